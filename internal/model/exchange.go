@@ -1,0 +1,61 @@
+package model
+
+import (
+	"errors"
+	"iter"
+	"time"
+)
+
+// Batch is what the collector read for consecutive minutes. It is stored whole
+// or not at all, and moves the watermark to Span.To.
+type Batch struct {
+	// After is the watermark that the batch follows; zero for a cluster's first.
+	// It is before Span.From only when the minutes between are given up as a gap.
+	After time.Time
+	Span  Span
+	// Series each have Span.Minutes() samples, and keys of their own.
+	Series []Series
+	Nodes  []NodeSample
+	// OOMKills may repeat earlier ones; the first report of a kill stands.
+	OOMKills []OOMKill
+	// Gaps are the runs of minutes in (After, Span.To] for which the source had no container at all.
+	Gaps []Span
+}
+
+// ErrWatermarkMoved says that another collector stored a Batch's minutes first.
+var ErrWatermarkMoved = errors.New("another collector moved the watermark")
+
+// ErrNoUsage says that nothing has been collected for the cluster yet.
+var ErrNoUsage = errors.New("no usage has been collected yet")
+
+// Snapshot is one consistent reading of all that a recommender run needs.
+type Snapshot struct {
+	// Recent is the last 60 minutes. It ends at the watermark, or at the time
+	// asked for (cut to the minute) if that is earlier.
+	Recent    Span
+	Inventory Inventory
+	// Series holds every container with a sample since the start asked for, and may
+	// hold others. Samples covers Recent, or is nil if it has none there.
+	Series []Series
+	// Hours yields, once and in any order, the summaries of the hours that begin
+	// at or after the start asked for and end by Recent.To.
+	Hours iter.Seq2[SeriesHour, error]
+	// OOMKills are those since the start asked for, up to the time asked for.
+	OOMKills []OOMKill
+	// Load is the newest node_load1 of each node within Recent.
+	Load map[string]NodeLoad
+}
+
+// SeriesHour is the summary of one hour of one of a Snapshot's Series.
+type SeriesHour struct {
+	// Series is an index into Snapshot.Series.
+	Series int
+	Start  time.Time
+	Summary
+}
+
+// NodeLoad is one reading of node_load1.
+type NodeLoad struct {
+	At    time.Time
+	Load1 float64
+}

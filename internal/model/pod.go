@@ -1,0 +1,195 @@
+package model
+
+import "time"
+
+// Ref names an object within a namespace that the context gives.
+type Ref struct {
+	Kind string `json:"kind"`
+	Name string `json:"name"`
+}
+
+// Kinds that sizing treats specially. KindPod is the kind of a workload that is
+// a single ownerless or static pod.
+const (
+	KindPod         = "Pod"
+	KindJob         = "Job"
+	KindCronJob     = "CronJob"
+	KindDaemonSet   = "DaemonSet"
+	KindStatefulSet = "StatefulSet"
+)
+
+// Workload is the top controller of a pod.
+type Workload struct {
+	Namespace string
+	Kind      string
+	Name      string
+}
+
+// Lineage places a pod in its workload, and outlives the pod.
+type Lineage struct {
+	// Workload is the top controller, or the pod itself. It is zero while the owner is unknown.
+	Workload Ref
+	// Controller is the kind of the pod's direct controller; empty if it has none.
+	Controller string
+	// Slot tells apart replicas with a history of their own: the node for a
+	// DaemonSet, the pod's name (so its ordinal) for a StatefulSet. Else empty.
+	Slot string
+}
+
+// NewLineage derives the lineage of a pod from its owners, nearest first.
+func NewLineage(pod, node string, owners []Ref) Lineage {
+	if len(owners) == 0 {
+		return Lineage{Workload: Ref{KindPod, pod}}
+	}
+	l := Lineage{Workload: owners[len(owners)-1], Controller: owners[0].Kind}
+	switch l.Controller {
+	case KindDaemonSet:
+		l.Slot = node
+	case KindStatefulSet:
+		l.Slot = pod
+	}
+	return l
+}
+
+// Known reports whether the owner has been found.
+func (l Lineage) Known() bool { return l.Workload != Ref{} }
+
+// QoSClass is a pod's Kubernetes quality-of-service class.
+type QoSClass string
+
+// The classes.
+const (
+	Guaranteed QoSClass = "Guaranteed"
+	Burstable  QoSClass = "Burstable"
+	BestEffort QoSClass = "BestEffort"
+)
+
+// Phase is a pod's Kubernetes phase, with the two ways to finish taken as one.
+type Phase string
+
+// The phases.
+const (
+	Pending  Phase = "Pending"
+	Running  Phase = "Running"
+	Finished Phase = "Finished"
+)
+
+// Pod is what sizing needs to know of a pod.
+type Pod struct {
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	UID       string `json:"uid,omitempty"`
+	Node      string `json:"node,omitempty"`
+	Meta
+	// Owners is the chain of controllers, nearest first; empty for ownerless and static pods.
+	Owners      []Ref     `json:"owners,omitempty"`
+	Static      bool      `json:"static,omitempty"`
+	Phase       Phase     `json:"phase"`
+	Terminating bool      `json:"terminating,omitempty"`
+	QoS         QoSClass  `json:"qos"`
+	Created     time.Time `json:"created,omitzero"`
+	// ReadySince is zero while the pod is not Ready.
+	ReadySince time.Time `json:"readySince,omitzero"`
+	// Containers are those that keep running: the main ones and native sidecars.
+	Containers []Container `json:"containers"`
+	// Init are the plain init containers, which Tare never changes.
+	Init     []Container `json:"init,omitempty"`
+	Overhead Resources   `json:"overhead,omitzero"`
+	// PodLevel is spec.resources, if set.
+	PodLevel *Size `json:"podLevel,omitempty"`
+	Windows  bool  `json:"windows,omitempty"`
+}
+
+// Container is what sizing needs to know of a container.
+type Container struct {
+	Name    string `json:"name"`
+	Image   string `json:"image,omitempty"`
+	Sidecar bool   `json:"sidecar,omitempty"`
+	// Current is the size in the pod's spec, and Declared the one before Tare changed it.
+	Current  Size `json:"current,omitzero"`
+	Declared Size `json:"declared,omitzero"`
+	// RestartsOnResize is true where resizePolicy says RestartContainer.
+	RestartsOnResize PerResource[bool] `json:"restartsOnResize,omitzero"`
+	// ReadsLimit is true where the process sizes itself from that limit: a resourceFieldRef, or signs of a JVM.
+	ReadsLimit PerResource[bool] `json:"readsLimit,omitzero"`
+	// SidecarsBefore counts the native sidecars that already run while this init container does.
+	SidecarsBefore int `json:"sidecarsBefore,omitempty"`
+}
+
+// Lineage places the pod in its workload.
+func (p *Pod) Lineage() Lineage { return NewLineage(p.Name, p.Node, p.Owners) }
+
+// Workload is the pod's top controller, or the pod itself.
+func (p *Pod) Workload() Workload {
+	top := p.Lineage().Workload
+	return Workload{p.Namespace, top.Kind, top.Name}
+}
+
+// Active reports whether the pod runs or is about to, and is not on its way out.
+func (p *Pod) Active() bool { return p.Phase != Finished && !p.Terminating }
+
+// Suppressible reports whether the pod's QoS level is below 0, so that its CPU may be held back.
+func (p *Pod) Suppressible() bool {
+	level := p.Annotations[KeyQoSLevel]
+	return level == "BE" || level == "-1"
+}
+
+// Sizes lists the current size of each of Containers.
+func (p *Pod) Sizes() []Size {
+	sizes := make([]Size, len(p.Containers))
+	for i, c := range p.Containers {
+		sizes[i] = c.Current
+	}
+	return sizes
+}
+
+// Total sums the pod's requests and limits as LimitRanges do, if Containers had
+// the given sizes: the running containers together, or the costliest init step.
+func (p *Pod) Total(sizes []Size) Size {
+	add := func(a, b Size) Size { return Size{a.Requests.Add(b.Requests), a.Limits.Add(b.Limits)} }
+	var total, sidecars Size
+	firstSidecars := []Size{{}}
+	for i, c := range p.Containers {
+		total = add(total, sizes[i])
+		if c.Sidecar {
+			sidecars = add(sidecars, sizes[i])
+			firstSidecars = append(firstSidecars, sidecars)
+		}
+	}
+	for _, c := range p.Init {
+		step := add(c.Current, firstSidecars[min(c.SidecarsBefore, len(firstSidecars)-1)])
+		total = Size{total.Requests.Max(step.Requests), total.Limits.Max(step.Limits)}
+	}
+	return total
+}
+
+// Footprint is what the scheduler reserves for the pod if Containers had the given sizes.
+func (p *Pod) Footprint(sizes []Size) Resources {
+	requests := p.Total(sizes).Requests
+	if p.PodLevel != nil {
+		requests = requests.Max(p.PodLevel.Requests)
+	}
+	return requests.Add(p.Overhead)
+}
+
+// ClassWith is the QoS class that the pod would have if Containers had the given sizes.
+func (p *Pod) ClassWith(sizes []Size) QoSClass {
+	empty, guaranteed := true, true
+	note := func(s Size) {
+		empty = empty && s == Size{}
+		guaranteed = guaranteed && s.Limits.CPU > 0 && s.Limits.Memory > 0 && s.Requests == s.Limits
+	}
+	for _, s := range sizes {
+		note(s)
+	}
+	for _, c := range p.Init {
+		note(c.Current)
+	}
+	switch {
+	case empty:
+		return BestEffort
+	case guaranteed:
+		return Guaranteed
+	}
+	return Burstable
+}
