@@ -1,0 +1,151 @@
+// Package config defines every setting once, and loads it from flags, the
+// environment and a YAML file, in that order of precedence.
+package config
+
+import (
+	"slices"
+	"time"
+
+	"github.com/tare-k8s/tare/internal/model"
+)
+
+// Config is all the settings. settings.go gives each its names and help.
+type Config struct {
+	Cluster     string
+	Labels      []string
+	Listen      string
+	Log         Log
+	Kubernetes  Kubernetes
+	Prometheus  Prometheus
+	Database    Database
+	Postgres    Postgres
+	Collector   Collector
+	Recommender Recommender
+	Sizing      Sizing
+	Applier     Applier
+}
+
+// Log configures slog.
+type Log struct{ Level, Format string }
+
+// Kubernetes says how to reach the API server.
+type Kubernetes struct{ Kubeconfig, Context string }
+
+// Prometheus says how to reach a Prometheus-compatible query API.
+type Prometheus struct {
+	URL                          string
+	BearerToken, BearerTokenFile string
+	Username                     string
+	Password, PasswordFile       string
+	CAFile, CertFile, KeyFile    string
+	InsecureSkipVerify           bool
+	Headers                      map[string]string
+	SigV4                        SigV4
+	// Selector is label matchers without braces, added to every query.
+	Selector string
+	// ClusterLabels are the labels that tell clusters apart in a shared back end.
+	ClusterLabels []string
+	// HarmlessWarnings is a regular expression; empty matches nothing.
+	HarmlessWarnings string
+	Timeout          time.Duration
+	Concurrency      int
+}
+
+// SigV4 signs requests for Amazon Managed Prometheus. It is on if Region is set.
+type SigV4 struct{ Region, Profile, RoleARN string }
+
+// Database says where rows are kept, and for how long.
+type Database struct {
+	URL       string
+	Retention time.Duration
+}
+
+// Postgres configures the private server of `tare run`.
+type Postgres struct{ DataDir, Bin string }
+
+// Collector configures what is read, and when.
+type Collector struct {
+	// Namespaces limits collection; empty means all.
+	Namespaces  []string
+	Backfill    time.Duration
+	SettleDelay time.Duration
+	RateWindow  time.Duration
+}
+
+// Recommender says when the recommender runs.
+type Recommender struct{ Schedule string }
+
+// Sizing holds the inputs of the sizing rules.
+type Sizing struct {
+	Mode         model.Mode
+	Strategy     string
+	Zone         *time.Location
+	BaseWindow   model.PerResource[time.Duration]
+	MinHistory   time.Duration
+	LimitHistory time.Duration
+	MinSamples   int
+	StaleAfter   time.Duration
+	// KeepGuaranteed is the default of model.KeyKeepGuaranteed.
+	KeepGuaranteed bool
+	NodeAutoscaler string
+}
+
+// The strategies that size a node's headroom pool.
+const (
+	StrategyMaxSpike = "max-spike"
+	StrategyPeak     = "peak"
+)
+
+// The values of Sizing.NodeAutoscaler.
+const (
+	AutoscalerDetect  = "detect"
+	AutoscalerPresent = "present"
+	AutoscalerIgnore  = "ignore"
+)
+
+// Applier configures the reconcilers.
+type Applier struct {
+	LeaderElect     bool
+	LeaderNamespace string
+	PollInterval    time.Duration
+	MaxPlanAge      time.Duration
+}
+
+const day = 24 * time.Hour
+
+// Default returns the settings that hold when the user gives none.
+func Default() Config {
+	return Config{
+		Cluster: "default",
+		Listen:  "127.0.0.1:8080",
+		Log:     Log{Level: "info", Format: "text"},
+		Prometheus: Prometheus{
+			ClusterLabels: []string{"cluster", "cluster_name", "cluster_id", "k8s_cluster", "k8s_cluster_name", "kubernetes_cluster"},
+			Timeout:       2 * time.Minute,
+			Concurrency:   4,
+		},
+		Database:    Database{Retention: 14 * day},
+		Collector:   Collector{Backfill: 7 * day, SettleDelay: 2 * time.Minute, RateWindow: 5 * time.Minute},
+		Recommender: Recommender{Schedule: "*/5 * * * *"},
+		Sizing: Sizing{
+			Mode:           model.ModeRecommend,
+			Strategy:       StrategyMaxSpike,
+			Zone:           time.UTC,
+			BaseWindow:     model.PerResource[time.Duration]{model.CPU: 10 * time.Minute, model.Memory: 30 * time.Minute},
+			MinHistory:     day,
+			LimitHistory:   7 * day,
+			MinSamples:     30,
+			StaleAfter:     15 * time.Minute,
+			KeepGuaranteed: true,
+			NodeAutoscaler: AutoscalerDetect,
+		},
+		Applier: Applier{LeaderElect: true, PollInterval: 5 * time.Second, MaxPlanAge: 15 * time.Minute},
+	}
+}
+
+// KeptKeys lists the label and annotation keys that the inventory must keep.
+func (c *Config) KeptKeys() []string {
+	keys := slices.Concat(model.Keys(), c.Labels)
+	slices.Sort(keys)
+	return slices.Compact(keys)
+}

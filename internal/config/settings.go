@@ -1,0 +1,130 @@
+package config
+
+import (
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/tare-k8s/tare/internal/model"
+)
+
+// Group is the settings that one part of Tare reads. A command offers as flags only the groups that it uses.
+type Group string
+
+// The groups.
+const (
+	GroupGeneral     Group = "General"
+	GroupServer      Group = "Long-running commands"
+	GroupKubernetes  Group = "Kubernetes"
+	GroupPrometheus  Group = "Prometheus"
+	GroupCollector   Group = "Collector"
+	GroupDatabase    Group = "Database"
+	GroupPostgres    Group = "Private PostgreSQL"
+	GroupRecommender Group = "Recommender"
+	GroupSizing      Group = "Sizing"
+	GroupApplier     Group = "Applier"
+)
+
+// setting is one value under its three names: a YAML key, a flag and a variable.
+type setting struct {
+	key   string
+	flag  string
+	value pflag.Value
+	help  string
+}
+
+func (s setting) env() string { return "TARE_" + strings.ToUpper(strings.ReplaceAll(s.flag, "-", "_")) }
+
+type section struct {
+	group    Group
+	settings []setting
+}
+
+func (c *Config) sections() []section {
+	return []section{
+		{GroupGeneral, []setting{
+			{"cluster", "cluster", scalar(&c.Cluster, "name", notEmpty), "name of this cluster in every row"},
+			{"log.level", "log-level", oneOf(&c.Log.Level, "debug", "info", "warn", "error"), "least level that is logged"},
+			{"log.format", "log-format", oneOf(&c.Log.Format, "text", "json"), "format of the log"},
+		}},
+		{GroupServer, []setting{
+			{"listen", "listen", scalar(&c.Listen, "address", hostPort), "address of /metrics, /healthz and /readyz; in a pod, use :8080"},
+		}},
+		{GroupKubernetes, []setting{
+			{"kubernetes.kubeconfig", "kubeconfig", text(&c.Kubernetes.Kubeconfig), "kubeconfig file; else KUBECONFIG, else the pod's own account"},
+			{"kubernetes.context", "context", text(&c.Kubernetes.Context), "kubeconfig context; else its current one"},
+		}},
+		{GroupPrometheus, c.Prometheus.settings()},
+		{GroupCollector, []setting{
+			{"collector.namespaces", "namespace", list(&c.Collector.Namespaces, namespaceName), "read only these namespaces"},
+			{"collector.backfill", "backfill", duration(&c.Collector.Backfill, time.Minute, 0), "history to read on first start"},
+			{"collector.settleDelay", "settle-delay", duration(&c.Collector.SettleDelay, 0, time.Hour), "how far behind now to read, so that late samples count"},
+			{"collector.rateWindow", "rate-window", duration(&c.Collector.RateWindow, time.Second, time.Hour), "window of the CPU rate; at least two scrape intervals"},
+		}},
+		{GroupDatabase, []setting{
+			{"database.url", "database-url", text(&c.Database.URL), "PostgreSQL URL, such as postgres://tare@db/tare; the PG* variables apply too"},
+			{"database.retention", "retention", duration(&c.Database.Retention, 8*day, 0), "how long usage, history and actions are kept"},
+		}},
+		{GroupPostgres, []setting{
+			{"postgres.dataDir", "data-dir", text(&c.Postgres.DataDir), "folder of the private database; else ~/.local/share/tare, or /var/lib/tare for root"},
+			{"postgres.bin", "postgres-bin", text(&c.Postgres.Bin), "folder of postgres and initdb; else PATH and the usual folders"},
+		}},
+		{GroupRecommender, []setting{
+			{"recommender.schedule", "schedule", scalar(&c.Recommender.Schedule, "cron", schedule), "when to run: five cron fields in --timezone, optionally after CRON_TZ=Zone"},
+		}},
+		{GroupSizing, append(c.Sizing.settings(),
+			setting{"labels", "labels", list(&c.Labels, labelKey), "workload and namespace labels to show in the views, such as team"},
+		)},
+		{GroupApplier, c.Applier.settings()},
+	}
+}
+
+func (p *Prometheus) settings() []setting {
+	return []setting{
+		{"prometheus.url", "prometheus-url", scalar(&p.URL, "url", httpURL), "base URL, with its path prefix if any"},
+		{"prometheus.selector", "prometheus-selector", scalar(&p.Selector, "matchers", selector), `label matchers for every query, such as cluster="prod"`},
+		{"prometheus.clusterLabels", "prometheus-cluster-labels", list(&p.ClusterLabels, metricLabel), "labels that tell clusters apart; two values of one are refused"},
+		{"prometheus.bearerToken", "prometheus-bearer-token", text(&p.BearerToken), "bearer token"},
+		{"prometheus.bearerTokenFile", "prometheus-bearer-token-file", text(&p.BearerTokenFile), "file with the bearer token"},
+		{"prometheus.username", "prometheus-username", text(&p.Username), "user for basic authentication"},
+		{"prometheus.password", "prometheus-password", text(&p.Password), "password for basic authentication"},
+		{"prometheus.passwordFile", "prometheus-password-file", text(&p.PasswordFile), "file with that password"},
+		{"prometheus.headers", "prometheus-header", &headers{target: &p.Headers}, `extra header as "Name: value"; may be repeated`},
+		{"prometheus.caFile", "prometheus-ca-file", text(&p.CAFile), "CA that signed the server's certificate"},
+		{"prometheus.certFile", "prometheus-cert-file", text(&p.CertFile), "client certificate for mutual TLS"},
+		{"prometheus.keyFile", "prometheus-key-file", text(&p.KeyFile), "key of the client certificate"},
+		{"prometheus.insecureSkipVerify", "prometheus-insecure-skip-verify", boolean(&p.InsecureSkipVerify), "accept any server certificate"},
+		{"prometheus.sigv4.region", "prometheus-sigv4-region", text(&p.SigV4.Region), "sign requests with AWS SigV4 for this region"},
+		{"prometheus.sigv4.profile", "prometheus-sigv4-profile", text(&p.SigV4.Profile), "AWS profile to sign with"},
+		{"prometheus.sigv4.roleArn", "prometheus-sigv4-role-arn", text(&p.SigV4.RoleARN), "AWS role to assume"},
+		{"prometheus.harmlessWarnings", "prometheus-harmless-warnings", scalar(&p.HarmlessWarnings, "regexp", pattern), "more warnings that don't mean a partial reply"},
+		{"prometheus.timeout", "prometheus-timeout", duration(&p.Timeout, time.Millisecond, 0), "time limit of one query"},
+		{"prometheus.concurrency", "prometheus-concurrency", count(&p.Concurrency), "most queries at once"},
+	}
+}
+
+func (s *Sizing) settings() []setting {
+	return []setting{
+		{"sizing.mode", "mode", oneOf(&s.Mode, model.ModeOff, model.ModeRecommend, model.ModeApply), "mode where no pod, workload or namespace sets " + model.KeyMode},
+		{"sizing.strategy", "strategy", oneOf(&s.Strategy, StrategyMaxSpike, StrategyPeak), "how a node's headroom pool is sized"},
+		{"sizing.timezone", "timezone", scalar(&s.Zone, "zone", zone), "zone of the clock hours and of the schedule, such as Europe/Paris"},
+		{"sizing.cpuBaseWindow", "cpu-base-window", duration(&s.BaseWindow[model.CPU], time.Minute, time.Hour), "window of the CPU base"},
+		{"sizing.memoryBaseWindow", "memory-base-window", duration(&s.BaseWindow[model.Memory], time.Minute, time.Hour), "window of the memory base"},
+		{"sizing.minHistory", "min-history", duration(&s.MinHistory, time.Minute, 7*day), "history needed before anything shrinks"},
+		{"sizing.limitHistory", "limit-history", duration(&s.LimitHistory, time.Minute, 7*day), "history needed to add or lower a memory limit"},
+		{"sizing.minSamples", "min-samples", count(&s.MinSamples), "minutes of samples needed for any size"},
+		{"sizing.staleAfter", "stale-after", duration(&s.StaleAfter, time.Minute, time.Hour), "age at which a running container's newest sample is stale"},
+		{"sizing.keepGuaranteed", "keep-guaranteed", boolean(&s.KeepGuaranteed), "admit Guaranteed pods as Guaranteed, where nothing sets " + model.KeyKeepGuaranteed},
+		{"sizing.nodeAutoscaler", "node-autoscaler", oneOf(&s.NodeAutoscaler, AutoscalerDetect, AutoscalerPresent, AutoscalerIgnore), "on which nodes no pod shrinks below its admission size: those detected as autoscaled, all, or none"},
+	}
+}
+
+func (a *Applier) settings() []setting {
+	return []setting{
+		{"applier.leaderElect", "leader-elect", boolean(&a.LeaderElect), "act only while holding a Lease"},
+		{"applier.leaderNamespace", "leader-namespace", text(&a.LeaderNamespace), "namespace of the Lease; else that of the pod or of the kubeconfig"},
+		{"applier.pollInterval", "poll-interval", duration(&a.PollInterval, 10*time.Millisecond, 0), "how often to look for a new recommender run"},
+		{"applier.maxPlanAge", "max-plan-age", duration(&a.MaxPlanAge, time.Second, 0), "age beyond which a plan is not acted on"},
+	}
+}

@@ -1,0 +1,157 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	prommodel "github.com/prometheus/common/model"
+	"golang.org/x/net/http/httpguts"
+)
+
+// value is a pflag.Value for a single typed field. Its errors don't repeat the
+// input, which may be a credential; where it can't be, parse adds it.
+type value[T any] struct {
+	target *T
+	kind   string
+	parse  func(string) (T, error)
+	format func(T) string
+}
+
+func (v *value[T]) Type() string   { return v.kind }
+func (v *value[T]) String() string { return v.format(*v.target) }
+
+func (v *value[T]) Set(s string) error {
+	parsed, err := v.parse(strings.TrimSpace(s))
+	if err == nil {
+		*v.target = parsed
+	}
+	return err
+}
+
+func scalar[T any](target *T, kind string, parse func(string) (T, error)) *value[T] {
+	return &value[T]{target, kind, parse, func(v T) string { return fmt.Sprint(v) }}
+}
+
+func text(target *string) *value[string] {
+	return scalar(target, "string", func(s string) (string, error) { return s, nil })
+}
+
+func oneOf[T ~string](target *T, choices ...T) *value[T] {
+	names := make([]string, len(choices))
+	for i, c := range choices {
+		names[i] = string(c)
+	}
+	return scalar(target, strings.Join(names, "|"), func(s string) (T, error) {
+		if choice := T(strings.ToLower(s)); slices.Contains(choices, choice) {
+			return choice, nil
+		}
+		return "", fmt.Errorf("%q is not one of %s", s, strings.Join(names, ", "))
+	})
+}
+
+func boolean(target *bool) *value[bool] {
+	return scalar(target, "bool", func(s string) (bool, error) {
+		switch strings.ToLower(s) {
+		case "true", "yes", "on", "1":
+			return true, nil
+		case "false", "no", "off", "0":
+			return false, nil
+		}
+		return false, fmt.Errorf("%q is neither true nor false", s)
+	})
+}
+
+func count(target *int) *value[int] {
+	return scalar(target, "int", func(s string) (int, error) {
+		n, err := strconv.Atoi(s)
+		if err != nil || n < 1 {
+			return 0, fmt.Errorf("%q is not a whole number of at least 1", s)
+		}
+		return n, nil
+	})
+}
+
+// duration reads Go's and Prometheus' forms, so both 1.5h and 7d. A most of 0 is no bound.
+func duration(target *time.Duration, least, most time.Duration) *value[time.Duration] {
+	format := func(d time.Duration) string {
+		if d >= day && d%day == 0 {
+			return fmt.Sprintf("%dd", d/day)
+		}
+		return prommodel.Duration(d).String()
+	}
+	parse := func(s string) (time.Duration, error) {
+		d, err := time.ParseDuration(s)
+		if err != nil {
+			long, err := prommodel.ParseDuration(s)
+			if err != nil {
+				return 0, fmt.Errorf("%q is not a duration such as 90s, 5m or 7d", s)
+			}
+			d = time.Duration(long)
+		}
+		switch {
+		case d < least:
+			return 0, fmt.Errorf("%s is below the least allowed, %s", s, format(least))
+		case most > 0 && d > most:
+			return 0, fmt.Errorf("%s is above the most allowed, %s", s, format(most))
+		}
+		return d, nil
+	}
+	return &value[time.Duration]{target, "duration", parse, format}
+}
+
+// collection is a value that several calls of Set add to. A source of higher
+// precedence replaces what a lower one gave.
+type collection interface{ clear() }
+
+type stringList struct {
+	target *[]string
+	check  func(string) error
+}
+
+func list(target *[]string, check func(string) error) *stringList { return &stringList{target, check} }
+
+func (l *stringList) Type() string   { return "list" }
+func (l *stringList) String() string { return strings.Join(*l.target, ",") }
+func (l *stringList) clear()         { *l.target = nil }
+
+func (l *stringList) Set(s string) error {
+	for item := range strings.SplitSeq(s, ",") {
+		if item = strings.TrimSpace(item); item == "" || slices.Contains(*l.target, item) {
+			continue
+		}
+		if err := l.check(item); err != nil {
+			return err
+		}
+		*l.target = append(*l.target, item)
+	}
+	return nil
+}
+
+type headers struct{ target *map[string]string }
+
+func (h *headers) Type() string   { return "header" }
+func (h *headers) String() string { return "" }
+func (h *headers) clear()         { *h.target = nil }
+
+// Set reads a header on each line, as "Name: value" or "Name=value".
+func (h *headers) Set(s string) error {
+	for line := range strings.Lines(s) {
+		if strings.TrimSpace(line) == "" {
+			continue
+		}
+		at := strings.IndexAny(line, ":=")
+		name, content := strings.TrimSpace(line[:max(at, 0)]), strings.TrimSpace(line[at+1:])
+		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(content) {
+			return errors.New(`a header is written "Name: value"`)
+		}
+		if *h.target == nil {
+			*h.target = map[string]string{}
+		}
+		(*h.target)[name] = content
+	}
+	return nil
+}
