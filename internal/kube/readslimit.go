@@ -1,0 +1,80 @@
+package kube
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/tare-k8s/tare/internal/model"
+)
+
+var (
+	jvmVariable = regexp.MustCompile(`(^|_)(JAVA|JVM|JDK|CATALINA)(_|$)|_HEAP_OPTS$`)
+	jvmArgument = regexp.MustCompile(`(^|[\s/;&"'=])(java(\s|$)|-Xm[sx]\d|-XX:|-javaagent:)|\.jar(\s|$)`)
+	jvmImage    = regexp.MustCompile(`(^|[/:_.-])(java|(open)?jdk|jre|jvm|temurin|(amazon)?corretto|zulu|semeru|sapmachine|tomcat|jetty|wildfly)\d*($|[/:_.-])`)
+)
+
+// readsLimit reports, for each resource, whether the process may have sized
+// itself from the limit when it started, and so won't notice a resize.
+func readsLimit(pod *corev1.PodSpec, c *corev1.Container) (reads model.PerResource[bool]) {
+	if runsJVM(c) {
+		// A JVM derives its heap from one limit and its thread pools from the other.
+		return model.PerResource[bool]{true, true}
+	}
+	for _, field := range resourceFields(pod, c.Name) {
+		if name, ok := strings.CutPrefix(field, "limits."); ok {
+			if r, ok := ResourceNamed(name); ok {
+				reads[r] = true
+			}
+		}
+	}
+	return reads
+}
+
+// resourceFields lists the fields of a container that any part of the pod refers to.
+func resourceFields(pod *corev1.PodSpec, container string) (fields []string) {
+	note := func(ref *corev1.ResourceFieldSelector, within string) {
+		if ref != nil && (ref.ContainerName == container || ref.ContainerName == "" && within == container) {
+			fields = append(fields, ref.Resource)
+		}
+	}
+	noteFiles := func(files []corev1.DownwardAPIVolumeFile) {
+		for _, f := range files {
+			note(f.ResourceFieldRef, container)
+		}
+	}
+	for _, c := range slices.Concat(pod.InitContainers, pod.Containers) {
+		for _, env := range c.Env {
+			if env.ValueFrom != nil {
+				note(env.ValueFrom.ResourceFieldRef, c.Name)
+			}
+		}
+	}
+	for _, v := range pod.Volumes {
+		if v.DownwardAPI != nil {
+			noteFiles(v.DownwardAPI.Items)
+		}
+		if v.Projected == nil {
+			continue
+		}
+		for _, source := range v.Projected.Sources {
+			if source.DownwardAPI != nil {
+				noteFiles(source.DownwardAPI.Items)
+			}
+		}
+	}
+	return fields
+}
+
+func runsJVM(c *corev1.Container) bool {
+	return JVMImage(c.Image) ||
+		slices.ContainsFunc(slices.Concat(c.Command, c.Args), jvmArgument.MatchString) ||
+		slices.ContainsFunc(c.Env, func(env corev1.EnvVar) bool {
+			return jvmVariable.MatchString(env.Name) || strings.Contains(env.Value, "-Xmx") || strings.Contains(env.Value, "-XX:")
+		})
+}
+
+// JVMImage reports whether an image's name or tag suggests a JVM.
+func JVMImage(image string) bool { return jvmImage.MatchString(strings.ToLower(image)) }
