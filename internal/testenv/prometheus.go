@@ -1,0 +1,86 @@
+package testenv
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// Prom is a running Prometheus that scrapes nothing and accepts remote writes.
+type Prom struct {
+	URL     string
+	service *service
+}
+
+// Prometheus starts a Prometheus of the test's own. An extra flag, written --name=value, replaces the default.
+func Prometheus(t testing.TB, extraFlags ...string) *Prom {
+	t.Helper()
+	p, err := StartPrometheus(t.Context(), t.TempDir(), extraFlags...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(p.Stop)
+	return p
+}
+
+// StartPrometheus starts a Prometheus with its files in dir. The context bounds only the start.
+func StartPrometheus(ctx context.Context, dir string, flags ...string) (*Prom, error) {
+	defaults := []string{
+		"--config.file=" + os.DevNull,
+		"--storage.tsdb.path=data",
+		"--storage.tsdb.retention.time=100y",
+		// All history stays in the head block: nothing is spent on compaction, and a later
+		// Load may add series that are older than an earlier one's.
+		"--storage.tsdb.min-block-duration=50y",
+		"--web.enable-remote-write-receiver",
+	}
+	defaults = slices.DeleteFunc(defaults, func(flag string) bool {
+		return slices.ContainsFunc(flags, func(extra string) bool { return flagName(extra) == flagName(flag) })
+	})
+
+	p := &Prom{}
+	err := onFreePort(func(port int) (err error) {
+		address := fmt.Sprintf("127.0.0.1:%d", port)
+		p.URL = "http://" + address + routePrefix(flags)
+		p.service, err = startService(dir, "prometheus", slices.Concat(defaults, flags, []string{"--web.listen-address=" + address})...)
+		if err != nil {
+			return err
+		}
+		return p.service.await(ctx, func(ctx context.Context) error {
+			return getOK(ctx, http.DefaultClient, p.URL+"/-/ready")
+		})
+	})
+	if err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+func flagName(flag string) string {
+	name, _, _ := strings.Cut(flag, "=")
+	return name
+}
+
+func routePrefix(flags []string) string {
+	for _, flag := range flags {
+		if prefix, ok := strings.CutPrefix(flag, "--web.route-prefix="); ok {
+			return strings.TrimSuffix("/"+strings.Trim(prefix, "/"), "/")
+		}
+	}
+	return ""
+}
+
+// Load writes series, and fails the test if Prometheus refuses any sample.
+func (p *Prom) Load(t testing.TB, series []Series) {
+	t.Helper()
+	if err := p.Write(t.Context(), series); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// Stop ends the server. It may be called again.
+func (p *Prom) Stop() { p.service.stop() }
