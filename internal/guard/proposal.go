@@ -1,0 +1,149 @@
+package guard
+
+import (
+	"fmt"
+
+	"github.com/tare-k8s/tare/internal/model"
+)
+
+// Stage says when a size would take effect. The API server allows less in place than at admission.
+type Stage int
+
+// The stages.
+const (
+	AtAdmission Stage = iota
+	InPlace
+)
+
+// Proposal is a size for each of a pod's containers, on its way through the rules.
+type Proposal struct {
+	Subject
+	Stage Stage
+	// Guaranteed is true if requests and limits must stay equal.
+	Guaranteed bool
+	// Containers is parallel to Pod.Containers.
+	Containers []Change
+}
+
+// Change is the proposal for one container.
+type Change struct {
+	*model.Container
+	// From is the size without Tare's change: as declared at admission, as running in place.
+	From, To model.Size
+	// Held is true for a resource that is left alone. No later rule moves it.
+	Held  model.PerResource[bool]
+	Notes model.Notes
+}
+
+// Propose starts a proposal that changes nothing.
+func Propose(s Subject, stage Stage) *Proposal {
+	p := &Proposal{Subject: s, Stage: stage, Containers: make([]Change, len(s.Pod.Containers))}
+	for i := range p.Containers {
+		c := &s.Pod.Containers[i]
+		from := c.Current
+		if stage == AtAdmission {
+			from = c.Declared
+		}
+		p.Containers[i] = Change{Container: c, From: from, To: from}
+	}
+	p.Guaranteed = s.Pod.ClassWith(p.Sizes()) == model.Guaranteed && (stage == InPlace || s.KeepsGuaranteed())
+	for _, rule := range exclusions {
+		rule(p)
+	}
+	return p
+}
+
+// Sizes lists the proposed size of each container.
+func (p *Proposal) Sizes() []model.Size {
+	sizes := make([]model.Size, len(p.Containers))
+	for i, c := range p.Containers {
+		sizes[i] = c.To
+	}
+	return sizes
+}
+
+// SetRequest proposes a request. In a Guaranteed pod the limit follows.
+func (p *Proposal) SetRequest(c *Change, r model.Resource, a model.Amount) {
+	if c.Held[r] {
+		return
+	}
+	c.To.Requests.Set(r, a)
+	if p.Guaranteed {
+		c.To.Limits.Set(r, a)
+	}
+}
+
+// SetLimit proposes a limit, or none with 0. In a Guaranteed pod the request follows.
+func (p *Proposal) SetLimit(c *Change, r model.Resource, a model.Amount) {
+	if p.Guaranteed {
+		p.SetRequest(c, r, a)
+	} else if !c.Held[r] {
+		c.To.Limits.Set(r, a)
+	}
+}
+
+// Floor raises a request to at least a, and notes why if that changed it.
+func (p *Proposal) Floor(c *Change, r model.Resource, a model.Amount, why model.Note) {
+	if !c.Held[r] && c.To.Requests.Get(r) < a {
+		p.SetRequest(c, r, a)
+		c.Note(why)
+	}
+}
+
+// Cap lowers a request to at most a, and notes why if that changed it.
+func (p *Proposal) Cap(c *Change, r model.Resource, a model.Amount, why model.Note) {
+	if !c.Held[r] && c.To.Requests.Get(r) > a {
+		p.SetRequest(c, r, a)
+		c.Note(why)
+	}
+}
+
+// Note records that a rule bore on the container.
+func (c *Change) Note(n model.Note) { c.Notes = c.Notes.With(n) }
+
+// Hold leaves the given resources alone, request and limit.
+func (c *Change) Hold(why model.Note, resources ...model.Resource) {
+	for _, r := range resources {
+		if c.Held[r] {
+			continue
+		}
+		c.To.Requests.Set(r, c.From.Requests.Get(r))
+		c.To.Limits.Set(r, c.From.Limits.Get(r))
+		c.Held[r] = true
+		c.Note(why)
+	}
+}
+
+// HoldAll leaves the whole pod alone.
+func (p *Proposal) HoldAll(why model.Note) {
+	for i := range p.Containers {
+		p.Containers[i].Hold(why, model.CPU, model.Memory)
+	}
+}
+
+func (p *Proposal) noteAll(n model.Note) {
+	for i := range p.Containers {
+		p.Containers[i].Note(n)
+	}
+}
+
+// each visits every resource of every container that is not held.
+func (p *Proposal) each(visit func(c *Change, r model.Resource)) {
+	for i := range p.Containers {
+		for _, r := range model.AllResources {
+			if c := &p.Containers[i]; !c.Held[r] {
+				visit(c, r)
+			}
+		}
+	}
+}
+
+// Skip makes the note of a rule that stops sizing.
+func Skip(code model.Code, format string, args ...any) model.Note {
+	return model.Note{Code: code, Text: fmt.Sprintf(format, args...), Skip: true}
+}
+
+// Clamp makes the note of a rule that adjusts a size.
+func Clamp(code model.Code, format string, args ...any) model.Note {
+	return model.Note{Code: code, Text: fmt.Sprintf(format, args...)}
+}

@@ -1,0 +1,97 @@
+// Package decide makes a run's decisions from evidence and inventory: a size for
+// each workload, and a plan for each node and its pods. It is pure.
+package decide
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/tare-k8s/tare/internal/config"
+	"github.com/tare-k8s/tare/internal/guard"
+	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/recommender/internal/history"
+)
+
+// cluster is the inventory, indexed, with the evidence about it.
+type cluster struct {
+	config     *config.Sizing
+	labels     []string
+	history    *history.History
+	namespaces map[string]*model.Namespace
+	owners     map[model.Workload]model.Meta
+	// The pods are in name order, so that no result depends on the order of the input.
+	podsOfWorkload map[model.Workload][]*model.Pod
+	podsOnNode     map[string][]*model.Pod
+	// replicas counts each workload's active pods.
+	replicas map[model.Workload]int
+}
+
+// From is the start of the history that a decision at the given time needs.
+func From(at time.Time, cfg *config.Sizing) time.Time { return history.NewCalendar(at, cfg.Zone).From }
+
+// Decide sizes everything in a snapshot that starts at From. labels are the keys
+// to copy to the recommendations. Its only error is that of snapshot.Hours.
+func Decide(snapshot *model.Snapshot, at time.Time, cfg *config.Sizing, labels []string) (model.Decisions, error) {
+	h, err := history.New(snapshot, at, history.NewCalendar(at, cfg.Zone), cfg)
+	if err != nil {
+		return model.Decisions{}, err
+	}
+	c := index(&snapshot.Inventory)
+	c.config, c.labels, c.history = cfg, labels, h
+
+	d := model.Decisions{At: at, Through: snapshot.Recent.To, Strategy: cfg.Strategy, Workloads: c.recommendations()}
+	byName := func(a, b model.Node) int { return cmp.Compare(a.Name, b.Name) }
+	for _, node := range slices.SortedFunc(slices.Values(snapshot.Inventory.Nodes), byName) {
+		if node.Allocatable.CPU == 0 || node.Allocatable.Memory == 0 {
+			continue
+		}
+		plan, pods := c.planNode(&node)
+		if load, ok := snapshot.Load[node.Name]; ok && at.Sub(load.At) <= cfg.StaleAfter {
+			plan.Load = c.relativeLoad(&node, load.Load1)
+		}
+		d.Nodes, d.Pods = append(d.Nodes, plan), append(d.Pods, pods...)
+	}
+	return d, nil
+}
+
+func index(inventory *model.Inventory) *cluster {
+	c := &cluster{
+		namespaces: map[string]*model.Namespace{}, owners: map[model.Workload]model.Meta{},
+		podsOfWorkload: map[model.Workload][]*model.Pod{}, podsOnNode: map[string][]*model.Pod{}, replicas: map[model.Workload]int{},
+	}
+	for i := range inventory.Namespaces {
+		c.namespaces[inventory.Namespaces[i].Name] = &inventory.Namespaces[i]
+	}
+	for _, o := range inventory.Owners {
+		c.owners[model.Workload{Namespace: o.Namespace, Kind: o.Kind, Name: o.Name}] = o.Meta
+	}
+	pods := make([]*model.Pod, len(inventory.Pods))
+	for i := range pods {
+		pods[i] = &inventory.Pods[i]
+	}
+	slices.SortFunc(pods, func(a, b *model.Pod) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+	})
+	for _, pod := range pods {
+		workload := pod.Workload()
+		c.podsOfWorkload[workload] = append(c.podsOfWorkload[workload], pod)
+		// A terminating pod is left out: its room comes free unaided, and is no reason to evict another.
+		if pod.Active() {
+			c.replicas[workload]++
+			c.podsOnNode[pod.Node] = append(c.podsOnNode[pod.Node], pod)
+		}
+	}
+	return c
+}
+
+func (c *cluster) subject(pod *model.Pod) guard.Subject {
+	s := guard.Subject{Pod: pod, Namespace: c.namespaces[pod.Namespace], Config: c.config}
+	if s.Namespace == nil {
+		s.Namespace = &model.Namespace{Name: pod.Namespace}
+	}
+	for _, ref := range pod.Owners {
+		s.Owners = append(s.Owners, c.owners[model.Workload{Namespace: pod.Namespace, Kind: ref.Kind, Name: ref.Name}])
+	}
+	return s
+}

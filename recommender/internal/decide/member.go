@@ -1,0 +1,138 @@
+package decide
+
+import (
+	"github.com/tare-k8s/tare/internal/config"
+	"github.com/tare-k8s/tare/internal/guard"
+	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/sizing"
+	"github.com/tare-k8s/tare/recommender/internal/headroom"
+)
+
+// member is a pod as it takes part in its node's plan.
+type member struct {
+	guard.Subject
+	mode     model.Mode
+	evidence []model.Evidence
+	// keepsPeakMemory is for pods that must not be the kubelet's first victims: those above their request.
+	keepsPeakMemory bool
+	// admission is set on an autoscaled node, where no pod shrinks below it.
+	admission []model.Size
+	// demand is the pod as it would enter the pool.
+	demand headroom.Pod
+}
+
+func (c *cluster) member(pod *model.Pod, node *model.Node) *member {
+	m := &member{Subject: c.subject(pod)}
+	m.mode = m.Mode()
+	for _, container := range pod.Containers {
+		m.evidence = append(m.evidence, c.history.Pod(pod, container.Name))
+	}
+	replicas := c.replicas[pod.Workload()]
+	ranking := m.Ranking(replicas)
+	m.keepsPeakMemory = ranking == model.RankNoEviction || replicas <= 1
+	if autoscaler := c.config.NodeAutoscaler; autoscaler == config.AutoscalerPresent || autoscaler == config.AutoscalerDetect && node.Autoscaled {
+		m.admission = sizing.Admission(m.Subject, c.workloadEvidence(pod)).Sizes()
+	}
+	m.demand = m.measure(ranking)
+	return m
+}
+
+// propose sizes the pod for the given requests, short of the guard rails' clamps.
+func (m *member) propose(request sizing.Request) *guard.Proposal {
+	p := sizing.Propose(m.Subject, guard.InPlace, m.evidence, request)
+	for i, e := range m.evidence {
+		c := &p.Containers[i]
+		if e.Lack != (model.Note{}) {
+			continue
+		}
+		if m.keepsPeakMemory && !p.Guaranteed {
+			p.SetRequest(c, model.Memory, max(c.To.Requests.Memory.Amount(), sizing.Finish(model.Memory, sizing.Peak(e, model.Memory))))
+			c.Note(model.Note{Code: model.CodePeakMemory, Text: "memory stays at its peak, as the pod is a single replica or is never evicted"})
+		}
+		if m.admission == nil {
+			continue
+		}
+		for _, r := range model.AllResources {
+			p.Floor(c, r, min(c.From.Requests.Get(r), m.admission[i].Requests.Get(r)),
+				model.Note{Code: model.CodeAutoscaled, Text: "on an autoscaled node, no pod shrinks below its admission size"})
+		}
+	}
+	return p
+}
+
+func (m *member) peak(i int, r model.Resource) model.Amount { return sizing.Peak(m.evidence[i], r) }
+
+func (m *member) base(i int, r model.Resource) model.Amount {
+	if base := m.evidence[i].Usage[r].Base; base != model.Missing {
+		return base
+	}
+	return m.peak(i, r)
+}
+
+// measure runs the guard rails on the base and on the peak. What is left between
+// the two results is all that can really change, and only that enters the pool.
+func (m *member) measure(ranking model.Ranking) headroom.Pod {
+	pod := headroom.Pod{Pod: m.Pod, Ranking: ranking, Demands: make([]model.PerResource[headroom.Demand], len(m.evidence))}
+	low, high := m.propose(m.base).Guard(), m.propose(m.peak).Guard()
+	for i, e := range m.evidence {
+		for _, r := range model.AllResources {
+			least, most := low.Containers[i].To.Requests.Get(r), high.Containers[i].To.Requests.Get(r)
+			pod.Demands[i][r] = headroom.Pinned(most)
+			if least < most {
+				pod.Demands[i][r] = headroom.Demand{Base: unrounded(r, m.base(i, r), least), Peak: unrounded(r, m.peak(i, r), most), Min: least, Max: most}
+			}
+			if !high.Containers[i].Held[r] && e.Lack == (model.Note{}) {
+				pod.Evictable[r] = true
+				pod.Spike[r] = max(pod.Spike[r], m.peak(i, r)-m.base(i, r))
+			}
+		}
+	}
+	return pod
+}
+
+// unrounded is the measured value if no rule moved it, since rounding comes last; else the guarded one.
+func unrounded(r model.Resource, measured, guarded model.Amount) model.Amount {
+	if sizing.Finish(r, measured) == guarded {
+		return measured
+	}
+	return guarded
+}
+
+// unchanged is the pod as it counts when Tare won't change it.
+func (m *member) unchanged() headroom.Pod {
+	pod := headroom.Pod{Pod: m.Pod, Demands: make([]model.PerResource[headroom.Demand], len(m.evidence))}
+	for i, c := range m.Pod.Containers {
+		for _, r := range model.AllResources {
+			pod.Demands[i][r] = headroom.Pinned(c.Current.Requests.Get(r))
+		}
+	}
+	return pod
+}
+
+// target is the pod's final size, from its part of the node's layout. On a node
+// that doesn't fit, rationed holds the requests that there is room for.
+func (m *member) target(wanted, rationed []model.Size) *guard.Proposal {
+	p := m.propose(func(i int, r model.Resource) model.Amount {
+		// A request at its bound goes in as measured, so that the rule that bound it says so.
+		switch request, d := wanted[i].Requests.Get(r), m.demand.Demands[i][r]; {
+		case request >= d.Max && request > d.Min || sizing.Finish(r, m.base(i, r)) > d.Max:
+			return m.peak(i, r)
+		case request <= d.Min:
+			return m.base(i, r)
+		default:
+			return request
+		}
+	})
+	why := model.Note{Code: model.CodeNodeFull, Text: "the node doesn't fit, so nothing on it shrinks and raises share the free room", Skip: true}
+	for i, size := range rationed {
+		for _, r := range model.AllResources {
+			p.Floor(&p.Containers[i], r, size.Requests.Get(r), why)
+			p.Cap(&p.Containers[i], r, size.Requests.Get(r), why)
+		}
+		// The request may now be above a limit that was sized from usage.
+		if c := &p.Containers[i]; c.To.Limits.Memory > 0 && c.To.Limits.Memory < c.To.Requests.Memory {
+			p.SetLimit(c, model.Memory, c.From.Limits.Memory.Amount())
+		}
+	}
+	return p.Guard()
+}

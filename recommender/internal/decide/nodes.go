@@ -1,0 +1,107 @@
+package decide
+
+import (
+	"slices"
+
+	"github.com/tare-k8s/tare/internal/config"
+	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/recommender/internal/headroom"
+)
+
+var strategies = map[string]headroom.Strategy{
+	config.StrategyMaxSpike: headroom.MaxSpike,
+	config.StrategyPeak:     headroom.Peak,
+}
+
+// scenario is a node's layout if the pods of some modes were changed.
+type scenario struct {
+	node   headroom.Node
+	layout headroom.Layout
+	// rationed is nil if the node fits.
+	rationed [][]model.Size
+	eviction headroom.Eviction
+}
+
+// planNode plans the pods in apply mode among themselves, and previews the rest as if all applied.
+func (c *cluster) planNode(node *model.Node) (model.NodePlan, []model.PodPlan) {
+	var members []*member
+	for _, pod := range c.podsOnNode[node.Name] {
+		members = append(members, c.member(pod, node))
+	}
+	applied := c.layOut(node, members, model.ModeApply)
+	preview := applied
+	if slices.ContainsFunc(members, func(m *member) bool { return m.mode == model.ModeRecommend }) {
+		preview = c.layOut(node, members, model.ModeApply, model.ModeRecommend)
+	}
+
+	plan := model.NodePlan{
+		Node: node.Name, Allocatable: node.Allocatable, Requested: applied.node.Requested(),
+		Needed: applied.layout.Total, Pool: applied.layout.Pool, Fits: applied.rationed == nil,
+	}
+	pods := make([]model.PodPlan, len(members))
+	for i, m := range members {
+		sizes := m.Pod.Sizes()
+		if m.mode != model.ModeApply {
+			pods[i] = preview.planPod(i, m)
+		} else {
+			pods[i] = applied.planPod(i, m)
+			for j, container := range pods[i].Containers {
+				sizes[j] = container.Target
+			}
+		}
+		plan.Planned = plan.Planned.Add(m.Pod.Footprint(sizes))
+	}
+	return plan, pods
+}
+
+func (c *cluster) layOut(node *model.Node, members []*member, changed ...model.Mode) scenario {
+	s := scenario{node: headroom.Node{Allocatable: node.Allocatable, Strategy: strategies[c.config.Strategy]}}
+	// Demand for CPU may be Tare's own doing then, and is no reason to evict.
+	constrained := c.constrained(node)
+	for _, m := range members {
+		pod := m.demand
+		if !slices.Contains(changed, m.mode) {
+			pod = m.unchanged()
+		}
+		pod.Evictable[model.CPU] = pod.Evictable[model.CPU] && !constrained
+		s.node.Pods = append(s.node.Pods, pod)
+	}
+	if s.layout = s.node.Layout(); !s.node.Fits(s.layout.Total) {
+		s.rationed, s.eviction = s.node.Ration(s.layout), s.node.Eviction()
+	}
+	return s
+}
+
+func (s scenario) planPod(i int, m *member) model.PodPlan {
+	var rationed []model.Size
+	if s.rationed != nil {
+		rationed = s.rationed[i]
+	}
+	plan := model.PodPlan{
+		Workload: m.Pod.Workload(), Pod: m.Pod.Name, UID: m.Pod.UID, Node: m.Pod.Node, Mode: m.mode, Ranking: m.demand.Ranking,
+		Evict:         slices.Contains(s.eviction.Evict, i),
+		EvictionOrder: slices.Index(slices.Concat(s.eviction.Evict, s.eviction.Reserve), i) + 1,
+	}
+	for j, c := range m.target(s.layout.Sizes[i], rationed).Containers {
+		plan.Containers = append(plan.Containers, model.ContainerPlan{
+			Name: c.Name, Status: c.Notes.Status(), Reason: c.Notes.Reason(), Usage: m.evidence[j].Usage,
+			Declared: c.Declared, Current: c.Current, Target: c.To, Held: c.Held,
+		})
+	}
+	return plan
+}
+
+// constrained reports whether an eco cap or QoS suppression is in force on a node, or was in the last hour.
+func (c *cluster) constrained(node *model.Node) bool {
+	return node.Capped() || slices.ContainsFunc(c.podsOnNode[node.Name], func(pod *model.Pod) bool {
+		return pod.Suppressible() || c.history.Constrained(pod)
+	})
+}
+
+// relativeLoad is the load per core, or nil where Tare's own caps may have raised it.
+func (c *cluster) relativeLoad(node *model.Node, load1 float64) *float64 {
+	if node.Capacity.CPU == 0 || c.constrained(node) {
+		return nil
+	}
+	return new(load1 * float64(model.Core) / float64(node.Capacity.CPU))
+}

@@ -1,0 +1,107 @@
+package headroom
+
+import "github.com/tare-k8s/tare/internal/model"
+
+// Pod is a pod on the node. One that Tare won't change has only pinned demands.
+type Pod struct {
+	*model.Pod
+	// Demands is parallel to the pod's containers.
+	Demands []model.PerResource[Demand]
+	Ranking model.Ranking
+	// Spike is the largest among its containers, whether or not they share the pool.
+	Spike model.PerResource[model.Amount]
+	// Evictable says for lack of which resource the pod may be evicted.
+	Evictable model.PerResource[bool]
+}
+
+// Node is a node with all of its pods.
+type Node struct {
+	Allocatable model.Resources
+	Pods        []Pod
+	Strategy    Strategy
+}
+
+// Layout is the requests of a node's containers.
+type Layout struct {
+	// Sizes is parallel to the node's pods and their containers, and has no limits.
+	Sizes [][]model.Size
+	Pool  model.Resources
+	// Total is what the scheduler would reserve.
+	Total model.Resources
+}
+
+// Layout shares the pool among all of the node's pods.
+func (n Node) Layout() Layout {
+	l := Layout{Sizes: make([][]model.Size, len(n.Pods))}
+	for i, pod := range n.Pods {
+		l.Sizes[i] = make([]model.Size, len(pod.Demands))
+	}
+	for _, r := range model.AllResources {
+		var demands []Demand
+		for _, pod := range n.Pods {
+			for _, d := range pod.Demands {
+				demands = append(demands, d[r])
+			}
+		}
+		pool := n.Strategy(demands)
+		l.Pool.Set(r, pool)
+		requests := Requests(r, pool, demands)
+		for _, sizes := range l.Sizes {
+			for i := range sizes {
+				sizes[i].Requests.Set(r, requests[0])
+				requests = requests[1:]
+			}
+		}
+	}
+	for i, pod := range n.Pods {
+		l.Total = l.Total.Add(pod.Footprint(l.Sizes[i]))
+	}
+	return l
+}
+
+// Fits reports whether the node has room for a total.
+func (n Node) Fits(total model.Resources) bool {
+	return total.CPU <= n.Allocatable.CPU && total.Memory <= n.Allocatable.Memory
+}
+
+// Requested is what the node's pods reserve now.
+func (n Node) Requested() model.Resources {
+	var total model.Resources
+	for _, pod := range n.Pods {
+		total = total.Add(pod.Footprint(pod.Sizes()))
+	}
+	return total
+}
+
+// Ration turns a layout that doesn't fit into one that does. Nothing shrinks,
+// since the scheduler would refill the room; raises share what room is free.
+func (n Node) Ration(wanted Layout) [][]model.Size {
+	sizes := make([][]model.Size, len(n.Pods))
+	for i, pod := range n.Pods {
+		sizes[i] = pod.Sizes()
+	}
+	requested := n.Requested()
+	for _, r := range model.AllResources {
+		raise := func(pod, c int) model.Amount {
+			return max(wanted.Sizes[pod][c].Requests.Get(r)-sizes[pod][c].Requests.Get(r), 0)
+		}
+		var asked model.Amount
+		for pod := range sizes {
+			for c := range sizes[pod] {
+				asked += raise(pod, c)
+			}
+		}
+		free := max(n.Allocatable.Get(r)-requested.Get(r), 0)
+		for pod := range sizes {
+			for c := range sizes[pod] {
+				granted := raise(pod, c)
+				if asked > free {
+					granted, _ = scale(free, granted, asked)
+					granted -= granted % r.Step()
+				}
+				sizes[pod][c].Requests.Set(r, sizes[pod][c].Requests.Get(r)+granted)
+			}
+		}
+	}
+	return sizes
+}

@@ -1,0 +1,97 @@
+package history
+
+import (
+	"slices"
+	"time"
+
+	"github.com/tare-k8s/tare/internal/guard"
+	"github.com/tare-k8s/tare/internal/model"
+)
+
+// Workload is the evidence for a container of a workload: that of its highest replica.
+func (h *History) Workload(key Key) model.Evidence {
+	g := h.groups[key]
+	if g == nil {
+		return model.Evidence{
+			Usage: model.PerResource[model.Estimate]{model.NoEstimate, model.NoEstimate},
+			Lack:  guard.Skip(model.CodeTooLittleData, "too little data: no samples"),
+		}
+	}
+	if g.evidence == nil {
+		g.evidence = new(h.ofGroup(g))
+	}
+	return *g.evidence
+}
+
+func (h *History) ofGroup(g *group) model.Evidence {
+	e := model.Evidence{
+		HistoryHours: g.all.observed().Hours(), OOMCount: g.oomCount, OOMMemory: g.oomMemory,
+		Constrained: slices.ContainsFunc(g.replicas, func(rep *replica) bool { return constrained(rep.samples) }),
+	}
+	for _, r := range model.AllResources {
+		u := model.NoEstimate
+		for _, rep := range g.replicas {
+			u.Base = max(u.Base, base(tail(rep.samples, h.config.BaseWindow[r]), r))
+			u.LastHour = max(u.LastHour, highest(rep.samples, r))
+		}
+		u.Used = meanUsage(r, g.replicas...)
+		e.Usage[r] = withEarlierDays(u, g.all, r)
+	}
+	e.Lack = h.lack(g)
+	e.CoversLimit = e.Lack == model.Note{} && h.coversLimit(g, g.all)
+	return e
+}
+
+// Pod is the evidence for a container of a running pod. The base and the last
+// hour are its own once it is old enough, and earlier days are those of its slot.
+func (h *History) Pod(pod *model.Pod, container string) model.Evidence {
+	e := h.Workload(Key{pod.Workload(), container})
+	rep := h.replicas[model.SeriesKey{Namespace: pod.Namespace, Pod: pod.Name, Container: container}]
+	if rep == nil {
+		rep = &replica{}
+	}
+	if e.Lack == (model.Note{}) && h.at.Sub(pod.Created) > h.config.StaleAfter && !h.fresh(rep) {
+		e.Lack = guard.Skip(model.CodeStale, "stale data: the pod has no sample in the last %s", brief(h.config.StaleAfter))
+		e.CoversLimit = false
+	}
+	for _, r := range model.AllResources {
+		e.Usage[r].Used = meanUsage(r, rep)
+	}
+	if rep.life == (interval{}) {
+		return e
+	}
+
+	earlier := rep.group.all
+	if rep.slot != nil && h.longEnough(rep.group, rep.slot) && (!e.CoversLimit || h.coversLimit(rep.group, rep.slot)) {
+		earlier = rep.slot
+	}
+	age := h.recent.To.Sub(time.Unix(rep.life.from, 0))
+	for _, r := range model.AllResources {
+		u := e.Usage[r]
+		if own := base(tail(rep.samples, h.config.BaseWindow[r]), r); own != model.Missing && age >= h.config.BaseWindow[r] {
+			u.Base = own
+		}
+		if age >= time.Hour {
+			u.LastHour = highest(rep.samples, r)
+			e.Constrained = constrained(rep.samples)
+		}
+		e.Usage[r] = withEarlierDays(u, earlier, r)
+	}
+	return e
+}
+
+// withEarlierDays completes an estimate that has its base and last hour.
+func withEarlierDays(u model.Estimate, rec *record, r model.Resource) model.Estimate {
+	u.SameHour = rec.sameHour[r]
+	u.Peak = max(u.Base, u.LastHour, u.SameHour)
+	u.Week = max(u.Peak, rec.week[r])
+	return u
+}
+
+// Constrained reports whether QoS suppression or an eco cap touched the pod's last hour.
+func (h *History) Constrained(pod *model.Pod) bool {
+	return slices.ContainsFunc(pod.Containers, func(c model.Container) bool {
+		rep := h.replicas[model.SeriesKey{Namespace: pod.Namespace, Pod: pod.Name, Container: c.Name}]
+		return rep != nil && constrained(rep.samples)
+	})
+}

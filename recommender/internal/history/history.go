@@ -1,0 +1,167 @@
+// Package history folds a week of hourly summaries and an hour of samples into
+// the evidence for each workload and pod: base, peak, and whether it can be trusted.
+package history
+
+import (
+	"cmp"
+	"iter"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/tare-k8s/tare/internal/config"
+	"github.com/tare-k8s/tare/internal/model"
+)
+
+// Key names one container of a workload.
+type Key struct {
+	model.Workload
+	Container string
+}
+
+// History is the folded usage of a cluster, as seen at one time.
+type History struct {
+	at       time.Time
+	recent   model.Span
+	config   *config.Sizing
+	calendar Calendar
+	groups   map[Key]*group
+	replicas map[model.SeriesKey]*replica
+}
+
+// group is one container of a workload, over all the pods that it has had.
+type group struct {
+	all   *record
+	slots map[string]*record
+	// replicas includes those that are gone, so history survives a rollout.
+	replicas []*replica
+	// batch is true for the pods of Jobs, which are not expected to run all the time.
+	batch     bool
+	oomCount  int
+	oomMemory model.Bytes
+	// evidence is the workload's, computed when first asked for.
+	evidence *model.Evidence
+}
+
+// replica is one container of one pod.
+type replica struct {
+	group *group
+	slot  *record
+	// life goes by memory, since a CPU rate lingers for a window after the container ends.
+	life    interval
+	samples []model.Sample
+}
+
+// New folds a snapshot that starts at calendar.From. It reads snapshot.Hours, whose error it returns.
+func New(snapshot *model.Snapshot, at time.Time, calendar Calendar, cfg *config.Sizing) (*History, error) {
+	h := &History{
+		at: at, recent: snapshot.Recent, config: cfg, calendar: calendar,
+		groups: map[Key]*group{}, replicas: make(map[model.SeriesKey]*replica, len(snapshot.Series)),
+	}
+	lineageOf := lineages(snapshot.Inventory.Pods)
+	indexed := make([]*replica, len(snapshot.Series))
+	for i, s := range snapshot.Series {
+		if lineage := lineageOf(s.SeriesKey, s.Lineage); lineage.Known() {
+			indexed[i] = h.addReplica(s, lineage)
+		}
+	}
+	for hour, err := range snapshot.Hours {
+		if err != nil {
+			return nil, err
+		}
+		if rep := indexed[hour.Series]; rep != nil {
+			h.addHour(rep, hour.Start, hour.Summary)
+		}
+	}
+	h.addKills(snapshot.OOMKills, lineageOf)
+	return h, nil
+}
+
+// lineages prefers what the inventory says of a pod to what was stored with its samples.
+func lineages(pods []model.Pod) func(model.SeriesKey, model.Lineage) model.Lineage {
+	live := make(map[[2]string]*model.Pod, len(pods))
+	for i := range pods {
+		live[[2]string{pods[i].Namespace, pods[i].Name}] = &pods[i]
+	}
+	return func(key model.SeriesKey, stored model.Lineage) model.Lineage {
+		if pod := live[[2]string{key.Namespace, key.Pod}]; pod != nil {
+			return pod.Lineage()
+		}
+		return stored
+	}
+}
+
+func (h *History) groupOf(key model.SeriesKey, l model.Lineage) *group {
+	k := Key{model.Workload{Namespace: key.Namespace, Kind: l.Workload.Kind, Name: l.Workload.Name}, key.Container}
+	g := h.groups[k]
+	if g == nil {
+		g = &group{all: newRecord(h.calendar), batch: true}
+		h.groups[k] = g
+	}
+	g.batch = g.batch && l.Controller == model.KindJob
+	return g
+}
+
+func (h *History) addReplica(s model.Series, l model.Lineage) *replica {
+	g := h.groupOf(s.SeriesKey, l)
+	rep := &replica{group: g, samples: s.Samples}
+	if l.Slot != "" {
+		if g.slots == nil {
+			g.slots = map[string]*record{}
+		}
+		if g.slots[l.Slot] == nil {
+			g.slots[l.Slot] = newRecord(h.calendar)
+		}
+		rep.slot = g.slots[l.Slot]
+	}
+	g.replicas = append(g.replicas, rep)
+	h.replicas[s.SeriesKey] = rep
+
+	// The hour under way has no stored summary yet.
+	start := h.recent.To.Truncate(time.Hour)
+	if minutes := (model.Span{From: start, To: h.recent.To}).Minutes(); s.Samples != nil {
+		open := model.NewHour()
+		copy(open[:], s.Samples[len(s.Samples)-minutes:])
+		h.addHour(rep, start, open.Summary())
+	}
+	return rep
+}
+
+func (h *History) addHour(rep *replica, start time.Time, s model.Summary) {
+	i, ok := h.calendar.index(start)
+	if !ok {
+		return
+	}
+	seen := intervalOf(start, s.Minutes[model.Memory])
+	rep.life = rep.life.union(seen)
+	rep.group.all.add(h.calendar, i, s, seen)
+	if rep.slot != nil {
+		rep.slot.add(h.calendar, i, s, seen)
+	}
+}
+
+// sameKill is how far apart two sources may date one OOM kill.
+const sameKill = 2 * time.Minute
+
+func (h *History) addKills(kills []model.OOMKill, lineageOf func(model.SeriesKey, model.Lineage) model.Lineage) {
+	counted := map[model.SeriesKey]time.Time{}
+	byTime := func(a, b model.OOMKill) int { return cmp.Or(a.At.Compare(b.At), cmp.Compare(a.Limit, b.Limit)) }
+	for _, kill := range slices.SortedFunc(slices.Values(kills), byTime) {
+		lineage := lineageOf(kill.SeriesKey, kill.Lineage)
+		if !lineage.Known() || h.at.Sub(kill.At) > days*day || kill.At.Sub(counted[kill.SeriesKey]) < sameKill {
+			continue
+		}
+		counted[kill.SeriesKey] = kill.At
+		g := h.groupOf(kill.SeriesKey, lineage)
+		g.oomCount++
+		g.oomMemory = max(g.oomMemory, kill.Limit)
+	}
+}
+
+// Keys yields, in no order, every workload container that has a history.
+func (h *History) Keys() iter.Seq[Key] { return maps.Keys(h.groups) }
+
+// Idle is the time since the last sample of a key.
+func (h *History) Idle(key Key) time.Duration {
+	return h.at.Sub(time.Unix(h.groups[key].all.seen.to, 0))
+}

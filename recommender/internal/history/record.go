@@ -1,0 +1,80 @@
+package history
+
+import (
+	"math/bits"
+	"time"
+
+	"github.com/tare-k8s/tare/internal/model"
+)
+
+// block is the grain of coverage. A block with any sample counts as observed,
+// so a slow or uneven scrape is not taken for a gap.
+const (
+	blockMinutes  = 5
+	blocksPerHour = model.MinutesPerHour / blockMinutes
+)
+
+// record is the week of one container of a workload, over all replicas or over those of one slot.
+type record struct {
+	// blocks has, for each hour of the calendar, a bit for each block in which both resources were measured.
+	blocks         []uint16
+	week, sameHour model.PerResource[model.Amount]
+	seen           interval
+}
+
+func newRecord(c Calendar) *record {
+	none := model.PerResource[model.Amount]{model.Missing, model.Missing}
+	return &record{blocks: make([]uint16, len(c.sameHour)), week: none, sameHour: none}
+}
+
+func (rec *record) add(c Calendar, hour int, s model.Summary, seen interval) {
+	for _, r := range model.AllResources {
+		rec.week[r] = max(rec.week[r], s.Max[r])
+		if c.sameHour[hour] {
+			rec.sameHour[r] = max(rec.sameHour[r], s.Max[r])
+		}
+	}
+	rec.blocks[hour] |= blocksOf(s.Minutes[model.CPU]) & blocksOf(s.Minutes[model.Memory])
+	rec.seen = rec.seen.union(seen)
+}
+
+// observed is the time for which there are samples, gaps left out.
+func (rec *record) observed() time.Duration {
+	n := 0
+	for _, b := range rec.blocks {
+		n += bits.OnesCount16(b)
+	}
+	return min(time.Duration(n)*blockMinutes*time.Minute, rec.seen.length())
+}
+
+func blocksOf(minutes uint64) uint16 {
+	var blocks uint16
+	for b := range blocksPerHour {
+		if minutes>>(b*blockMinutes)&(1<<blockMinutes-1) != 0 {
+			blocks |= 1 << b
+		}
+	}
+	return blocks
+}
+
+// interval runs from the start of a first minute to the end of a last, in Unix seconds. The zero value is empty.
+type interval struct{ from, to int64 }
+
+func intervalOf(hour time.Time, minutes uint64) interval {
+	if minutes == 0 {
+		return interval{}
+	}
+	return interval{hour.Unix() + 60*int64(bits.TrailingZeros64(minutes)), hour.Unix() + 60*int64(bits.Len64(minutes))}
+}
+
+func (a interval) union(b interval) interval {
+	switch {
+	case a == interval{}:
+		return b
+	case b == interval{}:
+		return a
+	}
+	return interval{min(a.from, b.from), max(a.to, b.to)}
+}
+
+func (a interval) length() time.Duration { return time.Duration(a.to-a.from) * time.Second }

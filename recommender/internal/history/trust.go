@@ -1,0 +1,72 @@
+package history
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tare-k8s/tare/internal/guard"
+	"github.com/tare-k8s/tare/internal/model"
+)
+
+const (
+	// leastLife is how long some pod must have run. The CPU rate of a briefer
+	// one is spread over the rate's window, and understates it many times.
+	leastLife = 5 * time.Minute
+	// limitCoveragePercent is the share of the limit's history that must be observed.
+	limitCoveragePercent = 80
+	// limitSlack forgives the minutes that a CPU rate and the settle delay take off a history.
+	limitSlack = 10 * time.Minute
+)
+
+// lack says why a group's history can't justify a shrink, or is zero.
+func (h *History) lack(g *group) model.Note {
+	needed := time.Duration(h.config.MinSamples) * time.Minute
+	life := min(leastLife, needed)
+	switch observed := g.all.observed(); {
+	case observed < needed:
+		return guard.Skip(model.CodeTooLittleData, "too little data: %s of samples, and %s are needed", brief(observed), brief(needed))
+	case !slices.ContainsFunc(g.replicas, func(rep *replica) bool { return rep.life.length() >= life }):
+		return guard.Skip(model.CodeTooLittleData, "too little data: no pod has run for %s", brief(life))
+	case h.at.Sub(h.recent.To) > h.config.StaleAfter:
+		return guard.Skip(model.CodeStale, "stale data: nothing collected since %s", h.recent.To.UTC().Format(time.RFC3339))
+	case !g.batch && !slices.ContainsFunc(g.replicas, h.fresh):
+		return guard.Skip(model.CodeStale, "stale data: no sample in the last %s", brief(h.config.StaleAfter))
+	case !h.longEnough(g, g.all):
+		return guard.Skip(model.CodeShortHistory, "short history: nothing shrinks before %s of it", brief(h.config.MinHistory))
+	}
+	return model.Note{}
+}
+
+// fresh reports whether a replica has a recent sample of both resources.
+func (h *History) fresh(rep *replica) bool {
+	samples := tail(rep.samples, h.config.StaleAfter-h.at.Sub(h.recent.To).Truncate(time.Minute))
+	return highest(samples, model.CPU) != model.Missing && highest(samples, model.Memory) != model.Missing
+}
+
+// longEnough reports whether a record may justify a shrink. A service must have
+// been observed for the whole time; a job need only have runs that far apart.
+func (h *History) longEnough(g *group, rec *record) bool {
+	if g.batch {
+		return rec.seen.length() >= h.config.MinHistory
+	}
+	return rec.observed() >= h.config.MinHistory
+}
+
+// coversLimit reports whether a record may justify adding or lowering a memory limit.
+func (h *History) coversLimit(g *group, rec *record) bool {
+	needed := h.config.LimitHistory
+	age := h.at.Sub(time.Unix(rec.seen.from, 0))
+	if g.batch {
+		// Seven daily runs span six days.
+		return age >= needed-needed/days
+	}
+	return age >= needed-min(limitSlack, needed/days) && rec.observed() >= needed*limitCoveragePercent/100
+}
+
+func brief(d time.Duration) string {
+	if d >= time.Hour && d%time.Hour == 0 {
+		return fmt.Sprintf("%d h", d/time.Hour)
+	}
+	return fmt.Sprintf("%d min", d/time.Minute)
+}

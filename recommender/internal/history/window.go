@@ -1,0 +1,61 @@
+package history
+
+import (
+	"slices"
+	"time"
+
+	"github.com/tare-k8s/tare/internal/model"
+)
+
+// tail is the samples of the last d.
+func tail(samples []model.Sample, d time.Duration) []model.Sample {
+	return samples[len(samples)-min(max(int(d/time.Minute), 0), len(samples)):]
+}
+
+// base is the 75th percentile of demand, interpolated as quantile_over_time does, or Missing.
+func base(samples []model.Sample, r model.Resource) model.Amount {
+	values := make([]model.Amount, 0, model.MinutesPerHour)
+	for _, s := range samples {
+		if d := s.Demand(r); d != model.Missing {
+			values = append(values, d)
+		}
+	}
+	if len(values) == 0 {
+		return model.Missing
+	}
+	slices.Sort(values)
+	// The rank is counted in quarters, which keeps the interpolation in integers.
+	rank := 3 * (len(values) - 1)
+	low, high := values[rank/4], values[(rank+3)/4]
+	return low + ((high-low)*model.Amount(rank%4)+3)/4
+}
+
+// highest is the maximum demand, or Missing.
+func highest(samples []model.Sample, r model.Resource) model.Amount {
+	most := model.Missing
+	for _, s := range samples {
+		most = max(most, s.Demand(r))
+	}
+	return most
+}
+
+// meanUsage is the mean raw usage over all the replicas' samples, or Missing.
+func meanUsage(r model.Resource, replicas ...*replica) model.Amount {
+	var sum, n model.Amount
+	for _, rep := range replicas {
+		for _, s := range rep.samples {
+			if usage := s.Usage(r); usage != model.Missing {
+				sum += usage
+				n++
+			}
+		}
+	}
+	if n == 0 {
+		return model.Missing
+	}
+	return sum / n
+}
+
+func constrained(samples []model.Sample) bool {
+	return slices.ContainsFunc(samples, func(s model.Sample) bool { return s.Constrained })
+}
