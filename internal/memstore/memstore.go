@@ -1,0 +1,143 @@
+// Package memstore stands in for the database when there is none, as in `tare scan`.
+// It keeps hourly summaries and the last two hours of samples.
+package memstore
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/tare-k8s/tare/internal/model"
+)
+
+// sampleWindow lets Read serve any time in the watermark's last hour.
+const sampleWindow = 2 * time.Hour
+
+// Store holds one cluster. It is safe for concurrent use.
+type Store struct {
+	mu        sync.RWMutex
+	watermark time.Time
+	inventory model.Inventory
+	ids       map[model.SeriesKey]int32
+	series    []series
+	samples   map[time.Time]model.Hours
+	summaries []hourSummaries
+	loads     []model.NodeSample
+	kills     []model.OOMKill
+	killed    map[killKey]bool
+}
+
+type series struct {
+	model.Series
+	first time.Time
+}
+
+type hourSummaries struct {
+	start     time.Time
+	ids       []int32
+	summaries []model.Summary
+}
+
+type killKey struct {
+	model.SeriesKey
+	unixMicro int64
+}
+
+// New returns an empty store.
+func New() *Store {
+	return &Store{
+		ids:     map[model.SeriesKey]int32{},
+		samples: map[time.Time]model.Hours{},
+		killed:  map[killKey]bool{},
+	}
+}
+
+// Watermark is the last minute stored; zero before the first Write.
+func (s *Store) Watermark(context.Context) (time.Time, error) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.watermark, nil
+}
+
+// WriteInventory replaces the inventory, unless the stored one is newer.
+// The caller must not change its objects afterwards.
+func (s *Store) WriteInventory(_ context.Context, inv model.Inventory) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !inv.At.Before(s.inventory.At) {
+		s.inventory = inv
+	}
+	return nil
+}
+
+// Write stores a batch, or returns model.ErrWatermarkMoved if it doesn't follow the watermark.
+func (s *Store) Write(_ context.Context, b model.Batch) error {
+	if err := b.Validate(); err != nil {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !b.After.Equal(s.watermark) {
+		return model.ErrWatermarkMoved
+	}
+	s.watermark = b.Span.To.UTC()
+	horizon := s.watermark.Add(-sampleWindow)
+	ids := s.register(&b)
+	for _, cut := range b.Cuts() {
+		if s.samples[cut.Start] == nil {
+			s.samples[cut.Start] = model.Hours{}
+		}
+		hours := s.samples[cut.Start]
+		hours.Fill(cut, b.Series, ids)
+		if cut.Completes {
+			s.summarise(cut.Start, hours)
+		}
+		// Within the loop, so that a long batch is never held twice.
+		maps.DeleteFunc(s.samples, func(start time.Time, _ model.Hours) bool {
+			return !start.Add(time.Hour).After(horizon)
+		})
+	}
+	s.loads = slices.DeleteFunc(append(s.loads, b.Nodes...), func(n model.NodeSample) bool {
+		return n.Load1 == nil || !n.Minute.After(horizon)
+	})
+	for _, kill := range b.OOMKills {
+		if key := (killKey{kill.SeriesKey, kill.At.UnixMicro()}); !s.killed[key] {
+			s.killed[key] = true
+			s.kills = append(s.kills, kill)
+		}
+	}
+	return nil
+}
+
+// register returns the id of each of the batch's series. One that was never measured needs none.
+func (s *Store) register(b *model.Batch) []int32 {
+	ids := make([]int32, len(b.Series))
+	for i := range b.Series {
+		in := &b.Series[i]
+		id, ok := s.ids[in.SeriesKey]
+		if !ok {
+			first := in.FirstMinute(b.Span)
+			if first.IsZero() {
+				continue
+			}
+			id = int32(len(s.series))
+			s.ids[in.SeriesKey] = id
+			s.series = append(s.series, series{model.Series{SeriesKey: in.SeriesKey}, first})
+		}
+		if in.Known() {
+			s.series[id].Lineage = in.Lineage
+		}
+		ids[i] = id
+	}
+	return ids
+}
+
+func (s *Store) summarise(start time.Time, hours model.Hours) {
+	sealed := hourSummaries{start, slices.Sorted(maps.Keys(hours)), make([]model.Summary, len(hours))}
+	for i, id := range sealed.ids {
+		sealed.summaries[i] = hours[id].Summary()
+	}
+	s.summaries = append(s.summaries, sealed)
+}

@@ -1,0 +1,80 @@
+// Package row flattens decisions into the public rows. The SQL views and
+// `tare scan` are both filled from it, so that they agree.
+package row
+
+import (
+	"math"
+	"time"
+
+	"github.com/tare-k8s/tare/internal/model"
+)
+
+// Workload is a row of the view workload_recommendations. Its JSON keys are the
+// view's columns, and nil is null: not set, or not known.
+type Workload struct {
+	Cluster      string            `json:"cluster"`
+	Namespace    string            `json:"namespace"`
+	Kind         string            `json:"kind"`
+	Workload     string            `json:"workload"`
+	Container    string            `json:"container"`
+	ComputedAt   time.Time         `json:"computed_at"`
+	Mode         model.Mode        `json:"mode"`
+	Replicas     int               `json:"replicas"`
+	Labels       map[string]string `json:"labels"`
+	HistoryHours float64           `json:"history_hours"`
+	Status       model.Code        `json:"status"`
+	Reason       *string           `json:"reason"`
+	OOMCount     int               `json:"oom_count"`
+
+	CPUDeclared *model.Millicores `json:"cpu_declared_millicores"`
+	CPUCurrent  *model.Millicores `json:"cpu_current_millicores"`
+	CPUBase     *model.Millicores `json:"cpu_base_millicores"`
+	CPUPeak     *model.Millicores `json:"cpu_peak_millicores"`
+	CPURequest  *model.Millicores `json:"cpu_request_millicores"`
+	CPUStatic   *model.Millicores `json:"cpu_static_millicores"`
+	CPULimit    *model.Millicores `json:"cpu_limit_millicores"`
+
+	MemoryDeclared *model.Bytes `json:"memory_declared_bytes"`
+	MemoryCurrent  *model.Bytes `json:"memory_current_bytes"`
+	MemoryBase     *model.Bytes `json:"memory_base_bytes"`
+	MemoryPeak     *model.Bytes `json:"memory_peak_bytes"`
+	MemoryRequest  *model.Bytes `json:"memory_request_bytes"`
+	MemoryStatic   *model.Bytes `json:"memory_static_bytes"`
+	MemoryLimit    *model.Bytes `json:"memory_limit_bytes"`
+}
+
+// FromRecommendation flattens a recommendation that was computed at the given time.
+func FromRecommendation(cluster string, at time.Time, r model.Recommendation) Workload {
+	cpu, memory := r.Usage[model.CPU], r.Usage[model.Memory]
+	return Workload{
+		Cluster:      cluster,
+		Namespace:    r.Workload.Namespace,
+		Kind:         r.Workload.Kind,
+		Workload:     r.Workload.Name,
+		Container:    r.Container,
+		ComputedAt:   at.UTC().Truncate(time.Microsecond), // as PostgreSQL keeps it
+		Mode:         r.Mode,
+		Replicas:     r.Replicas,
+		Labels:       Labels(r.Labels),
+		HistoryHours: math.Round(r.HistoryHours*100) / 100,
+		Status:       r.Status,
+		Reason:       NonZero(r.Reason),
+		OOMCount:     r.OOMCount,
+
+		CPUDeclared: NonZero(r.Declared.Requests.CPU),
+		CPUCurrent:  NonZero(r.Current.Requests.CPU),
+		CPUBase:     Millicores(cpu.Base),
+		CPUPeak:     Millicores(cpu.Peak),
+		CPURequest:  NonZero(r.Admission.Requests.CPU),
+		CPUStatic:   NonZero(r.Static.CPU),
+		CPULimit:    NonZero(r.Admission.Limits.CPU),
+
+		MemoryDeclared: NonZero(r.Declared.Requests.Memory),
+		MemoryCurrent:  NonZero(r.Current.Requests.Memory),
+		MemoryBase:     Bytes(memory.Base),
+		MemoryPeak:     Bytes(memory.Peak),
+		MemoryRequest:  NonZero(r.Admission.Requests.Memory),
+		MemoryStatic:   NonZero(r.Static.Memory),
+		MemoryLimit:    NonZero(r.Admission.Limits.Memory),
+	}
+}
