@@ -1,0 +1,87 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+const savingsMonths = 13
+
+// Prune removes what the cluster no longer needs. It counts back from the watermark,
+// not from now, so that a replay of old data or a long outage doesn't empty the store.
+func (s *Store) Prune(ctx context.Context, keep time.Duration) error {
+	if keep <= 0 {
+		return fmt.Errorf("prune: the time to keep must be positive, not %v", keep)
+	}
+	return s.explain("prune old data", s.prune(ctx, keep))
+}
+
+func (s *Store) prune(ctx context.Context, keep time.Duration) error {
+	cluster, watermark, err := scanCluster(s.pool.QueryRow(ctx, selectCluster, s.cluster))
+	if err != nil || watermark.IsZero() {
+		return err
+	}
+	cutoff := watermark.Add(-keep).Truncate(time.Hour)
+	if _, err := s.pool.Exec(ctx, `UPDATE tare_private.clusters SET pruned_before = $2 WHERE id = $1`, cluster, cutoff); err != nil {
+		return err
+	}
+	if err := s.dropChunks(ctx); err != nil {
+		return err
+	}
+	args := pgx.NamedArgs{
+		"id": cluster, "cluster": s.cluster, "cutoff": cutoff,
+		"first_day": watermark.AddDate(0, -savingsMonths, 0).Truncate(oneDay),
+	}
+	for _, statements := range [][]string{pruneUsage, pruneSeries, pruneDecisions} {
+		err := s.transact(ctx, func(tx pgx.Tx) error {
+			for _, statement := range statements {
+				if _, err := tx.Exec(ctx, statement, args); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// pruneUsage can be long, so it holds no lock that the collector needs.
+var pruneUsage = []string{
+	`DELETE FROM tare_private.hourly_samples WHERE cluster_id = @id AND hour < @cutoff`,
+	`DELETE FROM tare_private.hourly_summaries WHERE cluster_id = @id AND hour < @cutoff`,
+	`DELETE FROM tare_private.node_minutes WHERE cluster_id = @id AND minute <= @cutoff`,
+	`DELETE FROM tare_private.actions WHERE cluster = @cluster AND at < @cutoff`,
+}
+
+// pruneSeries keeps Write out, which could be adding a sample to a series that looks dead.
+// OFFSET 0 makes each check an index probe, not a pass over all the hours kept.
+var pruneSeries = []string{
+	`SELECT FROM tare_private.clusters WHERE id = @id FOR UPDATE`,
+	`DELETE FROM tare_private.oom_kills WHERE cluster = @cluster AND at < @cutoff`,
+	`DELETE FROM tare_private.gaps WHERE cluster = @cluster AND ends_at <= @cutoff`,
+	`DELETE FROM tare_private.series s WHERE cluster_id = @id AND first_minute <= @cutoff
+		AND NOT EXISTS (SELECT FROM tare_private.recent_minutes WHERE cluster_id = @id AND series_id = s.id OFFSET 0)
+		AND NOT EXISTS (SELECT FROM tare_private.hourly_summaries WHERE series_id = s.id OFFSET 0)`,
+}
+
+// pruneDecisions keeps a publication out. A live workload's newest row of history
+// stays however old it is, since it still holds.
+var pruneDecisions = []string{
+	`SELECT FROM tare_private.latest_runs WHERE cluster = @cluster FOR UPDATE`,
+	`DELETE FROM tare_private.history h USING tare_private.subjects s
+		WHERE s.id = h.subject_id AND s.cluster = @cluster AND h.computed_at < @cutoff
+		AND (EXISTS (SELECT FROM tare_private.history WHERE subject_id = h.subject_id AND run_id > h.run_id)
+			OR NOT EXISTS (SELECT FROM tare_private.workload_plans
+				WHERE (cluster, namespace, kind, workload, container) = (s.cluster, s.namespace, s.kind, s.workload, s.container)))`,
+	`DELETE FROM tare_private.subjects s WHERE cluster = @cluster
+		AND NOT EXISTS (SELECT FROM tare_private.history WHERE subject_id = s.id OFFSET 0)`,
+	`DELETE FROM tare_private.savings WHERE cluster = @cluster AND day < @first_day`,
+	`DELETE FROM tare_private.runs WHERE cluster = @cluster AND computed_at < @cutoff AND status <> 'running'
+		AND id NOT IN (SELECT run_id FROM tare_private.latest_runs WHERE cluster = @cluster)`,
+}

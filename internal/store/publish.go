@@ -1,0 +1,100 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/row"
+)
+
+// publication is the transaction that makes one run visible.
+type publication struct {
+	tx        pgx.Tx
+	cluster   string
+	id        int64
+	at        time.Time
+	decisions *model.Decisions
+	// labels holds each workload's labels, as JSON.
+	labels map[model.Workload]string
+	// accounted is where the savings of earlier runs end; nil for the first.
+	accounted *time.Time
+}
+
+func (p *publication) publish(ctx context.Context) error {
+	p.labels = map[model.Workload]string{}
+	for i := range p.decisions.Workloads {
+		r := &p.decisions.Workloads[i]
+		p.labels[r.Workload] = labelsJSONB(r.Labels)
+	}
+	for _, step := range []func(context.Context) error{
+		p.document, p.workloads, p.pods, p.nodes, p.history, p.savings, p.finish,
+	} {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *publication) labelsOf(w model.Workload) string {
+	if labels, ok := p.labels[w]; ok {
+		return labels
+	}
+	return labelsJSONB(nil)
+}
+
+// document comes first, as the lock on its row keeps pruning out.
+func (p *publication) document(ctx context.Context) error {
+	document, err := encodeDecisions(p.decisions)
+	if err != nil {
+		return err
+	}
+	return p.tx.QueryRow(ctx, `
+		WITH earlier AS (SELECT accounted_through FROM tare_private.latest_runs WHERE cluster = $1)
+		INSERT INTO tare_private.latest_runs AS l (cluster, run_id, accounted_through, document) VALUES ($1, $2, $3, $4)
+		ON CONFLICT (cluster) DO UPDATE SET run_id = excluded.run_id, document = excluded.document,
+			accounted_through = greatest(l.accounted_through, excluded.accounted_through)
+		RETURNING (SELECT accounted_through FROM earlier)`, p.cluster, p.id, p.at, document).Scan(&p.accounted)
+}
+
+// history compares with the newest row, not the last run, so a workload that comes back unchanged adds nothing.
+func (p *publication) history(ctx context.Context) error {
+	_, err := p.tx.Exec(ctx, `
+		INSERT INTO tare_private.subjects (cluster, namespace, kind, workload, container)
+		SELECT cluster, namespace, kind, workload, container FROM tare_private.workload_plans WHERE cluster = $1
+		EXCEPT SELECT cluster, namespace, kind, workload, container FROM tare_private.subjects WHERE cluster = $1`, p.cluster)
+	if err != nil {
+		return err
+	}
+	const tracked = `mode, status,
+		cpu_declared_millicores, cpu_request_millicores, cpu_static_millicores, cpu_limit_millicores,
+		memory_declared_bytes, memory_request_bytes, memory_static_bytes, memory_limit_bytes`
+	// The lateral LIMITs force index probes, whatever the planner makes of tables that this transaction filled.
+	_, err = p.tx.Exec(ctx, `
+		INSERT INTO tare_private.history (subject_id, run_id, computed_at, `+tracked+`)
+		SELECT s.id, $2, w.computed_at, `+tracked+`
+		FROM tare_private.workload_plans w,
+		LATERAL (SELECT id FROM tare_private.subjects
+			WHERE (cluster, namespace, kind, workload, container) = (w.cluster, w.namespace, w.kind, w.workload, w.container) LIMIT 1) s
+		WHERE w.cluster = $1 AND ROW(`+tracked+`)::text IS DISTINCT FROM
+			(SELECT ROW(`+tracked+`)::text FROM tare_private.history WHERE subject_id = s.id ORDER BY run_id DESC LIMIT 1)`,
+		p.cluster, p.id)
+	return err
+}
+
+func (p *publication) finish(ctx context.Context) error {
+	d, evictions := p.decisions, 0
+	for i := range d.Pods {
+		if d.Pods[i].Evict {
+			evictions++
+		}
+	}
+	_, err := p.tx.Exec(ctx, `
+		UPDATE tare_private.runs SET status = 'succeeded', finished_at = clock_timestamp(),
+			usage_through = $2, workloads = $3, pods = $4, nodes = $5, evictions = $6
+		WHERE id = $1`, p.id, row.NonZero(d.Through), len(p.labels), len(d.Pods), len(d.Nodes), evictions)
+	return err
+}

@@ -1,0 +1,145 @@
+package store
+
+import (
+	"context"
+	"iter"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/tare-k8s/tare/internal/model"
+)
+
+// Read calls use with the usage from one time to another, and the latest inventory, all
+// from one transaction. The snapshot's Hours streams from it, so it ends when use returns.
+func (s *Store) Read(ctx context.Context, from, at time.Time, use func(model.Snapshot) error) error {
+	const tried = "read usage"
+	tx, err := s.pool.BeginTx(ctx, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly})
+	if err != nil {
+		return s.explain(tried, err)
+	}
+	defer func() { _ = tx.Rollback(ctx) }()
+	cluster, watermark, err := scanCluster(tx.QueryRow(ctx, selectCluster, s.cluster))
+	if err != nil {
+		return s.explain(tried, err)
+	}
+	if watermark.IsZero() {
+		return model.ErrNoUsage
+	}
+	r := reading{store: s, tx: tx, cluster: cluster, from: from, at: at, places: map[int32]int{}}
+	r.Recent = model.RecentSpan(watermark, at)
+	if r.Inventory, err = s.readInventory(ctx, tx); err != nil {
+		return s.explain("read the inventory", err)
+	}
+	for _, step := range []func(context.Context) error{r.series, r.sealedSamples, r.unsealedSamples, r.kills, r.loads} {
+		if err := step(ctx); err != nil {
+			return s.explain(tried, err)
+		}
+	}
+	r.Hours = r.summaries(ctx)
+	return use(r.Snapshot)
+}
+
+// reading is a Snapshot being filled.
+type reading struct {
+	model.Snapshot
+	store    *Store
+	tx       pgx.Tx
+	cluster  int32
+	from, at time.Time
+	// places turns the id of a series into its index in Series.
+	places map[int32]int
+}
+
+func (r *reading) series(ctx context.Context) error {
+	var id int32
+	var s model.Series
+	return forEach(ctx, r.tx, `SELECT id, namespace, pod, container, kind, workload, controller, slot
+		FROM tare_private.series WHERE cluster_id = $1 AND first_minute <= $2 ORDER BY id`,
+		[]any{r.cluster, r.Recent.To},
+		[]any{&id, &s.Namespace, &s.Pod, &s.Container, &s.Workload.Kind, &s.Workload.Name, &s.Controller, &s.Slot},
+		func() error {
+			r.places[id] = len(r.Series)
+			r.Series = append(r.Series, s)
+			return nil
+		})
+}
+
+func (r *reading) sealedSamples(ctx context.Context) error {
+	var id int32
+	var hour model.Span
+	var p packedHour
+	return forEach(ctx, r.tx, `SELECT series_id, hour, skipped, constrained, cpu, memory, pressure
+		FROM tare_private.hourly_samples WHERE cluster_id = $1 AND hour >= $2 AND hour < $3`,
+		[]any{r.cluster, r.Recent.From.Truncate(time.Hour), r.Recent.To},
+		[]any{&id, &hour.From, &p.skipped, &p.constrained, &p.cpu, &p.memory, &p.pressure},
+		func() error {
+			if place, ok := r.places[id]; ok {
+				for index, sample := range p.samples {
+					r.Series[place].Place(r.Recent, hour.Minute(index), sample)
+				}
+			}
+			return nil
+		})
+}
+
+func (r *reading) unsealedSamples(ctx context.Context) error {
+	return forEachMinute(ctx, r.tx, r.cluster, func(id int32, minute time.Time, sample model.Sample) {
+		if place, ok := r.places[id]; ok {
+			r.Series[place].Place(r.Recent, minute, sample)
+		}
+	})
+}
+
+func (r *reading) kills(ctx context.Context) error {
+	var k model.OOMKill
+	return forEach(ctx, r.tx, `SELECT at, namespace, pod, container, kind, workload, controller, slot, memory_limit
+		FROM tare_private.oom_kills WHERE cluster = $1 AND at BETWEEN $2 AND $3 ORDER BY at, namespace, pod, container`,
+		[]any{r.store.cluster, r.from, r.at},
+		[]any{&k.At, &k.Namespace, &k.Pod, &k.Container, &k.Workload.Kind, &k.Workload.Name, &k.Controller, &k.Slot, &k.Limit},
+		func() error {
+			k.At = k.At.UTC()
+			r.OOMKills = append(r.OOMKills, k)
+			return nil
+		})
+}
+
+func (r *reading) loads(ctx context.Context) error {
+	r.Load = map[string]model.NodeLoad{}
+	var node string
+	var load model.NodeLoad
+	return forEach(ctx, r.tx, `SELECT DISTINCT ON (node) node, minute, load1 FROM tare_private.node_minutes
+		WHERE cluster_id = $1 AND minute > $2 AND minute <= $3 AND load1 IS NOT NULL ORDER BY node, minute DESC`,
+		[]any{r.cluster, r.Recent.From, r.Recent.To}, []any{&node, &load.At, &load.Load1},
+		func() error {
+			r.Load[node] = model.NodeLoad{At: load.At.UTC(), Load1: load.Load1}
+			return nil
+		})
+}
+
+func (r *reading) summaries(ctx context.Context) iter.Seq2[model.SeriesHour, error] {
+	return func(yield func(model.SeriesHour, error) bool) {
+		more := true
+		err := forEachRaw(ctx, r.tx, `
+			SELECT series_id, hour, cpu_minutes, memory_minutes, cpu_max, memory_max, cpu_mean, memory_mean
+			FROM tare_private.hourly_summaries WHERE cluster_id = $1 AND hour BETWEEN $2 AND $3`,
+			[]any{r.cluster, r.from, r.Recent.From},
+			func(raw rawRow) bool {
+				place, ok := r.places[raw.int32(0)]
+				if !ok {
+					return true
+				}
+				h := model.SeriesHour{Series: place, Start: raw.time(1)}
+				for i := range model.AllResources {
+					h.Minutes[i] = raw.uint64(2 + i)
+					h.Max[i] = model.Amount(raw.int64(4 + i))
+					h.Mean[i] = model.Amount(raw.int64(6 + i))
+				}
+				more = yield(h, nil)
+				return more
+			})
+		if err != nil && more {
+			yield(model.SeriesHour{}, r.store.explain("read hourly summaries", err))
+		}
+	}
+}

@@ -1,0 +1,86 @@
+package store
+
+import (
+	"context"
+
+	"github.com/tare-k8s/tare/internal/model"
+)
+
+// savingsColumns holds the workloads' totals as the arrays that unnest takes, in cores and GiB.
+type savingsColumns struct {
+	namespaces, kinds, workloads, modes, labels []string
+	replicas                                    []int
+	resources                                   model.PerResource[resourceColumns]
+}
+
+type resourceColumns struct {
+	declared, current, recommended, held []float64
+	used                                 []*float64
+}
+
+func (c *resourceColumns) add(t resourceTotal, unit model.Amount) {
+	scale := func(a model.Amount) float64 { return float64(a) / float64(unit) }
+	c.declared = append(c.declared, scale(t.declared))
+	c.current = append(c.current, scale(t.current))
+	c.recommended = append(c.recommended, scale(t.recommended))
+	c.held = append(c.held, scale(t.held))
+	var used *float64
+	if t.measured {
+		used = new(scale(t.used))
+	}
+	c.used = append(c.used, used)
+}
+
+func (p *publication) savings(ctx context.Context) error {
+	var c savingsColumns
+	cpu, memory := &c.resources[model.CPU], &c.resources[model.Memory]
+	for w, t := range totalByWorkload(p.decisions.Pods) {
+		c.namespaces = append(c.namespaces, w.Namespace)
+		c.kinds = append(c.kinds, w.Kind)
+		c.workloads = append(c.workloads, w.Name)
+		c.modes = append(c.modes, string(t.mode))
+		c.labels = append(c.labels, p.labelsOf(w))
+		c.replicas = append(c.replicas, t.replicas)
+		cpu.add(t.resources[model.CPU], model.Core.Amount())
+		memory.add(t.resources[model.Memory], model.GiB.Amount())
+	}
+	for _, share := range accountedDays(p.accounted, p.at) {
+		if _, err := p.tx.Exec(ctx, addSavings, p.cluster, share.day, share.hours,
+			c.namespaces, c.kinds, c.workloads, c.modes, c.labels, c.replicas,
+			cpu.declared, cpu.current, cpu.recommended, cpu.used, cpu.held,
+			memory.declared, memory.current, memory.recommended, memory.used, memory.held); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+const addSavings = `
+	INSERT INTO tare_private.savings AS s (cluster, day, namespace, kind, workload, mode, labels, replica_hours,
+		cpu_declared_core_hours, cpu_current_core_hours, cpu_recommended_core_hours, cpu_used_core_hours, cpu_held_core_hours,
+		memory_declared_gib_hours, memory_current_gib_hours, memory_recommended_gib_hours, memory_used_gib_hours, memory_held_gib_hours)
+	SELECT $1, $2, namespace, kind, workload, mode, labels::jsonb, replicas * $3::float8,
+		cpu_declared * $3, cpu_current * $3, cpu_recommended * $3, cpu_used * $3, cpu_held * $3,
+		memory_declared * $3, memory_current * $3, memory_recommended * $3, memory_used * $3, memory_held * $3
+	FROM unnest($4::text[], $5::text[], $6::text[], $7::text[], $8::text[], $9::integer[],
+		$10::float8[], $11::float8[], $12::float8[], $13::float8[], $14::float8[],
+		$15::float8[], $16::float8[], $17::float8[], $18::float8[], $19::float8[])
+		t (namespace, kind, workload, mode, labels, replicas,
+		cpu_declared, cpu_current, cpu_recommended, cpu_used, cpu_held,
+		memory_declared, memory_current, memory_recommended, memory_used, memory_held)
+	ON CONFLICT (cluster, day, namespace, kind, workload) DO UPDATE SET
+		mode = excluded.mode,
+		labels = excluded.labels,
+		replica_hours = s.replica_hours + excluded.replica_hours,
+		cpu_declared_core_hours = s.cpu_declared_core_hours + excluded.cpu_declared_core_hours,
+		cpu_current_core_hours = s.cpu_current_core_hours + excluded.cpu_current_core_hours,
+		cpu_recommended_core_hours = s.cpu_recommended_core_hours + excluded.cpu_recommended_core_hours,
+		cpu_used_core_hours = coalesce(s.cpu_used_core_hours + excluded.cpu_used_core_hours,
+			s.cpu_used_core_hours, excluded.cpu_used_core_hours),
+		cpu_held_core_hours = s.cpu_held_core_hours + excluded.cpu_held_core_hours,
+		memory_declared_gib_hours = s.memory_declared_gib_hours + excluded.memory_declared_gib_hours,
+		memory_current_gib_hours = s.memory_current_gib_hours + excluded.memory_current_gib_hours,
+		memory_recommended_gib_hours = s.memory_recommended_gib_hours + excluded.memory_recommended_gib_hours,
+		memory_used_gib_hours = coalesce(s.memory_used_gib_hours + excluded.memory_used_gib_hours,
+			s.memory_used_gib_hours, excluded.memory_used_gib_hours),
+		memory_held_gib_hours = s.memory_held_gib_hours + excluded.memory_held_gib_hours`

@@ -1,0 +1,88 @@
+// Package store keeps usage and decisions in PostgreSQL, with or without TimescaleDB.
+// It holds all of Tare's SQL but the schema, and each Store sees one cluster.
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+)
+
+// cleanupTimeout bounds the work that must happen even after a context has ended.
+const cleanupTimeout = 10 * time.Second
+
+// Store is one cluster's part of a database. It is safe for concurrent use.
+type Store struct {
+	pool    *pgxpool.Pool
+	cluster string
+	log     *slog.Logger
+}
+
+// Open connects to the database. It doesn't migrate.
+func Open(ctx context.Context, url, cluster string, log *slog.Logger) (*Store, error) {
+	s, err := OpenLazy(url, cluster, log)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.Ping(ctx); err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// OpenLazy checks the URL, and leaves connecting to each later call.
+func OpenLazy(url, cluster string, log *slog.Logger) (*Store, error) {
+	config, err := parseURL(url)
+	if err != nil {
+		return nil, err
+	}
+	pool, err := pgxpool.NewWithConfig(context.Background(), config)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrBadURL, err)
+	}
+	if log == nil {
+		log = slog.New(slog.DiscardHandler)
+	}
+	return &Store{pool: pool, cluster: cluster, log: log}, nil
+}
+
+// Ping checks that the database answers.
+func (s *Store) Ping(ctx context.Context) error {
+	return s.explain("ping the database", s.pool.Ping(ctx))
+}
+
+// Close waits for the calls under way, and closes all connections.
+func (s *Store) Close() { s.pool.Close() }
+
+// clusterID finds the cluster's number, and gives it one the first time.
+func (s *Store) clusterID(ctx context.Context) (id int32, err error) {
+	const find = `SELECT id FROM tare_private.clusters WHERE name = $1`
+	if err = s.pool.QueryRow(ctx, find, s.cluster).Scan(&id); !errors.Is(err, pgx.ErrNoRows) {
+		return id, err
+	}
+	const add = `INSERT INTO tare_private.clusters (name) VALUES ($1) ON CONFLICT DO NOTHING`
+	if _, err = s.pool.Exec(ctx, add, s.cluster); err != nil {
+		return 0, err
+	}
+	err = s.pool.QueryRow(ctx, find, s.cluster).Scan(&id)
+	return id, err
+}
+
+// transact runs a writing transaction. Writers queue on a row lock and must then
+// see what the one before them committed, whatever the server's default isolation.
+func (s *Store) transact(ctx context.Context, do func(pgx.Tx) error) error {
+	return pgx.BeginTxFunc(ctx, s.pool, readCommitted, do)
+}
+
+var readCommitted = pgx.TxOptions{IsoLevel: pgx.ReadCommitted}
+
+// afterwards is a context for cleaning up, which outlives its parent for a moment.
+func afterwards(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
+}
