@@ -42,8 +42,9 @@ const (
 
 // Codes of the applier.
 const (
-	CodeStalePlan Code = "stale_plan"
-	CodeAPIError  Code = "api_error"
+	CodeStalePlan  Code = "stale_plan"
+	CodePodChanged Code = "pod_changed"
+	CodeAPIError   Code = "api_error"
 )
 
 // Note says that a rule bore on a size.

@@ -1,0 +1,147 @@
+// Package plans keeps the latest recommender run in memory, as an immutable
+// snapshot, so that no reconciler waits for the database.
+package plans
+
+import (
+	"context"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"k8s.io/utils/clock"
+
+	"github.com/tare-k8s/tare/internal/config"
+	"github.com/tare-k8s/tare/internal/model"
+)
+
+// readTimeout keeps a hung connection from stopping the polling for good.
+const readTimeout = time.Minute
+
+// Source is the database.
+type Source interface {
+	LatestRun(ctx context.Context) (int64, error)
+	Decisions(ctx context.Context) (model.Decisions, int64, error)
+}
+
+// Snapshot is one run's decisions. Nothing in it may be changed.
+type Snapshot struct {
+	// Run is 0 before the first.
+	Run   int64
+	At    time.Time
+	Nodes map[string]Node
+}
+
+// Node is the plan for a node and for its pods.
+type Node struct {
+	model.NodePlan
+	pods map[[2]string]*model.PodPlan
+}
+
+// Pod finds the plan for a pod; nil if it has none, or if that is for an earlier pod of the same name.
+func (n Node) Pod(pod *model.Pod) *model.PodPlan {
+	plan := n.pods[[2]string{pod.Namespace, pod.Name}]
+	if plan == nil || plan.UID != "" && plan.UID != pod.UID {
+		return nil
+	}
+	return plan
+}
+
+// NewSnapshot indexes a run.
+func NewSnapshot(run int64, d *model.Decisions) *Snapshot {
+	s := &Snapshot{Run: run, At: d.At, Nodes: make(map[string]Node, len(d.Nodes))}
+	for _, node := range d.Nodes {
+		s.Nodes[node.Node] = Node{NodePlan: node, pods: map[[2]string]*model.PodPlan{}}
+	}
+	for i := range d.Pods {
+		if node, ok := s.Nodes[d.Pods[i].Node]; ok {
+			node.pods[[2]string{d.Pods[i].Workload.Namespace, d.Pods[i].Pod}] = &d.Pods[i]
+		}
+	}
+	return s
+}
+
+// Poller follows the database. It runs on every replica, leader or not.
+type Poller struct {
+	source    Source
+	config    *config.Applier
+	clock     clock.Clock
+	log       *slog.Logger
+	latest    atomic.Pointer[Snapshot]
+	reachable atomic.Bool
+	listeners []chan struct{}
+}
+
+// NewPoller makes a Poller with an empty snapshot.
+func NewPoller(source Source, cfg *config.Applier, c clock.Clock, log *slog.Logger, registry prometheus.Registerer) *Poller {
+	p := &Poller{source: source, config: cfg, clock: c, log: log}
+	p.latest.Store(&Snapshot{})
+	promauto.With(registry).NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "tare_applier_plan_timestamp_seconds", Help: "The time that the plan in memory was decided for; 0 without one.",
+	}, func() float64 { return float64(max(p.Latest().At.Unix(), 0)) })
+	return p
+}
+
+// Latest never blocks, and is never nil.
+func (p *Poller) Latest() *Snapshot { return p.latest.Load() }
+
+// Fresh reports whether a snapshot may be acted on. One from the future may not, beyond clock skew.
+func (p *Poller) Fresh(s *Snapshot) bool {
+	return s.Run != 0 && p.clock.Since(s.At).Abs() <= p.config.MaxPlanAge
+}
+
+// Reachable reports whether the last look at the database worked.
+func (p *Poller) Reachable() bool { return p.reachable.Load() }
+
+// Changes signals each new snapshot, and each return of the database. Call it before Start.
+func (p *Poller) Changes() <-chan struct{} {
+	listener := make(chan struct{}, 1)
+	p.listeners = append(p.listeners, listener)
+	return listener
+}
+
+// NeedLeaderElection is false, so that a new leader has a plan at once.
+func (p *Poller) NeedLeaderElection() bool { return false }
+
+// Start polls until ctx ends.
+func (p *Poller) Start(ctx context.Context) error {
+	for warned := false; ; {
+		before := p.Latest()
+		err := p.poll(ctx)
+		wasReachable := p.reachable.Swap(err == nil)
+		if err != nil && !warned && ctx.Err() == nil {
+			p.log.Warn("can't read the latest plan, and will keep trying", "error", err)
+		}
+		if warned = err != nil; err == nil && (!wasReachable || p.Latest() != before) {
+			p.signal()
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(p.config.PollInterval):
+		}
+	}
+}
+
+func (p *Poller) poll(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	if run, err := p.source.LatestRun(ctx); err != nil || run == p.Latest().Run {
+		return err
+	}
+	d, run, err := p.source.Decisions(ctx)
+	if err == nil {
+		p.latest.Store(NewSnapshot(run, &d))
+	}
+	return err
+}
+
+func (p *Poller) signal() {
+	for _, listener := range p.listeners {
+		select {
+		case listener <- struct{}{}:
+		default:
+		}
+	}
+}

@@ -1,0 +1,130 @@
+package config
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/spf13/pflag"
+)
+
+func load(t *testing.T, file string, env map[string]string, args ...string) (Config, error) {
+	t.Helper()
+	var groups []Group
+	for _, section := range new(Config).sections() {
+		groups = append(groups, section.group)
+	}
+	flags := pflag.NewFlagSet("test", pflag.ContinueOnError)
+	loader := NewLoader(flags, groups...)
+	path := filepath.Join(t.TempDir(), "tare.yaml")
+	if err := os.WriteFile(path, []byte(file), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if err := flags.Parse(append(args, "--config", path)); err != nil {
+		t.Fatal(err)
+	}
+	return loader.Load(func(name string) string { return env[name] })
+}
+
+func TestFlagsBeatEnvironmentBeatsFileBeatsDefaults(t *testing.T) {
+	c, err := load(t, `
+cluster: file
+labels: [team, app]
+collector: {backfill: 2d, namespaces: [a, b]}
+sizing:
+  mode: off
+  keepGuaranteed: no
+prometheus:
+  concurrency: 9
+  headers: {X-Scope-OrgID: "7"}
+`, map[string]string{"TARE_CLUSTER": "env", "TARE_BACKFILL": "36h", "TARE_NAMESPACE": "c"}, "--cluster=flag", "-n", "d", "-n", "e,f")
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := Default()
+	want.Cluster, want.Labels = "flag", []string{"team", "app"}
+	want.Collector.Backfill, want.Collector.Namespaces = 36*time.Hour, []string{"d", "e", "f"}
+	want.Sizing.Mode, want.Sizing.KeepGuaranteed = "off", false
+	want.Prometheus.Concurrency, want.Prometheus.Headers = 9, map[string]string{"X-Scope-OrgID": "7"}
+	if diff := cmp.Diff(want, c, cmp.Comparer(func(a, b *time.Location) bool { return a == b })); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestBadSettingsNameTheirCause(t *testing.T) {
+	for _, c := range []struct{ file, arg, want string }{
+		{file: "\nsizing:\n  stratgy: peak", want: `:3: unknown key "sizing.stratgy"; the keys here are`},
+		{file: "prometheus-url: http://p", want: `did you mean "prometheus.url"?`},
+		{file: "cluster: a\ncluster: b", want: "already set on line 1"},
+		{file: "cluster: a\n---\ncluster: b", want: "already set on line 1"},
+		{file: "sizing: peak", want: "expected keys and values"},
+		{file: "cluster: [a]", want: "expected a single value"},
+		{file: "a: [", want: "tare.yaml"},
+		{file: "collector: {backfill: 7}", want: `collector.backfill: "7" is not a duration`},
+		{arg: "--schedule=61 * * * *", want: `--schedule: "61 * * * *" is not a cron expression`},
+		{arg: "--schedule=CRON_TZ=UTC", want: "is not a cron expression"},
+		{arg: "--schedule=0 0 30 2 *", want: "never comes"},
+		{arg: "--timezone=Mars/Olympus", want: "is not a time zone"},
+		{arg: "--mode=aply", want: "is not one of off, recommend, apply"},
+		{arg: "--retention=2d", want: "below the least allowed, 8d"},
+		{arg: "--prometheus-selector=cluster=prod", want: "values need quotes"},
+		{arg: "--prometheus-url=ftp://me:hunter2@p", want: "is not a URL"},
+		{arg: "--prometheus-header=Bearer hunter2", want: `"Name: value"`},
+		{arg: "--prometheus-password=hunter2", want: "needs --prometheus-username"},
+		{arg: "--prometheus-cert-file=c", want: "go together"},
+	} {
+		_, err := load(t, c.file, nil, c.arg)
+		if err == nil || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%q %q: got %v, want an error with %q and no credential", c.file, c.arg, err, c.want)
+		}
+	}
+}
+
+func TestScheduleFollowsTheZoneUnlessItNamesOne(t *testing.T) {
+	tokyo, _ := time.LoadLocation("Asia/Tokyo")
+	noon := time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
+	for expression, hour := range map[string]int{"0 3 * * *": 18, "CRON_TZ=UTC 0 3 * * *": 3} {
+		s, err := ParseSchedule(expression, tokyo)
+		if err != nil || s.Next(noon).UTC().Hour() != hour {
+			t.Errorf("%q does not next run at %d UTC: %v", expression, hour, err)
+		}
+	}
+}
+
+var update = flag.Bool("update", false, "rewrite the generated part of docs/configuration.md")
+
+func TestReferencePageIsCurrent(t *testing.T) {
+	const page, marker = "../../docs/configuration.md", "<!-- Generated from here on: go test ./internal/config -update -->\n"
+	content, err := os.ReadFile(page)
+	if err != nil {
+		t.Fatal(err)
+	}
+	intro, _, _ := strings.Cut(string(content), marker)
+	want := intro + marker
+	defaults := Default()
+	for _, section := range defaults.sections() {
+		want += fmt.Sprintf("\n## %s\n\n| Key | Flag | Default | Meaning |\n|---|---|---|---|\n", section.group)
+		for _, s := range section.settings {
+			value, help := s.value.String(), s.help
+			if value != "" {
+				value = "`" + value + "`"
+			}
+			if kind := s.value.Type(); strings.Contains(kind, "|") {
+				help += " (`" + strings.ReplaceAll(kind, "|", "`, `") + "`)"
+			}
+			want += fmt.Sprintf("| `%s` | `--%s` | %s | %s |\n", s.key, s.flag, value, help)
+		}
+	}
+	if *update {
+		if err := os.WriteFile(page, []byte(want), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	} else if diff := cmp.Diff(want, string(content)); diff != "" {
+		t.Errorf("run go test ./internal/config -update:\n%s", diff)
+	}
+}

@@ -1,0 +1,107 @@
+package report
+
+import (
+	"encoding/csv"
+	"encoding/json"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"sigs.k8s.io/yaml"
+
+	"github.com/tare-k8s/tare/internal/model"
+)
+
+func recommendation(name string, replicas int, current, static model.Resources) model.Recommendation {
+	r := model.Recommendation{
+		Workload: model.Workload{Namespace: "shop", Kind: "Deployment", Name: name}, Container: "app", Replicas: replicas, Status: model.CodeOK,
+		Current: model.Size{Requests: current}, Declared: model.Size{Requests: current}, Static: static,
+		Admission: model.Size{Requests: static, Limits: model.Resources{Memory: 2 * static.Memory}},
+	}
+	r.Usage = model.PerResource[model.Estimate]{model.NoEstimate, model.NoEstimate}
+	return r
+}
+
+func render(t *testing.T, format string, rows ...model.Recommendation) string {
+	t.Helper()
+	write, err := Writer(format)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var out strings.Builder
+	if err := write(&out, New("prod", &model.Decisions{At: time.Date(2026, 3, 4, 14, 0, 0, 0, time.UTC), Workloads: rows})); err != nil {
+		t.Fatal(err)
+	}
+	return out.String()
+}
+
+func TestTableHasLargestWasteFirstThenSkipsAndTotals(t *testing.T) {
+	size := model.Resources{CPU: 1000, Memory: model.GiB}
+	job := recommendation("job", 0, size, size)
+	job.Status, job.Reason = model.CodeTooLittleData, "too little data"
+	got := render(t, "table",
+		recommendation("starved", 1, model.Resources{}, model.Resources{CPU: 500, Memory: 512 * model.MiB}),
+		job,
+		recommendation("one", 1, size, model.Resources{CPU: 100, Memory: 256 * model.MiB}),
+		recommendation("many", 3, size, model.Resources{CPU: 500, Memory: model.GiB}),
+	)
+	want := `Current → recommended for the whole week, as of 2026-03-04T14:00:00Z, largest waste first
+
+NAMESPACE  WORKLOAD            CONTAINER  PODS  CPU REQUEST  MEMORY REQUEST  MEMORY LIMIT
+shop       Deployment/many     app           3  1 → 500m     1Gi             none → 2Gi
+shop       Deployment/one      app           1  1 → 100m     1Gi → 256Mi     none → 512Mi
+shop       Deployment/starved  app           1  none → 500m  none → 512Mi    none → 1Gi
+
+Skipped, in whole or in part
+
+NAMESPACE  WORKLOAD        CONTAINER  STATUS           REASON
+shop       Deployment/job  app        too_little_data  too little data
+
+TOTAL REQUESTS  NOW   FOR THE WEEK  FOR THIS HOUR
+CPU (cores)     4.00  2.10 (-48%)   2.10 (-48%)
+Memory (GiB)    4.00  3.75 (-6%)    3.75 (-6%)
+`
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestFormatsAgreeAndUnknownIsNull(t *testing.T) {
+	r := recommendation("web", 2, model.Resources{CPU: 1000}, model.Resources{CPU: 100, Memory: 64 * model.GiB})
+	var fromJSON, fromYAML []map[string]any
+	if err := json.Unmarshal([]byte(render(t, "json", r)), &fromJSON); err != nil {
+		t.Fatal(err)
+	}
+	if err := yaml.Unmarshal([]byte(render(t, "yaml", r)), &fromYAML); err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(fromJSON, fromYAML); diff != "" {
+		t.Error(diff)
+	}
+	if v, ok := fromJSON[0]["memory_current_bytes"]; !ok || v != nil {
+		t.Errorf("an unset request is %v, want null", v)
+	}
+	records, err := csv.NewReader(strings.NewReader(render(t, "csv", r))).ReadAll()
+	if err != nil || len(records[0]) != len(fromJSON[0]) {
+		t.Fatalf("CSV has %d columns and JSON %d keys: %v", len(records[0]), len(fromJSON[0]), err)
+	}
+	want := map[string]string{"memory_current_bytes": "", "memory_static_bytes": "68719476736", "computed_at": "2026-03-04T14:00:00Z", "workload": "web"}
+	for i, column := range records[0] {
+		if v, ok := want[column]; ok && records[1][i] != v {
+			t.Errorf("%s = %q, want %q", column, records[1][i], v)
+		}
+	}
+	if got := render(t, "json"); got != "[]\n" {
+		t.Errorf("no rows give %q, want an empty array", got)
+	}
+}
+
+func TestCSVDefusesFormulas(t *testing.T) {
+	for _, name := range []string{"=1+1", "+1", "-1", "@SUM(A1)", "\t=1", " =1"} {
+		records, err := csv.NewReader(strings.NewReader(render(t, "csv", recommendation(name, 1, model.Resources{}, model.Resources{})))).ReadAll()
+		if err != nil || records[1][3] != "'"+name {
+			t.Errorf("%q became %q: %v", name, records[1][3], err)
+		}
+	}
+}

@@ -1,0 +1,110 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/jedib0t/go-pretty/v6/table"
+
+	"github.com/tare-k8s/tare/internal/model"
+)
+
+// writeTable shows the static size, the one that is safe to copy into a manifest.
+func writeTable(w io.Writer, r Report) error {
+	sized := newTable("NAMESPACE", "WORKLOAD", "CONTAINER", "PODS", "CPU REQUEST", "MEMORY REQUEST", "MEMORY LIMIT")
+	skipped := newTable("NAMESPACE", "WORKLOAD", "CONTAINER", "STATUS", "REASON")
+	var now, static, hourly model.Resources
+	limitsWait := false
+	for i := range r.recommendations {
+		rec := &r.recommendations[i]
+		name := table.Row{printable(rec.Workload.Namespace), printable(rec.Workload.Kind + "/" + rec.Workload.Name), printable(rec.Container)}
+		if rec.Status != model.CodeOK {
+			skipped.AppendRow(append(name[:3:3], rec.Status, printable(rec.Reason)))
+		}
+		if rec.Status == model.CodeOK || rec.Static != rec.Declared.Requests {
+			sized.AppendRow(append(name, rec.Replicas,
+				arrow(rec.Current.Requests.CPU, rec.Static.CPU, model.Millicores.String),
+				arrow(rec.Current.Requests.Memory, rec.Static.Memory, roundedBytes),
+				arrow(rec.Current.Limits.Memory, rec.Admission.Limits.Memory, roundedBytes)))
+			limitsWait = limitsWait || rec.Admission.Limits.Memory == 0
+		}
+		for range rec.Replicas {
+			now, static, hourly = now.Add(rec.Current.Requests), static.Add(rec.Static), hourly.Add(rec.Admission.Requests)
+		}
+	}
+
+	var out strings.Builder
+	if len(r.recommendations) == 0 {
+		out.WriteString("No workloads were found.\n")
+	}
+	if sized.Length() > 0 {
+		fmt.Fprintf(&out, "Current → recommended for the whole week, as of %s, largest waste first\n\n%s\n\n", r.at.Format(time.RFC3339), sized.Render())
+	}
+	if limitsWait {
+		out.WriteString("A memory limit is added or lowered only once there is a week of history.\n\n")
+	}
+	if skipped.Length() > 0 {
+		fmt.Fprintf(&out, "Skipped, in whole or in part\n\n%s\n\n", skipped.Render())
+	}
+	if len(r.recommendations) > 0 {
+		totals := newTable("TOTAL REQUESTS", "NOW", "FOR THE WEEK", "FOR THIS HOUR")
+		totals.AppendRow(totalRow("CPU (cores)", cores(now.CPU), cores(static.CPU), cores(hourly.CPU)))
+		totals.AppendRow(totalRow("Memory (GiB)", gib(now.Memory), gib(static.Memory), gib(hourly.Memory)))
+		out.WriteString(totals.Render() + "\n")
+	}
+	_, err := io.WriteString(w, out.String())
+	return err
+}
+
+func newTable(header ...string) table.Writer {
+	t := table.NewWriter()
+	t.Style().Options = table.OptionsNoBordersAndSeparators
+	t.Style().Box.PaddingLeft, t.Style().Box.PaddingRight = "", "  "
+	t.SuppressTrailingSpaces()
+	var row table.Row
+	for _, title := range header {
+		row = append(row, title)
+	}
+	t.AppendHeader(row)
+	return t
+}
+
+func arrow[T model.Millicores | model.Bytes](from, to T, format func(T) string) string {
+	show := func(v T) string {
+		if v == 0 {
+			return "none"
+		}
+		return format(v)
+	}
+	if from == to {
+		return show(from)
+	}
+	return show(from) + " → " + show(to)
+}
+
+func roundedBytes(b model.Bytes) string {
+	return model.Memory.Format(b.Amount().RoundUp(model.Memory.Step()))
+}
+
+func totalRow(title string, now, static, hourly float64) table.Row {
+	against := func(v float64) string {
+		if now == 0 {
+			return fmt.Sprintf("%.2f", v)
+		}
+		return fmt.Sprintf("%.2f (%+.0f%%)", v, 100*(v-now)/now)
+	}
+	return table.Row{title, fmt.Sprintf("%.2f", now), against(static), against(hourly)}
+}
+
+// printable keeps a metric's label from sending control codes to the terminal.
+func printable(s string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, s)
+}

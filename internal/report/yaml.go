@@ -1,0 +1,15 @@
+package report
+
+import (
+	"io"
+
+	"sigs.k8s.io/yaml"
+)
+
+func writeYAML(w io.Writer, r Report) error {
+	out, err := yaml.Marshal(r.rows())
+	if err == nil {
+		_, err = w.Write(out)
+	}
+	return err
+}
