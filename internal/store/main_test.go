@@ -33,9 +33,9 @@ func same[T any](t *testing.T, what string, want, got T) {
 	}
 }
 
-func open(t *testing.T, url, cluster string) *Store {
+func open(t *testing.T, url string) *Store {
 	t.Helper()
-	s, err := Open(t.Context(), url, cluster, nil)
+	s, err := Open(t.Context(), url, "a", nil)
 	must(t, err)
 	t.Cleanup(s.Close)
 	return s
@@ -44,7 +44,7 @@ func open(t *testing.T, url, cluster string) *Store {
 // migrated is cluster "a" in a new database.
 func migrated(t *testing.T) *Store {
 	t.Helper()
-	s := open(t, testenv.Database(t), "a")
+	s := open(t, testenv.Database(t))
 	must(t, s.Migrate(t.Context()))
 	return s
 }

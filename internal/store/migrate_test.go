@@ -24,7 +24,7 @@ func TestManyProcessesMigrateAtOnce(t *testing.T) {
 	urls := []string{testenv.Database(t), testenv.Database(t)}
 	var stores []*Store
 	for i := range 6 {
-		stores = append(stores, open(t, urls[i%2], "a"))
+		stores = append(stores, open(t, urls[i%2]))
 	}
 	for _, err := range together(len(stores), func(i int) error { return stores[i].Migrate(t.Context()) }) {
 		must(t, err)
@@ -51,7 +51,7 @@ func TestMigrateLocksNoTableAndAcceptsANewerSchema(t *testing.T) {
 }
 
 func TestTimescaleAddedLaterTakesOverTheData(t *testing.T) {
-	s := open(t, testenv.Database(t), "a")
+	s := open(t, testenv.Database(t))
 	conn, err := s.pool.Acquire(t.Context())
 	must(t, err)
 	must(t, s.applyMigrations(t.Context(), conn.Conn()))
@@ -71,7 +71,7 @@ func TestAnOwnerWithoutOtherRightsCanMigrate(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			u, err := url.Parse(database(t))
 			must(t, err)
-			admin := open(t, u.String(), "a")
+			admin := open(t, u.String())
 			user := "owner_" + strings.ToLower(rand.Text())
 			exec(t, admin, `CREATE ROLE `+user+` LOGIN PASSWORD 'secret'`)
 			exec(t, admin, `ALTER DATABASE "`+admin.pool.Config().ConnConfig.Database+`" OWNER TO `+user)
@@ -80,7 +80,7 @@ func TestAnOwnerWithoutOtherRightsCanMigrate(t *testing.T) {
 				exec(t, admin, `ALTER ROLE tare_reader RENAME TO `+user+`_reader`)
 			}
 			u.User = url.UserPassword(user, "secret")
-			s := open(t, u.String(), "a")
+			s := open(t, u.String())
 			var log bytes.Buffer
 			s.log = slog.New(slog.NewTextHandler(&log, nil))
 			must(t, s.Migrate(t.Context()))
