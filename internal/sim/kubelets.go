@@ -1,0 +1,137 @@
+package sim
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+const (
+	kubeletWorkers = 4
+	retryInterval  = 250 * time.Millisecond
+)
+
+// Kubelets acts as the kubelet of some nodes: it reports their pods as running, follows resizes and finishes
+// deletions. It ignores pods on other nodes, so tests with different node names can share an API server.
+type Kubelets struct {
+	core   corev1client.CoreV1Interface
+	ledger *ledger
+
+	mu        sync.Mutex
+	backdated time.Time
+}
+
+// NewKubelets registers the nodes as Ready. Nothing happens to pods until Run.
+func NewKubelets(ctx context.Context, config *rest.Config, nodes []Node) (*Kubelets, error) {
+	core, err := corev1client.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	for i := range nodes {
+		if _, err := core.Nodes().Create(ctx, nodes[i].object(i), metav1.CreateOptions{}); err != nil {
+			return nil, fmt.Errorf("register node %s: %w", nodes[i].Name, err)
+		}
+	}
+	return &Kubelets{core: core, ledger: newLedger(nodes)}, nil
+}
+
+// Backdate makes pods that start from now on claim to have run since t. The zero time ends that.
+func (k *Kubelets) Backdate(t time.Time) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.backdated = t
+}
+
+func (k *Kubelets) startTime() time.Time {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.backdated.IsZero() {
+		return time.Now()
+	}
+	return k.backdated
+}
+
+// Run works until the context ends. It fails if the API server finds a status invalid, and retries any other error.
+func (k *Kubelets) Run(ctx context.Context) error {
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	queue := workqueue.NewTypedDelayingQueue[string]()
+	enqueue := func(object any) {
+		if key, err := cache.DeletionHandlingMetaNamespaceKeyFunc(object); err == nil {
+			queue.Add(key)
+		}
+	}
+	pods, informer := cache.NewInformerWithOptions(cache.InformerOptions{
+		ListerWatcher: cache.NewListWatchFromClient(k.core.RESTClient(), "pods", metav1.NamespaceAll, fields.Everything()),
+		ObjectType:    &corev1.Pod{},
+		Handler: cache.ResourceEventHandlerFuncs{
+			AddFunc: enqueue, UpdateFunc: func(_, pod any) { enqueue(pod) }, DeleteFunc: enqueue,
+		},
+	})
+
+	var workers sync.WaitGroup
+	for range kubeletWorkers {
+		workers.Go(func() {
+			for key, closed := queue.Get(); !closed; key, closed = queue.Get() {
+				again, err := k.sync(ctx, pods, key)
+				if apierrors.IsInvalid(err) {
+					fail(fmt.Errorf("simulated kubelet, pod %s: %w", key, err))
+				}
+				if again || client.IgnoreNotFound(err) != nil {
+					queue.AddAfter(key, retryInterval)
+				}
+				queue.Done(key)
+			}
+		})
+	}
+	informer.RunWithContext(ctx)
+	queue.ShutDown()
+	workers.Wait()
+	return context.Cause(ctx)
+}
+
+// sync brings one pod's status up to date, and reports whether it is waiting for room.
+func (k *Kubelets) sync(ctx context.Context, pods cache.Store, key string) (again bool, err error) {
+	object, _, err := pods.GetByKey(key)
+	if err != nil {
+		return false, err
+	}
+	pod, exists := object.(*corev1.Pod)
+	if !exists || !k.ledger.has(pod.Spec.NodeName) {
+		k.ledger.release(key)
+		return false, nil
+	}
+	if pod.DeletionTimestamp != nil {
+		k.ledger.release(key)
+		return false, k.core.Pods(pod.Namespace).Delete(ctx, pod.Name, metav1.DeleteOptions{
+			GracePeriodSeconds: new(int64(0)), Preconditions: metav1.NewUIDPreconditions(string(pod.UID)),
+		})
+	}
+	if pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
+		k.ledger.release(key)
+		return false, nil
+	}
+
+	next := pod.DeepCopy()
+	if pod.Status.Phase != corev1.PodRunning {
+		startPod(next, k.startTime())
+	}
+	pending := k.ledger.admit(key, next)
+	followSpec(next, pending, time.Now())
+	if !equality.Semantic.DeepEqual(pod.Status, next.Status) {
+		_, err = k.core.Pods(pod.Namespace).UpdateStatus(ctx, next, metav1.UpdateOptions{})
+	}
+	return pending == corev1.PodReasonDeferred, err
+}

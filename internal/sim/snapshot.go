@@ -1,0 +1,39 @@
+package sim
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// Snapshot is the objects that series are made from.
+type Snapshot struct {
+	Nodes []corev1.Node
+	// Pods holds only those that run, sorted by namespace and name.
+	Pods        []corev1.Pod
+	ReplicaSets []appsv1.ReplicaSet
+	HPAs        []autoscalingv2.HorizontalPodAutoscaler
+}
+
+// TakeSnapshot reads the cluster.
+func TakeSnapshot(ctx context.Context, c client.Reader) (*Snapshot, error) {
+	var (
+		nodes       corev1.NodeList
+		pods        corev1.PodList
+		replicaSets appsv1.ReplicaSetList
+		hpas        autoscalingv2.HorizontalPodAutoscalerList
+	)
+	// Pods come before their owners, so that none is left without one.
+	for _, list := range []client.ObjectList{&pods, &replicaSets, &nodes, &hpas} {
+		if err := c.List(ctx, list); err != nil {
+			return nil, fmt.Errorf("read the simulated cluster: %w", err)
+		}
+	}
+	running := slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool { return pod.Status.Phase != corev1.PodRunning })
+	return &Snapshot{Nodes: nodes.Items, Pods: running, ReplicaSets: replicaSets.Items, HPAs: hpas.Items}, nil
+}
