@@ -1,0 +1,56 @@
+package main
+
+import (
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/tare-k8s/tare/internal/model"
+)
+
+// size is what a pod's only container runs with, by its status.
+type size struct {
+	cpu                 model.Millicores
+	memory, memoryLimit model.Bytes
+}
+
+func sizeOf(pod *corev1.Pod) size {
+	r := pod.Status.ContainerStatuses[0].Resources
+	return size{model.Millicores(r.Requests.Cpu().MilliValue()), model.Bytes(r.Requests.Memory().Value()), model.Bytes(r.Limits.Memory().Value())}
+}
+
+type change struct {
+	pod           string
+	before, after size
+}
+
+// compare pairs pods by UID. It fails if one was replaced or restarted, since then the resize was not in place.
+func compare(before, after []corev1.Pod) ([]change, error) {
+	byUID := map[types.UID]*corev1.Pod{}
+	for i := range after {
+		byUID[after[i].UID] = &after[i]
+	}
+	changes := make([]change, len(before))
+	for i := range before {
+		old := &before[i]
+		name, now := old.Namespace+"/"+old.Name, byUID[old.UID]
+		if now == nil {
+			return nil, fmt.Errorf("pod %s was replaced instead of resized in place", name)
+		}
+		if now.Status.ContainerStatuses[0].RestartCount != old.Status.ContainerStatuses[0].RestartCount {
+			return nil, fmt.Errorf("pod %s restarted instead of being resized in place", name)
+		}
+		changes[i] = change{pod: name, before: sizeOf(old), after: sizeOf(now)}
+	}
+	return changes, nil
+}
+
+func countResized(changes []change) (n int) {
+	for _, c := range changes {
+		if c.before != c.after {
+			n++
+		}
+	}
+	return n
+}

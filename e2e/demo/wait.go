@@ -1,0 +1,122 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/tare-k8s/tare/internal/child"
+	"github.com/tare-k8s/tare/internal/sim"
+)
+
+const (
+	progressInterval = 15 * time.Second
+	recommendTimeout = 30 * time.Minute
+	// resizeTimeout spans a few runs of the recommender.
+	resizeTimeout = 3 * time.Minute
+	// quiet is how long no further pod must change for the applier to count as done.
+	quiet = 5 * time.Second
+)
+
+// pause waits for a second, and fails if the user interrupts or a part dies.
+func (s *stack) pause(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-s.tare.Done():
+		return s.withLog(fmt.Errorf("tare ended: %w", cmp.Or(s.tare.Wait(), errors.New("exit status 0"))))
+	case <-s.postgres.Done():
+		return s.postgres.Err()
+	case <-s.simulation.Done():
+		return cmp.Or(s.simulation.Stop(), ctx.Err())
+	case <-time.After(time.Second):
+		return nil
+	}
+}
+
+func (s *stack) withLog(err error) error {
+	return fmt.Errorf("%w\nThe end of tare's log:\n%s", err, child.LogTail(s.tareLog()))
+}
+
+// hold keeps everything running until the user interrupts.
+func (s *stack) hold(ctx context.Context) error {
+	var err error
+	for err == nil {
+		err = s.pause(ctx)
+	}
+	if errors.Is(err, context.Canceled) {
+		return nil
+	}
+	return err
+}
+
+func (s *stack) awaitRecommendation(ctx context.Context) error {
+	conn, err := pgx.Connect(ctx, s.postgres.URL())
+	if err != nil {
+		return err
+	}
+	defer conn.Close(ctx)
+
+	started, reported := time.Now(), time.Now()
+	for time.Since(started) < recommendTimeout {
+		if err := s.pause(ctx); err != nil {
+			return err
+		}
+		var failure string
+		var workloads int
+		err := conn.QueryRow(ctx, `SELECT coalesce(error, ''), coalesce(workloads, 0) FROM tare.runs
+			WHERE status IN ('succeeded', 'failed') ORDER BY id DESC LIMIT 1`).Scan(&failure, &workloads)
+		switch {
+		case err != nil && !notYet(err):
+			return fmt.Errorf("read tare.runs: %w", err)
+		case failure != "":
+			return s.withLog(fmt.Errorf("the recommender failed: %s", failure))
+		case err == nil:
+			step("The recommender sized %d workloads; waiting for the applier", workloads)
+			return nil
+		case time.Since(reported) > 2*progressInterval:
+			step("  still reading history")
+			reported = time.Now()
+		}
+	}
+	return s.withLog(fmt.Errorf("no recommendation after %s", recommendTimeout))
+}
+
+// notYet reports whether a query failed only because tare has still to migrate, or to finish a run.
+func notYet(err error) bool {
+	const undefinedTable = "42P01"
+	refusal, ok := errors.AsType[*pgconn.PgError](err)
+	return errors.Is(err, pgx.ErrNoRows) || ok && refusal.Code == undefinedTable
+}
+
+// awaitResizes returns each pod's change once the resizing has died down. That none was resized is an error.
+func (s *stack) awaitResizes(ctx context.Context, before []corev1.Pod) ([]change, error) {
+	started, lastChange, count := time.Now(), time.Now(), 0
+	for {
+		if err := s.pause(ctx); err != nil {
+			return nil, err
+		}
+		after, err := sim.TakeSnapshot(ctx, s.kube.Client)
+		if err != nil {
+			return nil, err
+		}
+		changes, err := compare(before, after.Pods)
+		if err != nil {
+			return nil, err
+		}
+		switch n := countResized(changes); {
+		case n > count:
+			count, lastChange = n, time.Now()
+		case n > 0 && time.Since(lastChange) > quiet:
+			return changes, nil
+		case n == 0 && time.Since(started) > resizeTimeout:
+			return nil, s.withLog(fmt.Errorf("no pod was resized within %s of the first recommendation", resizeTimeout))
+		}
+	}
+}
