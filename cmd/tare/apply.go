@@ -1,0 +1,30 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tare-k8s/tare/internal/config"
+	"github.com/tare-k8s/tare/internal/service"
+)
+
+func newApply() *cobra.Command {
+	cmd := &cobra.Command{Use: "apply", Short: "Make the pods that opted in match the latest recommendations"}
+	return command(cmd, func(ctx context.Context, e *env) error {
+		// The applier starts with the database down, and then changes nothing until it is back.
+		s, err := e.lazyStore()
+		if err != nil {
+			return err
+		}
+		defer s.Close()
+		c, err := e.cluster()
+		if err != nil {
+			return err
+		}
+		return e.serve(ctx, func() ([]service.Part, error) {
+			part, err := e.applierPart(ctx, s, c)
+			return []service.Part{part}, err
+		})
+	}, config.GroupServer, config.GroupKubernetes, config.GroupDatabase, config.GroupSizing, config.GroupApplier)
+}

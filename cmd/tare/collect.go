@@ -1,0 +1,44 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tare-k8s/tare/internal/config"
+	"github.com/tare-k8s/tare/internal/service"
+)
+
+func newCollect() *cobra.Command {
+	var o once
+	cmd := &cobra.Command{Use: "collect", Short: "Copy usage and inventory into the database, each minute once"}
+	o.register(cmd)
+	return command(cmd, func(ctx context.Context, e *env) error {
+		if err := e.needPrometheus(); err != nil {
+			return err
+		}
+		c, err := e.optionalCluster()
+		if err != nil {
+			return err
+		}
+		s, err := e.migratedStore(ctx)
+		if err != nil {
+			return err
+		}
+		defer s.Close()
+		if !o.wanted() {
+			return e.serve(ctx, func() ([]service.Part, error) {
+				part, _, err := e.collectorPart(s, c)
+				return []service.Part{part}, err
+			})
+		}
+		col, err := e.newCollector(s, c)
+		if err != nil {
+			return err
+		}
+		if err := col.Once(ctx, o.at.Time); err != nil {
+			return err
+		}
+		return s.Prune(ctx, e.config.Database.Retention)
+	}, config.GroupServer, config.GroupPrometheus, config.GroupKubernetes, config.GroupCollector, config.GroupDatabase)
+}

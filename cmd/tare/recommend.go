@@ -1,0 +1,27 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tare-k8s/tare/internal/config"
+	"github.com/tare-k8s/tare/internal/service"
+)
+
+func newRecommend() *cobra.Command {
+	var o once
+	cmd := &cobra.Command{Use: "recommend", Short: "Compute sizes and node plans from the database, on a schedule"}
+	o.register(cmd)
+	return command(cmd, func(ctx context.Context, e *env) error {
+		s, err := e.migratedStore(ctx)
+		if err != nil {
+			return err
+		}
+		defer s.Close()
+		if o.wanted() {
+			return e.newRecommender(s).Once(ctx, o.at.orNow())
+		}
+		return e.serve(ctx, func() ([]service.Part, error) { return []service.Part{e.recommenderPart(s)}, nil })
+	}, config.GroupServer, config.GroupDatabase, config.GroupRecommender, config.GroupSizing)
+}
