@@ -1,0 +1,59 @@
+package e2e_test
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/tare-k8s/tare/internal/testenv"
+)
+
+func TestBadInputGetsOneClearMessage(t *testing.T) {
+	const secret = "hunter2"
+	withPassword := func(url string) string { return strings.Replace(url, "://", "://me:"+secret+"@", 1) }
+	locked := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, "who are you", http.StatusUnauthorized)
+	}))
+	defer locked.Close()
+	closed := httptest.NewServer(nil)
+	closed.Close()
+	empty, database := testenv.Prometheus(t).URL, testenv.Database(t)
+	tare(t, "migrate", "--database-url", database)
+	file := filepath.Join(t.TempDir(), "tare.yaml")
+	if err := os.WriteFile(file, []byte("sizing:\n  modus: apply\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+
+	for name, c := range map[string]struct {
+		args []string
+		exit int
+		want string
+	}{
+		"unreachable Prometheus":  {[]string{"scan", "--prometheus-url", withPassword(closed.URL)}, 1, "connection refused"},
+		"unauthorised Prometheus": {[]string{"scan", "--prometheus-url", locked.URL, "--prometheus-bearer-token", secret}, 1, "401"},
+		"empty Prometheus":        {[]string{"scan", "--prometheus-url", empty}, 1, "no container_cpu_usage_seconds_total"},
+		"no Prometheus":           {[]string{"scan"}, 2, "--prometheus-url"},
+		"malformed database URL":  {[]string{"migrate", "--database-url", "postgres://me:" + secret + "@127.0.0.1:port/db"}, 2, "database URL"},
+		"unreachable database":    {[]string{"migrate", "--database-url", withPassword(strings.Replace(closed.URL, "http", "postgres", 1))}, 1, "refused"},
+		"nothing collected":       {[]string{"recommend", "--once", "--database-url", database}, 1, "no usage has been collected"},
+		"bad cron expression":     {[]string{"recommend", "--database-url", database, "--schedule", "every minute"}, 2, "is not a cron expression"},
+		"unknown config key":      {[]string{"scan", "--config", file}, 2, `unknown key "sizing.modus"`},
+		"unknown format":          {[]string{"scan", "-o", "xml"}, 2, "unknown output format"},
+		"unknown flag":            {[]string{"scan", "--prometheus"}, 2, "unknown flag"},
+		"bad time":                {[]string{"scan", "--at", "yesterday"}, 2, "RFC 3339"},
+		"no cluster":              {[]string{"apply", "--database-url", database}, 2, "--kubeconfig"},
+		"no PostgreSQL":           {[]string{"run", "--prometheus-url", empty, "--postgres-bin", t.TempDir()}, 2, "apt install postgresql"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := start(t, c.args...)
+			exit, message := p.wait(), regexp.MustCompile(`(?m)^.*level=INFO.*\n`).ReplaceAllString(p.stderr.String(), "")
+			if exit != c.exit || !strings.Contains(message, c.want) || strings.Count(message, "\n") != 1 || strings.Contains(p.stderr.String(), secret) || p.stdout.String() != "" {
+				t.Errorf("exit %d, want %d and one line with %q and no credential", exit, c.exit, c.want)
+			}
+		})
+	}
+}
