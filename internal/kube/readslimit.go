@@ -40,11 +40,6 @@ func resourceFields(pod *corev1.PodSpec, container string) (fields []string) {
 			fields = append(fields, ref.Resource)
 		}
 	}
-	noteFiles := func(files []corev1.DownwardAPIVolumeFile) {
-		for _, f := range files {
-			note(f.ResourceFieldRef, container)
-		}
-	}
 	for _, c := range slices.Concat(pod.InitContainers, pod.Containers) {
 		for _, env := range c.Env {
 			if env.ValueFrom != nil {
@@ -52,29 +47,33 @@ func resourceFields(pod *corev1.PodSpec, container string) (fields []string) {
 			}
 		}
 	}
-	for _, v := range pod.Volumes {
-		if v.DownwardAPI != nil {
-			noteFiles(v.DownwardAPI.Items)
-		}
-		if v.Projected == nil {
-			continue
-		}
-		for _, source := range v.Projected.Sources {
-			if source.DownwardAPI != nil {
-				noteFiles(source.DownwardAPI.Items)
-			}
+	for i := range pod.Volumes {
+		for _, file := range resourceFiles(&pod.Volumes[i]) {
+			note(file.ResourceFieldRef, container)
 		}
 	}
 	return fields
 }
 
+// resourceFiles lists the files of a volume that show a request or a limit.
+func resourceFiles(v *corev1.Volume) (files []corev1.DownwardAPIVolumeFile) {
+	if v.DownwardAPI != nil {
+		files = append(files, v.DownwardAPI.Items...)
+	}
+	if v.Projected != nil {
+		for _, source := range v.Projected.Sources {
+			if source.DownwardAPI != nil {
+				files = append(files, source.DownwardAPI.Items...)
+			}
+		}
+	}
+	return slices.DeleteFunc(files, func(f corev1.DownwardAPIVolumeFile) bool { return f.ResourceFieldRef == nil })
+}
+
 func runsJVM(c *corev1.Container) bool {
-	return JVMImage(c.Image) ||
+	return jvmImage.MatchString(strings.ToLower(c.Image)) ||
 		slices.ContainsFunc(slices.Concat(c.Command, c.Args), jvmArgument.MatchString) ||
 		slices.ContainsFunc(c.Env, func(env corev1.EnvVar) bool {
 			return jvmVariable.MatchString(env.Name) || strings.Contains(env.Value, "-Xmx") || strings.Contains(env.Value, "-XX:")
 		})
 }
-
-// JVMImage reports whether an image's name or tag suggests a JVM.
-func JVMImage(image string) bool { return jvmImage.MatchString(strings.ToLower(image)) }

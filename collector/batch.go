@@ -1,0 +1,129 @@
+package collector
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tare-k8s/tare/collector/internal/inventory"
+	"github.com/tare-k8s/tare/collector/internal/source"
+	"github.com/tare-k8s/tare/internal/model"
+)
+
+// readBatch returns nil if the window has nothing to store yet.
+func (p *pass) readBatch(ctx context.Context, after time.Time, window model.Span, chunk time.Duration) (*model.Batch, error) {
+	series, err := p.source.Usage(ctx, window, chunk)
+	if err != nil {
+		return nil, err
+	}
+	b := &model.Batch{After: after, Span: window, Series: series}
+	holdBack(b, p.now.Add(-lateness))
+	if b.Span.Minutes() == 0 || after.IsZero() && len(b.Series) == 0 {
+		return nil, nil
+	}
+	b.Gaps = gaps(b)
+	constrain(b, &p.inventory, p.end.Add(-time.Hour))
+
+	var history []source.Kill
+	g, both := errgroup.WithContext(ctx)
+	g.Go(func() (err error) {
+		b.Nodes, err = p.source.Nodes(both, b.Span, p.inventory.Nodes)
+		return err
+	})
+	g.Go(func() (err error) {
+		history, err = p.source.OOMKills(both, b.Span)
+		return err
+	})
+	if err := g.Wait(); err != nil {
+		return nil, err
+	}
+	b.OOMKills = mergeKills(history, p.kills, window.To.Equal(p.end))
+	return b, p.setLineages(ctx, b)
+}
+
+// holdBack cuts off the trailing minutes after recent that have no memory sample.
+// CPU doesn't count, since a rate goes on for a while after the last scrape.
+func holdBack(b *model.Batch, recent time.Time) {
+	n := b.Span.Minutes()
+	measured := func(s model.Series) bool { return s.Samples[n-1].Memory != model.Missing }
+	for n > 0 && b.Span.Minute(n-1).After(recent) && !slices.ContainsFunc(b.Series, measured) {
+		n--
+	}
+	b.Span.To = b.Span.Minute(n - 1)
+	for i := range b.Series {
+		b.Series[i].Samples = b.Series[i].Samples[:n]
+	}
+	b.Series = slices.DeleteFunc(b.Series, func(s model.Series) bool {
+		return !slices.ContainsFunc(s.Samples, func(m model.Sample) bool { return !m.Empty() })
+	})
+}
+
+// gaps lists the runs of minutes without any container. The time before a cluster's first sample is none.
+func gaps(b *model.Batch) []model.Span {
+	var runs []model.Span
+	add := func(from, to time.Time) {
+		if last := len(runs) - 1; last >= 0 && runs[last].To.Equal(from) {
+			runs[last].To = to
+		} else {
+			runs = append(runs, model.Span{From: from, To: to})
+		}
+	}
+	started := !b.After.IsZero()
+	if started && b.After.Before(b.Span.From) {
+		add(b.After, b.Span.From)
+	}
+	for i := range b.Span.Minutes() {
+		if slices.ContainsFunc(b.Series, func(s model.Series) bool { return !s.Samples[i].Empty() }) {
+			started = true
+		} else if started {
+			add(b.Span.Minute(i-1), b.Span.Minute(i))
+		}
+	}
+	return runs
+}
+
+// constrain marks the minutes after since of pods that Tare may be holding back.
+// The inventory shows only the present, so it says nothing of earlier ones.
+func constrain(b *model.Batch, inv *model.Inventory, since time.Time) {
+	capped, held := map[string]bool{}, map[inventory.Key]bool{}
+	for i := range inv.Nodes {
+		capped[inv.Nodes[i].Name] = inv.Nodes[i].Capped()
+	}
+	for i := range inv.Pods {
+		if pod := &inv.Pods[i]; pod.Suppressible() || capped[pod.Node] {
+			held[inventory.PodKey(pod.Namespace, pod.Name)] = true
+		}
+	}
+	for _, s := range b.Series {
+		if !held[inventory.PodKey(s.Namespace, s.Pod)] {
+			continue
+		}
+		for i := range s.Samples {
+			s.Samples[i].Constrained = !s.Samples[i].Empty() && b.Span.Minute(i).After(since)
+		}
+	}
+}
+
+// mergeKills joins the kills of history with those in the pods' statuses. The
+// statuses wait for the last batch, because history knows the limit of the time.
+func mergeKills(history []source.Kill, statuses []model.OOMKill, last bool) []model.OOMKill {
+	// A restart may follow its kill by the longest back-off, and then has to be scraped.
+	const slack = 8 * time.Minute
+	var kills []model.OOMKill
+	for _, h := range history {
+		same := func(k model.OOMKill) bool {
+			return k.SeriesKey == h.SeriesKey && !k.At.After(h.At) && h.At.Sub(k.At) <= slack
+		}
+		if h.Exact || !slices.ContainsFunc(statuses, same) {
+			kills = append(kills, h.OOMKill)
+		}
+	}
+	for _, s := range statuses {
+		if last && !slices.ContainsFunc(kills, func(k model.OOMKill) bool { return k.SeriesKey == s.SeriesKey && k.At.Equal(s.At) }) {
+			kills = append(kills, s)
+		}
+	}
+	return kills
+}

@@ -1,0 +1,146 @@
+// Package collector reads usage, pressure, load, power and the inventory from
+// Prometheus and Kubernetes, and hands each minute to a Sink once.
+package collector
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
+
+	"github.com/tare-k8s/tare/collector/internal/cluster"
+	"github.com/tare-k8s/tare/collector/internal/inventory"
+	"github.com/tare-k8s/tare/collector/internal/promapi"
+	"github.com/tare-k8s/tare/collector/internal/source"
+	"github.com/tare-k8s/tare/internal/config"
+	"github.com/tare-k8s/tare/internal/model"
+)
+
+// Sink stores what the collector reads.
+type Sink interface {
+	// Watermark is the last minute stored; zero if there is none.
+	Watermark(ctx context.Context) (time.Time, error)
+	// Write returns model.ErrWatermarkMoved if the batch doesn't follow the watermark.
+	Write(ctx context.Context, batch model.Batch) error
+	WriteInventory(ctx context.Context, inventory model.Inventory) error
+}
+
+// Options configures a Collector. Only Prometheus, Collector and Sink are required.
+type Options struct {
+	Prometheus config.Prometheus
+	Collector  config.Collector
+	// Retention bounds how far back an outage is caught up; 0 is no bound.
+	Retention time.Duration
+	// Keep lists label and annotation keys to keep, besides model.Keys.
+	Keep []string
+	// Kube is nil to take the inventory from kube-state-metrics.
+	Kube    *rest.Config
+	Sink    Sink
+	Clock   clock.Clock
+	Log     *slog.Logger
+	Metrics prometheus.Registerer
+	// Progress shows a bar while more than an hour is read.
+	Progress io.Writer
+}
+
+// Collector copies one cluster's data to a Sink. Once and Run must not overlap.
+type Collector struct {
+	options Options
+	source  *source.Source
+	// cluster is nil without access to Kubernetes.
+	cluster     *cluster.Reader
+	graph       *inventory.Graph
+	metrics     *metrics
+	warnGuessed sync.Once
+}
+
+// New checks the options. It contacts neither Prometheus nor Kubernetes.
+func New(o Options) (*Collector, error) {
+	if o.Sink == nil {
+		return nil, errors.New("the collector needs a sink")
+	}
+	if o.Clock == nil {
+		o.Clock = clock.RealClock{}
+	}
+	o.Log = cmp.Or(o.Log, slog.Default())
+	o.Keep = slices.Compact(slices.Sorted(slices.Values(slices.Concat(o.Keep, model.Keys()))))
+	defaults := config.Default().Collector
+	o.Collector.Backfill = cmp.Or(o.Collector.Backfill, defaults.Backfill)
+	o.Collector.RateWindow = cmp.Or(o.Collector.RateWindow, defaults.RateWindow)
+
+	c := &Collector{options: o, graph: inventory.NewGraph(), metrics: newMetrics()}
+	client, err := promapi.New(o.Prometheus, c.metrics.observeQuery)
+	if err != nil {
+		return nil, err
+	}
+	c.source = source.New(client, o.Prometheus, o.Collector, func(metric, reason string, samples int) {
+		c.metrics.dropped.WithLabelValues(reason).Add(float64(samples))
+		o.Log.Warn("dropped invalid samples", "metric", metric, "reason", reason, "samples", samples)
+	})
+	if o.Kube != nil {
+		if c.cluster, err = cluster.New(o.Kube, o.Collector.Namespaces, o.Keep, o.Log); err != nil {
+			return nil, err
+		}
+	}
+	if err := c.metrics.register(o.Metrics); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// Once stores the inventory, and the minutes up to at that have settled. A zero at is now.
+func (c *Collector) Once(ctx context.Context, at time.Time) error {
+	err := c.pass(ctx, at)
+	if ctx.Err() == nil {
+		c.metrics.observePass(err)
+	}
+	return err
+}
+
+// Run makes a pass each minute, and calls caughtUp, if any, after each that succeeds.
+// It returns nil when the context ends, or the error of a first pass that only the user can mend.
+func (c *Collector) Run(ctx context.Context, caughtUp func()) error {
+	if c.cluster != nil {
+		defer c.cluster.Watch()()
+	}
+	for first := true; ; first = false {
+		err := c.Once(ctx, time.Time{})
+		switch {
+		case ctx.Err() != nil:
+			return nil
+		case first && isMistake(err):
+			return err
+		case err != nil:
+			c.options.Log.Error("collection failed, and will be tried again within a minute", "error", err)
+		case caughtUp != nil:
+			caughtUp()
+		}
+
+		settled := c.options.Clock.Now().Add(-c.options.Collector.SettleDelay)
+		next := c.options.Clock.NewTimer(settled.Truncate(time.Minute).Add(time.Minute).Sub(settled))
+		select {
+		case <-next.C():
+		case <-ctx.Done():
+			next.Stop()
+			return nil
+		}
+	}
+}
+
+// mistake marks an error of Kubernetes that won't pass by itself.
+type mistake struct{ error }
+
+func (m mistake) Unwrap() error { return m.error }
+
+func isMistake(err error) bool {
+	_, marked := errors.AsType[mistake](err)
+	return marked || promapi.KindOf(err) == promapi.Misconfigured
+}

@@ -1,0 +1,168 @@
+// Package inventory turns a cluster's objects into a model.Inventory, and keeps the
+// graph of owners. The objects may come from the API server or from kube-state-metrics.
+package inventory
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/tare-k8s/tare/internal/kube"
+	"github.com/tare-k8s/tare/internal/model"
+)
+
+// Objects is one reading of a cluster. Its objects may be shared with a cache, so nothing changes them.
+type Objects struct {
+	At          time.Time
+	Pods        []*corev1.Pod
+	Nodes       []*corev1.Node
+	Namespaces  []*corev1.Namespace
+	HPAs        []*autoscalingv2.HorizontalPodAutoscaler
+	VPAs        []*unstructured.Unstructured
+	LimitRanges []*corev1.LimitRange
+	Quotas      []*corev1.ResourceQuota
+	// Controllers links each controller above a pod to its own.
+	Controllers []Link
+	Owners      []model.Owner
+	// ClusterAutoscaler is true if it was seen at work, other than as one of Pods.
+	ClusterAutoscaler bool
+	// AllAutoscaled is true if an autoscaler runs whose nodes can't be told from the rest.
+	AllAutoscaled bool
+}
+
+// Links lists the place of each pod and controller in the graph of owners.
+func (o *Objects) Links() []Link {
+	links := slices.Clone(o.Controllers)
+	for _, pod := range o.Pods {
+		link := Link{Key: PodKey(pod.Namespace, pod.Name), Node: pod.Spec.NodeName}
+		if _, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]; !mirror {
+			link.Parent = ControllerOf(pod)
+		}
+		links = append(links, link)
+	}
+	return links
+}
+
+// ControllerOf names an object's controller; zero if it has none.
+func ControllerOf(obj metav1.Object) model.Ref {
+	if c := metav1.GetControllerOfNoCopy(obj); c != nil {
+		return model.Ref{Kind: c.Kind, Name: c.Name}
+	}
+	return model.Ref{}
+}
+
+// Build converts the objects, in an order that doesn't depend on their source.
+func Build(o *Objects, graph *Graph, keep []string) model.Inventory {
+	inv := model.Inventory{At: o.At, Nodes: nodes(o, keep), Namespaces: namespaces(o, keep)}
+	for _, pod := range byName(o.Pods) {
+		inv.Pods = append(inv.Pods, kube.Pod(pod, graph.Owners(PodKey(pod.Namespace, pod.Name)), keep))
+	}
+	for _, owner := range o.Owners {
+		if len(owner.Labels)+len(owner.Annotations) > 0 {
+			inv.Owners = append(inv.Owners, owner)
+		}
+	}
+	slices.SortFunc(inv.Owners, func(a, b model.Owner) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
+	})
+	return inv
+}
+
+func nodes(o *Objects, keep []string) []model.Node {
+	clusterAutoscaler := o.ClusterAutoscaler || slices.ContainsFunc(o.Pods, func(pod *corev1.Pod) bool {
+		return slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool {
+			return strings.Contains(c.Image, "cluster-autoscaler")
+		})
+	})
+	var out []model.Node
+	for _, node := range byName(o.Nodes) {
+		n := kube.Node(node, keep)
+		n.Autoscaled = n.Autoscaled || o.AllAutoscaled || clusterAutoscaler && node.Annotations[model.KeyScaleDownDisabled] != "true"
+		out = append(out, n)
+	}
+	return out
+}
+
+func namespaces(o *Objects, keep []string) []model.Namespace {
+	all := map[string]*model.Namespace{}
+	named := func(name string) *model.Namespace {
+		if all[name] == nil {
+			all[name] = &model.Namespace{Name: name}
+		}
+		return all[name]
+	}
+	for _, ns := range o.Namespaces {
+		named(ns.Name).Meta = kube.Meta(ns, keep)
+	}
+	for _, pod := range o.Pods {
+		named(pod.Namespace)
+	}
+	for _, hpa := range byName(o.HPAs) {
+		ns := named(hpa.Namespace)
+		ns.HPAs = append(ns.HPAs, kube.HPAs(hpa)...)
+	}
+	for _, object := range byName(o.VPAs) {
+		if vpa, active := kube.VPA(object); active {
+			ns := named(object.GetNamespace())
+			ns.VPAs = append(ns.VPAs, vpa)
+		}
+	}
+	for _, lr := range byName(o.LimitRanges) {
+		ns := named(lr.Namespace)
+		ns.LimitRanges = append(ns.LimitRanges, kube.LimitRanges(lr)...)
+	}
+	for _, quota := range byName(o.Quotas) {
+		ns := named(quota.Namespace)
+		ns.Quotas = append(ns.Quotas, kube.Quota(quota))
+	}
+	var out []model.Namespace
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		out = append(out, *all[name])
+	}
+	return out
+}
+
+func byName[T metav1.Object](objects []T) []T {
+	return slices.SortedFunc(slices.Values(objects), func(a, b T) int {
+		return cmp.Or(cmp.Compare(a.GetNamespace(), b.GetNamespace()), cmp.Compare(a.GetName(), b.GetName()))
+	})
+}
+
+// OOMKills lists the kills that the pods' statuses still show, without their Lineage.
+func (o *Objects) OOMKills() []model.OOMKill {
+	var kills []model.OOMKill
+	for _, pod := range byName(o.Pods) {
+		for _, status := range slices.Concat(pod.Status.ContainerStatuses, pod.Status.InitContainerStatuses) {
+			for _, end := range []*corev1.ContainerStateTerminated{status.LastTerminationState.Terminated, status.State.Terminated} {
+				if end != nil && end.Reason == "OOMKilled" && !end.FinishedAt.IsZero() {
+					kills = append(kills, model.OOMKill{
+						SeriesKey: model.SeriesKey{Namespace: pod.Namespace, Pod: pod.Name, Container: status.Name},
+						At:        end.FinishedAt.UTC(),
+						Limit:     memoryLimit(pod, &status),
+					})
+				}
+			}
+		}
+	}
+	return kills
+}
+
+// memoryLimit prefers the limit in force to one that a resize has only asked for.
+func memoryLimit(pod *corev1.Pod, status *corev1.ContainerStatus) model.Bytes {
+	if status.Resources != nil {
+		return kube.Resources(status.Resources.Limits).Memory
+	}
+	for _, c := range slices.Concat(pod.Spec.Containers, pod.Spec.InitContainers) {
+		if c.Name == status.Name {
+			return kube.Resources(c.Resources.Limits).Memory
+		}
+	}
+	return 0
+}

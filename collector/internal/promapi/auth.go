@@ -1,0 +1,67 @@
+package promapi
+
+import (
+	"errors"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"time"
+
+	promconfig "github.com/prometheus/common/config"
+	"github.com/prometheus/sigv4"
+
+	"github.com/tare-k8s/tare/internal/config"
+)
+
+// dialTimeout is short, so that a wrong address fails in seconds whatever a query may take.
+const dialTimeout = 5 * time.Second
+
+func newHTTPClient(cfg config.Prometheus, user *url.Userinfo) (*http.Client, error) {
+	bearer, signed := cfg.BearerToken != "" || cfg.BearerTokenFile != "", cfg.SigV4.Region != ""
+	if user != nil {
+		if bearer || signed || cfg.Username != "" {
+			return nil, errors.New("the URL holds credentials and so do the flags; give only one kind")
+		}
+		cfg.Username = user.Username()
+		cfg.Password, _ = user.Password()
+	}
+	// These are read anew for each request; a wrong path should not look like a network fault.
+	for _, path := range []string{cfg.BearerTokenFile, cfg.PasswordFile} {
+		if _, err := os.ReadFile(path); path != "" && err != nil {
+			return nil, err
+		}
+	}
+
+	// Redirects are not followed: they would turn a POST into a GET, and could take credentials elsewhere.
+	settings := promconfig.HTTPClientConfig{
+		EnableHTTP2: true,
+		ProxyConfig: promconfig.ProxyConfig{ProxyFromEnvironment: true},
+		HTTPHeaders: &promconfig.Headers{Headers: map[string]promconfig.Header{}},
+		TLSConfig: promconfig.TLSConfig{
+			CAFile: cfg.CAFile, CertFile: cfg.CertFile, KeyFile: cfg.KeyFile, InsecureSkipVerify: cfg.InsecureSkipVerify,
+		},
+	}
+	if bearer {
+		settings.Authorization = &promconfig.Authorization{
+			Type: "Bearer", Credentials: promconfig.Secret(cfg.BearerToken), CredentialsFile: cfg.BearerTokenFile,
+		}
+	}
+	if cfg.Username != "" || cfg.Password != "" {
+		settings.BasicAuth = &promconfig.BasicAuth{
+			Username: cfg.Username, Password: promconfig.Secret(cfg.Password), PasswordFile: cfg.PasswordFile,
+		}
+	}
+	for name, value := range cfg.Headers {
+		settings.HTTPHeaders.Headers[name] = promconfig.Header{Secrets: []promconfig.Secret{promconfig.Secret(value)}}
+	}
+	dialer := &net.Dialer{Timeout: dialTimeout}
+	client, err := promconfig.NewClientFromConfig(settings, "tare",
+		promconfig.WithDialContextFunc(dialer.DialContext), promconfig.WithUserAgent("tare"))
+	if err != nil || !signed {
+		return client, err
+	}
+	client.Transport, err = sigv4.NewSigV4RoundTripper(
+		&sigv4.SigV4Config{Region: cfg.SigV4.Region, Profile: cfg.SigV4.Profile, RoleARN: cfg.SigV4.RoleARN}, client.Transport)
+	return client, err
+}

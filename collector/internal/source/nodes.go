@@ -1,0 +1,57 @@
+package source
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	prom "github.com/prometheus/common/model"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/tare-k8s/tare/collector/internal/inventory"
+	"github.com/tare-k8s/tare/internal/kube"
+	"github.com/tare-k8s/tare/internal/model"
+)
+
+func askNodes(g group, keys []string) func(*inventory.Objects) {
+	infos, addresses, meta := g.ask(nodeInfo), g.ask(nodeAddresses), g.ask(metaOf(inventory.KindNode, keys))
+	capacity, allocatable, unschedulable := g.ask(nodeCapacity), g.ask(nodeAllocatable), g.ask(nodeUnschedulable)
+	images, status := g.ask(autoscalerImages), g.ask(autoscalerStatus)
+	return func(o *inventory.Objects) {
+		all, spelt := objects[corev1.Node]{}, spellings(keys)
+		node := func(series *prom.SampleStream) *corev1.Node {
+			return all.get(inventory.Key{Ref: model.Ref{Name: label(series, "node")}})
+		}
+		for _, series := range slices.Concat(*infos, *addresses) {
+			n, address := node(series), corev1.NodeAddress{Address: cmp.Or(label(series, "internal_ip"), label(series, "address"))}
+			if address.Address != "" && !slices.Contains(n.Status.Addresses, address) {
+				n.Status.Addresses = append(n.Status.Addresses, address)
+			}
+		}
+		for _, series := range *capacity {
+			setQuantity(&node(series).Status.Capacity, label(series, "resource"), value(series))
+		}
+		for _, series := range *allocatable {
+			setQuantity(&node(series).Status.Allocatable, label(series, "resource"), value(series))
+		}
+		for _, series := range *unschedulable {
+			node(series).Spec.Unschedulable = value(series) > 0
+		}
+		for _, series := range *meta {
+			addMeta(&node(series).ObjectMeta, series, spelt)
+		}
+		for key, n := range all {
+			slices.SortFunc(n.Status.Addresses, func(a, b corev1.NodeAddress) int { return cmp.Compare(a.Address, b.Address) })
+			if n.Name = key.Name; n.Name != "" {
+				o.Nodes = append(o.Nodes, n)
+			}
+		}
+
+		runs := func(name string) bool {
+			return slices.ContainsFunc(*images, func(s *prom.SampleStream) bool { return strings.Contains(label(s, "image"), name) })
+		}
+		o.ClusterAutoscaler = len(*status) > 0 || runs("cluster-autoscaler")
+		// Node labels are exported only if allow-listed. Without Karpenter's, any node may be one of its own.
+		o.AllAutoscaled = runs("karpenter") && !slices.ContainsFunc(o.Nodes, func(n *corev1.Node) bool { return kube.Node(n, nil).Autoscaled })
+	}
+}

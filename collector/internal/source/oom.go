@@ -1,0 +1,123 @@
+package source
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/tare-k8s/tare/internal/model"
+)
+
+const (
+	// leadIn is the minutes read before a span, to tell a new kill from one that still shows.
+	leadIn = 2
+	// mostNamedPods keeps a query short; with more, whole namespaces are read.
+	mostNamedPods = 100
+)
+
+// Kill is an OOM kill that kube-state-metrics showed, without its Lineage.
+type Kill struct {
+	model.OOMKill
+	// Exact is false if At is only the minute in which the kill was first seen.
+	Exact bool
+}
+
+// OOMKills reads the kills that first show within a span.
+func (s *Source) OOMKills(ctx context.Context, span model.Span) ([]Kill, error) {
+	span.From = span.From.Add(-leadIn * time.Minute)
+	in := s.eachMinute(span)
+	g := s.group(ctx, in)
+	lastSeries, nowSeries := g.ask(lastKilled), g.ask(nowKilled)
+	if err := g.Wait(); err != nil {
+		return nil, err
+	}
+	last, now := timelines(*lastSeries, span, containerKey), timelines(*nowSeries, span, containerKey)
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(last)), maps.Keys(now))
+	if len(keys) == 0 {
+		return nil, nil
+	}
+	slices.SortFunc(keys, compareKeys)
+	keys = slices.Compact(keys)
+
+	in.namespaces = nil
+	for _, key := range keys {
+		in.namespaces = append(in.namespaces, key.Namespace)
+		if len(keys) <= mostNamedPods {
+			in.pods = append(in.pods, key.Pod)
+		}
+	}
+	in.namespaces = slices.Compact(in.namespaces)
+	g = s.group(ctx, in)
+	endSeries, restartSeries, limitSeries := g.ask(lastEnded), g.ask(restarts), g.ask(memoryLimits)
+	if err := g.Wait(); err != nil {
+		return nil, err
+	}
+	ended, counts := timelines(*endSeries, span, containerKey), timelines(*restartSeries, span, containerKey)
+	limits := timelines(*limitSeries, span, containerKey)
+
+	var kills []Kill
+	for _, key := range keys {
+		h := killHistory{key, span, last[key], now[key], ended[key], counts[key], limits[key]}
+		if h.last != nil {
+			kills = append(kills, h.restarted()...)
+		} else {
+			kills = append(kills, h.final()...)
+		}
+	}
+	return kills, nil
+}
+
+// killHistory is what kube-state-metrics showed of one container.
+type killHistory struct {
+	key  model.SeriesKey
+	span model.Span
+	// last and now are present while the last or the current state is OOMKilled.
+	last, now, ended, restarts, limit timeline
+}
+
+// restarted finds the kills of a container that is started again after each.
+func (h killHistory) restarted() (kills []Kill) {
+	wasKilled, wasEnded, wasRestarts := false, absent, absent
+	for i := range h.span.Minutes() {
+		killed, ended, restarts := h.last.at(i) != absent, h.ended.at(i), h.restarts.at(i)
+		if !killed && restarts == absent && h.restarts != nil {
+			// Nothing was scraped, which says nothing about the container.
+			continue
+		}
+		switch {
+		case !killed || i < leadIn:
+		case ended > 0:
+			if ended != wasEnded {
+				kills = append(kills, h.kill(i, time.Unix(int64(ended), 0).UTC(), true))
+			}
+		case !wasKilled || wasRestarts != absent && restarts > wasRestarts:
+			kills = append(kills, h.kill(i, h.span.Minute(i), false))
+		}
+		wasKilled, wasEnded, wasRestarts = killed, ended, restarts
+	}
+	return kills
+}
+
+// final finds the kill of a container that stays dead, as in a Job. A state that
+// lasts for only one reading is about to become a restart's last state.
+func (h killHistory) final() []Kill {
+	first := slices.IndexFunc(h.now, func(v float64) bool { return v != absent })
+	if first < leadIn-1 || h.now.at(first+1) == absent {
+		return nil
+	}
+	return []Kill{h.kill(first, h.span.Minute(first), false)}
+}
+
+// kill takes the limit of the last reading before the kill, since it may have been raised in answer.
+func (h killHistory) kill(seen int, at time.Time, exact bool) Kill {
+	before := seen - 1
+	if exact {
+		before = min(before, int(at.Sub(h.span.From)/time.Minute)-1)
+	}
+	limit := h.limit.at(max(before, 0))
+	if limit == absent && h.restarts.at(max(before, 0)) == absent {
+		limit = h.limit.at(seen)
+	}
+	return Kill{model.OOMKill{SeriesKey: h.key, At: at, Limit: model.Bytes(max(limit, 0))}, exact}
+}

@@ -1,0 +1,234 @@
+package source
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	prom "github.com/prometheus/common/model"
+)
+
+// query describes `max by (by) (form(metric{match}) or ...)`. The maximum makes
+// duplicates count once, and nothing is joined in PromQL, where they would fail.
+type query struct {
+	metrics []string
+	match   string
+	// form wraps each selector, $m. $rate is the rate window, and $span the time that is read.
+	form string
+	// by is nil for a query that isn't aggregated.
+	by []string
+	// global is true for series that belong to no namespace, or are wanted from all.
+	global bool
+}
+
+const (
+	rate      = "rate($m[$rate])"
+	mean      = "avg_over_time($m[1m])"
+	atAnyTime = "max_over_time($m[$span])"
+	isSet     = "$m > 0"
+	// The cgroup of the pod has no container, and its sandbox has none or "POD".
+	realContainer = `container!="",container!="POD"`
+	oomKilled     = `reason="OOMKilled"`
+	// The MMIO interface shows the same package a second time.
+	notMMIO = `path!~".*mmio.*"`
+)
+
+func list(names ...string) []string { return names }
+
+func ofPod(metric, form string, by ...string) query {
+	return query{metrics: list(metric), form: form, by: append(list("namespace", "pod", "uid"), by...)}
+}
+
+func ofContainer(match, form string, metrics ...string) query {
+	return query{metrics: metrics, match: match, form: form, by: list("namespace", "pod", "container")}
+}
+
+func ofNamespace(metric, form string, by ...string) query {
+	return query{metrics: list(metric), form: form, by: append(list("namespace"), by...)}
+}
+
+func ofNode(metric string, by ...string) query {
+	return query{metrics: list(metric), by: append(list("node"), by...), global: true}
+}
+
+func ofMachine(metric, match, form string, by ...string) query {
+	return query{metrics: list(metric), match: match, form: form, by: slices.Concat(nodeLabels, hostLabels, by), global: true}
+}
+
+func (q query) where(match string) query {
+	q.match = match
+	return q
+}
+
+func (q query) during() query {
+	q.form = atAnyTime
+	return q
+}
+
+// finite leaves out +Inf, which wins every maximum.
+func (q query) finite() query {
+	q.form = cmp.Or(q.form, "$m") + " < +Inf"
+	return q
+}
+
+// Usage, from cAdvisor.
+var (
+	cpuUsage    = ofContainer(realContainer, rate, "container_cpu_usage_seconds_total")
+	cpuPressure = ofContainer(realContainer, rate, "container_pressure_cpu_waiting_seconds_total")
+	memoryUsage = ofContainer(realContainer, "max_over_time($m[1m])", "container_memory_working_set_bytes")
+	inUse       = ofContainer(realContainer, "", "container_memory_working_set_bytes")
+	anyUsage    = query{metrics: inUse.metrics, match: realContainer, by: []string{}}
+)
+
+// Load and power. Of each list of meters, the first that has a value counts.
+var (
+	nodeLoad  = ofMachine("node_load1", "", "")
+	nodeUname = ofMachine("node_uname_info", "", atAnyTime)
+	cpuMeters = []meter{
+		{"kepler", ofMachine("kepler_node_cpu_watts", `zone=~"package.*",`+notMMIO, mean, "zone", "path")},
+		{"node_exporter", ofMachine("node_rapl_package_joules_total", notMMIO, rate, "index")},
+		{"node_exporter", ofMachine("node_rapl_joules_total", `rapl_zone="package",`+notMMIO, rate, "index")},
+		{"kepler", ofMachine("kepler_node_package_joules_total", "", rate, "package", "mode")},
+	}
+	gpuMeters = []meter{
+		{"dcgm", ofMachine("DCGM_FI_DEV_POWER_USAGE", "", mean, "gpu", "UUID")},
+		{"kepler", ofMachine("kepler_node_gpu_watts", "", mean, "gpu", "gpu_uuid")},
+		{"kepler", ofMachine("kepler_node_gpu_joules_total", `mode!=""`, rate, "package", "mode")},
+	}
+)
+
+// Pods and their owners, from kube-state-metrics.
+var (
+	ownerLabels = list("owner_kind", "owner_name", "owner_is_controller")
+
+	anyPod         = query{metrics: list("kube_pod_info", "kube_pod_owner"), by: []string{}}
+	podInfo        = ofPod("kube_pod_info", "", "node", "created_by_kind", "created_by_name")
+	podOwner       = ofPod("kube_pod_owner", "", ownerLabels...)
+	podCreated     = ofPod("kube_pod_created", "")
+	podDeleted     = ofPod("kube_pod_deletion_timestamp", "")
+	podPhase       = ofPod("kube_pod_status_phase", isSet, "phase")
+	podClass       = ofPod("kube_pod_status_qos_class", isSet, "qos_class")
+	podReady       = ofPod("kube_pod_status_ready", isSet).where(`condition="true"`)
+	podReadyTime   = ofPod("kube_pod_status_ready_time", "")
+	podUnscheduled = ofPod("kube_pod_status_scheduled", isSet).where(`condition="false"`)
+	overheadCPU    = ofPod("kube_pod_overhead_cpu_cores", "")
+	overheadMemory = ofPod("kube_pod_overhead_memory_bytes", "")
+
+	containerInfo     = ofPod("kube_pod_container_info", "", "container", "image", "image_spec")
+	containerRequests = ofPod("kube_pod_container_resource_requests", "", "container", "resource")
+	containerLimits   = ofPod("kube_pod_container_resource_limits", "", "container", "resource")
+	initInfo          = ofPod("kube_pod_init_container_info", "", "container", "image", "image_spec", "restart_policy")
+	initRequests      = ofPod("kube_pod_init_container_resource_requests", "", "container", "resource")
+	initLimits        = ofPod("kube_pod_init_container_resource_limits", "", "container", "resource")
+	initRunning       = ofPod("kube_pod_init_container_status_running", isSet, "container")
+)
+
+// controllerOwner reads the owners of a kind of controller.
+func controllerOwner(kind string) query {
+	return ofNamespace("kube_"+strings.ToLower(kind)+"_owner", "", append(list(nameLabel(kind)), ownerLabels...)...)
+}
+
+// metaOf reads the allow-listed labels and annotations of a kind.
+func metaOf(kind string, keys []string) query {
+	prefix := "kube_" + strings.ToLower(kind)
+	q := query{metrics: list(prefix+"_labels", prefix+"_annotations"), by: list("namespace", "uid", nameLabel(kind)), global: kind == "Node"}
+	for _, key := range keys {
+		q.by = append(q.by, "label_"+sanitise(key), "annotation_"+sanitise(key))
+	}
+	return q
+}
+
+// OOM kills, from kube-state-metrics.
+var (
+	lastKilled = ofContainer(oomKilled, isSet,
+		"kube_pod_container_status_last_terminated_reason", "kube_pod_init_container_status_last_terminated_reason")
+	nowKilled    = ofContainer(oomKilled, isSet, "kube_pod_container_status_terminated_reason")
+	lastEnded    = ofContainer("", "", "kube_pod_container_status_last_terminated_timestamp")
+	restarts     = ofContainer("", "", "kube_pod_container_status_restarts_total", "kube_pod_init_container_status_restarts_total")
+	memoryLimits = ofContainer(`resource="memory"`, "", "kube_pod_container_resource_limits", "kube_pod_init_container_resource_limits")
+)
+
+// The other objects, from kube-state-metrics.
+var (
+	namespaceCreated = query{metrics: list("kube_namespace_created")}
+
+	nodeInfo          = ofNode("kube_node_info", "internal_ip")
+	nodeAddresses     = ofNode("kube_node_status_addresses", "address")
+	nodeCapacity      = ofNode("kube_node_status_capacity", "resource")
+	nodeAllocatable   = ofNode("kube_node_status_allocatable", "resource")
+	nodeUnschedulable = ofNode("kube_node_spec_unschedulable")
+
+	autoscalerImages = query{
+		metrics: containerInfo.metrics, match: `image=~".*(karpenter|cluster-autoscaler).*"`, by: list("image"), global: true,
+	}
+	autoscalerStatus = query{
+		metrics: list("kube_configmap_info"), match: `configmap="cluster-autoscaler-status"`, by: []string{}, global: true,
+	}
+
+	hpaInfo = ofNamespace("kube_horizontalpodautoscaler_info", "",
+		"horizontalpodautoscaler", "scaletargetref_kind", "scaletargetref_name", "container")
+	hpaTargets = ofNamespace("kube_horizontalpodautoscaler_spec_target_metric", "",
+		"horizontalpodautoscaler", "metric_name", "metric_target_type", "container")
+	limitRanges = ofNamespace("kube_limitrange", "", "limitrange", "type", "resource", "constraint")
+	quotas      = ofNamespace("kube_resourcequota", "", "resourcequota", "resource").where(`type="hard"`)
+	vpaModes    = query{
+		metrics: list("kube_verticalpodautoscaler_spec_updatepolicy_updatemode",
+			"kube_customresource_verticalpodautoscaler_spec_updatepolicy_updatemode"),
+		form: isSet,
+		by:   list("namespace", "verticalpodautoscaler", "target_kind", "target_name", "update_mode"),
+	}
+)
+
+// render writes a query for a scope.
+func (s *Source) render(q query, in scope) string {
+	var terms []string
+	for _, selector := range s.selectors(q, in) {
+		terms = append(terms, strings.NewReplacer(
+			"$m", selector,
+			"$rate", prom.Duration(s.rateWindow).String(),
+			"$span", prom.Duration(in.To.Sub(in.From)).String(),
+		).Replace(cmp.Or(q.form, "$m")))
+	}
+	union := strings.Join(terms, " or ")
+	if q.by == nil {
+		return union
+	}
+	by := slices.Concat(q.by, s.clusterLabels, list("job"))
+	for _, name := range clashing {
+		if slices.Contains(q.by, name) {
+			by = append(by, exported+name)
+		}
+	}
+	slices.Sort(by)
+	return fmt.Sprintf("max by (%s) (%s)", strings.Join(slices.Compact(by), ","), union)
+}
+
+func (s *Source) selectors(q query, in scope) []string {
+	filters := list("")
+	if !q.global && len(in.namespaces) > 0 {
+		filters = list("namespace=~"+anyOf(in.namespaces)+`,exported_namespace=""`, "exported_namespace=~"+anyOf(in.namespaces))
+		if len(in.pods) > 0 {
+			filters[0] += ",pod=~" + anyOf(in.pods)
+			filters[1] += ",exported_pod=~" + anyOf(append(list(""), in.pods...))
+		}
+	}
+	var selectors []string
+	for _, metric := range q.metrics {
+		for _, filter := range filters {
+			matchers := slices.DeleteFunc(list(q.match, filter, s.selector), func(m string) bool { return m == "" })
+			selectors = append(selectors, metric+"{"+strings.Join(matchers, ",")+"}")
+		}
+	}
+	return selectors
+}
+
+func anyOf(values []string) string {
+	quoted := make([]string, len(values))
+	for i, v := range values {
+		quoted[i] = regexp.QuoteMeta(v)
+	}
+	return strconv.Quote(strings.Join(quoted, "|"))
+}

@@ -1,0 +1,111 @@
+package source
+
+import (
+	"cmp"
+	"slices"
+
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/tare-k8s/tare/collector/internal/inventory"
+	"github.com/tare-k8s/tare/internal/kube"
+)
+
+func askHPAs(g group) func(*inventory.Objects) {
+	const kind = "HorizontalPodAutoscaler"
+	infos, targets := g.ask(hpaInfo), g.ask(hpaTargets)
+	return func(o *inventory.Objects) {
+		all := objects[autoscalingv2.HorizontalPodAutoscaler]{}
+		// The info series has no container of its own, so one that it shows is the scrape target's.
+		foreign := map[string]bool{}
+		for _, series := range *infos {
+			target := ref(series, "scaletargetref_kind", "scaletargetref_name")
+			all.get(objectKey(kind, series)).Spec.ScaleTargetRef = autoscalingv2.CrossVersionObjectReference{Kind: target.Kind, Name: target.Name}
+			foreign[label(series, "container")] = true
+		}
+		metrics := map[inventory.Key][]autoscalingv2.ContainerResourceMetricSource{}
+		for _, series := range *targets {
+			m := autoscalingv2.ContainerResourceMetricSource{Name: corev1.ResourceName(label(series, "metric_name"))}
+			if name := label(series, "container"); !foreign[name] {
+				m.Container = name
+			}
+			if label(series, "metric_target_type") == "utilization" {
+				m.Target.Type = autoscalingv2.UtilizationMetricType
+			}
+			if key := objectKey(kind, series); !slices.Contains(metrics[key], m) {
+				metrics[key] = append(metrics[key], m)
+			}
+		}
+		for key, hpa := range all {
+			slices.SortFunc(metrics[key], func(a, b autoscalingv2.ContainerResourceMetricSource) int {
+				return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Container, b.Container))
+			})
+			for _, m := range metrics[key] {
+				hpa.Spec.Metrics = append(hpa.Spec.Metrics, autoscalingv2.MetricSpec{ContainerResource: &m})
+			}
+			hpa.ObjectMeta = objectMeta(key)
+			o.HPAs = append(o.HPAs, hpa)
+		}
+	}
+}
+
+func askVPAs(g group) func(*inventory.Objects) {
+	modes := g.ask(vpaModes)
+	return func(o *inventory.Objects) {
+		all := objects[unstructured.Unstructured]{}
+		for _, series := range *modes {
+			all.get(objectKey(kube.VPAKind.Kind, series)).Object = map[string]any{"spec": map[string]any{
+				"targetRef":    map[string]any{"kind": label(series, "target_kind"), "name": label(series, "target_name")},
+				"updatePolicy": map[string]any{"updateMode": label(series, "update_mode")},
+			}}
+		}
+		for key, vpa := range all {
+			vpa.SetNamespace(key.Namespace)
+			vpa.SetName(key.Name)
+			o.VPAs = append(o.VPAs, vpa)
+		}
+	}
+}
+
+func askLimitRanges(g group) func(*inventory.Objects) {
+	constraints := g.ask(limitRanges)
+	return func(o *inventory.Objects) {
+		all := objects[corev1.LimitRange]{}
+		for _, series := range *constraints {
+			spec, limitType := &all.get(objectKey("LimitRange", series)).Spec, corev1.LimitType(label(series, "type"))
+			i, found := slices.BinarySearchFunc(spec.Limits, limitType, func(item corev1.LimitRangeItem, t corev1.LimitType) int {
+				return cmp.Compare(item.Type, t)
+			})
+			if !found {
+				spec.Limits = slices.Insert(spec.Limits, i, corev1.LimitRangeItem{Type: limitType})
+			}
+			item := &spec.Limits[i]
+			lists := map[string]*corev1.ResourceList{
+				"min": &item.Min, "max": &item.Max, "default": &item.Default,
+				"defaultRequest": &item.DefaultRequest, "maxLimitRequestRatio": &item.MaxLimitRequestRatio,
+			}
+			if into := lists[label(series, "constraint")]; into != nil {
+				setQuantity(into, label(series, "resource"), value(series))
+			}
+		}
+		for key, lr := range all {
+			lr.ObjectMeta = objectMeta(key)
+			o.LimitRanges = append(o.LimitRanges, lr)
+		}
+	}
+}
+
+func askQuotas(g group) func(*inventory.Objects) {
+	hard := g.ask(quotas)
+	return func(o *inventory.Objects) {
+		all := objects[corev1.ResourceQuota]{}
+		for _, series := range *hard {
+			setQuantity(&all.get(objectKey("ResourceQuota", series)).Spec.Hard, label(series, "resource"), value(series))
+		}
+		for key, quota := range all {
+			quota.ObjectMeta = objectMeta(key)
+			o.Quotas = append(o.Quotas, quota)
+		}
+	}
+}

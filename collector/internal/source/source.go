@@ -1,0 +1,147 @@
+// Package source reads usage, load, power, OOM kills and kube-state-metrics'
+// view of the cluster from Prometheus, with a fixed number of set-based queries.
+package source
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	prom "github.com/prometheus/common/model"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tare-k8s/tare/collector/internal/promapi"
+	"github.com/tare-k8s/tare/internal/config"
+	"github.com/tare-k8s/tare/internal/model"
+)
+
+// Source reads one cluster's series.
+type Source struct {
+	client        *promapi.Client
+	selector      string
+	clusterLabels []string
+	namespaces    []string
+	rateWindow    time.Duration
+	dropped       func(metric, reason string, samples int)
+
+	mu sync.Mutex
+	// cluster holds the value that each of clusterLabels has had since Begin.
+	cluster map[string]string
+}
+
+// New makes a source that reports the samples it can't use to dropped, from any goroutine.
+func New(client *promapi.Client, p config.Prometheus, c config.Collector, dropped func(metric, reason string, samples int)) *Source {
+	return &Source{
+		client: client, selector: p.Selector, clusterLabels: p.ClusterLabels,
+		namespaces: c.Namespaces, rateWindow: c.RateWindow, dropped: dropped, cluster: map[string]string{},
+	}
+}
+
+// scope is the part of the data that a query reads.
+type scope struct {
+	model.Span
+	// step is 0 for a query that is evaluated once, at To.
+	step time.Duration
+	// namespaces is empty for all. pods narrows them, as a hint: others may be returned.
+	namespaces, pods []string
+}
+
+func (s *Source) at(t time.Time) scope { return s.over(model.Span{From: t, To: t}) }
+
+func (s *Source) over(span model.Span) scope { return scope{Span: span, namespaces: s.namespaces} }
+
+func (s *Source) eachMinute(span model.Span) scope {
+	return scope{Span: span, step: time.Minute, namespaces: s.namespaces}
+}
+
+// read runs a query. One object may have several series in the result, which callers merge.
+func (s *Source) read(ctx context.Context, q query, in scope) (prom.Matrix, error) {
+	matrix, err := (&splitter{Source: s, query: q, whole: in}).read(ctx, in)
+	if err != nil {
+		return nil, err
+	}
+	restoreLabels(matrix)
+	return matrix, s.oneCluster(matrix)
+}
+
+// group runs queries side by side; the client bounds how many reach the server.
+type group struct {
+	*errgroup.Group
+	// ask starts a query. Its result is there once Wait has returned nil.
+	ask func(query) *prom.Matrix
+}
+
+func (s *Source) group(ctx context.Context, in scope) group {
+	g, ctx := errgroup.WithContext(ctx)
+	return group{g, func(q query) *prom.Matrix {
+		result := new(prom.Matrix)
+		g.Go(func() (err error) {
+			*result, err = s.read(ctx, q, in)
+			return err
+		})
+		return result
+	}}
+}
+
+// Begin starts a pass. Its one small query also shows at once whether the server answers.
+func (s *Source) Begin(ctx context.Context, at time.Time) error {
+	s.mu.Lock()
+	clear(s.cluster)
+	s.mu.Unlock()
+	return s.oneKubeSystem(ctx, at)
+}
+
+// oneKubeSystem finds clusters that differ by no known label: each made its kube-system at another time.
+func (s *Source) oneKubeSystem(ctx context.Context, at time.Time) error {
+	in := s.at(at)
+	in.namespaces = list("kube-system")
+	created, err := s.read(ctx, namespaceCreated, in)
+	if err != nil {
+		return err
+	}
+	for _, series := range created {
+		if !prom.SampleValue(value(series)).Equal(prom.SampleValue(value(created[0]))) {
+			return misconfigured(`Prometheus at %s holds several clusters (it has two kube-system namespaces): choose one with --prometheus-selector`,
+				s.client.Address)
+		}
+	}
+	return nil
+}
+
+func (s *Source) oneCluster(matrix prom.Matrix) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, series := range matrix {
+		for _, name := range s.clusterLabels {
+			switch first, this := s.cluster[name], label(series, name); {
+			case first == "":
+				s.cluster[name] = this
+			case this != "" && this != first:
+				first, this = min(first, this), max(first, this)
+				return misconfigured(`Prometheus at %s holds several clusters (%s is %q and %q): choose one with --prometheus-selector '%s=%q'`,
+					s.client.Address, name, first, this, name, first)
+			}
+		}
+	}
+	return nil
+}
+
+// Empty is the error for a span in which no container has a sample.
+func (s *Source) Empty(span model.Span) error {
+	var where, filters string
+	if s.selector != "" {
+		where, filters = "{"+s.selector+"}", ", and is --prometheus-selector right"
+	}
+	if len(s.namespaces) > 0 {
+		where += " in namespace " + strings.Join(s.namespaces, ", ")
+		filters += ", and is --namespace right"
+	}
+	return misconfigured("no %s%s between %s and %s at %s: is the kubelet's /metrics/cadvisor scraped%s?", cpuUsage.metrics[0], where,
+		span.From.Format(time.RFC3339), span.To.Format(time.RFC3339), s.client.Address, filters)
+}
+
+func misconfigured(format string, args ...any) error {
+	return &promapi.Error{Kind: promapi.Misconfigured, Message: fmt.Sprintf(format, args...)}
+}

@@ -1,0 +1,108 @@
+package source
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	prom "github.com/prometheus/common/model"
+
+	"github.com/tare-k8s/tare/collector/internal/promapi"
+)
+
+// splitter runs one query, in halves for as long as the server finds it too large.
+// The halves run in turn, so a query that no split can save fails after a few tries.
+type splitter struct {
+	*Source
+	query query
+	whole scope
+	// present lists the namespaces that have the query's series, once that was needed.
+	present []string
+}
+
+func (s *splitter) read(ctx context.Context, in scope) (matrix prom.Matrix, err error) {
+	if expr := s.render(s.query, in); in.step == 0 {
+		matrix, err = s.client.Instant(ctx, expr, in.To)
+	} else {
+		matrix, err = s.client.Range(ctx, expr, in.From.Add(in.step), in.To, in.step)
+	}
+	kind := promapi.KindOf(err)
+	if kind != promapi.TooLarge && kind != promapi.TooManySeries {
+		return matrix, err
+	}
+
+	halves := byTime(in)
+	if halves == nil || kind == promapi.TooManySeries {
+		narrower, err := s.byNamespace(ctx, in)
+		if err != nil {
+			return nil, err
+		}
+		if narrower != nil {
+			halves = narrower
+		}
+	}
+	if halves == nil {
+		return nil, fmt.Errorf("reading %s, which can't be split further: %w", s.query.metrics[0], err)
+	}
+	for _, half := range halves {
+		part, err := s.read(ctx, half)
+		if err != nil {
+			return nil, err
+		}
+		matrix = append(matrix, part...)
+	}
+	return matrix, nil
+}
+
+func byTime(in scope) []scope {
+	unit := max(in.step, time.Minute)
+	steps := in.To.Sub(in.From) / unit
+	if steps < 2 {
+		return nil
+	}
+	first, second := in, in
+	first.To = in.From.Add(unit * time.Duration(int64(steps)/2))
+	second.From = first.To
+	return []scope{first, second}
+}
+
+func (s *splitter) byNamespace(ctx context.Context, in scope) ([]scope, error) {
+	if s.query.global {
+		return nil, nil
+	}
+	names := in.namespaces
+	if len(names) == 0 {
+		if err := s.findNamespaces(ctx); err != nil {
+			return nil, err
+		}
+		names = s.present
+	}
+	if len(names) < 2 {
+		return nil, nil
+	}
+	first, second := in, in
+	first.namespaces, second.namespaces = names[:len(names)/2], names[len(names)/2:]
+	return []scope{first, second}, nil
+}
+
+// findNamespaces asks the index, since a query for them would hit the same limit.
+func (s *splitter) findNamespaces(ctx context.Context) error {
+	if s.present != nil {
+		return nil
+	}
+	names := []string{}
+	from := s.whole.From.Add(-max(s.rateWindow, lookback))
+	for _, name := range list("namespace", exported+"namespace") {
+		values, err := s.client.LabelValues(ctx, name, s.selectors(s.query, s.whole), from, s.whole.To)
+		if err != nil {
+			return fmt.Errorf("listing namespaces, to split a query of %s: %w", s.query.metrics[0], err)
+		}
+		for _, v := range values {
+			names = append(names, string(v))
+		}
+	}
+	slices.Sort(names)
+	s.present = slices.Compact(names)
+	return nil
+}

@@ -1,0 +1,75 @@
+package source
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	prom "github.com/prometheus/common/model"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tare-k8s/tare/internal/model"
+)
+
+// Usage reads every container's samples in a span, at most chunk of it in one
+// query. The series are sorted, and have no Lineage.
+func (s *Source) Usage(ctx context.Context, span model.Span, chunk time.Duration) ([]model.Series, error) {
+	all := map[model.SeriesKey][]model.Sample{}
+	merge := func(matrix prom.Matrix, set func(*model.Sample, float64)) {
+		for _, series := range matrix {
+			key, ok := containerKey(series)
+			if !ok {
+				continue
+			}
+			samples := all[key]
+			if samples == nil {
+				samples = slices.Repeat([]model.Sample{model.NoSample}, span.Minutes())
+				all[key] = samples
+			}
+			for i, v := range minutes(series, span) {
+				set(&samples[i], v)
+			}
+		}
+	}
+	for from := span.From; from.Before(span.To); from = from.Add(chunk) {
+		part := model.Span{From: from, To: from.Add(min(chunk, span.To.Sub(from)))}
+		results, err := s.measureAll(ctx, part, cpuUsage, memoryUsage, cpuPressure)
+		if err != nil {
+			return nil, err
+		}
+		merge(results[0], func(m *model.Sample, v float64) { m.CPU = max(m.CPU, model.Microcores(v)) })
+		merge(results[1], func(m *model.Sample, v float64) { m.Memory = max(m.Memory, model.Amount(math.Ceil(v))) })
+		merge(results[2], func(m *model.Sample, v float64) {
+			if m.CPU != model.Missing {
+				m.Pressure = max(m.Pressure, int32(math.Round(min(v, 1)*model.FullPressure)))
+			}
+		})
+	}
+
+	var out []model.Series
+	for _, key := range slices.SortedFunc(maps.Keys(all), compareKeys) {
+		if slices.ContainsFunc(all[key], func(m model.Sample) bool { return !m.Empty() }) {
+			out = append(out, model.Series{SeriesKey: key, Samples: all[key]})
+		}
+	}
+	return out, nil
+}
+
+func (s *Source) measureAll(ctx context.Context, span model.Span, queries ...query) ([]prom.Matrix, error) {
+	results := make([]prom.Matrix, len(queries))
+	g, ctx := errgroup.WithContext(ctx)
+	for i, q := range queries {
+		g.Go(func() (err error) {
+			results[i], err = s.measure(ctx, q, span)
+			return err
+		})
+	}
+	return results, g.Wait()
+}
+
+func compareKeys(a, b model.SeriesKey) int {
+	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Pod, b.Pod), cmp.Compare(a.Container, b.Container))
+}

@@ -1,0 +1,80 @@
+package collector
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/tare-k8s/tare/collector/internal/promapi"
+	"github.com/tare-k8s/tare/internal/model"
+)
+
+type metrics struct {
+	passes, dropped       *prometheus.CounterVec
+	queries               *prometheus.HistogramVec
+	gapMinutes            prometheus.Counter
+	watermark, containers prometheus.Gauge
+}
+
+func newMetrics() *metrics {
+	const prefix = "tare_collector_"
+	m := &metrics{
+		passes: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: prefix + "passes_total", Help: "Passes, by result.",
+		}, []string{"result"}),
+		dropped: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: prefix + "dropped_samples_total", Help: "Samples that were NaN, infinite or negative.",
+		}, []string{"reason"}),
+		queries: prometheus.NewHistogramVec(prometheus.HistogramOpts{
+			Name: prefix + "query_duration_seconds", Help: "Requests to Prometheus, by result.",
+			Buckets: prometheus.ExponentialBuckets(0.01, 4, 8),
+		}, []string{"result"}),
+		gapMinutes: prometheus.NewCounter(prometheus.CounterOpts{
+			Name: prefix + "gap_minutes_total", Help: "Minutes recorded as having no usage.",
+		}),
+		watermark: prometheus.NewGauge(prometheus.GaugeOpts{
+			Name: prefix + "watermark_timestamp_seconds", Help: "The last minute stored.",
+		}),
+		containers: prometheus.NewGauge(prometheus.GaugeOpts{
+			Name: prefix + "containers", Help: "Containers in the last batch.",
+		}),
+	}
+	// A counter that starts at 0 lets an alert see its first increase.
+	m.passes.WithLabelValues("ok")
+	m.passes.WithLabelValues("failed")
+	return m
+}
+
+func (m *metrics) register(r prometheus.Registerer) error {
+	if r == nil {
+		return nil
+	}
+	for _, c := range []prometheus.Collector{m.passes, m.dropped, m.queries, m.gapMinutes, m.watermark, m.containers} {
+		if err := r.Register(c); err != nil {
+			return fmt.Errorf("registering the collector's metrics: %w", err)
+		}
+	}
+	return nil
+}
+
+func (m *metrics) observePass(err error) {
+	result := "ok"
+	if err != nil {
+		result = "failed"
+	}
+	m.passes.WithLabelValues(result).Inc()
+}
+
+func (m *metrics) observeQuery(took time.Duration, err error) {
+	m.queries.WithLabelValues(cmp.Or(string(promapi.KindOf(err)), "ok")).Observe(took.Seconds())
+}
+
+func (m *metrics) observeBatch(b *model.Batch) {
+	m.watermark.Set(float64(b.Span.To.Unix()))
+	m.containers.Set(float64(len(b.Series)))
+	for _, gap := range b.Gaps {
+		m.gapMinutes.Add(float64(gap.Minutes()))
+	}
+}

@@ -1,0 +1,102 @@
+package collector
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/tare-k8s/tare/collector/internal/cluster"
+	"github.com/tare-k8s/tare/collector/internal/inventory"
+	"github.com/tare-k8s/tare/internal/model"
+)
+
+func (p *pass) readInventory(ctx context.Context) error {
+	read := p.fromKubernetes
+	if p.cluster == nil {
+		read = p.fromPrometheus
+	}
+	objects, graph, err := read(ctx)
+	if err != nil {
+		return err
+	}
+	p.inventory, p.kills = inventory.Build(objects, graph, p.options.Keep), objects.OOMKills()
+	return nil
+}
+
+func (p *pass) fromPrometheus(ctx context.Context) (*inventory.Objects, *inventory.Graph, error) {
+	objects, guessed, err := p.source.Objects(ctx, model.Span{From: p.end.Add(-p.options.Collector.Backfill), To: p.end}, p.options.Keep)
+	if err != nil {
+		return nil, nil, err
+	}
+	if guessed {
+		p.warnGuessed.Do(func() {
+			p.options.Log.Warn("neither Kubernetes nor kube-state-metrics is available, so owners and requests are unknown: " +
+				"pass --kubeconfig, or have Prometheus scrape kube-state-metrics")
+		})
+		// These pods only look ownerless, which history must not record.
+		return objects, inventory.NewGraph(), nil
+	}
+	p.graph.SetLive(objects.Links())
+	return objects, p.graph, nil
+}
+
+func (p *pass) fromKubernetes(ctx context.Context) (*inventory.Objects, *inventory.Graph, error) {
+	objects, err := p.cluster.Read(ctx)
+	if cluster.Misconfigured(err) {
+		err = mistake{err}
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	objects.At = p.now
+	p.graph.SetLive(objects.Links())
+	pods := make([]inventory.Key, len(objects.Pods))
+	for i, pod := range objects.Pods {
+		pods[i] = inventory.PodKey(pod.Namespace, pod.Name)
+	}
+	return objects, p.graph, p.resolve(ctx, pods, model.Span{From: p.end, To: p.end})
+}
+
+func (p *pass) setLineages(ctx context.Context, b *model.Batch) error {
+	var pods []inventory.Key
+	for _, s := range b.Series {
+		pods = append(pods, inventory.PodKey(s.Namespace, s.Pod))
+	}
+	for _, k := range b.OOMKills {
+		pods = append(pods, inventory.PodKey(k.Namespace, k.Pod))
+	}
+	if err := p.resolve(ctx, pods, b.Span); err != nil {
+		return err
+	}
+	for i := range b.Series {
+		b.Series[i].Lineage = p.graph.Lineage(pods[i])
+	}
+	for i := range b.OOMKills {
+		b.OOMKills[i].Lineage = p.graph.Lineage(pods[len(b.Series)+i])
+	}
+	return nil
+}
+
+// resolve completes the pods' chains of owners: from kube-state-metrics for objects
+// that are gone, then from Kubernetes for the levels that it doesn't export.
+func (p *pass) resolve(ctx context.Context, pods []inventory.Key, during model.Span) error {
+	if slices.ContainsFunc(pods, func(pod inventory.Key) bool { return !p.graph.Resolved(pod) }) {
+		links, err := p.source.Owners(ctx, during)
+		if err != nil {
+			return err
+		}
+		p.graph.Remember(links...)
+	}
+	if p.cluster == nil {
+		return nil
+	}
+	open := map[inventory.Key]bool{}
+	for _, pod := range pods {
+		if top, certain := p.graph.Top(pod); !certain {
+			open[top] = true
+		}
+	}
+	links, err := p.cluster.Controllers(ctx, slices.Collect(maps.Keys(open)))
+	p.graph.Remember(links...)
+	return err
+}

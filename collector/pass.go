@@ -1,0 +1,168 @@
+package collector
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tare-k8s/tare/internal/model"
+)
+
+const (
+	pointsPerQuery = 1_000_000
+	longestBatch   = 12 * time.Hour
+	// lateness is how long a minute without data may still be on its way to the back end.
+	lateness = 15 * time.Minute
+)
+
+// pass is one reading of the inventory, and of the minutes that follow the watermark.
+type pass struct {
+	*Collector
+	now, end  time.Time
+	inventory model.Inventory
+	// kills are those that the pods' statuses show.
+	kills []model.OOMKill
+}
+
+func (c *Collector) pass(ctx context.Context, at time.Time) error {
+	p := &pass{Collector: c, now: c.options.Clock.Now().UTC()}
+	p.end = p.now.Add(-c.options.Collector.SettleDelay)
+	if !at.IsZero() && at.Before(p.end) {
+		p.end = at.UTC()
+	}
+	p.end = p.end.Truncate(time.Minute)
+
+	if err := c.source.Begin(ctx, p.end); err != nil {
+		return err
+	}
+	mark, err := p.watermark(ctx)
+	if err != nil {
+		return err
+	}
+	if c.cluster == nil && p.end.Before(mark) {
+		// The inventory of that time would replace a newer one.
+		return nil
+	}
+	if err := p.readInventory(ctx); err != nil {
+		return err
+	}
+	if err := c.options.Sink.WriteInventory(ctx, p.inventory); err != nil {
+		return fmt.Errorf("storing the inventory: %w", err)
+	}
+	for {
+		stopped, err := p.copy(ctx, mark)
+		if !errors.Is(err, model.ErrWatermarkMoved) {
+			return err
+		}
+		moved := err
+		if mark, err = p.watermark(ctx); err != nil {
+			return err
+		}
+		if mark.Equal(stopped) {
+			return moved
+		}
+		c.options.Log.Info("another collector stored these minutes first", "watermark", mark)
+	}
+}
+
+func (p *pass) watermark(ctx context.Context) (time.Time, error) {
+	mark, err := p.options.Sink.Watermark(ctx)
+	if err != nil {
+		return mark, fmt.Errorf("reading the watermark: %w", err)
+	}
+	if !mark.IsZero() {
+		p.metrics.watermark.Set(float64(mark.Unix()))
+	}
+	return mark.UTC(), nil
+}
+
+// unread is the minutes to read after a watermark.
+func (p *pass) unread(mark time.Time) model.Span {
+	oldest := p.end.Add(-p.options.Retention).Truncate(time.Minute)
+	switch {
+	case mark.IsZero():
+		return model.Span{From: p.end.Add(-p.options.Collector.Backfill).Truncate(time.Hour), To: p.end}
+	case p.options.Retention > 0 && mark.Before(oldest):
+		return model.Span{From: oldest, To: p.end}
+	}
+	return model.Span{From: mark, To: p.end}
+}
+
+// copy stores one batch while it reads the next, and returns the watermark that it reached.
+func (p *pass) copy(ctx context.Context, mark time.Time) (time.Time, error) {
+	unread := p.unread(mark)
+	bar := p.newProgress(unread)
+	defer bar.close()
+
+	batches := make(chan model.Batch)
+	reading, stop := context.WithCancel(ctx)
+	defer stop()
+	var reader errgroup.Group
+	after := mark
+	reader.Go(func() error {
+		defer close(batches)
+		return p.readBatches(reading, after, unread, batches)
+	})
+	for batch := range batches {
+		if err := p.options.Sink.Write(ctx, batch); err != nil {
+			stop()
+			// The reader's error can only follow from the stop, or recur in the next pass.
+			_ = reader.Wait()
+			return mark, fmt.Errorf("storing the minutes up to %s: %w", batch.Span.To.Format(time.RFC3339), err)
+		}
+		mark = batch.Span.To
+		p.metrics.observeBatch(&batch)
+		for _, gap := range batch.Gaps {
+			p.options.Log.Warn("Prometheus has no usage for these minutes", "after", gap.From, "through", gap.To)
+		}
+		bar.reach(mark)
+	}
+	if err := reader.Wait(); err != nil {
+		return mark, err
+	}
+	if mark.IsZero() {
+		return mark, p.source.Empty(unread)
+	}
+	return mark, nil
+}
+
+func (p *pass) readBatches(ctx context.Context, after time.Time, unread model.Span, out chan<- model.Batch) error {
+	listed := 1
+	for i := range p.inventory.Pods {
+		listed += len(p.inventory.Pods[i].Containers)
+	}
+	containers := listed
+	for from := unread.From; from.Before(unread.To); {
+		chunk := min(time.Duration(max(pointsPerQuery/containers, 1))*time.Minute, longestBatch)
+		window := p.window(from, chunk)
+		from = window.To
+		batch, err := p.readBatch(ctx, after, window, chunk)
+		if err != nil {
+			return err
+		}
+		if batch == nil {
+			continue
+		}
+		select {
+		case out <- *batch:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		// Pods that came and went make history wider than the inventory.
+		after, containers = batch.Span.To, max(listed, len(batch.Series))
+	}
+	return nil
+}
+
+// window is the next batch's minutes. It ends on the hour, so that an hour is stored in
+// one piece; but the last holds all that may be late, so that no other is ever cut short.
+func (p *pass) window(from time.Time, length time.Duration) model.Span {
+	to := from.Add(max(length, time.Hour)).Truncate(time.Hour)
+	if to.After(p.end) || to.After(p.now.Add(-lateness)) {
+		to = p.end
+	}
+	return model.Span{From: from, To: to}
+}
