@@ -1,0 +1,133 @@
+package collector_test
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tare-k8s/tare/internal/testenv"
+)
+
+func TestSplittingGivesTheSameData(t *testing.T) {
+	var series []testenv.Series
+	for i := range 12 {
+		series = append(series, last(time.Hour).pod(fmt.Sprintf("pod=web-%d namespace=ns%d", i, i%4), "StatefulSet/web")...)
+	}
+	p := prometheus(t, series)
+	want := newRig(p.URL).once(t)
+	same := func(t *testing.T, address string) {
+		t.Helper()
+		got := newRig(address).once(t)
+		equal(t, "batches", got.batches, want.batches)
+		equal(t, "inventory", got.inventory, want.inventory)
+	}
+
+	t.Run("too many samples", func(t *testing.T) {
+		small := testenv.Prometheus(t, "--query.max-samples=200")
+		small.Load(t, series)
+		same(t, small.URL)
+	})
+	for status, body := range map[int]string{
+		http.StatusRequestEntityTooLarge: "",
+		http.StatusServiceUnavailable:    `{"status":"error","errorType":"timeout","error":"query timed out in expression evaluation"}`,
+		http.StatusBadRequest:            `{"status":"error","errorType":"bad_data","error":"exceeded maximum resolution of 11,000 points per timeseries"}`,
+	} {
+		t.Run(http.StatusText(status), func(t *testing.T) {
+			same(t, proxy(t, p.URL, func(w http.ResponseWriter, _ *http.Request, form url.Values) bool {
+				first, _ := strconv.Atoi(form.Get("start"))
+				final, _ := strconv.Atoi(form.Get("end"))
+				return final-first > 30*60 && answer(w, status, body)
+			}))
+		})
+	}
+	t.Run("series limit", func(t *testing.T) {
+		same(t, proxy(t, p.URL, func(w http.ResponseWriter, _ *http.Request, form url.Values) bool {
+			q := form.Get("query")
+			wide := !strings.Contains(q, "namespace=~") || strings.Contains(q, "|")
+			return (asksFor(form, memoryMetric) || strings.Contains(q, "kube_pod_owner")) && wide && answer(w, http.StatusUnprocessableEntity,
+				`{"status":"error","errorType":"execution","error":"the query exceeded the maximum number of series (err-mimir-max-series-per-query)"}`)
+		}))
+	})
+}
+
+func TestReplies(t *testing.T) {
+	p := prometheus(t, last(time.Hour).pod("pod=web", ""))
+	success := func(extra string) string {
+		return `{"status":"success",` + extra + `,"data":{"resultType":"matrix","result":[]}}`
+	}
+	const always = 1000
+	for _, c := range []struct {
+		name, body, harmless, want string
+		status, times, asked       int
+	}{
+		{name: "annotation", status: 200, body: success(`"warnings":["PromQL info: metric might not be a counter"]`), times: always, asked: 1},
+		{name: "allowed warning", status: 200, body: success(`"warnings":["old store"]`), harmless: "^old", times: always, asked: 1},
+		{name: "other warning", status: 200, body: success(`"warnings":["store down"]`), times: always, asked: 1, want: "--prometheus-harmless-warnings"},
+		{name: "isPartial", status: 200, body: success(`"isPartial":true`), times: always, asked: 1, want: "partial reply"},
+		{name: "rate limit", status: 429, times: 2, asked: 3},
+		{name: "bad gateway", status: 502, times: 1, asked: 2},
+		{name: "lasting overload", status: 503, times: always, asked: 4, want: "503 Service Unavailable"},
+		{name: "other 422", status: 422, body: `{"status":"error","error":"duplicate labelset"}`, times: always, asked: 1, want: "duplicate labelset"},
+		{name: "always too large", status: 413, times: always, asked: 7, want: "can't be split further"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			asked := 0
+			r := newRig(proxy(t, p.URL, func(w http.ResponseWriter, _ *http.Request, form url.Values) bool {
+				if !asksFor(form, pressureMetric) {
+					return false
+				}
+				asked++
+				w.Header().Set("Retry-After", "0")
+				return asked <= c.times && answer(w, c.status, c.body)
+			}))
+			r.Prometheus.HarmlessWarnings = c.harmless
+			if c.want == "" {
+				equal(t, "watermark", r.once(t).mark, end)
+			} else {
+				failsWith(t, r.try(t), c.want)
+				equal(t, "watermark", r.mark, time.Time{})
+			}
+			equal(t, "attempts", asked, c.asked)
+		})
+	}
+}
+
+func TestRunReturnsAMistakeOfTheFirstPass(t *testing.T) {
+	h := last(time.Hour)
+	p := prometheus(t,
+		h.usage("pod=a cluster=prod env=x", 1, mib), h.usage("pod=b cluster=test env=x", 1, mib),
+		h.usage("pod=c env=y", 1, mib), []testenv.Series{
+			h.gauge("kube_namespace_created", "namespace=kube-system env=y region=1", 1000),
+			h.gauge("kube_namespace_created", "namespace=kube-system env=y region=2", 2000),
+		})
+	closed := httptest.NewServer(nil)
+	closed.Close()
+	always := func(status int, body string) string {
+		return proxy(t, p.URL, func(w http.ResponseWriter, _ *http.Request, _ url.Values) bool { return answer(w, status, body) })
+	}
+	for name, c := range map[string]struct{ url, selector, want string }{
+		"unreachable":      {closed.URL, "", "cannot reach Prometheus at " + closed.URL},
+		"unauthorised":     {always(401, ""), "", "refused access (401 Unauthorized)"},
+		"wrong prefix":     {p.URL + "/wrong", "", "no Prometheus query API"},
+		"a web page":       {always(200, "<html>"), "", "no Prometheus query API"},
+		"empty":            {p.URL, `env="z"`, "no container_cpu_usage_seconds_total"},
+		"cluster label":    {p.URL, `env="x"`, `--prometheus-selector 'cluster="prod"'`},
+		"two kube-systems": {p.URL, `env="y"`, "several clusters"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(c.url)
+			r.Prometheus.Selector = c.selector
+			failsWith(t, r.collector(t).Run(t.Context(), nil), c.want)
+			equal(t, "batches", len(r.batches), 0)
+		})
+	}
+
+	r := newRig(p.URL)
+	r.Prometheus.Selector = `cluster="prod"`
+	equal(t, "containers of the chosen cluster", r.once(t).workloads(), map[string]string{"a/app": ""})
+}

@@ -1,0 +1,141 @@
+package collector_test
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/tare-k8s/tare/internal/model"
+)
+
+const day = 24 * time.Hour
+
+func TestEightDaysStayUnderThePointLimit(t *testing.T) {
+	p := prometheus(t, scrapes{ago(8 * day), end, time.Minute}.pod("pod=web", ""))
+	var bar strings.Builder
+	r := newRig(p.URL)
+	r.Collector.Backfill, r.Progress = 10*day, &bar
+	r.once(t)
+
+	measured := 0
+	for i, b := range r.batches {
+		if len(b.Series) != 1 || i < len(r.batches)-1 && b.Span.To.Minute() != 0 {
+			t.Fatalf("batch %v has %d series, want 1 and an end on the hour", b.Span, len(b.Series))
+		}
+		for _, s := range b.Series[0].Samples {
+			if s.Memory == 64*mib {
+				measured++
+			}
+		}
+	}
+	equal(t, "minutes", measured, 8*24*60)
+	equal(t, "gaps", r.gaps(), nil)
+	equal(t, "progress bar", strings.Contains(bar.String(), "Reading history"), true)
+}
+
+func TestRunReadsEachMinuteOnceAndOutlivesAFault(t *testing.T) {
+	p := prometheus(t, scrapes{ago(time.Hour), end.Add(time.Hour), 30 * time.Second}.pod("pod=web", ""))
+	var broken atomic.Bool
+	reads := map[int]int{}
+	r := newRig(proxy(t, p.URL, func(w http.ResponseWriter, _ *http.Request, form url.Values) bool {
+		if broken.Load() {
+			return answer(w, http.StatusUnauthorized, "")
+		}
+		if asksFor(form, memoryMetric) {
+			first, _ := strconv.Atoi(form.Get("start"))
+			final, _ := strconv.Atoi(form.Get("end"))
+			for minute := first; minute <= final; minute += 60 {
+				reads[minute]++
+			}
+		}
+		return false
+	}))
+	passes := r.run(t)
+	<-passes
+	r.tick()
+	<-passes
+	broken.Store(true)
+	r.tick()
+	r.idle()
+	equal(t, "watermark during the fault", r.mark, end.Add(time.Minute))
+	equal(t, "the fault is logged", strings.Contains(r.log.String(), "refused access"), true)
+	broken.Store(false)
+	r.tick()
+	<-passes
+
+	want := map[int]int{}
+	for minute := ago(89 * time.Minute); !minute.After(end.Add(3 * time.Minute)); minute = minute.Add(time.Minute) {
+		want[int(minute.Unix())] = 1
+	}
+	equal(t, "reads of each minute", reads, want)
+	equal(t, "watermark", r.mark, end.Add(3*time.Minute))
+}
+
+func TestWatermark(t *testing.T) {
+	early, late := scrapes{ago(6 * time.Hour), ago(4 * time.Hour), 30 * time.Second}, last(2*time.Hour)
+	p := prometheus(t, early.pod("pod=old", ""), late.pod("pod=new", ""))
+	// The rate of the old pod goes on for four minutes after its last scrape.
+	hole := model.Span{From: ago(4*time.Hour - 4*time.Minute), To: ago(2 * time.Hour)}
+
+	t.Run("catches up, and records what the source lacks", func(t *testing.T) {
+		r := newRig(p.URL)
+		must(t, r.collector(t).Once(t.Context(), ago(5*time.Hour)))
+		equal(t, "watermark", r.mark, ago(5*time.Hour))
+		equal(t, "inventory then", r.inventory.Pods[0].Name, "old")
+		r.once(t)
+		equal(t, "watermark", r.mark, end)
+		equal(t, "gaps", r.gaps(), []model.Span{hole})
+
+		must(t, r.collector(t).Once(t.Context(), ago(5*time.Hour)))
+		equal(t, "inventory after a pass in the past", r.inventory.Pods[0].Name, "new")
+	})
+	t.Run("gives up what is older than the retention", func(t *testing.T) {
+		r := newRig(p.URL)
+		r.mark, r.Retention = ago(30*day), time.Hour
+		r.once(t)
+		equal(t, "start", r.batches[0].Span.From, ago(time.Hour))
+		equal(t, "gaps", r.gaps(), []model.Span{{From: ago(30 * day), To: ago(time.Hour)}})
+	})
+	t.Run("waits 15 minutes for a late back end", func(t *testing.T) {
+		r := newRig(p.URL)
+		r.clock.Step(10 * time.Minute)
+		equal(t, "watermark", r.once(t).mark, end)
+		r.clock.Step(20 * time.Minute)
+		equal(t, "watermark later", r.once(t).mark, end.Add(17*time.Minute))
+	})
+	t.Run("takes data that ended hours ago", func(t *testing.T) {
+		r := newRig(p.URL)
+		r.Collector.Backfill = day
+		r.clock.Step(5 * time.Hour)
+		equal(t, "the last inventory", r.once(t).inventory.Pods[0].Name, "new")
+	})
+	t.Run("goes on after another collector", func(t *testing.T) {
+		r := newRig(p.URL)
+		r.beforeWrite = func() { r.mark = ago(7 * time.Minute) }
+		r.once(t)
+		equal(t, "spans", gather(r.sink, func(b model.Batch) []model.Span { return []model.Span{b.Span} }),
+			[]model.Span{{From: ago(7 * time.Minute), To: end}})
+	})
+}
+
+func TestQueryCountIsIndependentOfContainers(t *testing.T) {
+	p := prometheus(t)
+	var queries atomic.Int64
+	address := proxy(t, p.URL, func(http.ResponseWriter, *http.Request, url.Values) bool {
+		queries.Add(1)
+		return false
+	})
+	p.Load(t, last(20*time.Minute).pod("pod=web", "StatefulSet/web"))
+	newRig(address).once(t)
+	forOne := queries.Swap(0)
+	for i := range 100 {
+		p.Load(t, last(20*time.Minute).pod(fmt.Sprintf("pod=web-%d namespace=ns%d", i, i%10), "StatefulSet/web"))
+	}
+	equal(t, "containers", len(newRig(address).once(t).workloads()), 101)
+	equal(t, "queries", queries.Load(), forOne)
+}
