@@ -46,8 +46,8 @@ func ofContainer(match, form string, metrics ...string) query {
 	return query{metrics: metrics, match: match, form: form, by: list("namespace", "pod", "container")}
 }
 
-func ofNamespace(metric, form string, by ...string) query {
-	return query{metrics: list(metric), form: form, by: append(list("namespace"), by...)}
+func ofNamespace(metric string, by ...string) query {
+	return query{metrics: list(metric), by: append(list("namespace"), by...)}
 }
 
 func ofNode(metric string, by ...string) query {
@@ -128,7 +128,7 @@ var (
 
 // controllerOwner reads the owners of a kind of controller.
 func controllerOwner(kind string) query {
-	return ofNamespace("kube_"+strings.ToLower(kind)+"_owner", "", append(list(nameLabel(kind)), ownerLabels...)...)
+	return ofNamespace("kube_"+strings.ToLower(kind)+"_owner", append(list(nameLabel(kind)), ownerLabels...)...)
 }
 
 // metaOf reads the allow-listed labels and annotations of a kind.
@@ -168,12 +168,12 @@ var (
 		metrics: list("kube_configmap_info"), match: `configmap="cluster-autoscaler-status"`, by: []string{}, global: true,
 	}
 
-	hpaInfo = ofNamespace("kube_horizontalpodautoscaler_info", "",
+	hpaInfo = ofNamespace("kube_horizontalpodautoscaler_info",
 		"horizontalpodautoscaler", "scaletargetref_kind", "scaletargetref_name", "container")
-	hpaTargets = ofNamespace("kube_horizontalpodautoscaler_spec_target_metric", "",
+	hpaTargets = ofNamespace("kube_horizontalpodautoscaler_spec_target_metric",
 		"horizontalpodautoscaler", "metric_name", "metric_target_type", "container")
-	limitRanges = ofNamespace("kube_limitrange", "", "limitrange", "type", "resource", "constraint")
-	quotas      = ofNamespace("kube_resourcequota", "", "resourcequota", "resource").where(`type="hard"`)
+	limitRanges = ofNamespace("kube_limitrange", "limitrange", "type", "resource", "constraint")
+	quotas      = ofNamespace("kube_resourcequota", "resourcequota", "resource").where(`type="hard"`)
 	vpaModes    = query{
 		metrics: list("kube_verticalpodautoscaler_spec_updatepolicy_updatemode",
 			"kube_customresource_verticalpodautoscaler_spec_updatepolicy_updatemode"),
