@@ -3,14 +3,17 @@
 package applier
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
+	corev1 "k8s.io/api/core/v1"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/record"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	ctrlconfig "sigs.k8s.io/controller-runtime/pkg/config"
@@ -21,6 +24,7 @@ import (
 	"github.com/tare-k8s/tare/applier/internal/live"
 	"github.com/tare-k8s/tare/applier/internal/plans"
 	"github.com/tare-k8s/tare/applier/internal/resize"
+	"github.com/tare-k8s/tare/applier/internal/stage"
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/store"
 )
@@ -42,35 +46,44 @@ type Options struct {
 
 // Applier runs the reconcilers while it is the leader.
 type Applier struct {
-	manager manager.Manager
-	cluster *live.Cluster
-	journal *journal.Journal
+	stage  *stage.Stage
+	events record.EventBroadcaster
+}
+
+// reconcilers lists what sets each one up. One that is switched off may still have to clean up.
+var reconcilers = []func(context.Context, *stage.Stage) error{
+	resize.Setup,
 }
 
 // New reaches the API server, and fails if Tare may not read what it needs.
 func New(ctx context.Context, o Options) (*Applier, error) {
+	o.Namespace = cmp.Or(o.Config.Applier.Namespace, o.Namespace)
 	mgr, err := newManager(&o)
 	if err != nil {
 		return nil, fmt.Errorf("connect to the API server at %s: %w", o.Kube.Host, err)
 	}
-	a := &Applier{manager: mgr, journal: journal.New(o.Store, o.Clock, o.Log, o.Metrics)}
-	if a.cluster, err = live.New(ctx, mgr.GetCache(), mgr.GetAPIReader(), o.Config); err != nil {
+	s := &stage.Stage{
+		Manager: mgr, Config: o.Config, Namespace: o.Namespace, Clock: o.Clock, Log: o.Log, Metrics: o.Metrics,
+		Plans: plans.NewPoller(o.Store, &o.Config.Applier, o.Clock, o.Log, o.Metrics),
+	}
+	if s.Cluster, err = live.New(ctx, mgr, o.Config, o.Clock); err != nil {
 		return nil, err
 	}
-	poller := plans.NewPoller(o.Store, &o.Config.Applier, o.Clock, o.Log, o.Metrics)
-	resizer := &resize.Reconciler{Client: mgr.GetClient(), Cluster: a.cluster, Plans: poller, Journal: a.journal}
-	return a, errors.Join(mgr.Add(a.cluster), mgr.Add(poller), resizer.Setup(mgr))
+	a := &Applier{stage: s, events: record.NewBroadcaster()}
+	s.Journal = journal.New(o.Store, a.events.NewRecorder(mgr.GetScheme(), corev1.EventSource{Component: "tare"}), o.Clock, o.Log, o.Metrics)
+	for _, setup := range reconcilers {
+		if err := setup(ctx, s); err != nil {
+			return nil, err
+		}
+	}
+	return a, mgr.Add(s.Plans)
 }
 
 func newManager(o *Options) (manager.Manager, error) {
-	namespace := o.Config.Applier.LeaderNamespace
-	if namespace == "" {
-		namespace = o.Namespace
-	}
 	return manager.New(o.Kube, manager.Options{
 		LeaderElection:                o.Config.Applier.LeaderElect,
 		LeaderElectionID:              leaseName,
-		LeaderElectionNamespace:       namespace,
+		LeaderElectionNamespace:       o.Namespace,
 		LeaderElectionReleaseOnCancel: true,
 		// The command serves metrics and probes for all of its parts.
 		Metrics:    metricsserver.Options{BindAddress: "0"},
@@ -81,19 +94,21 @@ func newManager(o *Options) (manager.Manager, error) {
 
 // Run works until ctx ends. It fails if leadership is lost, so that the process starts afresh.
 func (a *Applier) Run(ctx context.Context) error {
+	core, err := corev1client.NewForConfigAndClient(a.stage.Manager.GetConfig(), a.stage.Manager.GetHTTPClient())
+	if err != nil {
+		return err
+	}
+	a.events.StartRecordingToSink(&corev1client.EventSinkImpl{Interface: core.Events("")})
+	defer a.events.Shutdown()
+
 	// The journal outlives the reconcilers, to store their last actions.
 	recording, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var journaling sync.WaitGroup
-	journaling.Go(func() { a.journal.Run(recording) })
+	journaling.Go(func() { a.stage.Journal.Run(recording) })
 	defer journaling.Wait()
 	defer stop()
-	return a.manager.Start(ctx)
+	return a.stage.Manager.Start(ctx)
 }
 
 // Ready doesn't depend on the database or on leadership: a replica without either is still sound.
-func (a *Applier) Ready(context.Context) error {
-	if !a.cluster.Synced() {
-		return errors.New("still reading the cluster")
-	}
-	return nil
-}
+func (a *Applier) Ready(context.Context) error { return a.stage.Ready() }

@@ -84,6 +84,7 @@ var harnesses atomic.Int32
 func newHarness(t *testing.T) *harness {
 	h := &harness{t: t, kube: testenv.Cluster(t), name: fmt.Sprint("t", harnesses.Add(1)), database: testenv.Database(t), config: config.Default()}
 	h.config.Applier.LeaderElect, h.config.Applier.PollInterval = false, 20*time.Millisecond
+	h.config.Applier.Canary = config.Canary{StepPercent: 100, PerMinute: 6000, Hold: time.Hour}
 	var err error
 	h.store, err = store.Open(t.Context(), h.database, "c", slog.New(slog.DiscardHandler))
 	must(t, err)
@@ -210,7 +211,7 @@ func (h *harness) plan(name string, targets ...model.Size) model.PodPlan {
 	pod := kube.Pod(object, owners, nil)
 	plan := model.PodPlan{Workload: pod.Workload(), Pod: name, UID: pod.UID, Node: h.name, Mode: model.ModeApply, Ranking: model.RankLow}
 	for i, c := range pod.Containers {
-		plan.Containers = append(plan.Containers, model.ContainerPlan{Name: c.Name, Status: model.CodeOK, Declared: c.Declared, Current: c.Current, Target: targets[i]})
+		plan.Containers = append(plan.Containers, model.ContainerPlan{Name: c.Name, Image: c.Image, Declared: c.Declared, Current: c.Current, Target: targets[i]})
 	}
 	return plan
 }

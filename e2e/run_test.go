@@ -41,6 +41,7 @@ func TestRunResizesThePodsThatOptedIn(t *testing.T) {
 	}
 	args := []string{
 		"run", "--prometheus-url", prom.URL, "--kubeconfig", kube.Kubeconfig, "--listen", "127.0.0.1:0", "--poll-interval", "100ms",
+		"--canary-soak", "0s", "--canary-step-percent", "100",
 		"--postgres-bin", filepath.Dir(postgres), "--data-dir", filepath.Join(t.TempDir(), "data"),
 	}
 	const connect = `connect="psql '(\S+)'"`

@@ -100,7 +100,7 @@ COMMENT ON COLUMN tare.actions.cluster IS 'Name of the cluster.';
 COMMENT ON COLUMN tare.actions.id IS 'Rises with each action.';
 COMMENT ON COLUMN tare.actions.at IS 'When it happened.';
 COMMENT ON COLUMN tare.actions.action IS 'What was tried, such as resize.';
-COMMENT ON COLUMN tare.actions.outcome IS 'applied, skipped, refused or failed.';
+COMMENT ON COLUMN tare.actions.outcome IS 'applied, skipped, clamped (a rule adjusted the size), refused or failed.';
 COMMENT ON COLUMN tare.actions.code IS 'The reason, as a short and stable code.';
 COMMENT ON COLUMN tare.actions.reason IS 'The reason, in words.';
 COMMENT ON COLUMN tare.actions.namespace IS 'Namespace of the workload.';

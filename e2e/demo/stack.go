@@ -105,7 +105,9 @@ func (s *stack) startTare(binary string) error {
 	defer logFile.Close()
 
 	cmd := exec.Command(binary, "run", "--prometheus-url", s.prom.URL, "--kubeconfig", s.kube.Kubeconfig,
-		"--database-url", s.postgres.PublicURL(), "--listen", s.tareAddress, "--schedule", "* * * * *")
+		"--database-url", s.postgres.PublicURL(), "--listen", s.tareAddress, "--schedule", "* * * * *",
+		// The canary still goes first and in steps, but with the minutes of each soak cut short.
+		"--canary-soak", "1s", "--canary-per-minute", "60000")
 	// Settings meant for the user's real cluster or database must not reach this run.
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		return strings.HasPrefix(entry, "TARE_") || strings.HasPrefix(entry, "PG") || strings.HasPrefix(entry, "KUBE")

@@ -3,6 +3,7 @@
 package config
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -88,6 +89,13 @@ type Sizing struct {
 	// KeepGuaranteed is the default of model.KeyKeepGuaranteed.
 	KeepGuaranteed bool
 	NodeAutoscaler string
+	// AllowRestart and RaiseUnderQuota are the defaults of model.KeyAllowRestart and model.KeyRaiseUnderQuota.
+	AllowRestart    bool
+	RaiseUnderQuota bool
+	StartupGrace    time.Duration
+	ImageEvidence   time.Duration
+	OOMRaisesPerDay int
+	Rules           []Rule
 }
 
 // The strategies that size a node's headroom pool.
@@ -105,10 +113,50 @@ const (
 
 // Applier configures the reconcilers.
 type Applier struct {
-	LeaderElect     bool
-	LeaderNamespace string
-	PollInterval    time.Duration
-	MaxPlanAge      time.Duration
+	LeaderElect  bool
+	Namespace    string
+	PollInterval time.Duration
+	MaxPlanAge   time.Duration
+	Webhook      Webhook
+	Canary       Canary
+	Eviction     Eviction
+	LoadTaint    LoadTaint
+}
+
+// Webhook configures sizing at admission. It is on if Service or URL is set.
+type Webhook struct {
+	// Service is the Service, in Tare's own namespace, whose port 443 leads to Listen.
+	Service string
+	// URL is where the API server reaches Listen, for a Tare outside the cluster.
+	URL     string
+	Listen  string
+	CertDir string
+	// Name is that of the MutatingWebhookConfiguration, and of the certificate's Secret.
+	Name string
+}
+
+// On reports whether the webhook is to be served.
+func (w Webhook) On() bool { return w.Service != "" || w.URL != "" }
+
+// Canary paces large shrinks.
+type Canary struct {
+	Soak        time.Duration
+	StepPercent int
+	PerMinute   int
+	Hold        time.Duration
+}
+
+// Eviction configures evictions from nodes that don't fit.
+type Eviction struct {
+	Enabled bool
+	// Interval is the least time between two evictions in the cluster.
+	Interval time.Duration
+}
+
+// LoadTaint configures the taint on overloaded nodes.
+type LoadTaint struct {
+	Enabled    bool
+	MaxPercent int
 }
 
 const day = 24 * time.Hour
@@ -128,24 +176,36 @@ func Default() Config {
 		Collector:   Collector{Backfill: 7 * day, SettleDelay: 2 * time.Minute, RateWindow: 5 * time.Minute},
 		Recommender: Recommender{Schedule: "*/5 * * * *"},
 		Sizing: Sizing{
-			Mode:           model.ModeRecommend,
-			Strategy:       StrategyMaxSpike,
-			Zone:           time.UTC,
-			BaseWindow:     model.PerResource[time.Duration]{model.CPU: 10 * time.Minute, model.Memory: 30 * time.Minute},
-			MinHistory:     day,
-			LimitHistory:   7 * day,
-			MinSamples:     30,
-			StaleAfter:     15 * time.Minute,
-			KeepGuaranteed: true,
-			NodeAutoscaler: AutoscalerDetect,
+			Mode:            model.ModeRecommend,
+			Strategy:        StrategyMaxSpike,
+			Zone:            time.UTC,
+			BaseWindow:      model.PerResource[time.Duration]{model.CPU: 10 * time.Minute, model.Memory: 30 * time.Minute},
+			MinHistory:      day,
+			LimitHistory:    7 * day,
+			MinSamples:      30,
+			StaleAfter:      15 * time.Minute,
+			KeepGuaranteed:  true,
+			NodeAutoscaler:  AutoscalerDetect,
+			StartupGrace:    5 * time.Minute,
+			ImageEvidence:   time.Hour,
+			OOMRaisesPerDay: 3,
 		},
-		Applier: Applier{LeaderElect: true, PollInterval: 5 * time.Second, MaxPlanAge: 15 * time.Minute},
+		Applier: Applier{
+			LeaderElect: true, PollInterval: 5 * time.Second, MaxPlanAge: 15 * time.Minute,
+			Webhook:   Webhook{Listen: ":9443", Name: "tare"},
+			Canary:    Canary{Soak: 5 * time.Minute, StepPercent: 50, PerMinute: 60, Hold: day},
+			Eviction:  Eviction{Interval: time.Minute},
+			LoadTaint: LoadTaint{MaxPercent: 20},
+		},
 	}
 }
 
 // KeptKeys lists the label and annotation keys that the inventory must keep.
 func (c *Config) KeptKeys() []string {
 	keys := slices.Concat(model.Keys(), c.Labels)
+	for _, rule := range c.Sizing.Rules {
+		keys = slices.AppendSeq(keys, maps.Keys(rule.Labels))
+	}
 	slices.Sort(keys)
 	return slices.Compact(keys)
 }

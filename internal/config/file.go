@@ -71,6 +71,12 @@ func (f *fileReader) entry(key string, line int, node *yaml.Node) error {
 	if isNull(node) {
 		return nil
 	}
+	if rules, ok := f.settings[i].value.(*ruleList); ok {
+		if err := rules.read(node); err != nil {
+			return fmt.Errorf("%s: %w", source, err)
+		}
+		return nil
+	}
 	texts, err := f.settings[i].texts(node)
 	if err != nil {
 		return fmt.Errorf("%s: %w", source, err)

@@ -109,6 +109,8 @@ func (c *Config) validate() error {
 		return errors.New("SigV4 needs --prometheus-sigv4-region")
 	case (p.CertFile == "") != (p.KeyFile == ""):
 		return errors.New("--prometheus-cert-file and --prometheus-key-file go together")
+	case c.Applier.Webhook.Service != "" && c.Applier.Webhook.URL != "":
+		return errors.New("give --webhook-service or --webhook-url, not both")
 	case c.Collector.Backfill > c.Database.Retention:
 		return errors.New("--backfill is longer than --retention, so what it reads would be deleted at once")
 	case c.Sizing.StaleAfter <= c.Collector.SettleDelay:

@@ -36,6 +36,14 @@ func httpURL(s string) (string, error) {
 	return s, nil
 }
 
+func httpsOrigin(s string) (string, error) {
+	s = strings.TrimSuffix(s, "/")
+	if u, err := url.Parse(s); s != "" && (err != nil || u.Host == "" || s != "https://"+u.Host) {
+		return "", errors.New("it is not a URL without a path, such as https://192.0.2.1:9443")
+	}
+	return s, nil
+}
+
 func zone(s string) (*time.Location, error) {
 	z, err := time.LoadLocation(s)
 	if err != nil {

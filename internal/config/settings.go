@@ -117,14 +117,33 @@ func (s *Sizing) settings() []setting {
 		{"sizing.staleAfter", "stale-after", duration(&s.StaleAfter, time.Minute, time.Hour), "age at which a running container's newest sample is stale"},
 		{"sizing.keepGuaranteed", "keep-guaranteed", boolean(&s.KeepGuaranteed), "admit Guaranteed pods as Guaranteed, where nothing sets " + model.KeyKeepGuaranteed},
 		{"sizing.nodeAutoscaler", "node-autoscaler", oneOf(&s.NodeAutoscaler, AutoscalerDetect, AutoscalerPresent, AutoscalerIgnore), "on which nodes no pod shrinks below its admission size: those detected as autoscaled, all, or none"},
+		{"sizing.allowRestart", "allow-restart", boolean(&s.AllowRestart), "resize containers whose resizePolicy restarts them, where nothing sets " + model.KeyAllowRestart},
+		{"sizing.raiseUnderQuota", "raise-under-quota", boolean(&s.RaiseUnderQuota), "raise in place what a ResourceQuota counts, where nothing sets " + model.KeyRaiseUnderQuota},
+		{"sizing.startupGrace", "startup-grace", duration(&s.StartupGrace, 0, 0), "how long a pod must be Ready before it shrinks"},
+		{"sizing.imageEvidence", "image-evidence", duration(&s.ImageEvidence, 0, 7*day), "how long a new image must run before it shrinks"},
+		{"sizing.oomRaisesPerDay", "oom-raises-per-day", count(&s.OOMRaisesPerDay), "doublings of a memory limit in a day before a leak is reported instead"},
+		{"sizing.rules", "rule", &ruleList{&s.Rules}, "bounds for the containers that match, as YAML; may be repeated"},
 	}
 }
 
 func (a *Applier) settings() []setting {
 	return []setting{
 		{"applier.leaderElect", "leader-elect", boolean(&a.LeaderElect), "act only while holding a Lease"},
-		{"applier.leaderNamespace", "leader-namespace", text(&a.LeaderNamespace), "namespace of the Lease; else that of the pod or of the kubeconfig"},
+		{"applier.namespace", "own-namespace", text(&a.Namespace), "namespace of the Lease and of the webhook's Service and Secret; else the pod's or the kubeconfig's"},
 		{"applier.pollInterval", "poll-interval", duration(&a.PollInterval, 10*time.Millisecond, 0), "how often to look for a new recommender run"},
 		{"applier.maxPlanAge", "max-plan-age", duration(&a.MaxPlanAge, time.Second, 0), "age beyond which a plan is not acted on"},
+		{"applier.webhook.service", "webhook-service", text(&a.Webhook.Service), "size pods at admission, through port 443 of this Service"},
+		{"applier.webhook.url", "webhook-url", scalar(&a.Webhook.URL, "url", httpsOrigin), "size pods at admission, through this https://host:port"},
+		{"applier.webhook.listen", "webhook-listen", scalar(&a.Webhook.Listen, "address", hostPort), "address that the webhook is served on"},
+		{"applier.webhook.certDir", "webhook-cert-dir", text(&a.Webhook.CertDir), "folder with tls.crt, tls.key and perhaps ca.crt; else Tare makes and rotates its own"},
+		{"applier.webhook.name", "webhook-name", scalar(&a.Webhook.Name, "name", notEmpty), "name of the MutatingWebhookConfiguration and of the Secret"},
+		{"applier.canary.soak", "canary-soak", duration(&a.Canary.Soak, 0, 0), "how long each step of a large shrink is watched before the next"},
+		{"applier.canary.stepPercent", "canary-step-percent", percent(&a.Canary.StepPercent), "most that one step takes off a request or a limit"},
+		{"applier.canary.perMinute", "canary-per-minute", count(&a.Canary.PerMinute), "most such steps a minute in the cluster"},
+		{"applier.canary.hold", "canary-hold", duration(&a.Canary.Hold, time.Second, 0), "how long the last good size is held after a rollback"},
+		{"applier.eviction.enabled", "evict", boolean(&a.Eviction.Enabled), "evict pods in apply mode from nodes that don't fit"},
+		{"applier.eviction.interval", "eviction-interval", duration(&a.Eviction.Interval, 0, 0), "least time between two evictions in the cluster"},
+		{"applier.loadTaint.enabled", "load-taint", boolean(&a.LoadTaint.Enabled), "keep new pods off nodes whose load is above their CPU capacity"},
+		{"applier.loadTaint.maxPercent", "load-taint-max-percent", percent(&a.LoadTaint.MaxPercent), "most nodes that carry the taint, as a share of all"},
 	}
 }

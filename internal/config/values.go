@@ -54,15 +54,18 @@ func oneOf[T ~string](target *T, choices ...T) *value[T] {
 }
 
 func boolean(target *bool) *value[bool] {
-	return scalar(target, "bool", func(s string) (bool, error) {
-		switch strings.ToLower(s) {
-		case "true", "yes", "on", "1":
-			return true, nil
-		case "false", "no", "off", "0":
-			return false, nil
-		}
-		return false, fmt.Errorf("%q is neither true nor false", s)
-	})
+	return scalar(target, "bool", ParseBool)
+}
+
+// ParseBool reads the ways in which people write true and false.
+func ParseBool(s string) (bool, error) {
+	switch strings.ToLower(s) {
+	case "true", "yes", "on", "1":
+		return true, nil
+	case "false", "no", "off", "0":
+		return false, nil
+	}
+	return false, fmt.Errorf("%q is neither true nor false", s)
 }
 
 func count(target *int) *value[int] {
@@ -70,6 +73,16 @@ func count(target *int) *value[int] {
 		n, err := strconv.Atoi(s)
 		if err != nil || n < 1 {
 			return 0, fmt.Errorf("%q is not a whole number of at least 1", s)
+		}
+		return n, nil
+	})
+}
+
+func percent(target *int) *value[int] {
+	return scalar(target, "percent", func(s string) (int, error) {
+		n, err := strconv.Atoi(strings.TrimSuffix(s, "%"))
+		if err != nil || n < 1 || n > 100 {
+			return 0, fmt.Errorf("%q is not a whole number from 1 to 100", s)
 		}
 		return n, nil
 	})

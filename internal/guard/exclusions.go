@@ -6,9 +6,12 @@ import (
 	"github.com/tare-k8s/tare/internal/model"
 )
 
-// exclusions are the rules that leave a pod or a resource alone, whatever is
-// proposed. They run first, so nothing that they hold takes part in a pool.
-var exclusions = []func(*Proposal){badSettings, modeOff, unsupported, notResizable, targetedByHPA}
+// The exclusions leave a pod or a resource alone, whatever is proposed. They run
+// first, so nothing that they hold takes part in a pool.
+var (
+	exclusions        = []func(*Proposal){badSettings, modeOff, excluded, unsupported, managedByVPA, targetedByHPA, bestEffortUnderQuota}
+	inPlaceExclusions = []func(*Proposal){notResizable, wouldRestart}
+)
 
 func modeOff(p *Proposal) {
 	if p.Mode() == model.ModeOff {
@@ -27,13 +30,43 @@ func unsupported(p *Proposal) {
 
 func notResizable(p *Proposal) {
 	switch {
-	case p.Stage != InPlace:
 	case p.Pod.Static:
 		p.HoldAll(Skip(model.CodeUnsupported, "a static pod takes its size from the kubelet's manifest"))
-	case p.Pod.Phase != model.Running || p.Pod.Terminating:
+	case !p.Pod.Active() || p.Pod.Phase == model.Pending && p.Stage == InPlace:
 		p.HoldAll(Skip(model.CodeNotRunning, "the pod is not running"))
+	case p.Pod.NoResize:
+		p.HoldAll(Skip(model.CodeNoResize, "this cluster or node can't resize a running pod, which needs Kubernetes 1.33"))
 	case p.Pod.ClassWith(p.Sizes()) == model.BestEffort:
 		p.HoldAll(Skip(model.CodeBestEffort, "a BestEffort pod can't be given requests in place"))
+	}
+}
+
+// excluded reads each container's bounds. With one that can't be read, no size is known to be wanted.
+func excluded(p *Proposal) {
+	for i := range p.Containers {
+		c := &p.Containers[i]
+		var err error
+		if c.bounds, err = p.bounds(c.Container); err != nil {
+			c.Hold(Skip(model.CodeBadSetting, "%v", err), model.CPU, model.Memory)
+		} else if c.bounds.Exclude {
+			c.Hold(Skip(model.CodeExcluded, "an annotation or a rule excludes the container"), model.CPU, model.Memory)
+		}
+	}
+}
+
+func wouldRestart(p *Proposal) {
+	p.each(func(c *Change, r model.Resource) {
+		if c.RestartsOnResize[r] && !p.allowsRestart() {
+			c.Hold(Skip(model.CodeWouldRestart, "resizing %s would restart the container; %s=true allows that", r, model.KeyAllowRestart), r)
+		}
+	})
+}
+
+func managedByVPA(p *Proposal) {
+	for _, vpa := range p.Namespace.VPAs {
+		if slices.Contains(p.Pod.Owners, vpa.Target) {
+			p.HoldAll(Skip(model.CodeVPA, "VPA %s manages the pod", vpa.Name))
+		}
 	}
 }
 

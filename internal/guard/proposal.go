@@ -2,7 +2,9 @@ package guard
 
 import (
 	"fmt"
+	"slices"
 
+	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/model"
 )
 
@@ -13,6 +15,10 @@ type Stage int
 const (
 	AtAdmission Stage = iota
 	InPlace
+	// Urgent is in place, to heal an OOM kill or to roll a shrink back. It may raise under a quota.
+	Urgent
+	// Undo is in place, back to the declared size. Only Kubernetes' own rules bear on it.
+	Undo
 )
 
 // Proposal is a size for each of a pod's containers, on its way through the rules.
@@ -33,6 +39,12 @@ type Change struct {
 	// Held is true for a resource that is left alone. No later rule moves it.
 	Held  model.PerResource[bool]
 	Notes model.Notes
+	// Known is the incidents of this container, in this pod and its workload's others.
+	Known model.Incidents
+	// InUse is the most memory that the container has lately used; 0 if unknown.
+	InUse model.Bytes
+
+	bounds config.Bounds
 }
 
 // Propose starts a proposal that changes nothing.
@@ -44,20 +56,52 @@ func Propose(s Subject, stage Stage) *Proposal {
 		if stage == AtAdmission {
 			from = c.Declared
 		}
-		p.Containers[i] = Change{Container: c, From: from, To: from}
+		p.Containers[i] = Change{Container: c, From: from, To: from, Known: c.Incidents.Merge(s.Incidents[c.Name], s.Now)}
 	}
-	p.Guaranteed = s.Pod.ClassWith(p.Sizes()) == model.Guaranteed && (stage == InPlace || s.KeepsGuaranteed())
-	for _, rule := range exclusions {
-		rule(p)
+	p.Guaranteed = s.Pod.ClassWith(p.Sizes()) == model.Guaranteed && (stage != AtAdmission || s.keepsGuaranteed())
+	if stage != Undo {
+		p.run(exclusions)
+	}
+	if stage != AtAdmission {
+		p.run(inPlaceExclusions)
 	}
 	return p
+}
+
+// Guard brings the proposed sizes within every rule. A second call changes nothing.
+func (p *Proposal) Guard() *Proposal {
+	if p.Stage != Undo {
+		p.run(precautions)
+	}
+	p.run(admissibility)
+	return p
+}
+
+func (p *Proposal) run(rules []func(*Proposal)) {
+	for _, rule := range rules {
+		rule(p)
+	}
+}
+
+// Changed reports whether any container's size would change.
+func (p *Proposal) Changed() bool {
+	return slices.ContainsFunc(p.Containers, func(c Change) bool { return c.To != c.From })
+}
+
+// Before lists each container's size without the change.
+func (p *Proposal) Before() []model.Size {
+	sizes := make([]model.Size, len(p.Containers))
+	for i := range p.Containers {
+		sizes[i] = p.Containers[i].From
+	}
+	return sizes
 }
 
 // Sizes lists the proposed size of each container.
 func (p *Proposal) Sizes() []model.Size {
 	sizes := make([]model.Size, len(p.Containers))
-	for i, c := range p.Containers {
-		sizes[i] = c.To
+	for i := range p.Containers {
+		sizes[i] = p.Containers[i].To
 	}
 	return sizes
 }
@@ -86,6 +130,32 @@ func (p *Proposal) SetLimit(c *Change, r model.Resource, a model.Amount) {
 func (p *Proposal) Floor(c *Change, r model.Resource, a model.Amount, why model.Note) {
 	if !c.Held[r] && c.To.Requests.Get(r) < a {
 		p.SetRequest(c, r, a)
+		// A memory limit that was sized from usage makes way. A CPU limit is the owner's.
+		if r == model.Memory && c.To.Limits.Memory > 0 {
+			p.SetLimit(c, r, max(c.To.Limits.Get(r), a))
+		}
+		c.Note(why)
+	}
+}
+
+// AtLeast keeps a resource from being tighter than in the given size. Where that
+// has no limit, none is added.
+func (p *Proposal) AtLeast(c *Change, size model.Size, why model.Note, resources ...model.Resource) {
+	for _, r := range resources {
+		p.Floor(c, r, size.Requests.Get(r), why)
+		switch least, limit := size.Limits.Get(r), c.To.Limits.Get(r); {
+		case limit > 0 && limit < least:
+			p.ChangeLimit(c, r, least, why)
+		case least == 0 && c.From.Limits.Get(r) == 0:
+			p.ChangeLimit(c, r, 0, why)
+		}
+	}
+}
+
+// ChangeLimit replaces the proposed limit, and notes why if that changed it.
+func (p *Proposal) ChangeLimit(c *Change, r model.Resource, a model.Amount, why model.Note) {
+	if !c.Held[r] && c.To.Limits.Get(r) != a {
+		p.SetLimit(c, r, a)
 		c.Note(why)
 	}
 }
@@ -121,7 +191,8 @@ func (p *Proposal) HoldAll(why model.Note) {
 	}
 }
 
-func (p *Proposal) noteAll(n model.Note) {
+// NoteAll records that a rule bore on the whole pod.
+func (p *Proposal) NoteAll(n model.Note) {
 	for i := range p.Containers {
 		p.Containers[i].Note(n)
 	}

@@ -3,9 +3,7 @@
 package guard
 
 import (
-	"fmt"
-	"strconv"
-	"strings"
+	"time"
 
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/model"
@@ -18,6 +16,15 @@ type Subject struct {
 	Owners    []model.Meta
 	Namespace *model.Namespace
 	Config    *config.Sizing
+	Now       time.Time
+	// ClusterPaused is true while the marker on kube-system is set.
+	ClusterPaused bool
+	// Room is the most that the pod can request and still have a node; 0 if unknown.
+	Room model.Resources
+	// KeepsLimits is true where Kubernetes is too old to add or lower a memory limit in place.
+	KeepsLimits bool
+	// Incidents holds, by container, those known of the pod's whole workload.
+	Incidents map[string]model.Incidents
 }
 
 // Lookup finds a user's setting on the pod, else its workload, else its namespace.
@@ -25,11 +32,6 @@ func (s Subject) Lookup(key string) (string, bool) {
 	if v, ok := s.Pod.Lookup(key); ok {
 		return v, true
 	}
-	return s.LookupAbove(key)
-}
-
-// LookupAbove finds a key on the pod's workload, else its namespace.
-func (s Subject) LookupAbove(key string) (string, bool) {
 	for _, owner := range s.Owners {
 		if v, ok := owner.Lookup(key); ok {
 			return v, true
@@ -38,65 +40,46 @@ func (s Subject) LookupAbove(key string) (string, bool) {
 	return s.Namespace.Lookup(key)
 }
 
-// choice reads a setting that is one of a few words, whatever its case and padding.
-func (s Subject) choice(key string) (string, bool) {
-	v, ok := s.Lookup(key)
-	return strings.ToLower(strings.TrimSpace(v)), ok
-}
+// Paused reports whether a marker stops all changes to the pod.
+func (s Subject) Paused() bool { return s.ClusterPaused || s.Namespace.Pauses(model.KeyPaused) }
 
-// Mode is the pod's mode. One that can't be read counts as recommend, which writes nothing.
+// Mode is the pod's mode. A pause turns apply into recommend, which writes
+// nothing; and so does a mode that can't be read.
 func (s Subject) Mode() model.Mode {
-	v, ok := s.choice(model.KeyMode)
-	switch mode := model.Mode(v); {
-	case !ok:
-		return s.Config.Mode
-	case mode.Valid():
-		return mode
+	mode := s.Config.Mode
+	if v, ok := s.word(model.KeyMode); ok {
+		mode = model.Mode(v)
 	}
-	return model.ModeRecommend
+	if !mode.Valid() || mode == model.ModeApply && s.Paused() {
+		return model.ModeRecommend
+	}
+	return mode
 }
 
-// KeepsGuaranteed reports whether a Guaranteed pod is to be admitted as one.
-func (s Subject) KeepsGuaranteed() bool {
-	v, ok := s.choice(model.KeyKeepGuaranteed)
-	if !ok {
-		return s.Config.KeepGuaranteed
-	}
-	keep, err := strconv.ParseBool(v)
-	return keep || err != nil
-}
-
-// Ranking is the pod's place in the order of eviction, given its workload's
-// active replicas. One that can't be read counts as no-eviction.
+// Ranking is the pod's place in the order of eviction, given its workload's active
+// replicas. Where its containers' settings differ, the most protective counts.
 func (s Subject) Ranking(replicas int) model.Ranking {
 	controller := s.Pod.Lineage().Controller
-	v, ok := s.choice(model.KeyEvictionRanking)
+	if controller == "" || controller == model.KindDaemonSet {
+		return model.RankNoEviction
+	}
+	var chosen model.Ranking
+	for i := range s.Pod.Containers {
+		bounds, err := s.bounds(&s.Pod.Containers[i])
+		if err != nil {
+			return model.RankNoEviction
+		}
+		if protection[bounds.Ranking] > protection[chosen] {
+			chosen = bounds.Ranking
+		}
+	}
 	switch {
-	case controller == "" || controller == model.KindDaemonSet:
-		return model.RankNoEviction
-	case ok && validRanking(v):
-		return model.Ranking(v)
-	case ok:
-		return model.RankNoEviction
+	case chosen != "":
+		return chosen
 	case controller == model.KindStatefulSet || replicas <= 1:
 		return model.RankMedium
 	}
 	return model.RankLow
 }
 
-func validRanking(v string) bool {
-	r := model.Ranking(v)
-	return r == model.RankLow || r == model.RankMedium || r == model.RankHigh || r == model.RankNoEviction
-}
-
-// badSettings tells the user of each setting that was read in its safest sense.
-func badSettings(p *Proposal) {
-	check := func(key string, valid func(string) bool, assumed string) {
-		if v, ok := p.choice(key); ok && !valid(v) {
-			p.noteAll(model.Note{Code: model.CodeBadSetting, Text: fmt.Sprintf("%s=%q is not valid, and counts as %s", key, v, assumed)})
-		}
-	}
-	check(model.KeyMode, func(v string) bool { return model.Mode(v).Valid() }, string(model.ModeRecommend))
-	check(model.KeyEvictionRanking, validRanking, string(model.RankNoEviction))
-	check(model.KeyKeepGuaranteed, func(v string) bool { _, err := strconv.ParseBool(v); return err == nil }, "true")
-}
+var protection = map[model.Ranking]int{model.RankLow: 1, model.RankMedium: 2, model.RankHigh: 3, model.RankNoEviction: 4}

@@ -1,8 +1,11 @@
 package kube
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/tare-k8s/tare/internal/model"
 )
@@ -18,6 +21,28 @@ func Resources(list corev1.ResourceList) model.Resources {
 // Size converts a container's requests and limits.
 func Size(r corev1.ResourceRequirements) model.Size {
 	return model.Size{Requests: Resources(r.Requests), Limits: Resources(r.Limits)}
+}
+
+// others names the requests and limits that are set besides CPU and memory, in order.
+func others(r corev1.ResourceRequirements) []string {
+	var names []string
+	note := func(prefix string, list corev1.ResourceList) {
+		for name := range list {
+			if name != corev1.ResourceCPU && name != corev1.ResourceMemory {
+				names = append(names, prefix+string(name))
+			}
+		}
+	}
+	note("limits.", r.Limits)
+	note("requests.", r.Requests)
+	slices.Sort(names)
+	return names
+}
+
+// KeepsLimits reports whether a Kubernetes version is too old to add or lower a memory limit in place.
+func KeepsLimits(gitVersion string) bool {
+	v, err := version.ParseGeneric(gitVersion)
+	return err == nil && v.LessThan(version.MajorMinor(1, 34))
 }
 
 // Meta takes the labels and annotations whose keys are in keep.
@@ -47,6 +72,7 @@ func Node(node *corev1.Node, keep []string) model.Node {
 		Capacity:      Resources(node.Status.Capacity),
 		Allocatable:   Resources(node.Status.Allocatable),
 		Unschedulable: node.Spec.Unschedulable,
+		KeepsLimits:   KeepsLimits(node.Status.NodeInfo.KubeletVersion),
 		Autoscaled:    node.Labels[model.KeyKarpenterPool] != "" || node.Labels[KeyKarpenterProvisioner] != "",
 	}
 	for _, a := range node.Status.Addresses {

@@ -1,7 +1,8 @@
 package kube
 
 import (
-	"encoding/json"
+	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -21,6 +22,7 @@ func Pod(pod *corev1.Pod, owners []model.Ref, keep []string) model.Pod {
 		Terminating: pod.DeletionTimestamp != nil,
 		QoS:         model.QoSClass(pod.Status.QOSClass),
 		Created:     pod.CreationTimestamp.UTC(),
+		ReadySince:  ReadySince(pod),
 		Overhead:    Resources(pod.Spec.Overhead),
 		Windows:     onWindows(&pod.Spec),
 	}
@@ -28,22 +30,43 @@ func Pod(pod *corev1.Pod, owners []model.Ref, keep []string) model.Pod {
 	if p.Static = mirror || ownedByNode(pod); !p.Static && len(owners) > 0 {
 		p.Owners = owners
 	}
-	for _, c := range pod.Status.Conditions {
-		if c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue {
-			// A condition without a time must still not read as "not Ready".
-			if p.ReadySince = c.LastTransitionTime.UTC(); p.ReadySince.IsZero() {
-				p.ReadySince = p.Created
-			}
-		}
-	}
 	if r := pod.Spec.Resources; r != nil && len(r.Requests)+len(r.Limits) > 0 {
 		p.PodLevel = new(Size(*r))
 	}
 	p.Containers, p.Init = containers(pod)
+	p.NoResize = slices.ContainsFunc(pod.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool {
+		return s.State.Running != nil && s.Resources == nil
+	})
 	if p.QoS == "" {
 		p.QoS = class(&p)
 	}
 	return p
+}
+
+// ReadySince is when the pod last became Ready; zero while it is not.
+func ReadySince(pod *corev1.Pod) time.Time {
+	for _, c := range pod.Status.Conditions {
+		if c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue {
+			// A condition without a time must still not read as "not Ready".
+			if c.LastTransitionTime.IsZero() {
+				return pod.CreationTimestamp.UTC()
+			}
+			return c.LastTransitionTime.UTC()
+		}
+	}
+	return time.Time{}
+}
+
+// Status finds the status of a container or an init container by name; nil if there is none.
+func Status(pod *corev1.Pod, name string) *corev1.ContainerStatus {
+	for _, list := range [][]corev1.ContainerStatus{pod.Status.ContainerStatuses, pod.Status.InitContainerStatuses} {
+		for i := range list {
+			if list[i].Name == name {
+				return &list[i]
+			}
+		}
+	}
+	return nil
 }
 
 // Phase converts a phase. A pod whose node is unreachable (Unknown) still holds its place there.
@@ -74,10 +97,12 @@ func onWindows(spec *corev1.PodSpec) bool {
 
 // containers puts the main containers first, then the native sidecars in their order of start.
 func containers(pod *corev1.Pod) (running, init []model.Container) {
-	originals := originalResources(pod)
+	// An annotation that someone has mangled counts as absent.
+	originals, _ := Annotation[Sizes](pod, model.KeyOriginalResources)
+	incidents, _ := Annotation[map[string]model.Incidents](pod, model.KeyIncidents)
 	convert := func(c *corev1.Container) model.Container {
 		out := model.Container{Name: c.Name, Image: c.Image, Current: Size(c.Resources), ReadsLimit: readsLimit(&pod.Spec, c)}
-		out.Declared = out.Current
+		out.Declared, out.Others, out.Incidents = out.Current, others(c.Resources), incidents[c.Name]
 		if original, ok := originals[c.Name]; ok {
 			out.Declared = Size(original)
 		}
@@ -102,13 +127,4 @@ func containers(pod *corev1.Pod) (running, init []model.Container) {
 		}
 	}
 	return running, init
-}
-
-// originalResources treats an annotation that someone has mangled as absent.
-func originalResources(pod *corev1.Pod) map[string]corev1.ResourceRequirements {
-	var originals map[string]corev1.ResourceRequirements
-	if json.Unmarshal([]byte(pod.Annotations[model.KeyOriginalResources]), &originals) != nil {
-		return nil
-	}
-	return originals
 }

@@ -58,11 +58,12 @@ func LimitRanges(lr *corev1.LimitRange) []model.LimitRange {
 			continue
 		}
 		out = append(out, model.LimitRange{
-			Name:    lr.Name,
-			PerPod:  item.Type == corev1.LimitTypePod,
-			Min:     Resources(item.Min),
-			Max:     Resources(item.Max),
-			Default: model.Size{Requests: Resources(item.DefaultRequest), Limits: Resources(item.Default)},
+			Name:          lr.Name,
+			PerPod:        item.Type == corev1.LimitTypePod,
+			Min:           Resources(item.Min),
+			Max:           Resources(item.Max),
+			Default:       model.Size{Requests: Resources(item.DefaultRequest), Limits: Resources(item.Default)},
+			OtherDefaults: others(corev1.ResourceRequirements{Requests: item.DefaultRequest, Limits: item.Default}),
 			MaxRatioMilli: model.PerResource[int64]{
 				model.CPU:    item.MaxLimitRequestRatio.Cpu().MilliValue(),
 				model.Memory: item.MaxLimitRequestRatio.Memory().MilliValue(),

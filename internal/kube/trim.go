@@ -13,7 +13,7 @@ import (
 func TrimMeta(obj metav1.Object, keep []string) {
 	obj.SetManagedFields(nil)
 	obj.SetLabels(pick(obj.GetLabels(), slices.Concat(keep, []string{model.KeyKarpenterPool, KeyKarpenterProvisioner})))
-	obj.SetAnnotations(pick(obj.GetAnnotations(), slices.Concat(keep, []string{model.KeyOriginalResources, corev1.MirrorPodAnnotationKey})))
+	obj.SetAnnotations(pick(obj.GetAnnotations(), slices.Concat(keep, []string{model.KeyOriginalResources, model.KeyIncidents, corev1.MirrorPodAnnotationKey})))
 }
 
 // TrimPod drops, in place, the bulky parts of a spec that Pod doesn't read, so that a cache of all pods stays small.

@@ -1,12 +1,8 @@
 package kube
 
 import (
-	"encoding/json"
-	"fmt"
-
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/tare-k8s/tare/internal/model"
 )
@@ -45,27 +41,9 @@ func setResources(list *corev1.ResourceList, to model.Resources) {
 	}
 }
 
-// RecordOriginals notes the present size of each named container in the pod's
-// annotation, unless one is noted already. It reports whether the pod changed.
-func RecordOriginals(pod *corev1.Pod, containers ...string) (bool, error) {
-	originals := map[string]corev1.ResourceRequirements{}
-	if recorded, ok := pod.Annotations[model.KeyOriginalResources]; ok {
-		if err := json.Unmarshal([]byte(recorded), &originals); err != nil || originals == nil {
-			return false, fmt.Errorf("the annotation %s is not a JSON object of container sizes: mend or remove it", model.KeyOriginalResources)
-		}
-	}
-	before := len(originals)
-	for _, name := range containers {
-		if _, ok := originals[name]; !ok {
-			var original corev1.Container
-			SetSize(&original, Size(Container(pod, name).Resources))
-			originals[name] = original.Resources
-		}
-	}
-	if len(originals) == before {
-		return false, nil
-	}
-	encoded, err := json.Marshal(originals)
-	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, model.KeyOriginalResources, string(encoded))
-	return true, err
+// Requirements is a size in Kubernetes' own form.
+func Requirements(size model.Size) corev1.ResourceRequirements {
+	var c corev1.Container
+	SetSize(&c, size)
+	return c.Resources
 }

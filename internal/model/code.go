@@ -5,32 +5,50 @@ import (
 	"strings"
 )
 
-// Code is the short, stable reason for a status, a skip or a clamp.
+// Code is the short, stable reason for a status, a skip or a clamp. docs/reasons.md explains each.
 type Code string
 
 // CodeOK is the status of a size that no rule held back.
 const CodeOK Code = "ok"
 
-// Codes for evidence that is lacking.
+// Codes of the evidence.
 const (
-	CodeTooLittleData Code = "too_little_data"
-	CodeShortHistory  Code = "short_history"
-	CodeStale         Code = "stale"
-	CodeLimitHistory  Code = "limit_history"
-	CodeConstrained   Code = "constrained"
+	CodeTooLittleData  Code = "too_little_data"
+	CodeShortHistory   Code = "short_history"
+	CodeStale          Code = "stale"
+	CodeLimitHistory   Code = "limit_history"
+	CodeConstrained    Code = "constrained"
+	CodeStartupCPU     Code = "startup_cpu"
+	CodeTemplateRaised Code = "template_raised"
+	CodeNewImage       Code = "new_image"
+	CodeOOM            Code = "oom"
+	CodeProbableLeak   Code = "probable_leak"
 )
 
 // Codes of the guard rails.
 const (
-	CodeModeOff     Code = "mode_off"
-	CodeBadSetting  Code = "bad_setting"
-	CodeHPA         Code = "hpa"
-	CodeGuaranteed  Code = "guaranteed"
-	CodeBestEffort  Code = "best_effort"
-	CodeNotRunning  Code = "not_running"
-	CodeUnsupported Code = "unsupported"
-	CodeAtLimit     Code = "at_limit"
-	CodeQoSClass    Code = "qos_class"
+	CodeModeOff       Code = "mode_off"
+	CodeBadSetting    Code = "bad_setting"
+	CodeExcluded      Code = "excluded"
+	CodeHPA           Code = "hpa"
+	CodeVPA           Code = "vpa"
+	CodeGuaranteed    Code = "guaranteed"
+	CodeBestEffort    Code = "best_effort"
+	CodeNotRunning    Code = "not_running"
+	CodeUnsupported   Code = "unsupported"
+	CodeNoResize      Code = "no_resize"
+	CodeWouldRestart  Code = "would_restart"
+	CodeWarmingUp     Code = "warming_up"
+	CodeRolledBack    Code = "rolled_back"
+	CodeBound         Code = "bound"
+	CodeLimitKept     Code = "limit_kept"
+	CodeLimitInUse    Code = "limit_in_use"
+	CodeNodeSize      Code = "node_size"
+	CodeQuota         Code = "quota"
+	CodeLimitRange    Code = "limit_range"
+	CodeLimitDefaults Code = "limit_range_default"
+	CodeAtLimit       Code = "at_limit"
+	CodeQoSClass      Code = "qos_class"
 )
 
 // Codes of a node's plan.
@@ -40,11 +58,20 @@ const (
 	CodeNodeFull   Code = "node_full"
 )
 
-// Codes of the applier.
+// Codes of resizing, healing and undoing.
 const (
-	CodeStalePlan  Code = "stale_plan"
-	CodePodChanged Code = "pod_changed"
-	CodeAPIError   Code = "api_error"
+	CodeStalePlan    Code = "stale_plan"
+	CodePodChanged   Code = "pod_changed"
+	CodeAPIError     Code = "api_error"
+	CodeDeferred     Code = "deferred"
+	CodeInfeasible   Code = "infeasible"
+	CodeResizeError  Code = "resize_error"
+	CodeBackOff      Code = "back_off"
+	CodeCanary       Code = "canary"
+	CodeRateLimited  Code = "rate_limited"
+	CodeNoLimit      Code = "no_limit"
+	CodeNeedsRestart Code = "needs_restart"
+	CodeNeedsRoom    Code = "needs_room"
 )
 
 // Note says that a rule bore on a size.

@@ -11,6 +11,8 @@ type Decisions struct {
 	Workloads []Recommendation
 	Pods      []PodPlan
 	Nodes     []NodePlan
+	// State is for the next run alone, and is stored apart.
+	State State `json:"-"`
 }
 
 // Estimate is the usage that a container is sized from. Each amount may be Missing.
@@ -34,15 +36,13 @@ type Recommendation struct {
 	// Replicas counts the active pods that have the container.
 	Replicas int
 	// Labels are the chosen labels of the workload, else of its namespace.
-	Labels       map[string]string
-	HistoryHours float64
-	OOMCount     int
-	// OOMMemory is the highest limit at a remembered kill.
-	OOMMemory Bytes
-	Status    Code
+	Labels map[string]string
+	Evidence
+	// Room is the most that one of the workload's pods can request and still find a node; 0 if unknown.
+	Room   Resources
+	Status Code
 	// Reason explains a status other than ok, and each rule that changed a size; else empty.
 	Reason string
-	Usage  PerResource[Estimate]
 	// Declared is of the newest pod, and Current of the highest replica.
 	Declared, Current Size
 	// Admission is the size for a pod created this hour.
@@ -64,6 +64,11 @@ const (
 	RankNoEviction Ranking = "no-eviction"
 )
 
+// Valid reports whether r is one of the rankings.
+func (r Ranking) Valid() bool {
+	return r == RankLow || r == RankMedium || r == RankHigh || r == RankNoEviction
+}
+
 // PodPlan is the size for a pod on the node where it runs.
 type PodPlan struct {
 	Workload Workload
@@ -82,10 +87,13 @@ type PodPlan struct {
 
 // ContainerPlan is the size for one container of a running pod.
 type ContainerPlan struct {
-	Name   string
-	Status Code
-	Reason string
-	Usage  PerResource[Estimate]
+	Name  string
+	Image string
+	// Notes are the rules that bore on the target. They give the status and the reason.
+	Notes Notes
+	Usage PerResource[Estimate]
+	// Pressure is the mean share of time spent waiting for CPU over the last 3 minutes, in millionths.
+	Pressure int32
 	// Target equals Current where nothing is to change.
 	Declared, Current, Target Size
 	// Held is true for a resource that Tare leaves as it is.
@@ -104,32 +112,6 @@ type NodePlan struct {
 	Fits   bool
 	// Load is node_load1 over CPU capacity; nil if unknown, or if Tare may be its cause.
 	Load *float64
-}
-
-// Outcome is how an action ended.
-type Outcome string
-
-// The outcomes.
-const (
-	OutcomeApplied Outcome = "applied"
-	OutcomeSkipped Outcome = "skipped"
-	OutcomeRefused Outcome = "refused"
-	OutcomeFailed  Outcome = "failed"
-)
-
-// Action is a change that the applier made, was refused, or chose not to make.
-type Action struct {
-	At time.Time
-	// Type says what was tried: "resize", say.
-	Type    string
-	Outcome Outcome
-	Code    Code
-	Reason  string
-	// The fields that say what it was about are empty where they don't apply.
-	Workload  Workload
-	Pod       string
-	Container string
-	Node      string
-	// Before and After are flat, such as {"cpu_request_millicores": 500}; nil where there is none.
-	Before, After map[string]int64
+	// LoadAt is when the load was measured.
+	LoadAt time.Time
 }

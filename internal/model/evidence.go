@@ -1,16 +1,47 @@
 package model
 
+import "time"
+
 // Evidence is what history says of one container, of a workload or of a pod.
 type Evidence struct {
 	Usage        PerResource[Estimate]
 	HistoryHours float64
 	// Lack says why the evidence can't justify a shrink. It is zero if it can.
-	Lack Note
+	Lack Note `json:",omitzero"`
 	// CoversLimit is true if the history is long enough to add or lower a memory limit.
 	CoversLimit bool
 	// Constrained is true if QoS suppression or an eco cap touched the last hour.
 	Constrained bool
 	OOMCount    int
-	// OOMMemory is the highest limit at a remembered kill.
-	OOMMemory Bytes
+	Incidents   Incidents `json:",omitzero"`
+	// StartupCPU is the most that a container used in its first minutes this week; 0 if no start was seen.
+	StartupCPU Amount
+	Template   Template `json:",omitzero"`
+	// Unproven is true while Template.Image has too little evidence of its own.
+	Unproven bool
+}
+
+// Template is what the owner last asked for, and when that changed.
+type Template struct {
+	Declared Size `json:"declared,omitzero"`
+	// Raised is when the owner last raised a resource's request or limit; zero if never seen.
+	Raised PerResource[time.Time] `json:"raised,omitzero"`
+	Image  string                 `json:"image,omitempty"`
+	// ImageSince is when the image replaced another; zero for the first one seen.
+	ImageSince time.Time `json:"imageSince,omitzero"`
+}
+
+// State is what one recommender run hands to the next, since neither usage nor
+// the inventory holds it. It is stored as JSON, so its keys must stay readable.
+type State struct {
+	Containers []ContainerState `json:"containers,omitempty"`
+}
+
+// ContainerState is the State of one container of a workload.
+type ContainerState struct {
+	Namespace string   `json:"namespace"`
+	Workload  Ref      `json:"workload"`
+	Container string   `json:"container"`
+	Template  Template `json:"template,omitzero"`
+	Hold      Hold     `json:"hold,omitzero"`
 }

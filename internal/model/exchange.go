@@ -18,6 +18,8 @@ type Batch struct {
 	Nodes  []NodeSample
 	// OOMKills may repeat earlier ones; the first report of a kill stands.
 	OOMKills []OOMKill
+	// Startups are of containers in Series. One start may be reported in several batches.
+	Startups []Startup
 	// Gaps are the runs of minutes in (After, Span.To] for which the source had no container at all.
 	Gaps []Span
 }
@@ -42,6 +44,10 @@ type Snapshot struct {
 	Hours iter.Seq2[SeriesHour, error]
 	// OOMKills are those since the start asked for, up to the time asked for.
 	OOMKills []OOMKill
+	// Startups are those since the start asked for, up to Recent.To. Each is of a container in Series.
+	Startups []Startup
+	// State is that of the latest successful run; zero if there is none.
+	State State
 	// Load is the newest node_load1 of each node within Recent.
 	Load map[string]NodeLoad
 }

@@ -20,6 +20,8 @@ type Node struct {
 	Allocatable   Resources `json:"allocatable,omitzero"`
 	Addresses     []string  `json:"addresses,omitempty"`
 	Unschedulable bool      `json:"unschedulable,omitempty"`
+	// KeepsLimits is true if the kubelet is too old to add or lower a memory limit in place.
+	KeepsLimits bool `json:"keepsLimits,omitempty"`
 	// Autoscaled is true if Karpenter or Cluster Autoscaler may remove the node.
 	Autoscaled bool `json:"autoscaled,omitempty"`
 }
@@ -69,6 +71,8 @@ type LimitRange struct {
 	Max    Resources `json:"max,omitzero"`
 	// Default holds defaultRequest and default.
 	Default Size `json:"default,omitzero"`
+	// OtherDefaults names the defaults for other resources, as in Container.Others.
+	OtherDefaults []string `json:"otherDefaults,omitempty"`
 	// MaxRatioMilli is maxLimitRequestRatio in thousandths; 0 if unset.
 	MaxRatioMilli PerResource[int64] `json:"maxRatioMilli,omitzero"`
 }

@@ -1,16 +1,43 @@
 package model
 
+import "strings"
+
 // Keys that users set, as an annotation or a label, on a pod, its owners or its namespace.
 const (
 	KeyMode            = "tare.sh/mode"
 	KeyEvictionRanking = "tare.sh/eviction-ranking"
 	KeyKeepGuaranteed  = "tare.sh/keep-guaranteed"
+	KeyAllowRestart    = "tare.sh/allow-restart"
+	KeyRaiseUnderQuota = "tare.sh/raise-under-quota"
+	KeyMinCPU          = "tare.sh/min-cpu"
+	KeyMaxCPU          = "tare.sh/max-cpu"
+	KeyMinMemory       = "tare.sh/min-memory"
+	KeyMaxMemory       = "tare.sh/max-memory"
+	KeyKeepLimits      = "tare.sh/keep-limits"
+	KeyExclude         = "tare.sh/exclude"
 )
 
-// KeyOriginalResources is the pod annotation in which Tare records, once, the
-// resources that the owner asked for: a JSON object from container name to
-// Kubernetes' own {requests, limits}.
-const KeyOriginalResources = "tare.sh/original-resources"
+// The pause markers: KeyPaused on a namespace, and KeyClusterPaused on kube-system, which every cluster has.
+const (
+	KeyPaused        = "tare.sh/paused"
+	KeyClusterPaused = "tare.sh/cluster-paused"
+)
+
+// Pod annotations that Tare writes. The first three are JSON objects with a key for each container.
+const (
+	// KeyOriginalResources records, once, the {requests, limits} that the owner asked for.
+	KeyOriginalResources = "tare.sh/original-resources"
+	// KeyAdmittedResources records the {requests, limits} that the webhook set.
+	KeyAdmittedResources = "tare.sh/admitted-resources"
+	// KeyIncidents records Incidents.
+	KeyIncidents = "tare.sh/incidents"
+	// KeyResizeState is the resizer's memory of the pod's last step and last refusal.
+	KeyResizeState = "tare.sh/resize-state"
+)
+
+// LoadTaint is the key of the NoSchedule taint on an overloaded node. Its prefix
+// tells Cluster Autoscaler that the taint passes, and is no reason to add nodes.
+const LoadTaint = "status-taint.cluster-autoscaler.kubernetes.io/tare-load"
 
 // Keys of other projects that change what Tare may do.
 const (
@@ -25,7 +52,8 @@ const (
 // Keys lists the labels and annotations that the inventory always keeps.
 func Keys() []string {
 	return []string{
-		KeyMode, KeyEvictionRanking, KeyKeepGuaranteed,
+		KeyMode, KeyEvictionRanking, KeyKeepGuaranteed, KeyAllowRestart, KeyRaiseUnderQuota,
+		KeyMinCPU, KeyMaxCPU, KeyMinMemory, KeyMaxMemory, KeyKeepLimits, KeyExclude, KeyPaused, KeyClusterPaused,
 		KeyQoSLevel, KeyPowerProfile, KeyKarpenterPool, KeyScaleDownDisabled, KeyDoNotDisrupt, KeySafeToEvict,
 	}
 }
@@ -43,6 +71,12 @@ func (m Meta) Lookup(key string) (string, bool) {
 	}
 	v, ok := m.Labels[key]
 	return v, ok
+}
+
+// Pauses reports whether a pause marker is set. Any value but "false" is one, so a typo errs toward stopping.
+func (m Meta) Pauses(key string) bool {
+	v, ok := m.Lookup(key)
+	return ok && !strings.EqualFold(v, "false")
 }
 
 // Mode says how far sizing may go for a pod.

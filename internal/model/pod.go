@@ -98,6 +98,8 @@ type Pod struct {
 	// PodLevel is spec.resources, if set.
 	PodLevel *Size `json:"podLevel,omitempty"`
 	Windows  bool  `json:"windows,omitempty"`
+	// NoResize is true if the pod's status shows that its node can't resize in place.
+	NoResize bool `json:"noResize,omitempty"`
 }
 
 // Container is what sizing needs to know of a container.
@@ -112,6 +114,10 @@ type Container struct {
 	RestartsOnResize PerResource[bool] `json:"restartsOnResize,omitzero"`
 	// ReadsLimit is true where the process sizes itself from that limit: a resourceFieldRef, or signs of a JVM.
 	ReadsLimit PerResource[bool] `json:"readsLimit,omitzero"`
+	// Others names the requests and limits that are set besides CPU and memory, such as "limits.ephemeral-storage".
+	Others []string `json:"others,omitempty"`
+	// Incidents are those that the applier recorded on this pod.
+	Incidents Incidents `json:"incidents,omitzero"`
 	// SidecarsBefore counts the native sidecars that already run while this init container does.
 	SidecarsBefore int `json:"sidecarsBefore,omitempty"`
 }

@@ -123,6 +123,13 @@ type OOMKill struct {
 	Limit Bytes
 }
 
+// Startup is the highest CPU rate, between two scrapes, in a container's first minutes.
+type Startup struct {
+	SeriesKey
+	At  time.Time
+	CPU Amount
+}
+
 // NodeSample is the load and power of one node in one minute. Nil means not measured.
 type NodeSample struct {
 	Node     string

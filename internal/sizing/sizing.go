@@ -10,18 +10,37 @@ import (
 // Request picks the unrounded request for one resource of the i-th container.
 type Request func(i int, r model.Resource) model.Amount
 
-// Admission sizes a pod that is created this hour. evidence is parallel to its containers.
-func Admission(s guard.Subject, evidence []model.Evidence) *guard.Proposal {
-	return Propose(s, guard.AtAdmission, evidence, func(i int, r model.Resource) model.Amount {
-		return Peak(evidence[i], r)
-	}).Guard()
+func peaks(evidence []model.Evidence) Request {
+	return func(i int, r model.Resource) model.Amount { return Peak(evidence[i], r) }
 }
 
-// Static sizes a pod for any hour of the week.
+// Hourly is a workload's size for this hour. evidence is parallel to the pod's containers.
+func Hourly(s guard.Subject, evidence []model.Evidence) *guard.Proposal {
+	return Propose(s, guard.AtAdmission, evidence, peaks(evidence)).Guard()
+}
+
+// Static is a workload's size for any hour of the week.
 func Static(s guard.Subject, evidence []model.Evidence) *guard.Proposal {
 	return Propose(s, guard.AtAdmission, evidence, func(i int, r model.Resource) model.Amount {
 		return evidence[i].Usage[r].Week
 	}).Guard()
+}
+
+// Admission sizes a pod that is being created: the hourly size, and enough to start.
+func Admission(s guard.Subject, evidence []model.Evidence) *guard.Proposal {
+	p := Propose(s, guard.AtAdmission, evidence, peaks(evidence))
+	for i, e := range evidence {
+		c := &p.Containers[i]
+		coverStartup(p, c, e)
+		if s.Pod.Lineage().Controller == model.KindDaemonSet {
+			// The evidence is of the busiest node, and the pod must fit the one node that it is for.
+			why := model.Note{Code: model.CodeNodeSize, Text: "a DaemonSet's pod is raised only in place, once its node is known"}
+			for _, r := range model.AllResources {
+				p.Cap(c, r, max(c.From.Requests.Get(r), leastRequest[r]), why)
+			}
+		}
+	}
+	return p.Guard()
 }
 
 // Propose applies the sizing rules to the given requests. The caller may add
@@ -30,9 +49,11 @@ func Propose(s guard.Subject, stage guard.Stage, evidence []model.Evidence, requ
 	p := guard.Propose(s, stage)
 	for i, e := range evidence {
 		c := &p.Containers[i]
+		c.Known, c.InUse = c.Known.Merge(e.Incidents, s.Now), model.Bytes(max(e.Usage[model.Memory].LastHour, 0))
 		switch {
 		case e.Lack == model.Note{}:
 			resize(p, c, e, func(r model.Resource) model.Amount { return request(i, r) })
+			applyFloors(p, c, e)
 		case e.Lack.Code == model.CodeShortHistory && stage == guard.AtAdmission && !p.Guaranteed:
 			raiseOnly(p, c, e, func(r model.Resource) model.Amount { return request(i, r) })
 		default:
@@ -45,22 +66,21 @@ func Propose(s guard.Subject, stage guard.Stage, evidence []model.Evidence, requ
 // resize is the rule for a container with evidence enough.
 func resize(p *guard.Proposal, c *guard.Change, e model.Evidence, request func(model.Resource) model.Amount) {
 	if p.Guaranteed {
-		p.SetRequest(c, model.CPU, guaranteedCPU(e, c.Declared.Requests.CPU).Amount())
-		p.SetLimit(c, model.Memory, guaranteedMemory(e, c.From.Limits.Memory, c.Declared.Limits.Memory).Amount())
-		c.Note(guard.Clamp(model.CodeGuaranteed, "the pod stays Guaranteed, so it is sized for the whole week"))
+		p.SetRequest(c, model.CPU, guaranteedCPU(e.Usage[model.CPU].Week, c.Declared.Requests.CPU))
+		c.Note(model.Note{Code: model.CodeGuaranteed, Text: "the pod stays Guaranteed, so it is sized for the whole week"})
+		if p.Stage != guard.AtAdmission {
+			// The request is also the limit, which a restarted container must start under.
+			coverStartup(p, c, e)
+		}
 	} else {
 		for _, r := range model.AllResources {
 			p.SetRequest(c, r, Finish(r, request(r)))
 		}
 		p.SetLimit(c, model.CPU, 0)
-		p.SetLimit(c, model.Memory, memoryLimit(e, c.From.Limits.Memory).Amount())
 	}
+	setMemoryLimit(p, c, e)
 	if !e.CoversLimit && !c.Held[model.Memory] && c.To.Limits.Memory == c.From.Limits.Memory {
-		c.Note(guard.Clamp(model.CodeLimitHistory, "the history is too short to add or lower a memory limit"))
-	}
-	if e.Constrained {
-		p.Floor(c, model.CPU, c.From.Requests.CPU.Amount(),
-			guard.Clamp(model.CodeConstrained, "CPU doesn't shrink, as QoS suppression or an eco cap may have held it down"))
+		c.Note(model.Note{Code: model.CodeLimitHistory, Text: "the history is too short to add or lower a memory limit"})
 	}
 }
 
@@ -70,17 +90,14 @@ func raiseOnly(p *guard.Proposal, c *guard.Change, e model.Evidence, request fun
 	for _, r := range model.AllResources {
 		p.SetRequest(c, r, max(Finish(r, request(r)), c.From.Requests.Get(r)))
 	}
-	p.SetLimit(c, model.Memory, memoryLimit(e, c.From.Limits.Memory).Amount())
+	setMemoryLimit(p, c, e)
 }
 
 // leave is the rule without evidence. An OOM kill is evidence by itself, and a
 // container that keeps being killed may never gather any other.
 func leave(p *guard.Proposal, c *guard.Change, e model.Evidence) {
 	c.Hold(e.Lack, model.CPU)
-	if limit := c.From.Limits.Memory; limit > 0 && limitFor(e.OOMMemory) > limit && e.OOMMemory > 0 {
-		p.SetLimit(c, model.Memory, limitFor(e.OOMMemory).Amount())
-		c.Note(e.Lack)
-		return
+	if Heal(p, c); c.To == c.From {
+		c.Hold(e.Lack, model.Memory)
 	}
-	c.Hold(e.Lack, model.Memory)
 }

@@ -60,7 +60,7 @@ func (p *publication) containerRow(pod *model.PodPlan, c *model.ContainerPlan) [
 	w, cpu, memory := pod.Workload, c.Usage[model.CPU], c.Usage[model.Memory]
 	return []any{
 		p.cluster, w.Namespace, w.Kind, w.Name, pod.Pod, c.Name, row.NonZero(pod.Node), p.at,
-		string(pod.Mode), p.labelsOf(w), string(c.Status), freeText(c.Reason),
+		string(pod.Mode), p.labelsOf(w), string(c.Notes.Status()), freeText(c.Notes.Reason()),
 		row.NonZero(string(pod.Ranking)), pod.Evict, row.NonZero(pod.EvictionOrder),
 		size(c.Declared.Requests.CPU), size(c.Current.Requests.CPU), size(c.Target.Requests.CPU), size(c.Target.Limits.CPU),
 		bigint(row.Millicores(cpu.Used)), bigint(row.Millicores(cpu.Base)), bigint(row.Millicores(cpu.Peak)),

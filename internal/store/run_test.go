@@ -25,11 +25,11 @@ func sized(cpu model.Millicores, workloads ...string) model.Decisions {
 		w := model.Workload{Namespace: "shop", Kind: "Deployment", Name: name}
 		d.Workloads = append(d.Workloads, model.Recommendation{
 			Workload: w, Container: "app", Mode: model.ModeApply, Replicas: 2, Labels: map[string]string{"team": "red"},
-			HistoryHours: 30.456, Status: model.CodeOK, Usage: usage, Declared: requests(2000), Current: requests(1000), Admission: requests(cpu),
+			Evidence: model.Evidence{HistoryHours: 30.456, Usage: usage}, Status: model.CodeOK, Declared: requests(2000), Current: requests(1000), Admission: requests(cpu),
 		})
 		for _, pod := range names(name, 2) {
 			d.Pods = append(d.Pods, model.PodPlan{Workload: w, Pod: pod, Node: "n", Mode: model.ModeApply, Containers: []model.ContainerPlan{{
-				Name: "app", Status: model.CodeOK, Usage: usage, Declared: requests(2000), Current: requests(1000), Target: requests(cpu),
+				Name: "app", Usage: usage, Declared: requests(2000), Current: requests(1000), Target: requests(cpu),
 				Held: model.PerResource[bool]{model.Memory: true},
 			}}})
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+	"k8s.io/client-go/tools/record"
 	"k8s.io/utils/clock"
 
 	"github.com/tare-k8s/tare/internal/model"
@@ -29,6 +30,7 @@ type Sink interface {
 // Journal is safe for concurrent use.
 type Journal struct {
 	sink    Sink
+	events  record.EventRecorder
 	clock   clock.PassiveClock
 	log     *slog.Logger
 	total   *prometheus.CounterVec
@@ -39,10 +41,10 @@ type Journal struct {
 }
 
 // New makes a Journal, which stores nothing until it is run.
-func New(sink Sink, c clock.PassiveClock, log *slog.Logger, registry prometheus.Registerer) *Journal {
+func New(sink Sink, events record.EventRecorder, c clock.PassiveClock, log *slog.Logger, registry prometheus.Registerer) *Journal {
 	f := promauto.With(registry)
 	return &Journal{
-		sink: sink, clock: c, log: log,
+		sink: sink, events: events, clock: c, log: log,
 		total: f.NewCounterVec(prometheus.CounterOpts{
 			Name: "tare_applier_actions_total", Help: "Changes, refusals and skips.",
 		}, []string{"type", "outcome", "code"}),
@@ -52,7 +54,7 @@ func New(sink Sink, c clock.PassiveClock, log *slog.Logger, registry prometheus.
 	}
 }
 
-// Record stamps, logs, counts and queues actions.
+// Record stamps, counts, logs, announces and queues actions.
 func (j *Journal) Record(actions ...model.Action) {
 	for i := range actions {
 		a := &actions[i]
@@ -60,7 +62,8 @@ func (j *Journal) Record(actions ...model.Action) {
 		j.total.WithLabelValues(a.Type, string(a.Outcome), string(a.Code)).Inc()
 		j.log.Log(context.Background(), levels[a.Outcome], a.Type+" "+string(a.Outcome),
 			"namespace", a.Workload.Namespace, "pod", a.Pod, "container", a.Container, "node", a.Node,
-			"code", a.Code, "reason", a.Reason, "before", a.Before, "after", a.After)
+			"code", a.Code, "detail", a.Describe())
+		j.announce(a)
 	}
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -71,6 +74,7 @@ func (j *Journal) Record(actions ...model.Action) {
 
 var levels = map[model.Outcome]slog.Level{
 	model.OutcomeSkipped: slog.LevelDebug,
+	model.OutcomeClamped: slog.LevelDebug,
 	model.OutcomeApplied: slog.LevelInfo,
 	model.OutcomeRefused: slog.LevelWarn,
 	model.OutcomeFailed:  slog.LevelWarn,

@@ -64,7 +64,8 @@ func (k *kinds) cached(gvk schema.GroupVersionKind) (bool, error) {
 	return state.informer != nil && state.informer.HasSynced(), state.unavailable
 }
 
-func (k *kinds) serve(ctx context.Context) {
+// serve starts informers until ctx ends, and calls alsoRetry along with its own retries.
+func (k *kinds) serve(ctx context.Context, alsoRetry func()) {
 	retry := time.NewTicker(retryKinds)
 	defer retry.Stop()
 	for {
@@ -74,6 +75,7 @@ func (k *kinds) serve(ctx context.Context) {
 		case gvk := <-k.wanted:
 			k.watch(ctx, gvk)
 		case <-retry.C:
+			alsoRetry()
 			// This goroutine is the only writer, so it reads without the lock.
 			for gvk := range k.state {
 				k.watch(ctx, gvk)

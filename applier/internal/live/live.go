@@ -4,38 +4,48 @@ package live
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync/atomic"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/discovery"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/tare-k8s/tare/internal/config"
-	"github.com/tare-k8s/tare/internal/guard"
 	"github.com/tare-k8s/tare/internal/kube"
 	"github.com/tare-k8s/tare/internal/model"
 )
 
-const nodeIndex = "spec.nodeName"
+const (
+	nodeIndex       = "spec.nodeName"
+	controllerIndex = "controller"
+)
 
 // Cluster is safe for concurrent use. The objects that it returns are the cache's own: copy before changing.
 type Cluster struct {
-	cache  cache.Cache
-	direct client.Reader
-	config *config.Sizing
-	keep   []string
-	kinds  *kinds
-	synced atomic.Bool
+	cache     cache.Cache
+	direct    client.Reader
+	discovery discovery.DiscoveryInterface
+	config    *config.Sizing
+	clock     clock.PassiveClock
+	keep      []string
+	kinds     *kinds
+	incidents incidents
+	abilities atomic.Pointer[Abilities]
+	synced    atomic.Bool
 }
 
 // New checks that every kind that the guard rails need can be listed, and sets up its cache.
-func New(ctx context.Context, informers cache.Cache, direct client.Reader, cfg *config.Config) (*Cluster, error) {
+func New(ctx context.Context, mgr manager.Manager, cfg *config.Config, clk clock.PassiveClock) (*Cluster, error) {
+	c := &Cluster{cache: mgr.GetCache(), direct: mgr.GetAPIReader(), config: &cfg.Sizing, clock: clk, keep: cfg.KeptKeys()}
+	c.kinds = newKinds(c.cache, c.direct)
 	for _, kind := range []struct {
 		object client.Object
 		list   client.ObjectList
@@ -48,17 +58,23 @@ func New(ctx context.Context, informers cache.Cache, direct client.Reader, cfg *
 		{&autoscalingv2.HorizontalPodAutoscaler{}, &autoscalingv2.HorizontalPodAutoscalerList{}},
 	} {
 		// An informer would retry a refusal for ever, in silence.
-		if err := direct.List(ctx, kind.list, client.Limit(1)); err != nil {
+		if err := c.direct.List(ctx, kind.list, client.Limit(1)); err != nil {
 			return nil, fmt.Errorf("read the cluster: %w", err)
 		}
-		if _, err := informers.GetInformer(ctx, kind.object, cache.BlockUntilSynced(false)); err != nil {
+		if _, err := c.cache.GetInformer(ctx, kind.object, cache.BlockUntilSynced(false)); err != nil {
 			return nil, err
 		}
 	}
-	err := informers.IndexField(ctx, &corev1.Pod{}, nodeIndex, func(o client.Object) []string {
-		return []string{o.(*corev1.Pod).Spec.NodeName}
-	})
-	return &Cluster{cache: informers, direct: direct, config: &cfg.Sizing, keep: cfg.KeptKeys(), kinds: newKinds(informers, direct)}, err
+	var err error
+	if c.discovery, err = discovery.NewDiscoveryClientForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient()); err != nil {
+		return nil, err
+	}
+	return c, errors.Join(
+		c.discover(),
+		c.cache.IndexField(ctx, &corev1.Pod{}, nodeIndex, func(o client.Object) []string { return []string{o.(*corev1.Pod).Spec.NodeName} }),
+		c.cache.IndexField(ctx, &corev1.Pod{}, controllerIndex, func(o client.Object) []string { return []string{string(Family(o))} }),
+		mgr.Add(c),
+	)
 }
 
 // NeedLeaderElection is false: every replica keeps its caches warm.
@@ -69,13 +85,24 @@ func (c *Cluster) Start(ctx context.Context) error {
 	for _, gvk := range usualKinds {
 		c.kinds.watch(ctx, gvk)
 	}
+	if err := c.followIncidents(ctx); err != nil {
+		return err
+	}
 	c.synced.Store(c.cache.WaitForCacheSync(ctx))
-	c.kinds.serve(ctx)
+	// The cluster may be upgraded meanwhile. After a failure, the last answer stands.
+	c.kinds.serve(ctx, func() { _ = c.discover() })
 	return nil
 }
 
 // Synced reports whether the caches have been filled.
 func (c *Cluster) Synced() bool { return c.synced.Load() }
+
+// Paused reports whether the whole cluster is paused. If that can't be told, it is.
+func (c *Cluster) Paused(ctx context.Context) bool {
+	var system corev1.Namespace
+	err := c.cache.Get(ctx, client.ObjectKey{Name: metav1.NamespaceSystem}, &system)
+	return err != nil || kube.Meta(&system, []string{model.KeyClusterPaused}).Pauses(model.KeyClusterPaused)
+}
 
 // PodsOn lists the pods bound to a node.
 func (c *Cluster) PodsOn(ctx context.Context, node string) ([]corev1.Pod, error) {
@@ -84,84 +111,17 @@ func (c *Cluster) PodsOn(ctx context.Context, node string) ([]corev1.Pod, error)
 	return pods.Items, err
 }
 
-// Subject gathers all that restricts a pod's size.
-func (c *Cluster) Subject(ctx context.Context, pod *corev1.Pod) (guard.Subject, error) {
-	owners, err := kube.Owners(ctx, pod, c.owner, c.keep)
-	if err != nil {
-		return guard.Subject{}, err
+// Family identifies the pods that share a direct controller. A pod without one is a family by itself.
+func Family(pod metav1.Object) types.UID {
+	if controller := metav1.GetControllerOfNoCopy(pod); controller != nil {
+		return controller.UID
 	}
-	s := guard.Subject{Pod: new(kube.Pod(pod, kube.Refs(owners), c.keep)), Config: c.config}
-	for _, owner := range owners {
-		s.Owners = append(s.Owners, owner.Meta)
-	}
-	s.Namespace, err = c.namespace(ctx, pod.Namespace)
-	return s, err
+	return pod.GetUID()
 }
 
-func (c *Cluster) owner(ctx context.Context, namespace string, ref metav1.OwnerReference) (metav1.Object, error) {
-	gvk := schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind)
-	owner := &metav1.PartialObjectMetadata{}
-	owner.SetGroupVersionKind(gvk)
-	key := client.ObjectKey{Namespace: namespace, Name: ref.Name}
-	cached, err := c.kinds.cached(gvk)
-	if err != nil {
-		return nil, err
-	}
-	if cached && c.cache.Get(ctx, key, owner) == nil {
-		return owner, nil
-	}
-	// An owner can be newer than the cache: a ReplicaSet makes its first pod within milliseconds.
-	return owner, c.direct.Get(ctx, key, owner)
-}
-
-func (c *Cluster) namespace(ctx context.Context, name string) (*model.Namespace, error) {
-	var (
-		object corev1.Namespace
-		hpas   autoscalingv2.HorizontalPodAutoscalerList
-		ranges corev1.LimitRangeList
-		quotas corev1.ResourceQuotaList
-	)
-	if err := c.cache.Get(ctx, client.ObjectKey{Name: name}, &object); err != nil {
-		return nil, err
-	}
-	for _, list := range []client.ObjectList{&hpas, &ranges, &quotas} {
-		if err := c.cache.List(ctx, list, client.InNamespace(name)); err != nil {
-			return nil, err
-		}
-	}
-	ns := &model.Namespace{Name: name, Meta: kube.Meta(&object, c.keep)}
-	for i := range hpas.Items {
-		ns.HPAs = append(ns.HPAs, kube.HPAs(&hpas.Items[i])...)
-	}
-	for i := range ranges.Items {
-		ns.LimitRanges = append(ns.LimitRanges, kube.LimitRanges(&ranges.Items[i])...)
-	}
-	for i := range quotas.Items {
-		ns.Quotas = append(ns.Quotas, kube.Quota(&quotas.Items[i]))
-	}
-	var err error
-	ns.VPAs, err = c.vpas(ctx, name)
-	return ns, err
-}
-
-func (c *Cluster) vpas(ctx context.Context, namespace string) ([]model.VPA, error) {
-	var list unstructured.UnstructuredList
-	list.SetGroupVersionKind(kube.VPAKind)
-	cached, err := c.kinds.cached(kube.VPAKind)
-	switch {
-	case cached:
-		err = c.cache.List(ctx, &list, client.InNamespace(namespace))
-	case err == nil:
-		err = c.direct.List(ctx, &list, client.InNamespace(namespace))
-	}
-	if meta.IsNoMatchError(err) {
-		return nil, nil
-	}
-	var vpas []model.VPA
-	for i := range list.Items {
-		if vpa, active := kube.VPA(&list.Items[i]); active {
-			vpas = append(vpas, vpa)
-		}
-	}
-	return vpas, err
+// Siblings lists the pods of a pod's family, itself included.
+func (c *Cluster) Siblings(ctx context.Context, pod *corev1.Pod) ([]corev1.Pod, error) {
+	var pods corev1.PodList
+	err := c.cache.List(ctx, &pods, client.InNamespace(pod.Namespace), client.MatchingFields{controllerIndex: string(Family(pod))})
+	return pods.Items, err
 }

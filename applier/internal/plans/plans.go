@@ -31,6 +31,21 @@ type Snapshot struct {
 	Run   int64
 	At    time.Time
 	Nodes map[string]Node
+	// Workloads holds the recommendation for each container of each workload.
+	Workloads map[model.Workload][]model.Recommendation
+	// Through is the last minute of usage that the run saw.
+	Through time.Time
+}
+
+// Recommendation finds the one for a container of a workload; nil if there is none.
+func (s *Snapshot) Recommendation(w model.Workload, container string) *model.Recommendation {
+	containers := s.Workloads[w]
+	for i := range containers {
+		if containers[i].Container == container {
+			return &containers[i]
+		}
+	}
+	return nil
 }
 
 // Node is the plan for a node and for its pods.
@@ -50,7 +65,10 @@ func (n Node) Pod(pod *model.Pod) *model.PodPlan {
 
 // NewSnapshot indexes a run.
 func NewSnapshot(run int64, d *model.Decisions) *Snapshot {
-	s := &Snapshot{Run: run, At: d.At, Nodes: make(map[string]Node, len(d.Nodes))}
+	s := &Snapshot{Run: run, At: d.At, Through: d.Through, Nodes: map[string]Node{}, Workloads: map[model.Workload][]model.Recommendation{}}
+	for i := range d.Workloads {
+		s.Workloads[d.Workloads[i].Workload] = append(s.Workloads[d.Workloads[i].Workload], d.Workloads[i])
+	}
 	for _, node := range d.Nodes {
 		s.Nodes[node.Node] = Node{NodePlan: node, pods: map[[2]string]*model.PodPlan{}}
 	}

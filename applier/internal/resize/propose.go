@@ -1,84 +1,90 @@
 package resize
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/tare-k8s/tare/internal/guard"
 	"github.com/tare-k8s/tare/internal/model"
 )
 
-// propose checks a plan against the live pod, and runs the guard rails again.
-func propose(subject guard.Subject, plan *model.PodPlan, fresh bool) *guard.Proposal {
-	p := guard.Propose(subject, guard.InPlace)
-	if !fresh {
-		p.HoldAll(guard.Skip(model.CodeStalePlan, "the latest plan is too old to act on"))
+// propose checks a pod's plan against the live pod, and runs the guard rails again.
+func (p *pass) propose(pod *pod) {
+	proposal := guard.Propose(pod.subject, guard.InPlace)
+	pod.proposal = proposal
+	if !p.Plans.Fresh(p.snapshot) {
+		proposal.HoldAll(guard.Skip(model.CodeStalePlan, "the latest plan is too old to act on"))
+		return
 	}
-	for i := range p.Containers {
-		c := &p.Containers[i]
-		at := slices.IndexFunc(plan.Containers, func(planned model.ContainerPlan) bool { return planned.Name == c.Name })
-		if at < 0 || !onTheWay(c.From, &plan.Containers[at]) {
-			p.HoldAll(guard.Skip(model.CodePodChanged, "the pod has changed since the plan was made"))
-			break
+	for i := range proposal.Containers {
+		c := &proposal.Containers[i]
+		if planned := pod.planned(c.Name); planned == nil || !onTheWay(c.Container, planned) {
+			proposal.HoldAll(guard.Skip(model.CodePodChanged, "the pod has changed since the plan was made"))
+			return
 		}
-		planned := &plan.Containers[at]
+	}
+	for i := range proposal.Containers {
+		c := &proposal.Containers[i]
+		planned := pod.planned(c.Name)
+		c.InUse = model.Bytes(max(planned.Usage[model.Memory].LastHour, 0))
+		for _, note := range planned.Notes {
+			c.Note(note)
+		}
 		for _, r := range model.AllResources {
-			if planned.Held[r] {
-				c.Hold(guard.Skip(planned.Status, "%s", planned.Reason), r)
-			}
-			p.SetLimit(c, r, planned.Target.Limits.Get(r))
-			p.SetRequest(c, r, planned.Target.Requests.Get(r))
+			c.Held[r] = c.Held[r] || planned.Held[r]
+			proposal.SetLimit(c, r, planned.Target.Limits.Get(r))
+			proposal.SetRequest(c, r, planned.Target.Requests.Get(r))
 		}
 	}
-	return p.Guard()
+	proposal.Guard()
+	p.heedKubelet(pod)
+	p.revisit(proposal.Pod.ReadySince.Add(p.Config.Sizing.StartupGrace))
 }
 
-// onTheWay reports whether every value lies between the one that the plan saw and its target.
-func onTheWay(live model.Size, plan *model.ContainerPlan) bool {
+// planned finds the plan for one of the pod's containers; nil if there is none.
+func (p *pod) planned(container string) *model.ContainerPlan {
+	if p.plan != nil {
+		if i := slices.IndexFunc(p.plan.Containers, func(c model.ContainerPlan) bool { return c.Name == container }); i >= 0 {
+			return &p.plan.Containers[i]
+		}
+	}
+	return nil
+}
+
+// onTheWay reports whether a container is the one planned for, with every value
+// between the one that the plan saw and its target.
+func onTheWay(live *model.Container, plan *model.ContainerPlan) bool {
 	between := func(v, a, b model.Amount) bool { return min(a, b) <= v && v <= max(a, b) }
 	for _, r := range model.AllResources {
-		if !between(live.Requests.Get(r), plan.Current.Requests.Get(r), plan.Target.Requests.Get(r)) ||
-			!between(live.Limits.Get(r), plan.Current.Limits.Get(r), plan.Target.Limits.Get(r)) {
+		if !between(live.Current.Requests.Get(r), plan.Current.Requests.Get(r), plan.Target.Requests.Get(r)) ||
+			!between(live.Current.Limits.Get(r), plan.Current.Limits.Get(r), plan.Target.Limits.Get(r)) {
 			return false
 		}
 	}
-	return true
+	return plan.Image == "" || plan.Image == live.Image
 }
 
 // dampen takes the changes that are only noise out of a node's proposals.
-func dampen(pods []pod) {
+func dampen(pods []*pod) {
 	for _, r := range model.AllResources {
 		var current, target []model.Amount
 		for _, p := range pods {
-			for _, c := range p.Containers {
+			for _, c := range p.proposal.Containers {
 				current, target = append(current, c.From.Requests.Get(r)), append(target, c.To.Requests.Get(r))
 			}
 		}
 		next := guard.DeadBand(r, current, target)
 		for _, p := range pods {
-			for i := range p.Containers {
-				c := &p.Containers[i]
-				p.SetRequest(c, r, next[0])
-				if from := c.From.Limits.Get(r); !p.Guaranteed && guard.Noise(r, from, c.To.Limits.Get(r)) && (from == 0 || from >= next[0]) {
-					p.SetLimit(c, r, from)
+			for i := range p.proposal.Containers {
+				c := &p.proposal.Containers[i]
+				p.proposal.SetRequest(c, r, next[0])
+				if from := c.From.Limits.Get(r); !p.proposal.Guaranteed && guard.Noise(r, from, c.To.Limits.Get(r)) && (from == 0 || from >= next[0]) {
+					p.proposal.SetLimit(c, r, from)
 				}
 				next = next[1:]
 			}
 		}
 	}
 	for _, p := range pods {
-		p.Guard()
+		p.proposal.Guard()
 	}
-}
-
-// inOrder puts the pods that give room back before those that take it.
-func inOrder(pods []pod) []pod {
-	rank := func(p pod) int {
-		from, to := p.Pod.Footprint(p.Pod.Sizes()), p.Pod.Footprint(p.Sizes())
-		return cmp.Compare(to.CPU, from.CPU) + cmp.Compare(to.Memory, from.Memory)
-	}
-	slices.SortFunc(pods, func(a, b pod) int {
-		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.Pod.Namespace, b.Pod.Namespace), cmp.Compare(a.Pod.Name, b.Pod.Name))
-	})
-	return pods
 }

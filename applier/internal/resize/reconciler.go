@@ -5,95 +5,147 @@ package resize
 import (
 	"context"
 	"errors"
-	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/tare-k8s/tare/applier/internal/journal"
-	"github.com/tare-k8s/tare/applier/internal/live"
 	"github.com/tare-k8s/tare/applier/internal/plans"
+	"github.com/tare-k8s/tare/applier/internal/podsize"
+	"github.com/tare-k8s/tare/applier/internal/stage"
 	"github.com/tare-k8s/tare/internal/guard"
+	"github.com/tare-k8s/tare/internal/kube"
 	"github.com/tare-k8s/tare/internal/model"
 )
 
-const actionType = "resize"
+const (
+	actionType  = "resize"
+	nodesAtOnce = 4
+)
 
-// Reconciler takes a node's name as its request.
-type Reconciler struct {
-	Client  client.Client
-	Cluster *live.Cluster
-	Plans   *plans.Poller
-	Journal *journal.Journal
-
-	mu       sync.Mutex
-	standing map[string]*journal.Standing
+type reconciler struct {
+	*stage.Stage
+	standing journal.Standing
+	pacer    *pacer
+	deferred *deferrals
 }
 
-// pod is a live pod with what is proposed for it.
+// Setup reconciles a node when one of its pods changes, and every node on a new plan.
+func Setup(_ context.Context, s *stage.Stage) error {
+	nodeOf := func(pod *corev1.Pod) []reconcile.Request {
+		if pod.Spec.NodeName == "" {
+			return nil
+		}
+		return []reconcile.Request{{NamespacedName: client.ObjectKey{Name: pod.Spec.NodeName}}}
+	}
+	return builder.ControllerManagedBy(s.Manager).Named(actionType).
+		WithOptions(controller.Options{MaxConcurrentReconciles: nodesAtOnce}).
+		Watches(&corev1.Pod{}, handler.EnqueueRequestsFromMapFunc(func(_ context.Context, o client.Object) []reconcile.Request {
+			return nodeOf(o.(*corev1.Pod))
+		})).
+		WatchesRawSource(s.OnSettings(nodeOf)).
+		WatchesRawSource(s.Plans.Nodes()).
+		Complete(&reconciler{Stage: s, pacer: newPacer(&s.Config.Applier.Canary), deferred: newDeferrals(s)})
+}
+
+// pod is a live pod in apply mode.
 type pod struct {
-	object *corev1.Pod
-	*guard.Proposal
+	object  *corev1.Pod
+	subject guard.Subject
+	state   state
+	// plan is nil if the latest run has none for it.
+	plan *model.PodPlan
+	// proposal is what is to be written.
+	proposal *guard.Proposal
 }
 
-// Reconcile brings one node's pods to their planned sizes.
-func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	objects, err := r.Cluster.PodsOn(ctx, request.Name)
+// pass is one reconciliation of one node.
+type pass struct {
+	*reconciler
+	snapshot *plans.Snapshot
+	now      time.Time
+	// requested is what the node's pods reserve, in any mode.
+	requested model.Resources
+
+	actions []model.Action
+	err     error
+	// again is how soon something will be due that no event announces; 0 if nothing.
+	again time.Duration
+}
+
+// Reconcile brings one node's pods toward their planned sizes.
+func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	p := &pass{reconciler: r, snapshot: r.Plans.Latest(), now: r.Clock.Now()}
+	pods, err := p.gather(ctx, request.Name)
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	snapshot := r.Plans.Latest()
-	var pods []pod
+	r.deferred.observe(request.Name, pods)
+
+	var planned []*pod
+	for _, pod := range pods {
+		if !p.recover(ctx, pod) && !p.rollBack(ctx, pod) && pod.plan != nil {
+			p.propose(pod)
+			planned = append(planned, pod)
+		}
+	}
+	dampen(planned)
+	p.apply(ctx, planned)
+
+	r.Journal.Record(r.standing.News(request.Name, p.actions)...)
+	if p.err != nil {
+		return reconcile.Result{}, p.err
+	}
+	return reconcile.Result{RequeueAfter: p.again}, nil
+}
+
+func (p *pass) gather(ctx context.Context, node string) ([]*pod, error) {
+	objects, err := p.Cluster.PodsOn(ctx, node)
+	var pods []*pod
 	for i := range objects {
-		subject, err := r.Cluster.Subject(ctx, &objects[i])
+		subject, err := p.Cluster.Subject(ctx, &objects[i])
 		if err != nil {
-			return reconcile.Result{}, err
+			return nil, err
 		}
-		plan := snapshot.Nodes[request.Name].Pod(subject.Pod)
-		if plan != nil && plan.Mode == model.ModeApply && subject.Mode() == model.ModeApply && subject.Pod.Active() {
-			pods = append(pods, pod{&objects[i], propose(subject, plan, r.Plans.Fresh(snapshot))})
+		if subject.Pod.Phase != model.Finished {
+			p.requested = p.requested.Add(subject.Pod.Footprint(subject.Pod.Sizes()))
 		}
+		if subject.Mode() != model.ModeApply || !subject.Pod.Active() {
+			continue
+		}
+		live := &pod{object: &objects[i], subject: subject}
+		// A mangled state only forgets a step or a refusal.
+		live.state, _ = kube.Annotation[state](live.object, model.KeyResizeState)
+		if plan := p.snapshot.Nodes[node].Pod(subject.Pod); plan != nil && plan.Mode == model.ModeApply {
+			live.plan = plan
+		}
+		pods = append(pods, live)
 	}
-	dampen(pods)
-
-	var actions []model.Action
-	var failures error
-	for _, p := range inOrder(pods) {
-		actions = append(actions, skips(p.Proposal)...)
-		written, err := r.write(ctx, p)
-		actions, failures = append(actions, written...), errors.Join(failures, err)
-	}
-	r.Journal.Record(r.standingOf(request.Name, len(objects) == 0).News(actions)...)
-	return reconcile.Result{}, failures
+	return pods, err
 }
 
-func (r *Reconciler) standingOf(node string, forget bool) *journal.Standing {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if forget {
-		delete(r.standing, node)
-		return &journal.Standing{}
+// write carries out a change, and reports whether it went through.
+func (p *pass) write(ctx context.Context, w podsize.Write) bool {
+	// A node's pass can outlast the start of a pause.
+	if now, err := p.Cluster.Subject(ctx, w.Pod); err != nil || now.Paused() {
+		p.err = errors.Join(p.err, err)
+		return false
 	}
-	if r.standing == nil {
-		r.standing = map[string]*journal.Standing{}
+	actions, err := w.Do(ctx, p.Client())
+	if p.actions = append(p.actions, actions...); !podsize.Overtaken(err) {
+		p.err = errors.Join(p.err, err)
 	}
-	if r.standing[node] == nil {
-		r.standing[node] = &journal.Standing{}
-	}
-	return r.standing[node]
+	return err == nil
 }
 
-func skips(p *guard.Proposal) []model.Action {
-	var actions []model.Action
-	for _, c := range p.Containers {
-		for _, note := range c.Notes {
-			if note.Skip {
-				action := journal.About(p.Pod, c.Name, actionType, model.OutcomeSkipped, note)
-				action.Before = journal.Values(c.From)
-				actions = append(actions, action)
-			}
-		}
+// revisit asks for another pass no later than the given time.
+func (p *pass) revisit(at time.Time) {
+	if wait := at.Sub(p.now); wait > 0 && (p.again == 0 || wait < p.again) {
+		p.again = wait
 	}
-	return actions
 }

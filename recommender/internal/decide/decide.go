@@ -15,6 +15,7 @@ import (
 
 // cluster is the inventory, indexed, with the evidence about it.
 type cluster struct {
+	at         time.Time
 	config     *config.Sizing
 	labels     []string
 	history    *history.History
@@ -25,6 +26,8 @@ type cluster struct {
 	podsOnNode     map[string][]*model.Pod
 	// replicas counts each workload's active pods.
 	replicas map[model.Workload]int
+	tracked  map[history.Key]*tracked
+	rooms    rooms
 }
 
 // From is the start of the history that a decision at the given time needs.
@@ -38,9 +41,11 @@ func Decide(snapshot *model.Snapshot, at time.Time, cfg *config.Sizing, labels [
 		return model.Decisions{}, err
 	}
 	c := index(&snapshot.Inventory)
-	c.config, c.labels, c.history = cfg, labels, h
+	c.at, c.config, c.labels, c.history = at, cfg, labels, h
+	c.rooms = c.measureRooms(snapshot.Inventory.Nodes)
+	c.track(snapshot.State)
 
-	d := model.Decisions{At: at, Through: snapshot.Recent.To, Strategy: cfg.Strategy, Workloads: c.recommendations()}
+	d := model.Decisions{At: at, Through: snapshot.Recent.To, Strategy: cfg.Strategy, Workloads: c.recommendations(), State: c.state()}
 	byName := func(a, b model.Node) int { return cmp.Compare(a.Name, b.Name) }
 	for _, node := range slices.SortedFunc(slices.Values(snapshot.Inventory.Nodes), byName) {
 		if node.Allocatable.CPU == 0 || node.Allocatable.Memory == 0 {
@@ -48,7 +53,7 @@ func Decide(snapshot *model.Snapshot, at time.Time, cfg *config.Sizing, labels [
 		}
 		plan, pods := c.planNode(&node)
 		if load, ok := snapshot.Load[node.Name]; ok && at.Sub(load.At) <= cfg.StaleAfter {
-			plan.Load = c.relativeLoad(&node, load.Load1)
+			plan.Load, plan.LoadAt = c.relativeLoad(&node, load.Load1), load.At
 		}
 		d.Nodes, d.Pods = append(d.Nodes, plan), append(d.Pods, pods...)
 	}
@@ -86,7 +91,10 @@ func index(inventory *model.Inventory) *cluster {
 }
 
 func (c *cluster) subject(pod *model.Pod) guard.Subject {
-	s := guard.Subject{Pod: pod, Namespace: c.namespaces[pod.Namespace], Config: c.config}
+	s := guard.Subject{Pod: pod, Namespace: c.namespaces[pod.Namespace], Config: c.config, Now: c.at}
+	if system := c.namespaces["kube-system"]; system != nil {
+		s.ClusterPaused = system.Pauses(model.KeyClusterPaused)
+	}
 	if s.Namespace == nil {
 		s.Namespace = &model.Namespace{Name: pod.Namespace}
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/sizing"
 	"github.com/tare-k8s/tare/recommender/internal/headroom"
+	"github.com/tare-k8s/tare/recommender/internal/history"
 )
 
 // member is a pod as it takes part in its node's plan.
@@ -13,19 +14,24 @@ type member struct {
 	guard.Subject
 	mode     model.Mode
 	evidence []model.Evidence
+	pressure []int32
 	// keepsPeakMemory is for pods that must not be the kubelet's first victims: those above their request.
 	keepsPeakMemory bool
 	// admission is set on an autoscaled node, where no pod shrinks below it.
 	admission []model.Size
+	// low and high are the pod at its base and at its peak, after the guard rails.
+	low, high *guard.Proposal
 	// demand is the pod as it would enter the pool.
 	demand headroom.Pod
 }
 
 func (c *cluster) member(pod *model.Pod, node *model.Node) *member {
 	m := &member{Subject: c.subject(pod)}
-	m.mode = m.Mode()
+	m.mode, m.Room, m.KeepsLimits = m.Mode(), c.rooms.of(pod), node.KeepsLimits
 	for _, container := range pod.Containers {
-		m.evidence = append(m.evidence, c.history.Pod(pod, container.Name))
+		key := history.Key{Workload: pod.Workload(), Container: container.Name}
+		m.evidence = append(m.evidence, c.complete(c.history.Pod(pod, container.Name), key))
+		m.pressure = append(m.pressure, c.history.Pressure(pod, container.Name))
 	}
 	replicas := c.replicas[pod.Workload()]
 	ranking := m.Ranking(replicas)
@@ -73,15 +79,15 @@ func (m *member) base(i int, r model.Resource) model.Amount {
 // the two results is all that can really change, and only that enters the pool.
 func (m *member) measure(ranking model.Ranking) headroom.Pod {
 	pod := headroom.Pod{Pod: m.Pod, Ranking: ranking, Demands: make([]model.PerResource[headroom.Demand], len(m.evidence))}
-	low, high := m.propose(m.base).Guard(), m.propose(m.peak).Guard()
+	m.low, m.high = m.propose(m.base).Guard(), m.propose(m.peak).Guard()
 	for i, e := range m.evidence {
 		for _, r := range model.AllResources {
-			least, most := low.Containers[i].To.Requests.Get(r), high.Containers[i].To.Requests.Get(r)
+			least, most := m.low.Containers[i].To.Requests.Get(r), m.high.Containers[i].To.Requests.Get(r)
 			pod.Demands[i][r] = headroom.Pinned(most)
 			if least < most {
 				pod.Demands[i][r] = headroom.Demand{Base: unrounded(r, m.base(i, r), least), Peak: unrounded(r, m.peak(i, r), most), Min: least, Max: most}
 			}
-			if !high.Containers[i].Held[r] && e.Lack == (model.Note{}) {
+			if !m.high.Containers[i].Held[r] && e.Lack == (model.Note{}) {
 				pod.Evictable[r] = true
 				pod.Spike[r] = max(pod.Spike[r], m.peak(i, r)-m.base(i, r))
 			}
@@ -112,27 +118,25 @@ func (m *member) unchanged() headroom.Pod {
 // target is the pod's final size, from its part of the node's layout. On a node
 // that doesn't fit, rationed holds the requests that there is room for.
 func (m *member) target(wanted, rationed []model.Size) *guard.Proposal {
-	p := m.propose(func(i int, r model.Resource) model.Amount {
-		// A request at its bound goes in as measured, so that the rule that bound it says so.
-		switch request, d := wanted[i].Requests.Get(r), m.demand.Demands[i][r]; {
-		case request >= d.Max && request > d.Min || sizing.Finish(r, m.base(i, r)) > d.Max:
-			return m.peak(i, r)
-		case request <= d.Min:
-			return m.base(i, r)
-		default:
-			return request
-		}
-	})
+	p := m.propose(func(i int, r model.Resource) model.Amount { return wanted[i].Requests.Get(r) })
 	why := model.Note{Code: model.CodeNodeFull, Text: "the node doesn't fit, so nothing on it shrinks and raises share the free room", Skip: true}
 	for i, size := range rationed {
 		for _, r := range model.AllResources {
 			p.Floor(&p.Containers[i], r, size.Requests.Get(r), why)
 			p.Cap(&p.Containers[i], r, size.Requests.Get(r), why)
 		}
-		// The request may now be above a limit that was sized from usage.
-		if c := &p.Containers[i]; c.To.Limits.Memory > 0 && c.To.Limits.Memory < c.To.Requests.Memory {
-			p.SetLimit(c, model.Memory, c.From.Limits.Memory.Amount())
+	}
+	p.Guard()
+	// A request that the pool left at one of its bounds was put there by the rules that made that bound.
+	for _, bound := range []*guard.Proposal{m.low, m.high} {
+		for i := range p.Containers {
+			c, at := &p.Containers[i], &bound.Containers[i]
+			if c.To.Requests.CPU == at.To.Requests.CPU || c.To.Requests.Memory == at.To.Requests.Memory {
+				for _, note := range at.Notes {
+					c.Note(note)
+				}
+			}
 		}
 	}
-	return p.Guard()
+	return p
 }

@@ -84,7 +84,7 @@ func (s scenario) planPod(i int, m *member) model.PodPlan {
 	}
 	for j, c := range m.target(s.layout.Sizes[i], rationed).Containers {
 		plan.Containers = append(plan.Containers, model.ContainerPlan{
-			Name: c.Name, Status: c.Notes.Status(), Reason: c.Notes.Reason(), Usage: m.evidence[j].Usage,
+			Name: c.Name, Image: c.Image, Notes: c.Notes, Usage: m.evidence[j].Usage, Pressure: m.pressure[j],
 			Declared: c.Declared, Current: c.Current, Target: c.To, Held: c.Held,
 		})
 	}

@@ -74,7 +74,7 @@ func TestANodeFitsBasesAndOnePoolBesideUnchangedPods(t *testing.T) {
 		equal(t, "the others stay", d.plan(b).Evict || d.plan(c).Evict, false)
 		if !fits {
 			equal(t, "an oversized pod on a full node", d.target(b).Requests, size(2000, 4*gi))
-			equal(t, "its status", d.plan(b).Containers[0].Status, model.CodeNodeFull)
+			equal(t, "its status", d.plan(b).Containers[0].Notes.Status(), model.CodeNodeFull)
 			equal(t, "planned", node.Planned.CPU, 4498)
 		}
 	}
@@ -130,7 +130,7 @@ func TestPodsThatStayAsTheyAre(t *testing.T) {
 	pods[model.CodeNotRunning].Phase, pods[model.CodeUnsupported].Static = model.Pending, true
 	d := w.decide(t)
 	for code, p := range pods {
-		equal(t, "status", d.plan(p).Containers[0].Status, code)
+		equal(t, "status", d.plan(p).Containers[0].Notes.Status(), code)
 		equal(t, string(code), d.target(p), p.Containers[0].Current)
 	}
 }

@@ -48,22 +48,27 @@ func (c *cluster) standIns() map[model.Workload]*model.Pod {
 	return pods
 }
 
-// recommend sizes each container as the next pod would be, taking the newest pod that has it as the template.
-func (c *cluster) recommend(pods []*model.Pod) []model.Recommendation {
+// newestFirst lists the pods that show a workload's template: the active ones, or else all.
+func newestFirst(pods []*model.Pod) []*model.Pod {
 	pods = slices.Clone(pods)
 	if slices.ContainsFunc(pods, (*model.Pod).Active) {
 		pods = slices.DeleteFunc(pods, func(pod *model.Pod) bool { return !pod.Active() })
 	}
 	slices.SortStableFunc(pods, func(a, b *model.Pod) int { return b.Created.Compare(a.Created) })
+	return pods
+}
 
+// recommend sizes each container as the next pod would be, taking the newest pod that has it as the template.
+func (c *cluster) recommend(pods []*model.Pod) []model.Recommendation {
 	var rows []model.Recommendation
-	for _, pod := range pods {
+	room := c.rooms.ofWorkload(pods)
+	for _, pod := range newestFirst(pods) {
 		var sized []model.Recommendation
 		for i, container := range pod.Containers {
 			at := slices.IndexFunc(rows, func(row model.Recommendation) bool { return row.Container == container.Name })
 			if at < 0 {
 				if sized == nil {
-					sized = c.size(pod)
+					sized = c.size(pod, room)
 				}
 				at, rows = len(rows), append(rows, sized[i])
 			}
@@ -80,16 +85,17 @@ func (c *cluster) recommend(pods []*model.Pod) []model.Recommendation {
 	return rows
 }
 
-func (c *cluster) size(pod *model.Pod) []model.Recommendation {
+func (c *cluster) size(pod *model.Pod, room model.Resources) []model.Recommendation {
 	subject := c.subject(pod)
+	subject.Room = room
 	evidence := c.workloadEvidence(pod)
-	admission, static := sizing.Admission(subject, evidence), sizing.Static(subject, evidence)
+	admission, static := sizing.Hourly(subject, evidence), sizing.Static(subject, evidence)
 	rows := make([]model.Recommendation, len(evidence))
 	for i, e := range evidence {
 		change := admission.Containers[i]
 		rows[i] = model.Recommendation{
 			Workload: pod.Workload(), Container: change.Name, Mode: subject.Mode(), Labels: c.chosenLabels(subject),
-			HistoryHours: e.HistoryHours, OOMCount: e.OOMCount, OOMMemory: e.OOMMemory, Usage: e.Usage,
+			Evidence: e, Room: room,
 			Status: change.Notes.Status(), Reason: change.Notes.Reason(), Held: change.Held,
 			Declared: change.Declared, Admission: change.To, Static: static.Containers[i].To.Requests,
 		}
@@ -100,7 +106,8 @@ func (c *cluster) size(pod *model.Pod) []model.Recommendation {
 func (c *cluster) workloadEvidence(pod *model.Pod) []model.Evidence {
 	evidence := make([]model.Evidence, len(pod.Containers))
 	for i, container := range pod.Containers {
-		evidence[i] = c.history.Workload(history.Key{Workload: pod.Workload(), Container: container.Name})
+		key := history.Key{Workload: pod.Workload(), Container: container.Name}
+		evidence[i] = c.complete(c.history.Workload(key), key)
 	}
 	return evidence
 }

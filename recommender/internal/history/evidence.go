@@ -25,7 +25,8 @@ func (h *History) Workload(key Key) model.Evidence {
 
 func (h *History) ofGroup(g *group) model.Evidence {
 	e := model.Evidence{
-		HistoryHours: g.all.observed().Hours(), OOMCount: g.oomCount, OOMMemory: g.oomMemory,
+		HistoryHours: g.all.observed().Hours(), OOMCount: g.oomCount, StartupCPU: g.startupCPU,
+		Incidents:   model.Incidents{Kills: g.kills}.Merge(model.Incidents{}, h.at),
 		Constrained: slices.ContainsFunc(g.replicas, func(rep *replica) bool { return constrained(rep.samples) }),
 	}
 	for _, r := range model.AllResources {
@@ -86,6 +87,25 @@ func withEarlierDays(u model.Estimate, rec *record, r model.Resource) model.Esti
 	u.Peak = max(u.Base, u.LastHour, u.SameHour)
 	u.Week = max(u.Peak, rec.week[r])
 	return u
+}
+
+// pressureWindow is short, so that pressure after a shrink shows in the next run.
+const pressureWindow = 3 * time.Minute
+
+// Pressure is a container's recent share of time spent waiting for CPU, Tare's own caps aside.
+func (h *History) Pressure(pod *model.Pod, container string) int32 {
+	rep := h.replicas[model.SeriesKey{Namespace: pod.Namespace, Pod: pod.Name, Container: container}]
+	if rep == nil {
+		return 0
+	}
+	var sum, n int32
+	for _, s := range tail(rep.samples, pressureWindow) {
+		if s.CPU != model.Missing && !s.Constrained {
+			sum += s.Pressure
+			n++
+		}
+	}
+	return sum / max(n, 1)
 }
 
 // Constrained reports whether QoS suppression or an eco cap touched the pod's last hour.

@@ -36,9 +36,10 @@ type group struct {
 	// replicas includes those that are gone, so history survives a rollout.
 	replicas []*replica
 	// batch is true for the pods of Jobs, which are not expected to run all the time.
-	batch     bool
-	oomCount  int
-	oomMemory model.Bytes
+	batch      bool
+	oomCount   int
+	kills      []model.Kill
+	startupCPU model.Amount
 	// evidence is the workload's, computed when first asked for.
 	evidence *model.Evidence
 }
@@ -74,6 +75,11 @@ func New(snapshot *model.Snapshot, at time.Time, calendar Calendar, cfg *config.
 		}
 	}
 	h.addKills(snapshot.OOMKills, lineageOf)
+	for _, start := range snapshot.Startups {
+		if rep := h.replicas[start.SeriesKey]; rep != nil {
+			rep.group.startupCPU = max(rep.group.startupCPU, start.CPU)
+		}
+	}
 	return h, nil
 }
 
@@ -148,18 +154,23 @@ func (h *History) addKills(kills []model.OOMKill, lineageOf func(model.SeriesKey
 	byTime := func(a, b model.OOMKill) int { return cmp.Or(a.At.Compare(b.At), cmp.Compare(a.Limit, b.Limit)) }
 	for _, kill := range slices.SortedFunc(slices.Values(kills), byTime) {
 		lineage := lineageOf(kill.SeriesKey, kill.Lineage)
-		if !lineage.Known() || h.at.Sub(kill.At) > days*day || kill.At.Sub(counted[kill.SeriesKey]) < sameKill {
+		if !lineage.Known() || h.at.Sub(kill.At) > model.KillMemory {
 			continue
 		}
-		counted[kill.SeriesKey] = kill.At
 		g := h.groupOf(kill.SeriesKey, lineage)
-		g.oomCount++
-		g.oomMemory = max(g.oomMemory, kill.Limit)
+		if kill.At.Sub(counted[kill.SeriesKey]) >= sameKill {
+			counted[kill.SeriesKey] = kill.At
+			g.oomCount++
+		}
+		g.kills = append(g.kills, model.Kill{At: kill.At, Limit: kill.Limit})
 	}
 }
 
 // Keys yields, in no order, every workload container that has a history.
 func (h *History) Keys() iter.Seq[Key] { return maps.Keys(h.groups) }
+
+// Has reports whether a key has a history.
+func (h *History) Has(key Key) bool { return h.groups[key] != nil }
 
 // Idle is the time since the last sample of a key.
 func (h *History) Idle(key Key) time.Duration {

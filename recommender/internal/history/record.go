@@ -39,12 +39,14 @@ func (rec *record) add(c Calendar, hour int, s model.Summary, seen interval) {
 }
 
 // observed is the time for which there are samples, gaps left out.
-func (rec *record) observed() time.Duration {
+func (rec *record) observed() time.Duration { return min(covered(rec.blocks), rec.seen.length()) }
+
+func covered(blocks []uint16) time.Duration {
 	n := 0
-	for _, b := range rec.blocks {
+	for _, b := range blocks {
 		n += bits.OnesCount16(b)
 	}
-	return min(time.Duration(n)*blockMinutes*time.Minute, rec.seen.length())
+	return time.Duration(n) * blockMinutes * time.Minute
 }
 
 func blocksOf(minutes uint64) uint16 {

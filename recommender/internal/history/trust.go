@@ -64,6 +64,21 @@ func (h *History) coversLimit(g *group, rec *record) bool {
 	return age >= needed-min(limitSlack, needed/days) && rec.observed() >= needed*limitCoveragePercent/100
 }
 
+// ObservedSince reports whether the usage reaches the given length past a time,
+// with the samples that any size needs. For a job, a few runs give those.
+func (h *History) ObservedSince(key Key, since time.Time, length time.Duration) bool {
+	g := h.groups[key]
+	if g == nil || h.recent.To.Sub(since) < length {
+		return false
+	}
+	from, _ := h.calendar.index(since)
+	blocks := slices.Clone(g.all.blocks[min(max(from, 0), len(g.all.blocks)):])
+	if since.After(h.calendar.From) && len(blocks) > 0 {
+		blocks[0] &^= 1<<(since.Sub(since.Truncate(time.Hour))/(blockMinutes*time.Minute)) - 1
+	}
+	return covered(blocks) >= min(length, time.Duration(h.config.MinSamples)*time.Minute)
+}
+
 func brief(d time.Duration) string {
 	if d >= time.Hour && d%time.Hour == 0 {
 		return fmt.Sprintf("%d h", d/time.Hour)

@@ -1,0 +1,42 @@
+package live
+
+import (
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/discovery"
+
+	"github.com/tare-k8s/tare/internal/kube"
+)
+
+// Abilities is what the API server can do in place.
+type Abilities struct {
+	Resize bool
+	// KeepsLimits is true if it can't add or lower a memory limit.
+	KeepsLimits bool
+}
+
+// Discover asks the API server for its abilities.
+func Discover(server discovery.DiscoveryInterface) (Abilities, error) {
+	version, err := server.ServerVersion()
+	if err != nil {
+		return Abilities{}, fmt.Errorf("ask the API server for its version: %w", err)
+	}
+	core, err := server.ServerResourcesForGroupVersion("v1")
+	if err != nil {
+		return Abilities{}, fmt.Errorf("ask the API server what it serves: %w", err)
+	}
+	return Abilities{
+		Resize:      slices.ContainsFunc(core.APIResources, func(r metav1.APIResource) bool { return r.Name == "pods/resize" }),
+		KeepsLimits: kube.KeepsLimits(version.GitVersion),
+	}, nil
+}
+
+func (c *Cluster) discover() error {
+	abilities, err := Discover(c.discovery)
+	if err == nil {
+		c.abilities.Store(&abilities)
+	}
+	return err
+}

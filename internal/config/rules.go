@@ -1,0 +1,171 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/tare-k8s/tare/internal/model"
+)
+
+// Rule gives settings, as annotations would, to every container that matches all of its conditions.
+type Rule struct {
+	// Labels must each be on the pod, its workload or its namespace.
+	Labels map[string]string
+	// Namespace, Image and Container are nil to match any.
+	Namespace, Image, Container *regexp.Regexp
+	// Settings maps annotation keys to values that Bounds.Set accepts.
+	Settings map[string]string
+}
+
+// Bounds is what rules and annotations say of one container.
+type Bounds struct {
+	// Min and Max bound the requests.
+	Min, Max   model.Resources
+	KeepLimits model.PerResource[bool]
+	Exclude    bool
+	Ranking    model.Ranking
+}
+
+// Set reads the value of one annotation key.
+func (b *Bounds) Set(key, value string) (err error) {
+	switch value = strings.TrimSpace(value); key {
+	case model.KeyMinCPU:
+		b.Min.CPU, err = parseCPU(value)
+	case model.KeyMaxCPU:
+		b.Max.CPU, err = parseCPU(value)
+	case model.KeyMinMemory:
+		b.Min.Memory, err = parseMemory(value)
+	case model.KeyMaxMemory:
+		b.Max.Memory, err = parseMemory(value)
+	case model.KeyExclude:
+		b.Exclude, err = ParseBool(value)
+	case model.KeyKeepLimits:
+		b.KeepLimits, err = parseResources(value)
+	case model.KeyEvictionRanking:
+		if b.Ranking = model.Ranking(strings.ToLower(value)); !b.Ranking.Valid() {
+			err = fmt.Errorf("%q is not one of low, medium, high, no-eviction", value)
+		}
+	}
+	return err
+}
+
+// Validate checks the bounds against each other.
+func (b *Bounds) Validate() error {
+	for _, r := range model.AllResources {
+		if most := b.Max.Get(r); most > 0 && b.Min.Get(r) > most {
+			return fmt.Errorf("the least %s, %s, is above the most, %s", r, r.Format(b.Min.Get(r)), r.Format(most))
+		}
+	}
+	return nil
+}
+
+// The largest bounds that are taken as meant, and keep the arithmetic far from overflow.
+var mostCPU, mostMemory = resource.MustParse("100k"), resource.MustParse("1Pi")
+
+func parseCPU(s string) (model.Millicores, error) {
+	q, err := resource.ParseQuantity(s)
+	if err != nil || q.Sign() <= 0 || q.Cmp(mostCPU) > 0 {
+		return 0, fmt.Errorf("%q is not an amount of CPU such as 250m or 2", s)
+	}
+	return model.Millicores(q.MilliValue()), nil
+}
+
+// parseMemory refuses under 1 MiB, which is "512m" or "512" written for 512Mi.
+func parseMemory(s string) (model.Bytes, error) {
+	q, err := resource.ParseQuantity(s)
+	if err != nil || q.CmpInt64(int64(model.MiB)) < 0 || q.Cmp(mostMemory) > 0 {
+		return 0, fmt.Errorf("%q is not an amount of memory such as 256Mi or 2Gi", s)
+	}
+	return model.Bytes(q.Value()), nil
+}
+
+func parseResources(s string) (model.PerResource[bool], error) {
+	if both, err := ParseBool(s); err == nil {
+		return model.PerResource[bool]{both, both}, nil
+	}
+	for _, r := range model.AllResources {
+		if strings.EqualFold(s, r.String()) {
+			return model.PerResource[bool]{model.CPU: r == model.CPU, model.Memory: r == model.Memory}, nil
+		}
+	}
+	return model.PerResource[bool]{}, fmt.Errorf("%q is not one of cpu, memory, true, false", s)
+}
+
+var ruleSettings = map[string]string{
+	"minCPU": model.KeyMinCPU, "maxCPU": model.KeyMaxCPU, "minMemory": model.KeyMinMemory, "maxMemory": model.KeyMaxMemory,
+	"keepLimits": model.KeyKeepLimits, "exclude": model.KeyExclude, "evictionRanking": model.KeyEvictionRanking,
+}
+
+type ruleList struct{ target *[]Rule }
+
+func (l *ruleList) Type() string   { return "yaml" }
+func (l *ruleList) String() string { return "" }
+func (l *ruleList) clear()         { *l.target = nil }
+
+func (l *ruleList) Set(s string) error {
+	var document yaml.Node
+	if err := yaml.Unmarshal([]byte(s), &document); err != nil || len(document.Content) == 0 {
+		return err
+	}
+	return l.read(document.Content[0])
+}
+
+// read adds a list of rules, or a single one.
+func (l *ruleList) read(node *yaml.Node) error {
+	items := node.Content
+	if node.Kind != yaml.SequenceNode {
+		items = []*yaml.Node{node}
+	}
+	for _, item := range items {
+		rule, err := readRule(resolve(item))
+		if err != nil {
+			return fmt.Errorf("the rule on line %d: %w", item.Line, err)
+		}
+		*l.target = append(*l.target, rule)
+	}
+	return nil
+}
+
+func readRule(node *yaml.Node) (Rule, error) {
+	rule := Rule{Settings: map[string]string{}}
+	if node.Kind != yaml.MappingNode {
+		return rule, errors.New("expected keys and values, such as {container: istio-proxy, minCPU: 100m}")
+	}
+	var bounds Bounds
+	var seen []string
+	patterns := map[string]**regexp.Regexp{"namespace": &rule.Namespace, "image": &rule.Image, "container": &rule.Container}
+	for pair := range slices.Chunk(node.Content, 2) {
+		name, value := pair[0].Value, resolve(pair[1])
+		var err error
+		switch key, pattern := ruleSettings[name], patterns[name]; {
+		case slices.Contains(seen, name):
+			err = errors.New("it is set twice")
+		case name == "labels":
+			if value.Decode(&rule.Labels) != nil || len(rule.Labels) == 0 {
+				err = errors.New("expected labels such as {team: shop}")
+			}
+		case key == "" && pattern == nil:
+			err = errors.New("unknown key; a rule has namespace, labels, image, container, " +
+				"minCPU, maxCPU, minMemory, maxMemory, keepLimits, exclude and evictionRanking")
+		case value.Kind != yaml.ScalarNode || isNull(value):
+			err = errors.New("expected a single value")
+		case pattern != nil:
+			*pattern = regexp.MustCompile("^" + strings.ReplaceAll(regexp.QuoteMeta(value.Value), `\*`, ".*") + "$")
+		default:
+			rule.Settings[key], err = value.Value, bounds.Set(key, value.Value)
+		}
+		if seen = append(seen, name); err != nil {
+			return rule, fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	if len(rule.Settings) == 0 {
+		return rule, errors.New("it sets nothing")
+	}
+	return rule, bounds.Validate()
+}

@@ -1,0 +1,86 @@
+package guard
+
+import "github.com/tare-k8s/tare/internal/model"
+
+// precautions adjust what is proposed, for the workload's sake. Later ones have the last word.
+var precautions = []func(*Proposal){warmingUp, rolledBack, keepHealed, userBounds, keepLimits, withinRoom, withinQuota}
+
+// warmingUp waits out a start, in which a pod often needs the most.
+func warmingUp(p *Proposal) {
+	if p.Stage != InPlace || !p.Pod.ReadySince.IsZero() && p.Now.Sub(p.Pod.ReadySince) >= p.Config.StartupGrace {
+		return
+	}
+	why := Skip(model.CodeWarmingUp, "nothing shrinks until the pod has been Ready for %s", p.Config.StartupGrace)
+	p.each(func(c *Change, r model.Resource) { p.AtLeast(c, c.From, why, r) })
+}
+
+func rolledBack(p *Proposal) {
+	p.each(func(c *Change, r model.Resource) {
+		if hold := c.Known.Hold; !hold.Until.IsZero() {
+			p.AtLeast(c, hold.Size, Skip(model.CodeRolledBack, "the last good size is held until %s: %s", hold.Until.UTC().Format("2006-01-02 15:04 MST"), hold.Reason), r)
+		}
+	})
+}
+
+// keepHealed stops a plan that was made before an OOM kill from taking the raise back.
+func keepHealed(p *Proposal) {
+	for i := range p.Containers {
+		c := &p.Containers[i]
+		killedAt, _ := p.OOMMemory(c)
+		if least := min(LimitFactor*killedAt, c.From.Limits.Memory); c.To.Limits.Memory > 0 && c.To.Limits.Memory < least {
+			p.ChangeLimit(c, model.Memory, least.Amount(), Clamp(model.CodeOOM, "the memory limit stays up after an OOM kill at %s", killedAt))
+		}
+	}
+}
+
+func userBounds(p *Proposal) {
+	p.each(func(c *Change, r model.Resource) {
+		if least := c.bounds.Min.Get(r); least > 0 {
+			p.Floor(c, r, least, Clamp(model.CodeBound, "the %s request is at its set minimum of %s", r, r.Format(least)))
+		}
+		if most := c.bounds.Max.Get(r); most > 0 {
+			p.Cap(c, r, most, Clamp(model.CodeBound, "the %s request is at its set maximum of %s", r, r.Format(most)))
+		}
+	})
+}
+
+// keepLimits leaves a limit as it is, or absent, if the user says so or the process sizes
+// itself from it. Such a process grows into a higher limit, so only an OOM kill raises it.
+func keepLimits(p *Proposal) {
+	p.each(func(c *Change, r model.Resource) {
+		limit := c.From.Limits.Get(r)
+		switch {
+		case c.bounds.KeepLimits[r]:
+			p.ChangeLimit(c, r, limit, Clamp(model.CodeLimitKept, "an annotation or a rule keeps the %s limit", r))
+		case c.ReadsLimit[r]:
+			if killedAt, _ := p.OOMMemory(c); r == model.Memory && limit > 0 {
+				limit = max(limit, min(c.To.Limits.Get(r), (LimitFactor*killedAt).Amount()))
+			}
+			p.ChangeLimit(c, r, limit, Clamp(model.CodeLimitKept, "the process sizes itself from its %s limit, which is kept", r))
+		}
+	})
+}
+
+// withinRoom gives up raises that no node has room for, since the pod would stay Pending.
+func withinRoom(p *Proposal) {
+	for _, r := range model.AllResources {
+		if room := p.Room.Get(r); room > 0 {
+			if excess := p.Pod.Footprint(p.Sizes()).Get(r) - room; excess > 0 {
+				p.takeBackRequests(r, excess, Clamp(model.CodeNodeSize, "the %s request stops at the %s that a node has room for", r, r.Format(room)))
+			}
+		}
+	}
+}
+
+// takeBackRequests undoes raises, up to the given amount in all.
+func (p *Proposal) takeBackRequests(r model.Resource, excess model.Amount, why model.Note) {
+	for i := range p.Containers {
+		c := &p.Containers[i]
+		// A request that is added can't go back to none, or the API server would copy the limit into it.
+		request := c.To.Requests.Get(r)
+		if taken := min(request-max(c.From.Requests.Get(r), r.Step()), excess); taken > 0 {
+			p.Cap(c, r, request-taken, why)
+			excess -= taken
+		}
+	}
+}

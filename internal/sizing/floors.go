@@ -1,0 +1,53 @@
+package sizing
+
+import (
+	"time"
+
+	"github.com/tare-k8s/tare/internal/guard"
+	"github.com/tare-k8s/tare/internal/model"
+)
+
+// raiseFloor is how long a raise by the owner stands. They may know of load that history doesn't show yet.
+const raiseFloor = 24 * time.Hour
+
+// applyFloors covers the cases in which the history, though long enough, understates what is to come.
+func applyFloors(p *guard.Proposal, c *guard.Change, e model.Evidence) {
+	if e.Constrained {
+		p.Floor(c, model.CPU, c.From.Requests.CPU.Amount(),
+			model.Note{Code: model.CodeConstrained, Text: "CPU doesn't shrink, as QoS suppression or an eco cap may have held it down"})
+	}
+	if e.Unproven || e.Template.Image != "" && c.Image != "" && c.Image != e.Template.Image {
+		p.AtLeast(c, c.From, model.Note{Code: model.CodeNewImage, Text: "nothing shrinks until the new image has evidence of its own", Skip: true},
+			model.CPU, model.Memory)
+	}
+	for _, r := range model.AllResources {
+		known := e.Template.Declared
+		// A pod of the template before the raise has nothing to do with it.
+		if Raised(known, c.Declared, r) || p.Now.Sub(e.Template.Raised[r]) < raiseFloor && !Raised(c.Declared, known, r) {
+			p.AtLeast(c, c.Declared, guard.Skip(model.CodeTemplateRaised, "the owner raised %s, which is a floor for 24 hours", r), r)
+		}
+		if p.OneWay(r) {
+			p.Floor(c, r, min(Finish(r, e.Usage[r].Week), c.From.Requests.Get(r)),
+				guard.Clamp(model.CodeQuota, "under a quota %s could not rise again, so it covers the whole week", r))
+		}
+	}
+}
+
+// Raised reports whether one declared size asks for more of a resource than the
+// one before. With nothing known of the one before, it doesn't.
+func Raised(before, after model.Size, r model.Resource) bool {
+	limit := before.Limits.Get(r)
+	return before != model.Size{} && (after.Requests.Get(r) > before.Requests.Get(r) || limit > 0 && after.Limits.Get(r) > limit)
+}
+
+// coverStartup requests the CPU that the container has been seen to need in its first minutes.
+func coverStartup(p *guard.Proposal, c *guard.Change, e model.Evidence) {
+	if e.StartupCPU == 0 {
+		return
+	}
+	need := Finish(model.CPU, e.StartupCPU)
+	if p.Guaranteed {
+		need = guaranteedCPU(need, c.Declared.Requests.CPU)
+	}
+	p.Floor(c, model.CPU, need, model.Note{Code: model.CodeStartupCPU, Text: "the CPU request covers the start-up"})
+}

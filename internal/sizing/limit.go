@@ -1,0 +1,60 @@
+package sizing
+
+import (
+	"github.com/tare-k8s/tare/internal/guard"
+	"github.com/tare-k8s/tare/internal/model"
+)
+
+const leastLimit = 128 * model.MiB
+
+// limitFor is the memory limit for a container that has needed so much.
+func limitFor(needed model.Bytes) model.Bytes {
+	return model.Bytes(max(guard.LimitFactor*needed, leastLimit).Amount().RoundUp(model.Memory.Step()))
+}
+
+// setMemoryLimit sizes the limit from the week's maximum, and then answers any OOM kill.
+func setMemoryLimit(p *guard.Proposal, c *guard.Change, e model.Evidence) {
+	present, limit := c.From.Limits.Memory, limitFor(model.Bytes(e.Usage[model.Memory].Week))
+	killedAt, leak := p.OOMMemory(c)
+	switch {
+	case leak:
+		// A leak fills any limit, so usage would double it as surely as the kills.
+		limit = min(limit, limitFor(killedAt))
+	case p.Guaranteed && killedAt == 0:
+		limit = min(limit, c.Declared.Limits.Memory)
+	}
+	if killedAt > 0 {
+		limit = withinNode(p, c, limit)
+	}
+	if !e.CoversLimit {
+		if limit = max(limit, present); present == 0 {
+			limit = 0
+		}
+	}
+	p.SetLimit(c, model.Memory, limit.Amount())
+	Heal(p, c)
+}
+
+// Heal raises the proposed memory limit to twice the highest at which the container was killed.
+func Heal(p *guard.Proposal, c *guard.Change) {
+	killedAt, leak := p.OOMMemory(c)
+	if killedAt == 0 || c.To.Limits.Memory == 0 {
+		return
+	}
+	if leak {
+		c.Note(guard.Skip(model.CodeProbableLeak, "probably a memory leak: the container was killed again after each raise, so its limit stops at %s", limitFor(killedAt)))
+	}
+	if limit := withinNode(p, c, limitFor(killedAt)); limit > c.To.Limits.Memory {
+		p.ChangeLimit(c, model.Memory, limit.Amount(), guard.Clamp(model.CodeOOM, "the container was OOM-killed at %s", killedAt))
+	}
+}
+
+// withinNode bounds a raise. Under a limit above the node's room, the container would take the node down with it.
+func withinNode(p *guard.Proposal, c *guard.Change, limit model.Bytes) model.Bytes {
+	most := max(p.Room.Memory, c.From.Limits.Memory)
+	if p.Room.Memory == 0 || limit <= most {
+		return limit
+	}
+	c.Note(guard.Clamp(model.CodeNodeSize, "the memory limit stops at what the node has room for"))
+	return most
+}

@@ -1,0 +1,57 @@
+package decide
+
+import "github.com/tare-k8s/tare/internal/model"
+
+// rooms knows how much a single pod could have of each node: all but what the pods that can't leave it take.
+type rooms struct {
+	byNode   map[string]model.Resources
+	smallest model.Resources
+}
+
+func resident(pod *model.Pod) bool {
+	return pod.Active() && (pod.Static || pod.Lineage().Controller == model.KindDaemonSet)
+}
+
+func (c *cluster) measureRooms(nodes []model.Node) rooms {
+	r := rooms{byNode: map[string]model.Resources{}}
+	for _, node := range nodes {
+		room := node.Allocatable
+		if room.CPU == 0 || room.Memory == 0 {
+			continue
+		}
+		for _, pod := range c.podsOnNode[node.Name] {
+			if resident(pod) {
+				taken := pod.Footprint(pod.Sizes())
+				room = model.Resources{CPU: room.CPU - taken.CPU, Memory: room.Memory - taken.Memory}
+			}
+		}
+		// A room of 0 would read as unknown.
+		room = room.Max(model.Resources{CPU: 1, Memory: 1})
+		if r.byNode[node.Name] = room; len(r.byNode) == 1 {
+			r.smallest = room
+		}
+		r.smallest = model.Resources{CPU: min(r.smallest.CPU, room.CPU), Memory: min(r.smallest.Memory, room.Memory)}
+	}
+	return r
+}
+
+// of is the room for a pod on its own node.
+func (r rooms) of(pod *model.Pod) model.Resources {
+	room, known := r.byNode[pod.Node]
+	if known && resident(pod) {
+		return room.Add(pod.Footprint(pod.Sizes()))
+	}
+	return room
+}
+
+// ofWorkload goes by the nodes that the workload is known to be allowed on, or else by the smallest.
+func (r rooms) ofWorkload(pods []*model.Pod) model.Resources {
+	var room model.Resources
+	for _, pod := range pods {
+		room = room.Max(r.of(pod))
+	}
+	if room == (model.Resources{}) {
+		return r.smallest
+	}
+	return room
+}

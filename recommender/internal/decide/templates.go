@@ -1,0 +1,97 @@
+package decide
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/sizing"
+	"github.com/tare-k8s/tare/recommender/internal/history"
+)
+
+// tracked is what is known of a workload's container besides its usage.
+type tracked struct {
+	template  model.Template
+	incidents model.Incidents
+}
+
+// track brings the last run's state up to date with the pods of now.
+func (c *cluster) track(state model.State) {
+	c.tracked = map[history.Key]*tracked{}
+	for _, s := range state.Containers {
+		key := history.Key{Workload: model.Workload{Namespace: s.Namespace, Kind: s.Workload.Kind, Name: s.Workload.Name}, Container: s.Container}
+		if c.history.Has(key) {
+			c.tracked[key] = &tracked{s.Template, model.Incidents{Hold: s.Hold}.Merge(model.Incidents{}, c.at)}
+		}
+	}
+	for workload, pods := range c.podsOfWorkload {
+		pods = newestFirst(pods)
+		seen := map[string]bool{}
+		for _, pod := range pods {
+			for i := range pod.Containers {
+				container := &pod.Containers[i]
+				key := history.Key{Workload: workload, Container: container.Name}
+				if c.tracked[key] == nil {
+					c.tracked[key] = &tracked{template: oldestTemplate(pods, container.Name)}
+				}
+				t := c.tracked[key]
+				t.incidents = t.incidents.Merge(container.Incidents, c.at)
+				if !seen[container.Name] {
+					seen[container.Name], t.template = true, c.follow(t.template, pod, container)
+				}
+			}
+		}
+	}
+}
+
+// oldestTemplate stands in for the state of a first run, which may come in the middle of a rollout.
+func oldestTemplate(newestFirst []*model.Pod, container string) (t model.Template) {
+	for _, pod := range newestFirst {
+		for _, c := range pod.Containers {
+			if c.Name == container {
+				t = model.Template{Declared: c.Declared, Image: c.Image}
+			}
+		}
+	}
+	return t
+}
+
+// follow notes how the newest pod differs from the template before.
+func (c *cluster) follow(t model.Template, pod *model.Pod, container *model.Container) model.Template {
+	changed := cmp.Or(pod.Created, c.at)
+	for _, r := range model.AllResources {
+		if sizing.Raised(t.Declared, container.Declared, r) {
+			t.Raised[r] = changed
+		}
+	}
+	if t.Image != "" && container.Image != "" && container.Image != t.Image {
+		t.ImageSince = changed
+	}
+	t.Declared, t.Image = container.Declared, cmp.Or(container.Image, t.Image)
+	return t
+}
+
+// complete adds what is tracked to the evidence from usage.
+func (c *cluster) complete(e model.Evidence, key history.Key) model.Evidence {
+	if t := c.tracked[key]; t != nil {
+		e.Template, e.Incidents = t.template, e.Incidents.Merge(t.incidents, c.at)
+		e.Unproven = !t.template.ImageSince.IsZero() && !c.history.ObservedSince(key, t.template.ImageSince, c.config.ImageEvidence)
+	}
+	return e
+}
+
+// state is what the next run starts from.
+func (c *cluster) state() model.State {
+	var state model.State
+	for key, t := range c.tracked {
+		state.Containers = append(state.Containers, model.ContainerState{
+			Namespace: key.Namespace, Workload: model.Ref{Kind: key.Kind, Name: key.Name}, Container: key.Container,
+			Template: t.template, Hold: t.incidents.Hold,
+		})
+	}
+	slices.SortFunc(state.Containers, func(a, b model.ContainerState) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Workload.Name, b.Workload.Name),
+			cmp.Compare(a.Workload.Kind, b.Workload.Kind), cmp.Compare(a.Container, b.Container))
+	})
+	return state
+}
