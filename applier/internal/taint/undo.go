@@ -1,0 +1,49 @@
+// Package taint keeps new pods off overloaded nodes with a NoSchedule taint.
+// It fails open: without a fresh load to justify it, the taint goes.
+package taint
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tare-k8s/tare/internal/model"
+)
+
+// Undo takes the taint off every node, and returns an action for each that had it.
+// A failure on one node doesn't stop the rest.
+func Undo(ctx context.Context, c client.Client, dryRun bool) ([]model.Action, error) {
+	var nodes corev1.NodeList
+	if err := c.List(ctx, &nodes); err != nil {
+		return nil, fmt.Errorf("list nodes, to remove the load taint: %w", err)
+	}
+	if dryRun {
+		c = client.NewDryRunClient(c)
+	}
+	var actions []model.Action
+	var errs []error
+	for i := range nodes.Items {
+		node := &nodes.Items[i]
+		if !has(node) {
+			continue
+		}
+		err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
+			var current corev1.Node
+			if err := c.Get(ctx, client.ObjectKeyFromObject(node), &current); err != nil {
+				return err
+			}
+			return set(ctx, c, &current, false)
+		})
+		action := about(node, false, model.OutcomeApplied, model.Note{Code: model.CodeOK, Text: "the load taint is removed"})
+		if client.IgnoreNotFound(err) != nil {
+			action = about(node, false, model.OutcomeFailed, model.Note{Code: model.CodeAPIError, Text: err.Error()})
+			errs = append(errs, fmt.Errorf("remove the load taint from node %s: %w", node.Name, err))
+		}
+		actions = append(actions, action)
+	}
+	return actions, errors.Join(errs...)
+}
