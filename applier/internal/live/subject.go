@@ -2,6 +2,8 @@ package live
 
 import (
 	"context"
+	"errors"
+	"time"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
@@ -38,6 +40,43 @@ func (c *Cluster) Subject(ctx context.Context, pod *corev1.Pod) (guard.Subject, 
 	return s, err
 }
 
+// allowance is the one API call that a caller in a hurry may make.
+type allowance struct {
+	within time.Duration
+	spent  bool
+}
+
+type allowanceKey struct{}
+
+// SubjectWithin is Subject for a caller that can't wait: it fails rather than
+// make a second API call, or wait longer than given for the first.
+func (c *Cluster) SubjectWithin(ctx context.Context, pod *corev1.Pod, within time.Duration) (guard.Subject, error) {
+	return c.Subject(context.WithValue(ctx, allowanceKey{}, &allowance{within: within}), pod)
+}
+
+// call reads from the API server, if the context's allowance permits. After an error, read may still be running.
+func call(ctx context.Context, read func(context.Context) error) error {
+	a, limited := ctx.Value(allowanceKey{}).(*allowance)
+	if !limited {
+		return read(ctx)
+	}
+	if a.spent {
+		return errors.New("it is not cached yet, and the one API call is spent")
+	}
+	a.spent = true
+	ctx, cancel := context.WithTimeout(ctx, a.within)
+	defer cancel()
+	// The first read of a kind looks up its path, and that ignores the context.
+	done := make(chan error, 1)
+	go func() { done <- read(ctx) }()
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
 // Restrict adds to a subject what the API server and the pod's node allow.
 func (a Abilities) Restrict(s *guard.Subject, node *corev1.Node) {
 	s.Room = kube.Resources(node.Status.Allocatable)
@@ -58,7 +97,10 @@ func (c *Cluster) owner(ctx context.Context, namespace string, ref metav1.OwnerR
 		return owner, nil
 	}
 	// An owner can be newer than the cache: a ReplicaSet makes its first pod within milliseconds.
-	return owner, c.direct.Get(ctx, key, owner)
+	if err := call(ctx, func(ctx context.Context) error { return c.direct.Get(ctx, key, owner) }); err != nil {
+		return nil, err
+	}
+	return owner, nil
 }
 
 func (c *Cluster) namespace(ctx context.Context, name string) (*model.Namespace, error) {
@@ -99,10 +141,12 @@ func (c *Cluster) vpas(ctx context.Context, namespace string) ([]model.VPA, erro
 	case cached:
 		err = c.cache.List(ctx, &list, client.InNamespace(namespace))
 	case err == nil:
-		err = c.direct.List(ctx, &list, client.InNamespace(namespace))
+		err = call(ctx, func(ctx context.Context) error { return c.direct.List(ctx, &list, client.InNamespace(namespace)) })
 	}
 	if meta.IsNoMatchError(err) {
 		return nil, nil
+	} else if err != nil {
+		return nil, err
 	}
 	var vpas []model.VPA
 	for i := range list.Items {
@@ -110,5 +154,5 @@ func (c *Cluster) vpas(ctx context.Context, namespace string) ([]model.VPA, erro
 			vpas = append(vpas, vpa)
 		}
 	}
-	return vpas, err
+	return vpas, nil
 }
