@@ -8,11 +8,19 @@ type Decisions struct {
 	// Through is the last minute of usage that the run saw.
 	Through   time.Time
 	Strategy  string
+	Windows   Windows `json:",omitzero"`
 	Workloads []Recommendation
 	Pods      []PodPlan
 	Nodes     []NodePlan
 	// State is for the next run alone, and is stored apart.
 	State State `json:"-"`
+}
+
+// Windows are the settings that a run's evidence was cut by, kept so that it can be explained as it was made.
+type Windows struct {
+	Zone                                 string
+	Base                                 PerResource[time.Duration]
+	MinHistory, LimitHistory, StaleAfter time.Duration
 }
 
 // Estimate is the usage that a container is sized from. Each amount may be Missing.
@@ -43,6 +51,10 @@ type Recommendation struct {
 	Status Code
 	// Reason explains a status other than ok, and each rule that changed a size; else empty.
 	Reason string
+	// Notes are the rules behind Admission, and StaticNotes those behind Static.
+	Notes, StaticNotes Notes `json:",omitempty"`
+	// StartupRequest is the CPU that a new pod requests, if covering its start-up makes that more than Admission's; else 0.
+	StartupRequest Millicores `json:",omitempty"`
 	// Declared is of the newest pod, and Current of the highest replica.
 	Declared, Current Size
 	// Admission is the size for a pod created this hour.
@@ -82,7 +94,12 @@ type PodPlan struct {
 	Evict bool
 	// EvictionOrder is the pod's place, from 1, among the candidates of a node that doesn't fit; else 0.
 	EvictionOrder int
-	Containers    []ContainerPlan
+	// EvictFor says for lack of which resource a candidate may go.
+	EvictFor PerResource[bool] `json:",omitzero"`
+	// Frees is how far NodePlan.Needed falls if this pod alone leaves; 0 unless evictions are planned there.
+	// Several together free at least their sum, rounding aside.
+	Frees      Resources `json:",omitzero"`
+	Containers []ContainerPlan
 }
 
 // ContainerPlan is the size for one container of a running pod.
@@ -110,6 +127,10 @@ type NodePlan struct {
 	Needed Resources
 	Pool   Resources
 	Fits   bool
+	// Short is what the planned evictions must free. It is 0 for a resource that fits, or that no eviction can make fit.
+	Short Resources `json:",omitzero"`
+	// Autoscaled is true if a pod without room elsewhere would get a new node.
+	Autoscaled bool `json:",omitzero"`
 	// Load is node_load1 over CPU capacity; nil if unknown, or if Tare may be its cause.
 	Load *float64
 	// LoadAt is when the load was measured.

@@ -1,5 +1,3 @@
-// Package taint keeps new pods off overloaded nodes with a NoSchedule taint.
-// It fails open: without a fresh load to justify it, the taint goes.
 package taint
 
 import (

@@ -1,0 +1,65 @@
+package evict
+
+import (
+	"context"
+	"errors"
+
+	"github.com/tare-k8s/tare/applier/internal/plans"
+	"github.com/tare-k8s/tare/internal/model"
+)
+
+// evictOne evicts the first of the chosen, unless any of them would be refused: its going might then be in vain.
+func (p *pass) evictOne(ctx context.Context, plan plans.Node, chosen []*candidate) (refused bool, err error) {
+	for _, c := range chosen {
+		if err := p.request(ctx, c.object, true); err != nil {
+			return p.failed(c, err)
+		}
+	}
+	c := chosen[0]
+	// A pass can outlast the start of a pause.
+	if subject, err := p.Cluster.Subject(ctx, c.object); err != nil || subject.Mode() != model.ModeApply {
+		return false, err
+	}
+	entry := newRecord(c.object, c.admission.Pod.Workload(), c.replicas, p.Clock.Now())
+	entry.ToBeSized = c.admission.Changed()
+	if err := p.ledger.save(ctx, append(p.records(), entry)); err != nil {
+		p.evicted = true
+		p.note(c.about(model.OutcomeFailed, model.Note{Code: model.CodeAPIError, Text: err.Error()}))
+		return false, err
+	}
+	err = p.request(ctx, c.object, false)
+	if refusal(err) != (model.Note{}) || gone(err) {
+		if unsaved := p.ledger.save(ctx, p.records()); unsaved != nil {
+			p.evicted = true
+			return false, errors.Join(err, unsaved)
+		}
+		return p.failed(c, err)
+	}
+	if p.evicted = true; err != nil {
+		return p.failed(c, err)
+	}
+	p.note(c.about(model.OutcomeApplied, model.Note{Code: model.CodeNodeFull, Text: describe(plan.NodePlan)}))
+	return false, nil
+}
+
+func (p *pass) failed(c *candidate, err error) (refused bool, _ error) {
+	if why := refusal(err); why != (model.Note{}) {
+		p.refused[c.object.UID] = why
+		return true, nil
+	}
+	if gone(err) {
+		return false, nil
+	}
+	p.note(c.about(model.OutcomeFailed, model.Note{Code: model.CodeAPIError, Text: err.Error()}))
+	return false, err
+}
+
+func describe(plan model.NodePlan) string {
+	text, joint := "node "+plan.Node+" is short of", " "
+	for _, r := range model.AllResources {
+		if short := plan.Short.Get(r); short > 0 {
+			text, joint = text+joint+r.Format(short.RoundUp(r.Step()))+" "+r.String(), " and "
+		}
+	}
+	return text
+}

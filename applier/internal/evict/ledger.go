@@ -1,0 +1,66 @@
+package evict
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+const (
+	ledgerName = "tare-evictions"
+	ledgerKey  = "tare.sh/evictions"
+)
+
+// ledger keeps the recent evictions on a Lease, so that the next leader knows them.
+// Its optimistic lock also stops a deposed leader from evicting.
+type ledger struct {
+	reader client.Reader
+	writer client.Writer
+	key    client.ObjectKey
+	// lease is nil until it has been read, and again after a failed write.
+	lease   *coordinationv1.Lease
+	records []record
+}
+
+func (l *ledger) load(ctx context.Context) ([]record, error) {
+	if l.lease != nil {
+		return l.records, nil
+	}
+	lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: l.key.Namespace, Name: l.key.Name}}
+	if err := l.reader.Get(ctx, l.key, lease); client.IgnoreNotFound(err) != nil {
+		return nil, fmt.Errorf("read the recent evictions from Lease %s: %w", l.key, err)
+	}
+	var records []record
+	if text, ok := lease.Annotations[ledgerKey]; ok {
+		if err := json.Unmarshal([]byte(text), &records); err != nil {
+			return nil, fmt.Errorf("the annotation %s of Lease %s is not what Tare wrote: delete the Lease", ledgerKey, l.key)
+		}
+	}
+	l.lease, l.records = lease, records
+	return records, nil
+}
+
+// save replaces the records. It must follow a load.
+func (l *ledger) save(ctx context.Context, records []record) error {
+	lease := l.lease
+	l.lease = nil
+	text, err := json.Marshal(records)
+	if err != nil {
+		return err
+	}
+	metav1.SetMetaDataAnnotation(&lease.ObjectMeta, ledgerKey, string(text))
+	if lease.ResourceVersion == "" {
+		err = l.writer.Create(ctx, lease)
+	} else {
+		err = l.writer.Update(ctx, lease)
+	}
+	if err != nil {
+		return fmt.Errorf("note the recent evictions on Lease %s: %w", l.key, err)
+	}
+	l.lease, l.records = lease, records
+	return nil
+}

@@ -1,0 +1,102 @@
+package evict
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/tare-k8s/tare/internal/model"
+)
+
+const (
+	// memory is how long an eviction's replacement is safe from the next.
+	memory = 6 * time.Hour
+	// patience is how long a node waits for a replacement before it turns to other workloads.
+	patience = 10 * time.Minute
+	// mostRecords keeps the ledger within the size of an annotation.
+	mostRecords = 400
+)
+
+// record is one eviction.
+type record struct {
+	At       time.Time      `json:"at"`
+	Node     string         `json:"node"`
+	Workload model.Workload `json:"workload"`
+	UID      types.UID      `json:"uid"`
+	// Newest is when the workload's newest pod had been created, and Peers marks those of that same second.
+	// That tells later pods from earlier ones without comparing Tare's clock with the API server's.
+	Newest time.Time `json:"newest"`
+	Peers  []string  `json:"peers"`
+	// ToBeSized is true while the webhook has yet to show that it sizes the replacement.
+	ToBeSized bool `json:"toBeSized,omitempty"`
+}
+
+func mark(pod *corev1.Pod) string { return string(pod.UID[:min(len(pod.UID), 8)]) }
+
+// newRecord notes a pod's eviction. replicas are its workload's pods, itself included.
+func newRecord(pod *corev1.Pod, workload model.Workload, replicas []*corev1.Pod, now time.Time) record {
+	r := record{At: now.UTC(), Node: pod.Spec.NodeName, Workload: workload, UID: pod.UID}
+	for _, replica := range replicas {
+		created := replica.CreationTimestamp.UTC()
+		if created.After(r.Newest) {
+			r.Newest, r.Peers = created, nil
+		}
+		if created.Equal(r.Newest) {
+			r.Peers = append(r.Peers, mark(replica))
+		}
+	}
+	return r
+}
+
+// aftermath is what has become of an eviction.
+type aftermath struct {
+	record
+	// replacement is the workload's first pod since; nil while there is none.
+	replacement *corev1.Pod
+	// survived is true if the pod is still there, and not terminating.
+	survived bool
+}
+
+func (r record) follow(replicas []*corev1.Pod) aftermath {
+	a := aftermath{record: r}
+	for _, pod := range replicas {
+		if !staying(pod) {
+			continue
+		}
+		a.survived = a.survived || pod.UID == r.UID
+		created := pod.CreationTimestamp.Time
+		later := created.After(r.Newest) || created.Equal(r.Newest) && !slices.Contains(r.Peers, mark(pod))
+		if later && (a.replacement == nil || precedes(pod, a.replacement)) {
+			a.replacement = pod
+		}
+	}
+	return a
+}
+
+// precedes breaks ties by name, since a cache lists pods in any order.
+func precedes(a, b *corev1.Pod) bool {
+	if a.CreationTimestamp.Equal(&b.CreationTimestamp) {
+		return a.Name < b.Name
+	}
+	return a.CreationTimestamp.Before(&b.CreationTimestamp)
+}
+
+func (a aftermath) replaced() bool { return a.replacement != nil && serving(a.replacement) }
+
+func (a aftermath) cameBack() bool {
+	return a.replacement != nil && a.replacement.Spec.NodeName == a.Node
+}
+
+// over reports whether an eviction may be forgotten. One that proved futile
+// stands for as long as its cause does, or it would be repeated in time.
+func (a aftermath) over(now time.Time, nodeFits bool) bool {
+	age := now.Sub(a.At)
+	if a.survived {
+		// The record is written first, and the eviction itself never happened.
+		return age > patience
+	}
+	unsized := a.ToBeSized && a.replacement != nil
+	return age > memory && !unsized && (nodeFits || !a.cameBack())
+}

@@ -1,0 +1,74 @@
+package evict
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/tare-k8s/tare/internal/model"
+)
+
+// review follows up the recent evictions, and forgets those that are over.
+func (p *pass) review(ctx context.Context) error {
+	records, err := p.ledger.load(ctx)
+	if err != nil {
+		return err
+	}
+	changed := false
+	for _, r := range records {
+		replicas, err := p.replicas(ctx, r.Workload)
+		if err != nil {
+			return err
+		}
+		a := r.follow(replicas)
+		if a.ToBeSized && a.replacement != nil {
+			if a.ToBeSized, err = p.unsized(ctx, a.replacement); err != nil {
+				return err
+			}
+			if a.ToBeSized {
+				p.stop = model.Note{Code: model.CodeComesUnsized, Text: "evictions are stopped, since the replacement " + a.Workload.Namespace + "/" +
+					a.replacement.Name + " was not sized at admission: can the API server reach the webhook?"}
+			}
+		}
+		plan, planned := p.snapshot.Nodes[a.Node]
+		over := a.over(p.now, !planned || plan.Fits)
+		// The last eviction also starts the interval, however long that is.
+		over = over && p.now.Sub(a.At) >= p.Config.Applier.Eviction.Interval
+		if changed = changed || over || a.ToBeSized != r.ToBeSized; !over {
+			p.recent = append(p.recent, a)
+		}
+	}
+	if !changed {
+		return nil
+	}
+	return p.ledger.save(ctx, p.records())
+}
+
+func (p *pass) records() []record {
+	records := make([]record, len(p.recent))
+	for i, a := range p.recent {
+		records[i] = a.record
+	}
+	return records
+}
+
+// unsized reports whether the webhook missed a pod that it would have changed, and has sized none since.
+func (p *pass) unsized(ctx context.Context, pod *corev1.Pod) (bool, error) {
+	if admitted(pod) {
+		return false, nil
+	}
+	subject, err := p.Cluster.Subject(ctx, pod)
+	if err != nil || subject.Mode() != model.ModeApply || !p.admission(subject).Changed() {
+		return false, err
+	}
+	var pods corev1.PodList
+	err = p.Client().List(ctx, &pods)
+	for i := range pods.Items {
+		if other := &pods.Items[i]; admitted(other) && other.CreationTimestamp.After(pod.CreationTimestamp.Time) {
+			return false, err
+		}
+	}
+	return true, err
+}
+
+func admitted(pod *corev1.Pod) bool { return pod.Annotations[model.KeyAdmittedResources] != "" }

@@ -1,0 +1,96 @@
+package evict
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tare-k8s/tare/applier/internal/live"
+	"github.com/tare-k8s/tare/internal/guard"
+	"github.com/tare-k8s/tare/internal/kube"
+	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/sizing"
+)
+
+// replicas lists a workload's unfinished pods, across all of its ReplicaSets or Jobs.
+func (p *pass) replicas(ctx context.Context, w model.Workload) ([]*corev1.Pod, error) {
+	if known, ok := p.workloads[w.Namespace]; ok {
+		return known[w], nil
+	}
+	var pods corev1.PodList
+	if err := p.Client().List(ctx, &pods, client.InNamespace(w.Namespace)); err != nil {
+		return nil, err
+	}
+	families, known := map[types.UID]model.Workload{}, map[model.Workload][]*corev1.Pod{}
+	for i := range pods.Items {
+		pod := &pods.Items[i]
+		if finished(pod) {
+			continue
+		}
+		workload, ok := families[live.Family(pod)]
+		if !ok {
+			subject, err := p.Cluster.Subject(ctx, pod)
+			if err != nil {
+				return nil, err
+			}
+			workload = subject.Pod.Workload()
+			families[live.Family(pod)] = workload
+		}
+		known[workload] = append(known[workload], pod)
+	}
+	p.workloads[w.Namespace] = known
+	return known[w], nil
+}
+
+// seating starts with every node as it is.
+func (p *pass) seating(ctx context.Context) (*seating, error) {
+	if p.hosts == nil {
+		var nodes corev1.NodeList
+		if err := p.Client().List(ctx, &nodes); err != nil {
+			return nil, err
+		}
+		hosts := make([]host, len(nodes.Items))
+		for i := range nodes.Items {
+			node := &nodes.Items[i]
+			pods, err := p.Cluster.PodsOn(ctx, node.Name)
+			if err != nil {
+				return nil, err
+			}
+			hosts[i] = newHost(node, pods, p.snapshot.Nodes[node.Name].Needed)
+		}
+		// The order decides which room an earlier replacement takes, and must not change between passes.
+		slices.SortFunc(hosts, func(a, b host) int { return cmp.Compare(a.node.Name, b.node.Name) })
+		p.hosts = hosts
+	}
+	return &seating{hosts: p.hosts}, nil
+}
+
+// admission is the size that the webhook would give a new pod like this one.
+func (p *pass) admission(s guard.Subject) *guard.Proposal {
+	evidence := make([]model.Evidence, len(s.Pod.Containers))
+	s.Room, s.KeepsLimits = model.Resources{}, false
+	for i, c := range s.Pod.Containers {
+		evidence[i] = model.Evidence{
+			Usage: model.PerResource[model.Estimate]{model.NoEstimate, model.NoEstimate},
+			Lack:  guard.Skip(model.CodeTooLittleData, "too little data: no samples"),
+		}
+		if r := p.snapshot.Recommendation(s.Pod.Workload(), c.Name); r != nil {
+			evidence[i], s.Room = r.Evidence, r.Room
+		}
+	}
+	return sizing.Admission(s, evidence)
+}
+
+// successor is a pod as its replacement would reach the scheduler, but for the node's name.
+func successor(pod *corev1.Pod, admission *guard.Proposal) *corev1.Pod {
+	next := pod.DeepCopy()
+	next.Status = corev1.PodStatus{}
+	for _, c := range admission.Containers {
+		kube.SetSize(kube.Container(next, c.Name), c.To)
+	}
+	return next
+}
