@@ -10,7 +10,6 @@ import (
 	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
-	corev1 "k8s.io/api/core/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/record"
@@ -20,11 +19,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
+	"github.com/tare-k8s/tare/applier/internal/admit"
+	"github.com/tare-k8s/tare/applier/internal/evict"
+	"github.com/tare-k8s/tare/applier/internal/heal"
 	"github.com/tare-k8s/tare/applier/internal/journal"
 	"github.com/tare-k8s/tare/applier/internal/live"
 	"github.com/tare-k8s/tare/applier/internal/plans"
 	"github.com/tare-k8s/tare/applier/internal/resize"
 	"github.com/tare-k8s/tare/applier/internal/stage"
+	"github.com/tare-k8s/tare/applier/internal/taint"
+	"github.com/tare-k8s/tare/applier/internal/undo"
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/store"
 )
@@ -52,7 +56,12 @@ type Applier struct {
 
 // reconcilers lists what sets each one up. One that is switched off may still have to clean up.
 var reconcilers = []func(context.Context, *stage.Stage) error{
+	admit.Setup,
 	resize.Setup,
+	heal.Setup,
+	undo.Setup,
+	evict.Setup,
+	taint.Setup,
 }
 
 // New reaches the API server, and fails if Tare may not read what it needs.
@@ -70,7 +79,7 @@ func New(ctx context.Context, o Options) (*Applier, error) {
 		return nil, err
 	}
 	a := &Applier{stage: s, events: record.NewBroadcaster()}
-	s.Journal = journal.New(o.Store, a.events.NewRecorder(mgr.GetScheme(), corev1.EventSource{Component: "tare"}), o.Clock, o.Log, o.Metrics)
+	s.Journal = journal.New(o.Store, a.events.NewRecorder(mgr.GetScheme(), journal.EventSource), o.Clock, o.Log, o.Metrics)
 	for _, setup := range reconcilers {
 		if err := setup(ctx, s); err != nil {
 			return nil, err

@@ -18,7 +18,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
-	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -73,7 +72,10 @@ type harness struct {
 	database string
 	store    *store.Store
 	config   config.Config
+	clock    skippingClock
 	kubelets *sim.Kubelets
+	// stopKubelets leaves pod statuses to the test.
+	stopKubelets func()
 
 	mu     sync.Mutex
 	writes []string
@@ -95,7 +97,7 @@ func newHarness(t *testing.T) *harness {
 	h.kubelets, err = sim.NewKubelets(t.Context(), h.kube.Config, []sim.Node{{Name: h.name, Allocatable: sim.Resources("4", "16Gi")}})
 	must(t, err)
 	h.kubelets.Backdate(time.Now().Add(-time.Hour))
-	h.background(h.kubelets.Run)
+	h.stopKubelets = h.background(h.kubelets.Run)
 	return h
 }
 
@@ -134,7 +136,7 @@ func (h *harness) start() (stop func()) {
 	})
 	cfg := h.config
 	a, err := applier.New(h.t.Context(), applier.Options{
-		Config: &cfg, Kube: access, Namespace: h.name, Store: h.store, Clock: clock.RealClock{}, Log: slog.New(slog.DiscardHandler),
+		Config: &cfg, Kube: access, Namespace: h.name, Store: h.store, Clock: &h.clock, Log: slog.New(slog.DiscardHandler),
 	})
 	must(h.t, err)
 	stop = h.background(a.Run)
@@ -221,7 +223,7 @@ func (h *harness) publish(pods ...model.PodPlan) { h.publishRun(model.Decisions{
 func (h *harness) publishRun(d model.Decisions) {
 	h.t.Helper()
 	if d.At.IsZero() {
-		d.At = time.Now()
+		d.At = h.clock.Now()
 	}
 	if d.Through = d.At; d.Nodes == nil {
 		d.Nodes = []model.NodePlan{{Node: h.name, Fits: true}}

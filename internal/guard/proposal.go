@@ -139,17 +139,22 @@ func (p *Proposal) Floor(c *Change, r model.Resource, a model.Amount, why model.
 }
 
 // AtLeast keeps a resource from being tighter than in the given size. Where that
-// has no limit, none is added.
+// has no limit, none is added or lowered.
 func (p *Proposal) AtLeast(c *Change, size model.Size, why model.Note, resources ...model.Resource) {
 	for _, r := range resources {
 		p.Floor(c, r, size.Requests.Get(r), why)
 		switch least, limit := size.Limits.Get(r), c.To.Limits.Get(r); {
 		case limit > 0 && limit < least:
 			p.ChangeLimit(c, r, least, why)
-		case least == 0 && c.From.Limits.Get(r) == 0:
-			p.ChangeLimit(c, r, 0, why)
+		case least == 0 && limit > 0 && (c.From.Limits.Get(r) == 0 || limit < c.From.Limits.Get(r)):
+			p.ChangeLimit(c, r, c.From.Limits.Get(r), why)
 		}
 	}
+}
+
+// LiftLimit takes back a memory limit that was added. It can't be removed in place, but one as large as the node is none.
+func (p *Proposal) LiftLimit(c *Change) {
+	p.SetLimit(c, model.Memory, max(p.Room.Memory, c.From.Limits.Memory).Amount())
 }
 
 // ChangeLimit replaces the proposed limit, and notes why if that changed it.

@@ -129,6 +129,11 @@ func (rs Resources) Add(o Resources) Resources {
 	return Resources{rs.CPU + o.CPU, rs.Memory + o.Memory}
 }
 
+// Within reports whether both resources fit in a room.
+func (rs Resources) Within(room Resources) bool {
+	return rs.CPU <= room.CPU && rs.Memory <= room.Memory
+}
+
 // Max takes the higher of each resource.
 func (rs Resources) Max(o Resources) Resources {
 	return Resources{max(rs.CPU, o.CPU), max(rs.Memory, o.Memory)}

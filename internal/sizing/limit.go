@@ -26,6 +26,10 @@ func setMemoryLimit(p *guard.Proposal, c *guard.Change, e model.Evidence) {
 	if killedAt > 0 {
 		limit = withinNode(p, c, limit)
 	}
+	if !p.Guaranteed {
+		// A floor can keep a request above all that was used.
+		limit = max(limit, min(c.To.Requests.Memory, c.From.Requests.Memory))
+	}
 	if !e.CoversLimit {
 		if limit = max(limit, present); present == 0 {
 			limit = 0

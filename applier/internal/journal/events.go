@@ -10,22 +10,31 @@ import (
 	"github.com/tare-k8s/tare/internal/model"
 )
 
-// longestNote is the API server's limit on an Event's note.
-const longestNote = 1024
+// longestMessage keeps a long refusal from bloating etcd.
+const longestMessage = 1000
 
-// announce shows a change, a refusal or a failure as a Kubernetes Event. Skips and clamps are too many for that.
-func (j *Journal) announce(a *model.Action) {
+// EventSource is Tare, as the author of an Event.
+var EventSource = corev1.EventSource{Component: "tare"}
+
+// Event shows a change, a refusal or a failure to those who use kubectl. It is nil
+// for skips and clamps, which are too many for that.
+func Event(a *model.Action) *corev1.Event {
 	if a.Outcome == model.OutcomeSkipped || a.Outcome == model.OutcomeClamped || a.Regarding.Name == "" {
-		return
+		return nil
 	}
-	kind := corev1.EventTypeWarning
+	event := &corev1.Event{
+		InvolvedObject: corev1.ObjectReference{
+			APIVersion: a.Regarding.APIVersion, Kind: a.Regarding.Kind, Namespace: a.Workload.Namespace, Name: a.Regarding.Name, UID: types.UID(a.Regarding.UID),
+		},
+		Type:    corev1.EventTypeWarning,
+		Reason:  "Tare" + title(a.Type) + title(string(a.Outcome)),
+		Message: fmt.Sprintf("%.*s", longestMessage, a.Describe()),
+		Source:  EventSource,
+	}
 	if a.Outcome == model.OutcomeApplied {
-		kind = corev1.EventTypeNormal
+		event.Type = corev1.EventTypeNormal
 	}
-	regarding := &corev1.ObjectReference{
-		APIVersion: a.Regarding.APIVersion, Kind: a.Regarding.Kind, Namespace: a.Workload.Namespace, Name: a.Regarding.Name, UID: types.UID(a.Regarding.UID),
-	}
-	j.events.Event(regarding, kind, "Tare"+title(a.Type)+title(string(a.Outcome)), strings.ToValidUTF8(fmt.Sprintf("%.*s", longestNote, a.Describe()), ""))
+	return event
 }
 
 func title(s string) string { return strings.ToUpper(s[:1]) + s[1:] }

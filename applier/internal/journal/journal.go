@@ -63,7 +63,9 @@ func (j *Journal) Record(actions ...model.Action) {
 		j.log.Log(context.Background(), levels[a.Outcome], a.Type+" "+string(a.Outcome),
 			"namespace", a.Workload.Namespace, "pod", a.Pod, "container", a.Container, "node", a.Node,
 			"code", a.Code, "detail", a.Describe())
-		j.announce(a)
+		if e := Event(a); e != nil {
+			j.events.Event(&e.InvolvedObject, e.Type, e.Reason, e.Message)
+		}
 	}
 	j.mu.Lock()
 	defer j.mu.Unlock()

@@ -112,7 +112,7 @@ func (p *pass) pace(ctx context.Context, pod *pod, w *podsize.Write) (cancel fun
 	}
 	next := pod.state
 	next.Step = newStep(pod, p.now, !proven)
-	if w.Before = next.save; !proven && canary.Soak > 0 {
+	if w.Before = next.Save; !proven && canary.Soak > 0 {
 		w.Why = model.Note{Code: model.CodeCanary, Text: "the first replica at this size"}
 	}
 	return granted.cancel
@@ -162,27 +162,30 @@ func survey(siblings []corev1.Pod, p *guard.Proposal, now time.Time, soak time.D
 		if sibling.Name == p.Pod.Name || sibling.DeletionTimestamp != nil {
 			continue
 		}
-		s, _ := kube.Annotation[state](sibling, model.KeyResizeState)
+		s := podsize.StateOf(sibling)
 		until := s.Step.At.Add(soak)
 		if s.Step.Canary && until.After(busyUntil) {
 			busyUntil = until
 		}
 		ready := kube.ReadySince(sibling)
-		if !now.Before(until) && !ready.IsZero() && now.Sub(ready) >= soak && setback(sibling, s.Step, now, soak) == "" && covers(sibling, p) {
+		// One that is in its next step has proven the size that it came from.
+		size := func(c *model.Container) model.Size {
+			if now.Before(until) {
+				return s.Step.Before[c.Name].Size
+			}
+			return podsize.Running(sibling, c)
+		}
+		if !ready.IsZero() && now.Sub(ready) >= soak && setback(sibling, s.Step, now, soak) == "" && covers(size, p) {
 			return true, busyUntil
 		}
 	}
 	return false, busyUntil
 }
 
-// covers reports whether a sibling runs with no more than is proposed, give or take noise, of all that would shrink.
-func covers(sibling *corev1.Pod, p *guard.Proposal) bool {
+// covers reports whether a sibling's sizes are no more than is proposed, give or take noise, of all that would shrink.
+func covers(size func(*model.Container) model.Size, p *guard.Proposal) bool {
 	for _, c := range p.Containers {
-		status := kube.Status(sibling, c.Name)
-		if status == nil || status.Resources == nil {
-			return false
-		}
-		has := kube.Size(*status.Resources)
+		has := size(c.Container)
 		for _, r := range model.AllResources {
 			untried := func(from, to, has model.Amount) bool {
 				return to > 0 && (to < from || from == 0) && (has == 0 || has > to && !guard.Noise(r, has, to))
@@ -196,10 +199,10 @@ func covers(sibling *corev1.Pod, p *guard.Proposal) bool {
 	return true
 }
 
-func newStep(pod *pod, now time.Time, canary bool) step {
-	s := step{At: now.UTC().Truncate(time.Millisecond), Canary: canary, Before: map[string]before{}}
+func newStep(pod *pod, now time.Time, canary bool) podsize.Step {
+	s := podsize.Step{At: now.UTC().Truncate(time.Millisecond), Canary: canary, Before: map[string]podsize.Before{}}
 	for _, c := range pod.proposal.Containers {
-		b := before{Size: c.From, Pressure: pod.planned(c.Name).Pressure}
+		b := podsize.Before{Size: c.From, Pressure: pod.planned(c.Name).Pressure}
 		if status := kube.Status(pod.object, c.Name); status != nil {
 			b.Restarts = status.RestartCount
 		}

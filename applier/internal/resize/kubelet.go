@@ -2,7 +2,6 @@ package resize
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -10,7 +9,6 @@ import (
 	"github.com/tare-k8s/tare/applier/internal/journal"
 	"github.com/tare-k8s/tare/applier/internal/podsize"
 	"github.com/tare-k8s/tare/internal/guard"
-	"github.com/tare-k8s/tare/internal/kube"
 	"github.com/tare-k8s/tare/internal/model"
 )
 
@@ -32,14 +30,6 @@ func condition(pod *corev1.Pod, kind corev1.PodConditionType, reason string) *co
 	return nil
 }
 
-// running is the size that a container really has, which may lag behind its spec.
-func running(pod *corev1.Pod, c *model.Container) model.Size {
-	if status := kube.Status(pod, c.Name); status != nil && status.Resources != nil {
-		return kube.Size(*status.Resources)
-	}
-	return c.Current
-}
-
 // recover takes back a resize that the kubelet can't carry out, since one left in the
 // spec blocks later ones and misleads the scheduler. It reports whether there was one.
 func (p *pass) recover(ctx context.Context, pod *pod) bool {
@@ -52,14 +42,13 @@ func (p *pass) recover(ctx context.Context, pod *pod) bool {
 	for i := range back.Containers {
 		c := &back.Containers[i]
 		for _, r := range model.AllResources {
-			if actual := running(pod.object, c.Container); infeasible != nil {
+			if actual := podsize.Running(pod.object, c.Container); infeasible != nil {
 				back.SetLimit(c, r, actual.Limits.Get(r))
 				back.SetRequest(c, r, actual.Requests.Get(r))
 			} else if r == model.Memory && actual.Limits.Memory > c.From.Limits.Memory {
 				back.SetLimit(c, r, actual.Limits.Get(r))
 			} else if r == model.Memory && actual.Limits.Memory == 0 && c.From.Limits.Memory > 0 {
-				// The limit can't be removed again, but one as large as the node is no limit.
-				back.SetLimit(c, r, max(back.Room.Memory, c.From.Limits.Memory).Amount())
+				back.LiftLimit(c)
 			}
 		}
 	}
@@ -69,29 +58,18 @@ func (p *pass) recover(ctx context.Context, pod *pod) bool {
 
 	why, refused := model.Note{Code: model.CodeResizeError}, failed
 	next := pod.state
-	next.Step = step{}
+	next.Step = podsize.Step{}
 	next.Refusal.Until = p.now.Add(min(firstBackOff<<min(next.Refusal.Count, 10), longestBackOff))
 	next.Refusal.Count++
 	if infeasible != nil {
 		why.Code, refused = model.CodeInfeasible, infeasible
-		next.Refusal.remember(back)
+		next.Refusal.Remember(back)
 	}
 	why.Text = "the kubelet said: " + refused.Message
-	if p.write(ctx, podsize.Write{Type: "restore", Why: why, Pod: pod.object, Proposal: back, Before: next.save}) {
+	if p.write(ctx, podsize.Write{Type: "restore", Why: why, Pod: pod.object, Proposal: back, Before: next.Save}) {
 		p.actions = append(p.actions, journal.About(back.Pod, "", actionType, model.OutcomeRefused, why))
 	}
 	return true
-}
-
-// remember notes an infeasible size, from the proposal that takes it back.
-func (r *refusal) remember(back *guard.Proposal) {
-	r.Sizes = back.Before()
-	asked, has := back.Pod.Footprint(r.Sizes), back.Pod.Footprint(back.Sizes())
-	for _, resource := range model.AllResources {
-		if a := asked.Get(resource); a > has.Get(resource) {
-			r.Raised.Set(resource, a)
-		}
-	}
 }
 
 // heedKubelet holds back what the kubelet has refused, or is still busy with.
@@ -102,17 +80,7 @@ func (p *pass) heedKubelet(pod *pod) {
 		p.revisit(refused.Until)
 		return
 	}
-	why := guard.Skip(model.CodeInfeasible, "the kubelet has found this size infeasible")
-	for _, r := range model.AllResources {
-		if least := refused.Raised.Get(r); least > 0 && proposal.Pod.Footprint(proposal.Sizes()).Get(r) >= least {
-			for i := range proposal.Containers {
-				proposal.Containers[i].Hold(why, r)
-			}
-		}
-	}
-	if slices.Equal(proposal.Sizes(), refused.Sizes) {
-		proposal.HoldAll(why)
-	}
+	refused.Avoid(proposal)
 	if deferred := condition(pod.object, corev1.PodResizePending, corev1.PodReasonDeferred); deferred != nil {
 		// The kubelet tries again by itself once there is room. Asking for less may help; asking for more can't.
 		why := guard.Skip(model.CodeDeferred, "the node has no room for the last raise yet: %s", deferred.Message)

@@ -19,7 +19,6 @@ import (
 	"github.com/tare-k8s/tare/applier/internal/podsize"
 	"github.com/tare-k8s/tare/applier/internal/stage"
 	"github.com/tare-k8s/tare/internal/guard"
-	"github.com/tare-k8s/tare/internal/kube"
 	"github.com/tare-k8s/tare/internal/model"
 )
 
@@ -57,7 +56,7 @@ func Setup(_ context.Context, s *stage.Stage) error {
 type pod struct {
 	object  *corev1.Pod
 	subject guard.Subject
-	state   state
+	state   podsize.State
 	// plan is nil if the latest run has none for it.
 	plan *model.PodPlan
 	// proposal is what is to be written.
@@ -118,9 +117,7 @@ func (p *pass) gather(ctx context.Context, node string) ([]*pod, error) {
 		if subject.Mode() != model.ModeApply || !subject.Pod.Active() {
 			continue
 		}
-		live := &pod{object: &objects[i], subject: subject}
-		// A mangled state only forgets a step or a refusal.
-		live.state, _ = kube.Annotation[state](live.object, model.KeyResizeState)
+		live := &pod{object: &objects[i], subject: subject, state: podsize.StateOf(&objects[i])}
 		if plan := p.snapshot.Nodes[node].Pod(subject.Pod); plan != nil && plan.Mode == model.ModeApply {
 			live.plan = plan
 		}

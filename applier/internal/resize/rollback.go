@@ -24,7 +24,7 @@ const (
 )
 
 // setback says what has gone wrong with a pod since a recent step, by its status; else it is empty.
-func setback(pod *corev1.Pod, s step, now time.Time, soak time.Duration) string {
+func setback(pod *corev1.Pod, s podsize.Step, now time.Time, soak time.Duration) string {
 	if now.Sub(s.At) >= soaksWatched*soak {
 		return ""
 	}
@@ -75,10 +75,7 @@ func (p *pass) rollBack(ctx context.Context, pod *pod) bool {
 	}
 
 	why := model.Note{Code: model.CodeRolledBack, Text: reason}
-	incidents, _ := kube.Annotation[map[string]model.Incidents](pod.object, model.KeyIncidents)
-	if incidents == nil {
-		incidents = map[string]model.Incidents{}
-	}
+	holds := map[string]model.Incidents{}
 	back := guard.Propose(pod.subject, guard.Urgent)
 	for i := range back.Containers {
 		c := &back.Containers[i]
@@ -86,19 +83,21 @@ func (p *pass) rollBack(ctx context.Context, pod *pod) bool {
 		if !known {
 			continue
 		}
-		// Where the step added a limit, that has to make way for the request.
 		back.AtLeast(c, good.Size, why, model.CPU, model.Memory)
+		if good.Size.Limits.Memory == 0 && c.From.Limits.Memory > 0 {
+			back.LiftLimit(c)
+		}
 		if c.To != c.From {
 			hold := model.Hold{Until: s.At.Add(soaksWatched*canary.Soak + canary.Hold), Size: good.Size, Reason: reason}
-			incidents[c.Name] = incidents[c.Name].Merge(model.Incidents{Hold: hold}, p.now)
+			holds[c.Name] = model.Incidents{Hold: hold}
 		}
 	}
 	next := pod.state
-	next.Step = step{}
+	next.Step = podsize.Step{}
 	// The step is forgotten only once the size is back, so a crash in between repeats the rollback.
 	p.write(ctx, podsize.Write{
-		Type: "rollback", Why: why, Pod: pod.object, Proposal: back.Guard(), After: next.save,
-		Before: func(object *corev1.Pod) { kube.Annotate(object, model.KeyIncidents, incidents) },
+		Type: "rollback", Why: why, Pod: pod.object, Proposal: back.Guard(), After: next.Save,
+		Before: func(object *corev1.Pod) { podsize.RecordIncidents(object, holds, p.now) },
 	})
 	p.actions = append(p.actions, slices.DeleteFunc(journal.Notes(back, "rollback"), func(a model.Action) bool { return a.Code == why.Code })...)
 	return true

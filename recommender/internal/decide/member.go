@@ -1,7 +1,6 @@
 package decide
 
 import (
-	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/guard"
 	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/sizing"
@@ -36,7 +35,7 @@ func (c *cluster) member(pod *model.Pod, node *model.Node) *member {
 	replicas := c.replicas[pod.Workload()]
 	ranking := m.Ranking(replicas)
 	m.keepsPeakMemory = ranking == model.RankNoEviction || replicas <= 1
-	if autoscaler := c.config.NodeAutoscaler; autoscaler == config.AutoscalerPresent || autoscaler == config.AutoscalerDetect && node.Autoscaled {
+	if c.autoscaled(node) {
 		m.admission = sizing.Admission(m.Subject, c.workloadEvidence(pod)).Sizes()
 	}
 	m.demand = m.measure(ranking)
@@ -51,7 +50,7 @@ func (m *member) propose(request sizing.Request) *guard.Proposal {
 		if e.Lack != (model.Note{}) {
 			continue
 		}
-		if m.keepsPeakMemory && !p.Guaranteed {
+		if m.keepsPeakMemory && !p.Guaranteed && !c.Held[model.Memory] {
 			p.SetRequest(c, model.Memory, max(c.To.Requests.Memory.Amount(), sizing.Finish(model.Memory, sizing.Peak(e, model.Memory))))
 			c.Note(model.Note{Code: model.CodePeakMemory, Text: "memory stays at its peak, as the pod is a single replica or is never evicted"})
 		}
@@ -119,6 +118,12 @@ func (m *member) unchanged() headroom.Pod {
 // that doesn't fit, rationed holds the requests that there is room for.
 func (m *member) target(wanted, rationed []model.Size) *guard.Proposal {
 	p := m.propose(func(i int, r model.Resource) model.Amount { return wanted[i].Requests.Get(r) })
+	for i := range p.Containers {
+		for _, r := range model.AllResources {
+			// A request that a rule has bound to an odd size is not to be rounded up again.
+			p.SetRequest(&p.Containers[i], r, wanted[i].Requests.Get(r))
+		}
+	}
 	why := model.Note{Code: model.CodeNodeFull, Text: "the node doesn't fit, so nothing on it shrinks and raises share the free room", Skip: true}
 	for i, size := range rationed {
 		for _, r := range model.AllResources {

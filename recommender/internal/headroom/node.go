@@ -59,11 +59,6 @@ func (n Node) Layout() Layout {
 	return l
 }
 
-// Fits reports whether the node has room for a total.
-func (n Node) Fits(total model.Resources) bool {
-	return total.CPU <= n.Allocatable.CPU && total.Memory <= n.Allocatable.Memory
-}
-
 // Requested is what the node's pods reserve now.
 func (n Node) Requested() model.Resources {
 	var total model.Resources

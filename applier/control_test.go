@@ -1,0 +1,124 @@
+package applier_test
+
+import (
+	"strings"
+	"testing"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tare-k8s/tare/applier"
+	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/report"
+	"github.com/tare-k8s/tare/internal/testenv"
+)
+
+func (h *harness) control(namespace string) *applier.Control {
+	c, err := applier.NewControl(h.kube.Config, namespace)
+	must(h.t, err)
+	return c
+}
+
+func TestAPauseStopsResizingAndHealingUntilResumed(t *testing.T) {
+	for _, cluster := range []bool{false, true} {
+		h := newHarness(t)
+		control := h.control(map[bool]string{false: h.name}[cluster])
+		before := limited(requests(1000, 100*mi), 0, 200*mi)
+		h.pod("web", before)
+		h.pod("killed", before)
+		must(t, control.SetPaused(t.Context(), true))
+		h.oomKill("killed")
+		h.publish(h.plan("web", limited(requests(800, 100*mi), 0, 200*mi)))
+		stop := h.start()
+		h.awaitIdle("killed")
+		equal(t, "writes while paused", len(h.written("")), 0)
+
+		must(t, control.SetPaused(t.Context(), false))
+		h.awaitSize("web", limited(requests(800, 100*mi), 0, 200*mi))
+		h.awaitSize("killed", limited(before, 0, 400*mi))
+		stop()
+	}
+}
+
+func TestRevert(t *testing.T) {
+	h := newHarness(t)
+	declared := map[string]model.Size{
+		"plain":     limited(requests(1000, gi), 0, 2*gi),
+		"unlimited": requests(500, gi),
+		"crowded":   requests(2000, gi),
+		"healed":    limited(requests(100, 100*mi), 0, 200*mi),
+	}
+	for name, size := range declared {
+		h.pod(name, size)
+	}
+	h.start()
+	sized := map[string]model.Size{"plain": limited(requests(300, 400*mi), 0, gi), "unlimited": limited(requests(600, 400*mi), 0, gi), "crowded": requests(100, gi)}
+	h.publish(h.plan("plain", sized["plain"]), h.plan("unlimited", sized["unlimited"]), h.plan("crowded", sized["crowded"]))
+	h.oomKill("healed")
+	sized["healed"] = limited(declared["healed"], 0, 400*mi)
+	for name, size := range sized {
+		h.awaitSize(name, size)
+	}
+	h.pod("newcomer", requests(1000, gi))
+
+	revert := func(dryRun bool) string {
+		actions, err := h.control(h.name).Revert(t.Context(), &h.config, dryRun)
+		must(t, err)
+		return strings.ReplaceAll(report.Reverted(actions, false), h.name+"/", "")
+	}
+	const want = `Put back (3):
+  crowded  app: cpu request 100m → 2
+  plain  app: cpu request 300m → 1, memory request 400Mi → 1Gi, memory limit 1Gi → 2Gi
+  unlimited  app: cpu request 600m → 500m, memory request 400Mi → 1Gi, memory limit 1Gi → 16Gi
+`
+	preview := revert(true)
+	for name, size := range sized {
+		equal(t, name+" after a dry run", h.size(name), size)
+	}
+	_, paused, _ := h.control("").Paused(t.Context())
+	equal(t, "paused by a dry run", strings.Contains(strings.Join(paused, " ")+" ", h.name+" "), false)
+	equal(t, "the report", revert(false), preview)
+	for _, line := range append(strings.Split(want, "\n"),
+		"Needs a restart, which gives the pod its declared size (2):",
+		"  healed  app: memory limit 400Mi → 200Mi; the memory limit is not lowered to near what is in use",
+		"  unlimited  app: memory limit 16Gi → none; Kubernetes can't remove a request or a limit in place",
+		"Needs more room (1):",
+	) {
+		if !strings.Contains(preview, line+"\n") {
+			t.Errorf("no line %q in:\n%s", line, preview)
+		}
+	}
+	equal(t, "plain", h.size("plain"), declared["plain"])
+	equal(t, "its annotations", len(h.get("plain").Annotations), 0)
+	if again := revert(false); strings.Contains(again, "Put back") {
+		t.Errorf("a second revert changed something:\n%s", again)
+	}
+}
+
+func TestSwitchingAWorkloadOffRestoresItsPods(t *testing.T) {
+	h := newHarness(t)
+	set := &appsv1.StatefulSet{ObjectMeta: h.meta("db"), Spec: appsv1.StatefulSetSpec{
+		Selector: &metav1.LabelSelector{MatchLabels: map[string]string{"a": "b"}},
+		Template: corev1.PodTemplateSpec{
+			ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{"a": "b"}},
+			Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Image: "app:1"}}},
+		},
+	}}
+	h.create(set)
+	h.pod("db-0", requests(1000, gi), ownedBy("StatefulSet", "db"))
+	h.pod("other", requests(1000, gi))
+	h.publish(h.plan("db-0", requests(300, gi)), h.plan("other", requests(300, gi)))
+	h.start()
+	h.awaitSize("db-0", requests(300, gi))
+	h.awaitSize("other", requests(300, gi))
+
+	before := set.DeepCopy()
+	set.Annotations = map[string]string{model.KeyMode: "off"}
+	must(t, h.kube.Client.Patch(t.Context(), set, client.MergeFrom(before)))
+	h.awaitSize("db-0", requests(1000, gi))
+	h.awaitAction("db-0", "revert applied mode_off")
+	testenv.Eventually(t, "the annotations to go", func() bool { return len(h.get("db-0").Annotations) == 0 })
+	equal(t, "another workload", h.size("other"), requests(300, gi))
+}

@@ -1,0 +1,125 @@
+// Package heal answers an OOM kill at once, by raising the memory limit in place.
+// It works from the pod's status alone, so it needs neither a run nor the database.
+package heal
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/tare-k8s/tare/applier/internal/journal"
+	"github.com/tare-k8s/tare/applier/internal/podsize"
+	"github.com/tare-k8s/tare/applier/internal/stage"
+	"github.com/tare-k8s/tare/internal/guard"
+	"github.com/tare-k8s/tare/internal/kube"
+	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/sizing"
+)
+
+const (
+	actionType = "heal"
+	// recent is the age up to which a kill is healed here. An older one is the recommender's,
+	// which knows the limit of the time. It is above the kubelet's longest back-off.
+	recent = 15 * time.Minute
+	// actuation is how long a raise may take to reach the container. A kill within it was under the old limit.
+	actuation = 5 * time.Second
+)
+
+type healer struct{ *stage.Stage }
+
+// Setup watches for pods that show a recent OOM kill.
+func Setup(_ context.Context, s *stage.Stage) error {
+	h := healer{s}
+	return s.AddPodReconciler(stage.PodReconciler{Name: actionType, Reconcile: h.reconcile, Again: time.Minute, Concerns: func(pod *corev1.Pod) bool {
+		killed := func(status corev1.ContainerStatus) bool { return !h.killedAt(&status).IsZero() }
+		return slices.ContainsFunc(pod.Status.ContainerStatuses, killed) || slices.ContainsFunc(pod.Status.InitContainerStatuses, killed)
+	}})
+}
+
+// killedAt is the time of a container's latest OOM kill, if that is recent; else zero.
+func (h healer) killedAt(status *corev1.ContainerStatus) time.Time {
+	if status == nil {
+		return time.Time{}
+	}
+	for _, ended := range []*corev1.ContainerStateTerminated{status.State.Terminated, status.LastTerminationState.Terminated} {
+		if ended != nil && ended.Reason == "OOMKilled" && h.Clock.Since(ended.FinishedAt.Time) < recent {
+			return ended.FinishedAt.UTC()
+		}
+	}
+	return time.Time{}
+}
+
+// reconcile records each kill on the pod, and then raises the limit to what the record
+// calls for. So a pass that fails halfway is finished by the next, and none raises twice.
+func (h healer) reconcile(ctx context.Context, pod *corev1.Pod, subject guard.Subject) ([]model.Action, error) {
+	if subject.Mode() != model.ModeApply || !subject.Pod.Active() {
+		return nil, nil
+	}
+	for i := range subject.Pod.Containers {
+		// A container that is down has nothing to lose by a restart.
+		if c := &subject.Pod.Containers[i]; kube.Status(pod, c.Name) != nil && kube.Status(pod, c.Name).State.Running == nil {
+			c.RestartsOnResize = model.PerResource[bool]{}
+		}
+	}
+	p := guard.Propose(subject, guard.Urgent)
+	kills := map[string]model.Incidents{}
+	for i := range p.Containers {
+		c := &p.Containers[i]
+		at := h.killedAt(kube.Status(pod, c.Name))
+		if at.IsZero() {
+			c.Held, c.Notes = model.PerResource[bool]{true, true}, nil
+			continue
+		}
+		if r := h.Plans.Latest().Recommendation(subject.Pod.Workload(), c.Name); r != nil {
+			c.Known = c.Known.Merge(r.Incidents, subject.Now)
+		}
+		if kill, isNew := identify(c, at, podsize.Running(pod, c.Container).Limits.Memory); isNew {
+			kills[c.Name] = model.Incidents{Kills: []model.Kill{kill}}
+			c.Known = c.Known.Merge(kills[c.Name], subject.Now)
+		}
+		if c.From.Limits.Memory == 0 {
+			c.Hold(guard.Skip(model.CodeNoLimit, "the container has no memory limit to raise: its node ran out of memory"), model.Memory)
+		}
+		c.Held[model.CPU] = true
+		sizing.Heal(p, c)
+	}
+	podsize.StateOf(pod).Refusal.Avoid(p.Guard())
+
+	write := podsize.Write{
+		Type: actionType, Why: model.Note{Code: model.CodeOOM, Text: "the container was OOM-killed"}, Pod: pod, Proposal: p,
+		Before: func(pod *corev1.Pod) { podsize.RecordIncidents(pod, kills, subject.Now) },
+	}
+	actions, err := write.Do(ctx, h.Client())
+	return append(actions, obstacles(p)...), err
+}
+
+// identify pairs a kill with the limit that it was under, and reports whether the pod's record lacks it.
+func identify(c *guard.Change, at time.Time, running model.Bytes) (model.Kill, bool) {
+	kill := model.Kill{At: at, Limit: running}
+	for _, earlier := range c.Incidents.Kills {
+		if !earlier.At.Before(at) {
+			return kill, false
+		}
+		if at.Sub(earlier.At) < actuation {
+			kill.Limit = min(kill.Limit, earlier.Limit)
+		}
+	}
+	// If a run has seen the kill first, the limit may have been raised since.
+	if i := slices.IndexFunc(c.Known.Kills, func(k model.Kill) bool { return k.At.Equal(at) }); i >= 0 {
+		kill.Limit = min(kill.Limit, c.Known.Kills[i].Limit)
+	}
+	return kill, true
+}
+
+// obstacles lists what stood in the way. A probable leak needs a person, so it is a refusal, which makes an Event.
+func obstacles(p *guard.Proposal) []model.Action {
+	actions := slices.DeleteFunc(journal.Notes(p, actionType), func(a model.Action) bool { return a.Code == model.CodeOOM })
+	for i := range actions {
+		if actions[i].Code == model.CodeProbableLeak {
+			actions[i].Outcome = model.OutcomeRefused
+		}
+	}
+	return actions
+}

@@ -1,0 +1,101 @@
+package podsize
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/tare-k8s/tare/internal/guard"
+	"github.com/tare-k8s/tare/internal/kube"
+	"github.com/tare-k8s/tare/internal/model"
+)
+
+// State is what the reconcilers remember of a pod. It is kept on the pod, so that it survives a change of leader.
+type State struct {
+	Step    Step    `json:"step,omitzero"`
+	Refusal Refusal `json:"refusal,omitzero"`
+}
+
+// StateOf reads a pod's state. A mangled one only forgets a step or a refusal.
+func StateOf(pod *corev1.Pod) State {
+	s, _ := kube.Annotation[State](pod, model.KeyResizeState)
+	return s
+}
+
+// Save writes the state into the pod's annotations.
+func (s State) Save(pod *corev1.Pod) { kube.Annotate(pod, model.KeyResizeState, s) }
+
+// Step is the pod's latest step of a large shrink.
+type Step struct {
+	At time.Time `json:"at"`
+	// Canary is true if no other replica had yet run at the new size.
+	Canary bool `json:"canary,omitempty"`
+	// Before holds each container as it was.
+	Before map[string]Before `json:"before"`
+}
+
+// Before is what a container is compared with, and put back to, after a step.
+type Before struct {
+	Size     model.Size `json:"size"`
+	Restarts int32      `json:"restarts,omitempty"`
+	Pressure int32      `json:"pressure,omitempty"`
+	// Restarting is true if the step itself restarts the container, as the user allowed.
+	Restarting bool `json:"restarting,omitempty"`
+}
+
+// Refusal is the kubelet's latest no.
+type Refusal struct {
+	Count int       `json:"count"`
+	Until time.Time `json:"until"`
+	// Raised holds, for each resource that an infeasible resize raised, the total that was refused.
+	Raised model.Resources `json:"raised,omitzero"`
+	// Sizes is the latest infeasible size, whole.
+	Sizes []model.Size `json:"sizes,omitempty"`
+}
+
+// Remember notes an infeasible size, from the proposal that takes it back.
+func (r *Refusal) Remember(back *guard.Proposal) {
+	r.Sizes = back.Before()
+	asked, has := back.Pod.Footprint(r.Sizes), back.Pod.Footprint(back.Sizes())
+	for _, resource := range model.AllResources {
+		if a := asked.Get(resource); a > has.Get(resource) {
+			r.Raised.Set(resource, a)
+		}
+	}
+}
+
+// Avoid holds back whatever would repeat an infeasible size, or go beyond one.
+func (r Refusal) Avoid(p *guard.Proposal) {
+	why := guard.Skip(model.CodeInfeasible, "the kubelet has found this size infeasible")
+	for _, resource := range model.AllResources {
+		if least := r.Raised.Get(resource); least > 0 && p.Pod.Footprint(p.Sizes()).Get(resource) >= least {
+			for i := range p.Containers {
+				p.Containers[i].Hold(why, resource)
+			}
+		}
+	}
+	if slices.Equal(p.Sizes(), r.Sizes) {
+		p.HoldAll(why)
+	}
+}
+
+// Running is the size that a container really has, which may lag behind its spec.
+func Running(pod *corev1.Pod, c *model.Container) model.Size {
+	if status := kube.Status(pod, c.Name); status != nil && status.Resources != nil {
+		return kube.Size(*status.Resources)
+	}
+	return c.Current
+}
+
+// RecordIncidents adds to the incidents in a pod's annotation.
+func RecordIncidents(pod *corev1.Pod, added map[string]model.Incidents, now time.Time) {
+	all := map[string]model.Incidents{}
+	recorded, _ := kube.Annotation[map[string]model.Incidents](pod, model.KeyIncidents)
+	maps.Copy(all, recorded)
+	for container, incidents := range added {
+		all[container] = all[container].Merge(incidents, now)
+	}
+	kube.Annotate(pod, model.KeyIncidents, all)
+}

@@ -1,0 +1,121 @@
+package undo
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tare-k8s/tare/applier/internal/journal"
+	"github.com/tare-k8s/tare/applier/internal/live"
+	"github.com/tare-k8s/tare/applier/internal/podsize"
+	"github.com/tare-k8s/tare/internal/config"
+	"github.com/tare-k8s/tare/internal/guard"
+	"github.com/tare-k8s/tare/internal/kube"
+	"github.com/tare-k8s/tare/internal/model"
+)
+
+// Pods restores pods through a plain client.
+type Pods struct {
+	Client    client.Client
+	Abilities live.Abilities
+	Config    *config.Sizing
+	// Namespace is empty for all.
+	Namespace string
+	DryRun    bool
+	Now       time.Time
+
+	nodes      map[string]*corev1.Node
+	namespaces map[string]*model.Namespace
+}
+
+// Restore puts back every pod that it can, those that give room back first. It
+// goes on after a failure, which is among the actions and in the error.
+func (u Pods) Restore(ctx context.Context) ([]model.Action, error) {
+	pods, err := u.read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	requested := map[string]model.Resources{}
+	for i := range pods {
+		if pod := kube.Pod(&pods[i], nil, nil); pod.Phase != model.Finished {
+			requested[pod.Node] = requested[pod.Node].Add(pod.Footprint(pod.Sizes()))
+		}
+	}
+	var writes []podsize.Write
+	for i := range pods {
+		if touched(&pods[i]) {
+			write, _ := u.plan(&pods[i])
+			writes = append(writes, write)
+		}
+	}
+	slices.SortStableFunc(writes, func(a, b podsize.Write) int { return cmp.Compare(a.Proposal.Direction(), b.Proposal.Direction()) })
+
+	var actions []model.Action
+	for _, write := range writes {
+		done, failure := u.restoreOne(ctx, write.Pod)
+		actions, err = append(actions, done...), errors.Join(err, failure)
+		p := write.Proposal
+		total := requested[p.Pod.Node].Add(p.Growth())
+		if requested[p.Pod.Node] = total; failure == nil && p.Direction() != guard.Down && p.Pod.Node != "" && !total.Within(p.Room) {
+			why := model.Note{Code: model.CodeNeedsRoom, Text: "its node is too full: the kubelet applies the size once there is room, or a new pod gets it elsewhere"}
+			actions = append(actions, journal.About(p.Pod, "", actionType, model.OutcomeSkipped, why))
+		}
+	}
+	return actions, err
+}
+
+func (u *Pods) read(ctx context.Context) ([]corev1.Pod, error) {
+	var (
+		pods   corev1.PodList
+		nodes  corev1.NodeList
+		ranges corev1.LimitRangeList
+	)
+	for _, list := range []client.ObjectList{&pods, &ranges, &nodes} {
+		if err := u.Client.List(ctx, list, client.InNamespace(u.Namespace)); err != nil {
+			return nil, err
+		}
+	}
+	u.nodes, u.namespaces = map[string]*corev1.Node{}, map[string]*model.Namespace{}
+	for i := range nodes.Items {
+		u.nodes[nodes.Items[i].Name] = &nodes.Items[i]
+	}
+	for i := range ranges.Items {
+		ns := cmp.Or(u.namespaces[ranges.Items[i].Namespace], &model.Namespace{})
+		ns.LimitRanges = append(ns.LimitRanges, kube.LimitRanges(&ranges.Items[i])...)
+		u.namespaces[ranges.Items[i].Namespace] = ns
+	}
+	return pods.Items, nil
+}
+
+func (u Pods) plan(pod *corev1.Pod) (podsize.Write, []model.Action) {
+	subject := guard.Subject{
+		Pod: new(kube.Pod(pod, nil, model.Keys())), Namespace: cmp.Or(u.namespaces[pod.Namespace], &model.Namespace{}), Config: u.Config, Now: u.Now,
+	}
+	u.Abilities.Restrict(&subject, cmp.Or(u.nodes[pod.Spec.NodeName], &corev1.Node{}))
+	return restore(pod, subject, model.Note{Code: model.CodeOK})
+}
+
+func (u Pods) restoreOne(ctx context.Context, pod *corev1.Pod) (actions []model.Action, err error) {
+	err = retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+		write, left := u.plan(pod)
+		// Nothing is recorded in a dry run, but the API server still checks the resize.
+		c := u.Client
+		if u.DryRun {
+			c, write.After = client.NewDryRunClient(c), nil
+		}
+		done, err := write.Do(ctx, c)
+		if actions = append(done, left...); podsize.Overtaken(err) {
+			key := client.ObjectKeyFromObject(pod)
+			pod, actions = &corev1.Pod{}, nil
+			return cmp.Or(u.Client.Get(ctx, key, pod), err)
+		}
+		return err
+	})
+	return actions, client.IgnoreNotFound(err)
+}

@@ -1,0 +1,44 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/tare-k8s/tare/internal/model"
+)
+
+// Reverted sorts the actions of a revert into what is done, and what is left for the user.
+func Reverted(actions []model.Action, dryRun bool) string {
+	if len(actions) == 0 {
+		return "Nothing that Tare changed was found.\n"
+	}
+	done := "Put back"
+	if dryRun {
+		done = "Would be put back"
+	}
+	const restart, room, failed = "Needs a restart, which gives the pod its declared size", "Needs more room", "Failed"
+	lines := map[string][]string{}
+	for i := range actions {
+		a, title := &actions[i], failed
+		switch {
+		case a.Outcome == model.OutcomeApplied:
+			title = done
+		case a.Code == model.CodeNeedsRestart:
+			title = restart
+		case a.Code == model.CodeNeedsRoom:
+			title = room
+		}
+		name := "node " + a.Node
+		if a.Pod != "" {
+			name = a.Workload.Namespace + "/" + a.Pod
+		}
+		lines[title] = append(lines[title], fmt.Sprintf("  %s  %s\n", name, printable(a.Describe())))
+	}
+	var sections []string
+	for _, title := range []string{done, restart, room, failed} {
+		if len(lines[title]) > 0 {
+			sections = append(sections, fmt.Sprintf("%s (%d):\n%s", title, len(lines[title]), strings.Join(lines[title], "")))
+		}
+	}
+	return strings.Join(sections, "\n")
+}
