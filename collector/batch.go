@@ -27,20 +27,34 @@ func (p *pass) readBatch(ctx context.Context, after time.Time, window model.Span
 	constrain(b, &p.inventory, p.end.Add(-time.Hour))
 
 	var history []source.Kill
-	g, both := errgroup.WithContext(ctx)
+	g, reading := errgroup.WithContext(ctx)
 	g.Go(func() (err error) {
-		b.Nodes, err = p.source.Nodes(both, b.Span, p.inventory.Nodes)
+		b.Nodes, err = p.source.Nodes(reading, b.Span, p.inventory.Nodes)
 		return err
 	})
 	g.Go(func() (err error) {
-		history, err = p.source.OOMKills(both, b.Span)
+		history, err = p.source.OOMKills(reading, b.Span)
+		return err
+	})
+	g.Go(func() (err error) {
+		b.Startups, err = p.source.Startups(reading, b.Span)
 		return err
 	})
 	if err := g.Wait(); err != nil {
 		return nil, err
 	}
-	b.OOMKills = mergeKills(history, p.kills, window.To.Equal(p.end))
+	b.OOMKills = p.kills.merge(history, window.To.Equal(p.end))
+	dropUnmeasuredStarts(b)
 	return b, p.setLineages(ctx, b)
+}
+
+// dropUnmeasuredStarts is for a container that ended before it had a sample.
+func dropUnmeasuredStarts(b *model.Batch) {
+	measured := make(map[model.SeriesKey]bool, len(b.Series))
+	for i := range b.Series {
+		measured[b.Series[i].SeriesKey] = true
+	}
+	b.Startups = slices.DeleteFunc(b.Startups, func(s model.Startup) bool { return !measured[s.SeriesKey] })
 }
 
 // holdBack cuts off the trailing minutes after recent that have no memory sample.
@@ -104,26 +118,4 @@ func constrain(b *model.Batch, inv *model.Inventory, since time.Time) {
 			s.Samples[i].Constrained = !s.Samples[i].Empty() && b.Span.Minute(i).After(since)
 		}
 	}
-}
-
-// mergeKills joins the kills of history with those in the pods' statuses. The
-// statuses wait for the last batch, because history knows the limit of the time.
-func mergeKills(history []source.Kill, statuses []model.OOMKill, last bool) []model.OOMKill {
-	// A restart may follow its kill by the longest back-off, and then has to be scraped.
-	const slack = 8 * time.Minute
-	var kills []model.OOMKill
-	for _, h := range history {
-		same := func(k model.OOMKill) bool {
-			return k.SeriesKey == h.SeriesKey && !k.At.After(h.At) && h.At.Sub(k.At) <= slack
-		}
-		if h.Exact || !slices.ContainsFunc(statuses, same) {
-			kills = append(kills, h.OOMKill)
-		}
-	}
-	for _, s := range statuses {
-		if last && !slices.ContainsFunc(kills, func(k model.OOMKill) bool { return k.SeriesKey == s.SeriesKey && k.At.Equal(s.At) }) {
-			kills = append(kills, s)
-		}
-	}
-	return kills
 }

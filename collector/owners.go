@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/tare-k8s/tare/collector/internal/cluster"
 	"github.com/tare-k8s/tare/collector/internal/inventory"
 	"github.com/tare-k8s/tare/internal/model"
@@ -19,8 +21,17 @@ func (p *pass) readInventory(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	p.inventory, p.kills = inventory.Build(objects, graph, p.options.Keep), objects.OOMKills()
+	p.inventory = inventory.Build(objects, graph, p.options.Keep)
+	p.inventory.Namespaces = slices.DeleteFunc(p.inventory.Namespaces, p.outOfScope)
+	p.kills = newLiveKills(p.inventory.Pods, objects.OOMKills())
 	return nil
+}
+
+// outOfScope spares kube-system while it bears the marker that pauses every namespace.
+func (p *pass) outOfScope(ns model.Namespace) bool {
+	chosen := p.options.Collector.Namespaces
+	pausesAll := ns.Name == metav1.NamespaceSystem && ns.Pauses(model.KeyClusterPaused)
+	return len(chosen) > 0 && !slices.Contains(chosen, ns.Name) && !pausesAll
 }
 
 func (p *pass) fromPrometheus(ctx context.Context) (*inventory.Objects, *inventory.Graph, error) {

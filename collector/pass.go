@@ -23,8 +23,7 @@ type pass struct {
 	*Collector
 	now, end  time.Time
 	inventory model.Inventory
-	// kills are those that the pods' statuses show.
-	kills []model.OOMKill
+	kills     liveKills
 }
 
 func (c *Collector) pass(ctx context.Context, at time.Time) error {

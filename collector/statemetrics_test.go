@@ -2,9 +2,13 @@ package collector_test
 
 import (
 	"maps"
+	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/testenv"
@@ -62,11 +66,11 @@ var stateMetrics = map[string]float64{
 	"kube_pod_info pod=karpenter namespace=other node=n1":                                        1,
 	"kube_pod_container_info pod=karpenter namespace=other container=c image=karpenter/operator": 1,
 
-	"kube_replicaset_owner replicaset=web-1 owner_kind=Deployment owner_name=web": 1,
-	"kube_deployment_labels deployment=web label_example_com_team_name=pay":       1,
-	"kube_namespace_annotations annotation_tare_sh_mode=apply":                    1,
-	"kube_node_info namespace= node=n1 internal_ip=10.0.0.1":                      1,
-	"kube_node_status_allocatable namespace= node=n1 resource=cpu":                3.9,
+	"kube_replicaset_owner replicaset=web-1 owner_kind=Deployment owner_name=web":          1,
+	"kube_deployment_labels deployment=web label_example_com_team_name=pay":                1,
+	"kube_namespace_annotations annotation_tare_sh_mode=apply":                             1,
+	"kube_node_info namespace= node=n1 internal_ip=10.0.0.1 kubelet_version=v1.33.4-eks-1": 1,
+	"kube_node_status_allocatable namespace= node=n1 resource=cpu":                         3.9,
 
 	"kube_horizontalpodautoscaler_info horizontalpodautoscaler=h scaletargetref_kind=Deployment scaletargetref_name=web":                        1,
 	"kube_horizontalpodautoscaler_spec_target_metric horizontalpodautoscaler=h metric_name=cpu metric_target_type=utilization":                  50,
@@ -118,7 +122,7 @@ func TestInventoryFromStateMetrics(t *testing.T) {
 				Init: []model.Container{{Name: "migrate", Current: migrate, Declared: migrate, SidecarsBefore: 1}},
 			},
 		},
-		Nodes: []model.Node{{Name: "n1", Allocatable: model.Resources{CPU: 3900}, Addresses: []string{"10.0.0.1"}, Autoscaled: true}},
+		Nodes: []model.Node{{Name: "n1", Allocatable: model.Resources{CPU: 3900}, Addresses: []string{"10.0.0.1"}, Autoscaled: true, KeepsLimits: true}},
 		Namespaces: []model.Namespace{{
 			Name: "shop", Meta: model.Meta{Annotations: map[string]string{model.KeyMode: "apply"}},
 			HPAs: []model.HPA{{Name: "h", Target: web, Resource: model.CPU}, {Name: "h", Target: web, Resource: model.Memory, Container: "app"}},
@@ -141,5 +145,45 @@ func TestInventoryFromStateMetrics(t *testing.T) {
 			equal(t, "constrained in the last hour", r.sample("web", ago(59*time.Minute)).Constrained, true)
 			equal(t, "constrained before it", r.sample("web", ago(time.Hour)).Constrained, false)
 		})
+	}
+}
+
+func TestReadinessWithoutItsMetrics(t *testing.T) {
+	h := last(10 * time.Minute)
+	var series []testenv.Series
+	for pod := range strings.FieldsSeq("a-bare b-created c-pending d-ready e-unready") {
+		series = append(series, h.pod("pod="+pod, "")...)
+		if pod != "a-bare" {
+			series = append(series, h.gauge("kube_pod_created", "namespace=shop pod="+pod, 2000))
+		}
+	}
+	r := newRig(prometheus(t, series, []testenv.Series{
+		h.gauge("kube_pod_status_phase", "namespace=shop pod=c-pending phase=Pending", 1),
+		h.gauge("kube_pod_status_ready", "namespace=shop pod=d-ready condition=true", 1),
+		h.gauge("kube_pod_status_ready", "namespace=shop pod=e-unready condition=true", 0),
+	}).URL).once(t)
+	var since []time.Time
+	for _, pod := range r.inventory.Pods {
+		since = append(since, pod.ReadySince)
+	}
+	equal(t, "ready since", since, []time.Time{time.Unix(0, 0), time.Unix(2000, 0), {}, time.Unix(2000, 0), {}})
+}
+
+func TestTheClustersPauseReachesANamespacedInventory(t *testing.T) {
+	h := last(10 * time.Minute)
+	p := prometheus(t, h.pod("pod=web", ""), []testenv.Series{
+		h.gauge("kube_namespace_annotations", "namespace=kube-system annotation_tare_sh_cluster_paused=true", 1),
+		h.gauge("kube_namespace_annotations", "namespace=other annotation_tare_sh_cluster_paused=true", 1),
+	})
+	mark := func(value string) {
+		must(t, testenv.Cluster(t).Client.Patch(t.Context(), parse(t, "{apiVersion: v1, kind: Namespace, metadata: {name: kube-system}}"),
+			client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"annotations":{"`+model.KeyClusterPaused+`":`+value+`}}}`))))
+	}
+	mark(`"true"`)
+	defer mark("null")
+	for source, r := range map[string]*rig{"kube-state-metrics": newRig(p.URL), "Kubernetes": kubeRig(t, p.URL, "shop")} {
+		r.Collector.Namespaces = []string{"shop"}
+		others := slices.DeleteFunc(r.once(t).inventory.Namespaces, func(ns model.Namespace) bool { return ns.Name == "shop" })
+		equal(t, source, others, []model.Namespace{{Name: "kube-system", Meta: model.Meta{Annotations: map[string]string{model.KeyClusterPaused: "true"}}}})
 	}
 }

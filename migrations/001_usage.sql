@@ -96,6 +96,16 @@ CREATE TABLE tare_private.oom_kills (
     PRIMARY KEY (cluster, at, namespace, pod, container)
 );
 
+-- The highest CPU rate of a container's starts in one hour.
+CREATE TABLE tare_private.startups (
+    hour       timestamptz NOT NULL,
+    at         timestamptz NOT NULL,
+    cpu        bigint NOT NULL,
+    cluster_id integer NOT NULL,
+    series_id  integer NOT NULL,
+    PRIMARY KEY (cluster_id, hour, series_id)
+);
+
 CREATE TABLE tare_private.gaps (
     cluster   text NOT NULL,
     starts_at timestamptz NOT NULL,

@@ -24,9 +24,11 @@ CREATE TABLE tare_private.latest_runs (
     cluster           text PRIMARY KEY,
     run_id            bigint NOT NULL,
     accounted_through timestamptz NOT NULL, -- savings cover the time up to this
-    document          bytea NOT NULL        -- JSON lines, gzipped
+    document          bytea NOT NULL,       -- JSON lines, gzipped
+    state_at          timestamptz,          -- the latest time that a run decided for
+    state             bytea                 -- what that run hands to the next: JSON, gzipped
 );
-ALTER TABLE tare_private.latest_runs ALTER document SET STORAGE EXTERNAL;
+ALTER TABLE tare_private.latest_runs ALTER document SET STORAGE EXTERNAL, ALTER state SET STORAGE EXTERNAL;
 
 CREATE TABLE tare_private.workload_plans (
     cluster                 text NOT NULL,
@@ -189,3 +191,4 @@ CREATE TABLE tare_private.actions (
     after     jsonb
 );
 CREATE INDEX ON tare_private.actions (cluster, at);
+CREATE INDEX ON tare_private.actions (cluster, namespace, workload, at);

@@ -27,6 +27,7 @@ type Store struct {
 	loads     []model.NodeSample
 	kills     []model.OOMKill
 	killed    map[killKey]bool
+	startups  map[startupKey]model.Startup
 }
 
 type series struct {
@@ -48,9 +49,10 @@ type killKey struct {
 // New returns an empty store.
 func New() *Store {
 	return &Store{
-		ids:     map[model.SeriesKey]int32{},
-		samples: map[time.Time]model.Hours{},
-		killed:  map[killKey]bool{},
+		ids:      map[model.SeriesKey]int32{},
+		samples:  map[time.Time]model.Hours{},
+		killed:   map[killKey]bool{},
+		startups: map[startupKey]model.Startup{},
 	}
 }
 
@@ -99,6 +101,7 @@ func (s *Store) Write(_ context.Context, b model.Batch) error {
 			return !start.Add(time.Hour).After(horizon)
 		})
 	}
+	s.addStartups(b.Startups)
 	s.loads = slices.DeleteFunc(append(s.loads, b.Nodes...), func(n model.NodeSample) bool {
 		return n.Load1 == nil || !n.Minute.After(horizon)
 	})

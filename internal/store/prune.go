@@ -55,6 +55,7 @@ func (s *Store) prune(ctx context.Context, keep time.Duration) error {
 var pruneUsage = []string{
 	`DELETE FROM tare_private.hourly_samples WHERE cluster_id = @id AND hour < @cutoff`,
 	`DELETE FROM tare_private.hourly_summaries WHERE cluster_id = @id AND hour < @cutoff`,
+	`DELETE FROM tare_private.startups WHERE cluster_id = @id AND hour < @cutoff`,
 	`DELETE FROM tare_private.node_minutes WHERE cluster_id = @id AND minute <= @cutoff`,
 	`DELETE FROM tare_private.actions WHERE cluster = @cluster AND at < @cutoff`,
 }

@@ -97,6 +97,7 @@ func TestDecisionsComeBackWhole(t *testing.T) {
 		}
 		got, id, err := s.Decisions(t.Context())
 		must(t, err)
+		want.State = model.State{} // it is stored apart
 		same(t, "decisions", want, got)
 		latest, err := s.LatestRun(t.Context())
 		must(t, err)

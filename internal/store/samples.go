@@ -12,11 +12,7 @@ import (
 )
 
 // writeSamples seals each hour that the batch completes, and keeps the rest as minutes.
-func writeSamples(ctx context.Context, tx pgx.Tx, cluster int32, b *model.Batch) error {
-	ids, err := registerSeries(ctx, tx, cluster, b)
-	if err != nil {
-		return err
-	}
+func writeSamples(ctx context.Context, tx pgx.Tx, cluster int32, b *model.Batch, ids []int32) error {
 	for _, cut := range b.Cuts() {
 		if !cut.Completes {
 			return writeMinutes(ctx, tx, cluster, cut, b.Series, ids)

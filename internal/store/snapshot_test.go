@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -23,11 +24,15 @@ type contents struct {
 	Series map[string]model.Series
 	Hours  map[string]model.Summary
 	Kills  map[string]model.OOMKill
+	Starts map[string]model.Startup
 	Load   map[string]model.NodeLoad
 }
 
 func newContents(recent model.Span) contents {
-	return contents{recent, map[string]model.Series{}, map[string]model.Summary{}, map[string]model.OOMKill{}, map[string]model.NodeLoad{}}
+	return contents{
+		recent, map[string]model.Series{}, map[string]model.Summary{}, map[string]model.OOMKill{},
+		map[string]model.Startup{}, map[string]model.NodeLoad{},
+	}
 }
 
 func read(t *testing.T, s usageStore, from, at time.Time) (c contents) {
@@ -40,6 +45,9 @@ func read(t *testing.T, s usageStore, from, at time.Time) (c contents) {
 		}
 		for _, kill := range snap.OOMKills {
 			c.Kills[fmt.Sprint(kill.Pod, kill.At)] = kill
+		}
+		for _, start := range snap.Startups {
+			c.Starts[fmt.Sprint(start.Pod, start.At)] = start
 		}
 		for h, err := range snap.Hours {
 			must(t, err)
@@ -80,6 +88,10 @@ func randomUsage(r *rand.Rand) (all model.Batch, outage model.Span) {
 			if r.IntN(50) == 0 {
 				all.OOMKills = append(all.OOMKills, model.OOMKill{SeriesKey: s.SeriesKey, Lineage: s.Lineage, At: at.Add(-time.Second), Limit: model.GiB})
 			}
+			if r.IntN(15) == 0 && !sample.Empty() {
+				// Few rates, so that there are ties.
+				all.Startups = append(all.Startups, model.Startup{SeriesKey: s.SeriesKey, At: at, CPU: model.Amount(1+r.IntN(3)) * 1e6})
+			}
 			if r.IntN(10) == 0 {
 				all.Nodes = append(all.Nodes, model.NodeSample{Node: s.Pod, Minute: at, Load1: []*float64{nil, new(r.Float64())}[r.IntN(2)]})
 			}
@@ -107,6 +119,11 @@ func writeInPieces(t *testing.T, s usageStore, all model.Batch, outage model.Spa
 		for _, n := range all.Nodes {
 			if b.Span.Contains(n.Minute) {
 				b.Nodes = append(b.Nodes, n)
+			}
+		}
+		for _, start := range all.Startups {
+			if b.Span.Contains(start.At) {
+				b.Startups = append(b.Startups, start)
 			}
 		}
 		for _, kill := range all.OOMKills {
@@ -153,6 +170,14 @@ func expected(all model.Batch, from, at time.Time) contents {
 	for _, kill := range all.OOMKills {
 		if !kill.At.Before(from) && !kill.At.After(at) {
 			c.Kills[fmt.Sprint(kill.Pod, kill.At)] = kill
+		}
+	}
+	for _, start := range all.Startups {
+		beaten := slices.ContainsFunc(all.Startups, func(o model.Startup) bool {
+			return o.Pod == start.Pod && o.At.Hour() == start.At.Hour() && (o.CPU > start.CPU || o.CPU == start.CPU && o.At.Before(start.At))
+		})
+		if !beaten && !start.At.Before(from) && !start.At.After(to) {
+			c.Starts[fmt.Sprint(start.Pod, start.At)] = start
 		}
 	}
 	for _, n := range all.Nodes {

@@ -52,7 +52,14 @@ func (s *Store) write(ctx context.Context, tx pgx.Tx, b *model.Batch) error {
 	if !watermark.Equal(b.After) {
 		return model.ErrWatermarkMoved
 	}
-	if err := writeSamples(ctx, tx, cluster, b); err != nil {
+	ids, err := registerSeries(ctx, tx, cluster, b)
+	if err != nil {
+		return err
+	}
+	if err := writeSamples(ctx, tx, cluster, b, ids); err != nil {
+		return err
+	}
+	if err := writeStartups(ctx, tx, cluster, b, ids); err != nil {
 		return err
 	}
 	if err := writeNodes(ctx, tx, cluster, b.Nodes); err != nil {

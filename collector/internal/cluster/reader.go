@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"slices"
 	"time"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
@@ -114,9 +113,6 @@ func (r *Reader) Read(ctx context.Context) (*inventory.Objects, error) {
 			return nil, err
 		}
 	}
-	o.Namespaces = slices.DeleteFunc(o.Namespaces, func(ns *corev1.Namespace) bool {
-		return len(r.namespaces) > 0 && !slices.Contains(r.namespaces, ns.Name)
-	})
 	return o, nil
 }
 

@@ -28,6 +28,12 @@ func askNodes(g group, keys []string) func(*inventory.Objects) {
 				n.Status.Addresses = append(n.Status.Addresses, address)
 			}
 		}
+		for _, series := range *infos {
+			// For some minutes after an upgrade both versions show, and the older is the safe one.
+			if info := &node(series).Status.NodeInfo; !kube.KeepsLimits(info.KubeletVersion) {
+				info.KubeletVersion = label(series, "kubelet_version")
+			}
+		}
 		for _, series := range *capacity {
 			setQuantity(&node(series).Status.Capacity, label(series, "resource"), value(series))
 		}

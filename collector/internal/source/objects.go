@@ -90,7 +90,7 @@ func (s *Source) podsInUse(ctx context.Context, at time.Time) (*inventory.Object
 // objectsAt rebuilds Kubernetes' own types, so that both sources share one conversion.
 // Each ask function starts its queries, and returns the step that uses their results.
 func (s *Source) objectsAt(ctx context.Context, at time.Time, keep []string) (*inventory.Objects, error) {
-	keys := slices.Concat(keep, list(model.KeyOriginalResources, model.KeyKarpenterPool, kube.KeyKarpenterProvisioner))
+	keys := slices.Concat(keep, list(model.KeyOriginalResources, model.KeyIncidents, model.KeyKarpenterPool, kube.KeyKarpenterProvisioner))
 	g := s.group(ctx, s.at(at))
 	controllers := askControllers(g, func(q query) query { return q })
 	steps := []func(*inventory.Objects){

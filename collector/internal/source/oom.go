@@ -9,12 +9,8 @@ import (
 	"github.com/tare-k8s/tare/internal/model"
 )
 
-const (
-	// leadIn is the minutes read before a span, to tell a new kill from one that still shows.
-	leadIn = 2
-	// mostNamedPods keeps a query short; with more, whole namespaces are read.
-	mostNamedPods = 100
-)
+// leadIn is the minutes read before a span, to tell a new kill from one that still shows.
+const leadIn = 2
 
 // Kill is an OOM kill that kube-state-metrics showed, without its Lineage.
 type Kill struct {
@@ -40,15 +36,7 @@ func (s *Source) OOMKills(ctx context.Context, span model.Span) ([]Kill, error) 
 	slices.SortFunc(keys, compareKeys)
 	keys = slices.Compact(keys)
 
-	in.namespaces = nil
-	for _, key := range keys {
-		in.namespaces = append(in.namespaces, key.Namespace)
-		if len(keys) <= mostNamedPods {
-			in.pods = append(in.pods, key.Pod)
-		}
-	}
-	in.namespaces = slices.Compact(in.namespaces)
-	g = s.group(ctx, in)
+	g = s.group(ctx, in.of(keys))
 	endSeries, restartSeries, limitSeries := g.ask(lastEnded), g.ask(restarts), g.ask(memoryLimits)
 	if err := g.Wait(); err != nil {
 		return nil, err

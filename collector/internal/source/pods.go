@@ -27,8 +27,12 @@ var podFields = []podField{
 	{podClass, func(p *corev1.Pod, s *prom.SampleStream) {
 		p.Status.QOSClass = corev1.PodQOSClass(label(s, "qos_class"))
 	}},
-	{podReady, func(p *corev1.Pod, _ *prom.SampleStream) {
-		p.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
+	{podReady, func(p *corev1.Pod, s *prom.SampleStream) {
+		if value(s) > 0 {
+			setReady(p, corev1.ConditionTrue)
+		} else if p.Status.Conditions == nil {
+			setReady(p, corev1.ConditionFalse)
+		}
 	}},
 	{podReadyTime, func(p *corev1.Pod, s *prom.SampleStream) {
 		for i := range p.Status.Conditions {
@@ -72,12 +76,25 @@ func askPods(g group, keys []string) func(*inventory.Objects) {
 		}
 		o.Pods = slices.Collect(maps.Values(pods))
 		for _, pod := range o.Pods {
+			// Without the metric no pod would ever be past its start-up, and none would shrink.
+			if pod.Status.Conditions == nil && pod.Status.Phase == corev1.PodRunning {
+				setReady(pod, corev1.ConditionTrue)
+			}
 			// Their order isn't exported. With the sidecars first, the pod's footprint is not understated.
 			slices.SortStableFunc(pod.Spec.InitContainers, func(a, b corev1.Container) int {
 				return cmp.Compare(initRank(&a), initRank(&b))
 			})
 		}
 	}
+}
+
+// setReady dates the condition to the pod's creation, or long ago if that is unknown too.
+func setReady(pod *corev1.Pod, status corev1.ConditionStatus) {
+	since := pod.CreationTimestamp
+	if since.IsZero() {
+		since = metav1.Unix(0, 0)
+	}
+	pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: status, LastTransitionTime: since}}
 }
 
 func initRank(c *corev1.Container) int {

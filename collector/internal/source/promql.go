@@ -12,11 +12,12 @@ import (
 )
 
 // query describes `max by (by) (form(metric{match}) or ...)`. The maximum makes
-// duplicates count once, and nothing is joined in PromQL, where they would fail.
+// duplicates count once. PromQL joins only on all of a series' labels, since on fewer they would fail.
 type query struct {
 	metrics []string
 	match   string
 	// form wraps each selector, $m. $rate is the rate window, and $span the time that is read.
+	// For other metrics, $same is the matchers of $m, and $cluster those of the whole cluster.
 	form string
 	// by is nil for a query that isn't aggregated.
 	by []string
@@ -83,6 +84,28 @@ var (
 	anyUsage    = query{metrics: inUse.metrics, match: realContainer, by: []string{}}
 )
 
+// Start-ups, from cAdvisor. A container that starts gets a new series, or resets its
+// counter where the labels that tell its runs apart were dropped.
+const (
+	containerStart = "container_start_time_seconds$same"
+	containerAge   = "(time() - " + containerStart + ")"
+	// wasScraping is empty where every series is new because Prometheus' own history begins.
+	wasScraping = "(count($m offset 6m) or count(up$cluster offset 6m))"
+	// isYoung lasts a minute longer than a start-up, to take in the minute in which that ends.
+	isYoung = "($m unless $m offset 6m) and on () " + wasScraping + " or resets($m[6m]) > 0 or " + containerAge + " < 360 > 0"
+	// After an outage an old container's series is new too. Its age gives it away, or
+	// else its counter, which is more than ten minutes at this rate would add up to.
+	earlyRate = "(irate($m[5m]) > $m / 600) and ($m unless $m offset 5m or resets($m[5m]) > 0) unless ignoring (cpu) " + containerAge + " > 600"
+	// meanRate sees a burst before the first scrape. The start is in whole seconds, too coarse for an age under 5.
+	meanRate = "$m / (timestamp($m) - ignoring (cpu) group_left () " + containerStart + " >= 5 <= 300)"
+)
+
+var (
+	youngContainers     = ofContainer(realContainer, isYoung, cpuUsage.metrics...)
+	startBetweenScrapes = ofContainer(realContainer, "max_over_time(("+earlyRate+")[1m:10s])", cpuUsage.metrics...).finite()
+	startSinceCreation  = ofContainer(realContainer, "max_over_time(("+meanRate+")[1m:10s])", cpuUsage.metrics...).finite()
+)
+
 // Load and power. Of each list of meters, the first that has a value counts.
 var (
 	nodeLoad  = ofMachine("node_load1", "", "")
@@ -111,7 +134,7 @@ var (
 	podDeleted     = ofPod("kube_pod_deletion_timestamp", "")
 	podPhase       = ofPod("kube_pod_status_phase", isSet, "phase")
 	podClass       = ofPod("kube_pod_status_qos_class", isSet, "qos_class")
-	podReady       = ofPod("kube_pod_status_ready", isSet).where(`condition="true"`)
+	podReady       = ofPod("kube_pod_status_ready", "").where(`condition="true"`)
 	podReadyTime   = ofPod("kube_pod_status_ready_time", "")
 	podUnscheduled = ofPod("kube_pod_status_scheduled", isSet).where(`condition="false"`)
 	overheadCPU    = ofPod("kube_pod_overhead_cpu_cores", "")
@@ -134,7 +157,9 @@ func controllerOwner(kind string) query {
 // metaOf reads the allow-listed labels and annotations of a kind.
 func metaOf(kind string, keys []string) query {
 	prefix := "kube_" + strings.ToLower(kind)
-	q := query{metrics: list(prefix+"_labels", prefix+"_annotations"), by: list("namespace", "uid", nameLabel(kind)), global: kind == "Node"}
+	q := query{metrics: list(prefix+"_labels", prefix+"_annotations"), by: list("namespace", "uid", nameLabel(kind))}
+	// Whatever namespaces are chosen, kube-system may hold the cluster's pause marker.
+	q.global = kind == "Node" || kind == "Namespace"
 	for _, key := range keys {
 		q.by = append(q.by, "label_"+sanitise(key), "annotation_"+sanitise(key))
 	}
@@ -155,7 +180,7 @@ var (
 var (
 	namespaceCreated = query{metrics: list("kube_namespace_created")}
 
-	nodeInfo          = ofNode("kube_node_info", "internal_ip")
+	nodeInfo          = ofNode("kube_node_info", "internal_ip", "kubelet_version")
 	nodeAddresses     = ofNode("kube_node_status_addresses", "address")
 	nodeCapacity      = ofNode("kube_node_status_capacity", "resource")
 	nodeAllocatable   = ofNode("kube_node_status_allocatable", "resource")
@@ -188,6 +213,8 @@ func (s *Source) render(q query, in scope) string {
 	for _, selector := range s.selectors(q, in) {
 		terms = append(terms, strings.NewReplacer(
 			"$m", selector,
+			"$same", selector[strings.Index(selector, "{"):],
+			"$cluster", "{"+s.selector+"}",
 			"$rate", prom.Duration(s.rateWindow).String(),
 			"$span", prom.Duration(in.To.Sub(in.From)).String(),
 		).Replace(cmp.Or(q.form, "$m")))

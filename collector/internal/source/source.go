@@ -1,10 +1,11 @@
-// Package source reads usage, load, power, OOM kills and kube-state-metrics'
+// Package source reads usage, start-ups, load, power, OOM kills and kube-state-metrics'
 // view of the cluster from Prometheus, with a fixed number of set-based queries.
 package source
 
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -46,6 +47,23 @@ type scope struct {
 	step time.Duration
 	// namespaces is empty for all. pods narrows them, as a hint: others may be returned.
 	namespaces, pods []string
+}
+
+// mostNamedPods keeps a query short; with more, whole namespaces are read.
+const mostNamedPods = 100
+
+// of narrows a scope to some containers.
+func (in scope) of(keys []model.SeriesKey) scope {
+	in.namespaces, in.pods = nil, nil
+	for _, key := range keys {
+		in.namespaces = append(in.namespaces, key.Namespace)
+		if len(keys) <= mostNamedPods {
+			in.pods = append(in.pods, key.Pod)
+		}
+	}
+	slices.Sort(in.namespaces)
+	in.namespaces = slices.Compact(in.namespaces)
+	return in
 }
 
 func (s *Source) at(t time.Time) scope { return s.over(model.Span{From: t, To: t}) }

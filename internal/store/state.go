@@ -1,0 +1,49 @@
+package store
+
+import (
+	"bytes"
+	"compress/gzip"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// state stores what the next run starts from, unless a run for a later time has done so.
+// A time in the future counts as now, or one mistyped --at would shut out every run until then.
+func (p *publication) state(ctx context.Context) error {
+	var state bytes.Buffer
+	zip, err := gzip.NewWriterLevel(&state, gzip.BestSpeed)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(json.NewEncoder(zip).Encode(&p.decisions.State), zip.Close()); err != nil {
+		return fmt.Errorf("encode the state: %w", err)
+	}
+	_, err = p.tx.Exec(ctx, `UPDATE tare_private.latest_runs SET state = $3, state_at = least($2, now())
+		WHERE cluster = $1 AND (state_at IS NULL OR state_at <= $2)`, p.cluster, p.at, state.Bytes())
+	return err
+}
+
+// state stays zero for a time before the stored one, which holds what was not known then.
+func (r *reading) state(ctx context.Context) error {
+	var state []byte
+	err := r.tx.QueryRow(ctx, `SELECT state FROM tare_private.latest_runs WHERE cluster = $1 AND state_at <= $2`,
+		r.store.cluster, r.at).Scan(&state)
+	if errors.Is(err, pgx.ErrNoRows) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	zip, err := gzip.NewReader(bytes.NewReader(state))
+	if err == nil {
+		err = json.NewDecoder(zip).Decode(&r.State)
+	}
+	if err != nil {
+		return fmt.Errorf("decode the state of the latest run: %w", err)
+	}
+	return nil
+}
