@@ -9,6 +9,7 @@ import (
 
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/memstore"
+	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/report"
 	"github.com/tare-k8s/tare/recommender"
 )
@@ -28,30 +29,34 @@ func newScan() *cobra.Command {
 		if err != nil {
 			return misuse{err}
 		}
-		if err := e.needPrometheus(); err != nil {
-			return err
-		}
-		c, err := e.optionalCluster()
-		if err != nil {
-			return err
-		}
-		now := at.orNow()
-		if e.config.Collector.Backfill == config.Default().Collector.Backfill {
-			// Some zones need an hour or two more than 7 days.
-			e.config.Collector.Backfill = max(e.config.Collector.Backfill, now.Sub(recommender.From(&e.config, now)).Truncate(time.Hour))
-		}
-		history := memstore.New()
-		col, err := e.newCollector(history, c)
-		if err != nil {
-			return err
-		}
-		if err := col.Once(ctx, now); err != nil {
-			return err
-		}
-		decisions, err := recommender.Decide(ctx, history, &e.config, now)
+		decisions, err := e.scan(ctx, at.orNow())
 		if err != nil {
 			return err
 		}
 		return write(e.out, report.New(e.config.Cluster, &decisions))
 	}, config.GroupPrometheus, config.GroupKubernetes, config.GroupCollector, config.GroupSizing)
+}
+
+// scan reads a week from Prometheus into memory, and decides from that.
+func (e *env) scan(ctx context.Context, now time.Time) (model.Decisions, error) {
+	if err := e.needPrometheus(); err != nil {
+		return model.Decisions{}, err
+	}
+	c, err := e.optionalCluster()
+	if err != nil {
+		return model.Decisions{}, err
+	}
+	if e.config.Collector.Backfill == config.Default().Collector.Backfill {
+		// Some zones need an hour or two more than 7 days.
+		e.config.Collector.Backfill = max(e.config.Collector.Backfill, now.Sub(recommender.From(&e.config, now)).Truncate(time.Hour))
+	}
+	history := memstore.New()
+	col, err := e.newCollector(history, c)
+	if err != nil {
+		return model.Decisions{}, err
+	}
+	if err := col.Once(ctx, now); err != nil {
+		return model.Decisions{}, err
+	}
+	return recommender.Decide(ctx, history, &e.config, now)
 }

@@ -46,6 +46,9 @@ func Decide(snapshot *model.Snapshot, at time.Time, cfg *config.Sizing, labels [
 	c.track(snapshot.State)
 
 	d := model.Decisions{At: at, Through: snapshot.Recent.To, Strategy: cfg.Strategy, Workloads: c.recommendations(), State: c.state()}
+	d.Windows = model.Windows{
+		Zone: cfg.Zone.String(), Base: cfg.BaseWindow, MinHistory: cfg.MinHistory, LimitHistory: cfg.LimitHistory, StaleAfter: cfg.StaleAfter,
+	}
 	byName := func(a, b model.Node) int { return cmp.Compare(a.Name, b.Name) }
 	for _, node := range slices.SortedFunc(slices.Values(snapshot.Inventory.Nodes), byName) {
 		if node.Allocatable.CPU == 0 || node.Allocatable.Memory == 0 {

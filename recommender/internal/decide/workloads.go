@@ -98,6 +98,12 @@ func (c *cluster) size(pod *model.Pod, room model.Resources) []model.Recommendat
 			Evidence: e, Room: room,
 			Status: change.Notes.Status(), Reason: change.Notes.Reason(), Held: change.Held,
 			Declared: change.Declared, Admission: change.To, Static: static.Containers[i].To.Requests,
+			Notes: change.Notes, StaticNotes: static.Containers[i].Notes,
+		}
+		if e.StartupCPU > change.To.Requests.CPU.Amount() {
+			if cpu := sizing.Admission(subject, evidence).Containers[i].To.Requests.CPU; cpu > change.To.Requests.CPU {
+				rows[i].StartupRequest = cpu
+			}
 		}
 	}
 	return rows

@@ -1,0 +1,104 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tare-k8s/tare/internal/config"
+	"github.com/tare-k8s/tare/internal/explain"
+)
+
+const lastActions = 10
+
+func newExplain() *cobra.Command {
+	var at moment
+	cmd := &cobra.Command{
+		Use:   "explain NAMESPACE/[KIND/]WORKLOAD",
+		Short: "Show each step from samples to a workload's sizes, and the last actions",
+		Long: "Show each step from samples to a workload's sizes, and the last actions.\n\n" +
+			"With --database-url it explains the latest run, with the settings of that run.\n" +
+			"With only --prometheus-url it computes the sizes as `tare scan` does, and has no actions.",
+		Example: "  tare explain shop/web --database-url postgres://tare@localhost/tare\n" +
+			"  tare explain shop/StatefulSet/db -c postgres --prometheus-url http://localhost:9090",
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return errors.New("name one workload, as in `tare explain shop/web`")
+			}
+			return nil
+		},
+	}
+	container := cmd.Flags().StringP("container", "c", "", "explain only this container")
+	output := cmd.Flags().StringP("output", "o", "text", "format: text, json")
+	cmd.Flags().Var(&at, "at", "without a database, explain as of this RFC 3339 time")
+	return command(cmd, func(ctx context.Context, e *env) error {
+		write, err := explain.Writer(*output)
+		if err != nil {
+			return misuse{err}
+		}
+		target, err := explain.ParseTarget(e.args[0], *container)
+		if err != nil {
+			return misuse{err}
+		}
+		var x *explain.Explanation
+		switch stored := e.config.Database.URL != ""; {
+		case stored && !at.IsZero():
+			return misuse{errors.New("the database holds only the latest run: for --at, pass --prometheus-url and no --database-url")}
+		case stored:
+			x, err = e.explainLatestRun(ctx, target, at.orNow())
+		case e.config.Prometheus.URL != "":
+			x, err = e.explainScan(ctx, target, at.orNow())
+		default:
+			return required("database or Prometheus to read from", "database-url or --prometheus-url", "http://localhost:9090")
+		}
+		if errors.Is(err, explain.ErrAmbiguous) {
+			return misuse{err}
+		}
+		if err != nil {
+			return err
+		}
+		return write(e.out, x)
+	}, config.GroupDatabase, config.GroupPrometheus, config.GroupKubernetes, config.GroupCollector, config.GroupSizing)
+}
+
+// explainLatestRun only reads, so it doesn't migrate.
+func (e *env) explainLatestRun(ctx context.Context, target explain.Target, now time.Time) (*explain.Explanation, error) {
+	s, err := e.lazyStore()
+	if err != nil {
+		return nil, err
+	}
+	defer s.Close()
+	d, run, err := s.Decisions(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if run == 0 {
+		return nil, fmt.Errorf("the database has no run for cluster %q: check --cluster, or run `tare collect` and `tare recommend`", e.config.Cluster)
+	}
+	w, err := explain.Find(&d, target)
+	if err != nil {
+		return nil, err
+	}
+	actions, err := s.LastActions(ctx, w, target.Container, lastActions)
+	if err != nil {
+		return nil, err
+	}
+	x := explain.New(e.config.Cluster, &d, w, target.Container, now)
+	x.SetActions(actions)
+	return x, nil
+}
+
+func (e *env) explainScan(ctx context.Context, target explain.Target, now time.Time) (*explain.Explanation, error) {
+	d, err := e.scan(ctx, now)
+	if err != nil {
+		return nil, err
+	}
+	w, err := explain.Find(&d, target)
+	if err != nil {
+		return nil, err
+	}
+	return explain.New(e.config.Cluster, &d, w, target.Container, now), nil
+}

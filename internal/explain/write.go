@@ -1,0 +1,178 @@
+package explain
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+	"unicode"
+
+	"github.com/tare-k8s/tare/internal/model"
+)
+
+// mostPods keeps the text of a workload with hundreds of replicas readable.
+const mostPods = 10
+
+// Write puts an explanation in one format.
+type Write func(io.Writer, *Explanation) error
+
+// Writer finds a format by name.
+func Writer(format string) (Write, error) {
+	switch strings.ToLower(format) {
+	case "text":
+		return writeText, nil
+	case "json":
+		return writeJSON, nil
+	}
+	return nil, fmt.Errorf("unknown output format %q: choose text or json", format)
+}
+
+func writeJSON(w io.Writer, e *Explanation) error {
+	out := json.NewEncoder(w)
+	out.SetIndent("", "  ")
+	return out.Encode(e)
+}
+
+// page lines up the cells of consecutive lines.
+type page struct{ cells strings.Builder }
+
+// line keeps names and reasons, which others wrote, from sending control codes to the terminal.
+func (p *page) line(cells ...string) {
+	for i, cell := range cells {
+		if i > 0 {
+			p.cells.WriteByte('\t')
+		}
+		for _, r := range cell {
+			if unicode.IsControl(r) {
+				r = ' '
+			}
+			p.cells.WriteRune(r)
+		}
+	}
+	p.cells.WriteByte('\n')
+}
+
+func writeText(w io.Writer, e *Explanation) error {
+	var p page
+	p.line(fmt.Sprintf("%s/%s/%s in cluster %s", e.Namespace, e.Kind, e.Workload, e.Cluster))
+	p.line(fmt.Sprintf("Run of %s, with usage through %s", moment(e.ComputedAt), moment(e.UsageThrough)))
+	if e.Stale != nil {
+		p.line("STALE: " + *e.Stale)
+	}
+	for i := range e.Containers {
+		p.container(&e.Containers[i])
+	}
+	p.pods(e)
+	p.actions(e.Actions)
+	out := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	if _, err := io.WriteString(out, p.cells.String()); err != nil {
+		return err
+	}
+	return out.Flush()
+}
+
+func (p *page) container(c *Container) {
+	r := c.recommendation
+	p.line()
+	p.line(fmt.Sprintf("Container %s: %s, mode %s, status %s", r.Container, count(r.Replicas, "replica"), r.Mode, r.Status))
+	p.line()
+	p.line("", "", "DECLARED", "CURRENT", "THIS HOUR", "STATIC")
+	for _, res := range model.AllResources {
+		p.line("", title(res)+" request", setting(res, r.Declared.Requests), setting(res, r.Current.Requests),
+			setting(res, r.Admission.Requests), setting(res, r.Static))
+	}
+	for _, res := range model.AllResources {
+		p.line("", title(res)+" limit", setting(res, r.Declared.Limits), setting(res, r.Current.Limits), setting(res, r.Admission.Limits))
+	}
+	p.line()
+	p.line("", "", "CPU", "MEMORY", "OF THE HIGHEST REPLICA")
+	for _, s := range c.Steps {
+		if s.CPU != "" {
+			p.line("", s.Name, s.CPU, s.Memory, s.Text)
+		}
+	}
+	p.line()
+	for _, s := range c.Steps {
+		if s.CPU == "" {
+			p.line("", s.Name, s.Text)
+		}
+	}
+	if len(c.Rules)+len(c.StaticRules) == 0 {
+		p.line("", "Rules", "none changed the size")
+	}
+	p.rules("Rule", c.Rules)
+	p.rules("Rule (static)", c.StaticRules)
+}
+
+func (p *page) rules(name string, notes model.Notes) {
+	for _, n := range notes {
+		p.line("", name, fmt.Sprintf("%s: %s", n.Code, n.Text))
+	}
+}
+
+func (p *page) pods(e *Explanation) {
+	p.line()
+	if len(e.Pods) == 0 {
+		p.line("No pod runs on a known node.")
+		return
+	}
+	p.line(fmt.Sprintf("Pods, each with its own base and a share of its node's pool (%s)", e.Strategy))
+	for _, pod := range e.Pods[:min(len(e.Pods), mostPods)] {
+		p.line()
+		p.line(fmt.Sprintf("  %s on %s: %s", pod.Name, pod.Node, standing(&pod)))
+		for _, c := range pod.Containers {
+			name := "  "
+			if len(e.Containers) > 1 {
+				name += c.Name + " "
+			}
+			p.line("", name+"CPU", c.CPU)
+			p.line("", name+"Memory", c.Memory)
+			if limits := (model.Size{Limits: c.Current.Limits}).Changes(model.Size{Limits: c.Target.Limits}); limits != "" {
+				p.line("", name+"Limits", limits)
+			}
+			p.rules(name+"Rule", c.Rules)
+		}
+	}
+	if more := len(e.Pods) - mostPods; more > 0 {
+		p.line()
+		p.line(fmt.Sprintf("  and %d more, which -o json lists", more))
+	}
+}
+
+func standing(pod *Pod) string {
+	pool, eviction := fmt.Sprintf("a preview, as its mode is %s", pod.Mode), ""
+	if pod.Pool != nil {
+		pool = fmt.Sprintf("pool of %s and %s", amount(model.CPU, pod.Pool.Get(model.CPU)), amount(model.Memory, pod.Pool.Get(model.Memory)))
+	}
+	switch {
+	case pod.Evict:
+		eviction = "the node fits only without this pod"
+	case pod.EvictionOrder != nil:
+		eviction = fmt.Sprintf("candidate %d for eviction, as the node doesn't fit", *pod.EvictionOrder)
+	}
+	return sentences(pool, "eviction ranking "+string(pod.Ranking), eviction)
+}
+
+func (p *page) actions(actions []Action) {
+	if actions == nil {
+		return
+	}
+	p.line()
+	if len(actions) == 0 {
+		p.line("No actions are on record.")
+		return
+	}
+	p.line("Last actions, newest first")
+	p.line()
+	for _, a := range actions {
+		what, pod := a.Action+" "+string(a.Outcome), "-"
+		if a.Code != nil && *a.Code != model.CodeOK {
+			what += " (" + string(*a.Code) + ")"
+		}
+		if a.Pod != nil {
+			pod = *a.Pod
+		}
+		p.line("", moment(a.At), what, pod, a.Description)
+	}
+}
