@@ -96,6 +96,7 @@ func TestPropertiesOfRandomClusters(t *testing.T) {
 
 		r.Shuffle(len(w.pods), func(i, j int) { w.pods[i], w.pods[j] = w.pods[j], w.pods[i] })
 		slices.Reverse(w.nodes)
+		w.state = model.State{}
 		if diff := cmp.Diff(d.Decisions, w.decide(t).Decisions); diff != "" {
 			t.Fatalf("seed %d: the order of the input matters: %s", seed, diff)
 		}

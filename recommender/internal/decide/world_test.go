@@ -57,6 +57,8 @@ type world struct {
 	owners    []model.Owner
 	pods      []*testPod
 	kills     []model.OOMKill
+	// state is what the last decision left.
+	state model.State
 	// history is how far back samples are made.
 	history time.Duration
 }
@@ -144,6 +146,7 @@ func (w *world) decide(t fataler) decisions {
 		store.WriteInventory(ctx, inventory),
 		store.Write(ctx, batch),
 		store.Read(ctx, From(w.at, &w.config), w.at, func(s model.Snapshot) (err error) {
+			s.State = w.state
 			d.Decisions, err = Decide(&s, w.at, &w.config, []string{"team"})
 			return err
 		}),
@@ -152,6 +155,7 @@ func (w *world) decide(t fataler) decisions {
 			t.Fatal(err)
 		}
 	}
+	w.state = d.State
 	return d
 }
 

@@ -1,0 +1,34 @@
+package model
+
+import (
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+func read(t *testing.T, path string) string {
+	content, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(content)
+}
+
+func TestTheManualListsEveryCodeAndAnnotation(t *testing.T) {
+	const code, key = `(?m)^\s*(?:const )?Code\w+ +Code = "(\w+)"`, `(?m)^\s*Key\w+ += "(.+)"`
+	for _, c := range []struct{ source, declaration, page string }{
+		{"code.go", code, "reasons.md"}, {"nodecode.go", code, "eviction.md"}, {"keys.go", key, "annotations.md"},
+	} {
+		manual := read(t, "../../docs/"+c.page)
+		names := regexp.MustCompile(c.declaration).FindAllStringSubmatch(read(t, c.source), -1)
+		if len(names) < 10 {
+			t.Errorf("only %d names were found in %s", len(names), c.source)
+		}
+		for _, name := range names {
+			if !strings.Contains(manual, "`"+name[1]+"`") {
+				t.Errorf("docs/%s lacks %s", c.page, name[1])
+			}
+		}
+	}
+}
