@@ -47,10 +47,28 @@ func keepLimitInUse(p *Proposal) {
 	}
 }
 
+// surelyWithin is the most that can be written under a ceiling that was read. One
+// such as 1.1Gi is no whole number of bytes, and was rounded up on its way here.
+func surelyWithin(r model.Resource, ceiling model.Amount) model.Amount {
+	if r == model.CPU || ceiling%1024 == 0 || ceiling%1e6 == 0 || ceiling < r.Step() {
+		return ceiling
+	}
+	return ceiling / r.Step() * r.Step()
+}
+
+// mostRequest is the highest request under the proposed limit; 0 if there is no limit.
+func (c *Change) mostRequest(r model.Resource) model.Amount {
+	limit := c.To.Limits.Get(r)
+	if limit != c.From.Limits.Get(r) {
+		return limit
+	}
+	return max(surelyWithin(r, limit), min(c.From.Requests.Get(r), limit))
+}
+
 func requestWithinLimit(p *Proposal) {
 	p.each(func(c *Change, r model.Resource) {
-		if limit := c.To.Limits.Get(r); limit > 0 && c.To.Requests.Get(r) > limit {
-			p.Cap(c, r, limit, Clamp(model.CodeAtLimit, "the %s request stops at the limit of %s", r, r.Format(limit)))
+		if most := c.mostRequest(r); most > 0 && c.To.Requests.Get(r) > most {
+			p.Cap(c, r, most, Clamp(model.CodeAtLimit, "the %s request stops at the limit of %s", r, r.Format(most)))
 		}
 	})
 }
@@ -89,6 +107,7 @@ func lastResort(p *Proposal) {
 			p.HoldAll(Skip(model.CodeLimitRange, "the pod is outside LimitRange %s, which refuses any resize", it.Name))
 		}
 	})
+	olderThanQuota(p)
 	if p.Pod.ClassWith(p.Sizes()) != p.Pod.ClassWith(p.Before()) {
 		p.HoldAll(Skip(model.CodeQoSClass, "the resize would change the pod's QoS class"))
 	}
@@ -108,7 +127,7 @@ func (p *Proposal) broken(r model.Resource) (why model.Note) {
 				why = Skip(model.CodeQuota, "no new size of %s fits both ResourceQuota %s and the other rules", r, q.Name)
 			}
 		}
-		if request, limit := c.To.Requests.Get(r), c.To.Limits.Get(r); limit > 0 && (request > limit || request == 0 && limit != c.From.Limits.Get(r)) {
+		if request, limit := c.To.Requests.Get(r), c.To.Limits.Get(r); limit > 0 && (request > c.mostRequest(r) || request == 0 && limit != c.From.Limits.Get(r)) {
 			why = Skip(model.CodeAtLimit, "no %s request fits both the limit and the other rules", r)
 		}
 		if unsafe := p.unsafeLimit(c); r == model.Memory && unsafe != (model.Note{}) {

@@ -80,9 +80,7 @@ func limitsWithinRanges(p *Proposal) {
 			if it.PerPod {
 				limit = it.podLimit(c, p.Pod.Total(p.Sizes()).Limits.Get(it.r))
 			} else if limit > 0 {
-				if limit = max(limit, it.least); it.most > 0 {
-					limit = min(limit, it.most)
-				}
+				limit = it.containerLimit(c)
 			}
 			if limit != c.To.Limits.Get(it.r) {
 				p.ChangeLimit(c, it.r, limit, it.note())
@@ -91,13 +89,25 @@ func limitsWithinRanges(p *Proposal) {
 	})
 }
 
+// containerLimit brings a proposed limit within range.
+func (it item) containerLimit(c *Change) model.Amount {
+	limit, most := max(c.To.Limits.Get(it.r), it.least), surelyWithin(it.r, it.most)
+	if from := c.From.Limits.Get(it.r); from <= it.most {
+		most = max(most, from)
+	}
+	if most == 0 {
+		return limit
+	}
+	return min(limit, most)
+}
+
 // podLimit moves one container's limit back toward what it was, as far as the pod's total is out of range.
 func (it item) podLimit(c *Change, total model.Amount) model.Amount {
-	from, to := c.From.Limits.Get(it.r), c.To.Limits.Get(it.r)
+	from, to, most := c.From.Limits.Get(it.r), c.To.Limits.Get(it.r), surelyWithin(it.r, it.most)
 	switch {
-	case it.most > 0 && total > it.most && to > from && from > 0:
-		return max(from, to-(total-it.most))
-	case it.most > 0 && total > it.most && from == 0, total < it.least && from == 0:
+	case most > 0 && total > most && to > from && from > 0:
+		return max(from, to-(total-most))
+	case most > 0 && total > most && from == 0, total < it.least && from == 0:
 		return 0
 	case total < it.least && to < from:
 		return min(from, to+it.least-total)
@@ -125,7 +135,7 @@ func requestsWithinRanges(p *Proposal) {
 // result is the same when it is the size that the next pass starts from.
 func (it item) fitPodRequests(p *Proposal) {
 	total := p.Pod.Total(p.Sizes())
-	if excess := total.Requests.Get(it.r) - it.most; it.most > 0 && excess > 0 {
+	if excess := total.Requests.Get(it.r) - surelyWithin(it.r, it.most); it.most > 0 && excess > 0 {
 		p.takeBackRequests(it.r, excess, it.note())
 	}
 	short := it.leastFor(total.Limits.Get(it.r)) - total.Requests.Get(it.r)
@@ -136,7 +146,7 @@ func (it item) fitPodRequests(p *Proposal) {
 		for i := range p.Containers {
 			c := &p.Containers[i]
 			request, most := c.To.Requests.Get(it.r), c.From.Requests.Get(it.r)
-			if limit := c.To.Limits.Get(it.r); beyond || limit > 0 && limit < most {
+			if limit := c.mostRequest(it.r); beyond || limit > 0 && limit < most {
 				most = limit
 			}
 			if given := min(most-request, short); given > 0 && !c.Held[it.r] {

@@ -1,6 +1,10 @@
 package guard
 
-import "github.com/tare-k8s/tare/internal/model"
+import (
+	"slices"
+
+	"github.com/tare-k8s/tare/internal/model"
+)
 
 // bestEffortUnderQuota keeps a pod in its class, since a quota's scope may tell the classes apart.
 func bestEffortUnderQuota(p *Proposal) {
@@ -45,6 +49,24 @@ func withinQuota(p *Proposal) {
 				p.Cap(c, r, from, why)
 			}
 		})
+	}
+}
+
+// olderThanQuota leaves a pod that lacks a value that a quota counts, as the quota refuses to resize it.
+// Healing and undoing still try, since the quota's scopes may not cover the pod.
+func olderThanQuota(p *Proposal) {
+	if p.Stage != InPlace {
+		return
+	}
+	for _, q := range p.Namespace.Quotas {
+		for _, r := range model.AllResources {
+			lacks := func(s model.Size) bool {
+				return q.Requests[r] && s.Requests.Get(r) == 0 || q.Limits[r] && s.Limits.Get(r) == 0
+			}
+			if slices.ContainsFunc(p.Sizes(), lacks) || slices.ContainsFunc(p.Pod.Init, func(c model.Container) bool { return lacks(c.Current) }) {
+				p.HoldAll(Skip(model.CodeQuota, "ResourceQuota %s refuses any resize, as a container lacks the %s request or limit that it counts", q.Name, r))
+			}
+		}
 	}
 }
 

@@ -3,6 +3,8 @@ package live
 import (
 	"context"
 	"errors"
+	"slices"
+	"strings"
 	"time"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
@@ -128,6 +130,8 @@ func (c *Cluster) namespace(ctx context.Context, name string) (*model.Namespace,
 	for i := range quotas.Items {
 		ns.Quotas = append(ns.Quotas, kube.Quota(&quotas.Items[i]))
 	}
+	// The cache lists in any order, and the same pod must get the same size each time.
+	slices.SortStableFunc(ns.LimitRanges, func(a, b model.LimitRange) int { return strings.Compare(a.Name, b.Name) })
 	var err error
 	ns.VPAs, err = c.vpas(ctx, name)
 	return ns, err
