@@ -28,21 +28,47 @@ func (h *harness) oomKill(name string) {
 	})
 }
 
+// comeBack reports that a raised container runs again, and waits until the healer has seen its nudge arrive.
+func (h *harness) comeBack(name string) {
+	h.t.Helper()
+	nudged := h.size(name).Limits.Memory + mi
+	h.report(name, func(s *corev1.PodStatus) {
+		s.ContainerStatuses[0].State = corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}
+	})
+	testenv.Eventually(h.t, "the nudge to arrive", func() bool {
+		return h.size(name).Limits.Memory == nudged && h.get(name).Annotations[model.KeyResizeState] == ""
+	})
+}
+
 func TestOOMKillsDoubleTheLimitUntilItLooksLikeALeak(t *testing.T) {
 	h := newHarness(t)
 	h.pod("web", limited(requests(100, 100*mi), 0, 200*mi))
 	h.start()
-	for _, limit := range []model.Bytes{400 * mi, 800 * mi, 1600 * mi} {
+	for _, limit := range []model.Bytes{400 * mi, 802 * mi, 1606 * mi} {
 		h.oomKill("web")
 		h.awaitSize("web", limited(requests(100, 100*mi), 0, limit))
+		h.comeBack("web")
 	}
 	h.oomKill("web")
 	h.awaitAction("web", "heal refused probable_leak")
-	equal(t, "resizes", len(h.written("pods/web/resize 200")), 3)
+	equal(t, "resizes", len(h.written("pods/web/resize 200")), 6)
 
 	// A plan that knows nothing of the kills must not take the raises back.
 	h.pass("later", h.plan("web", limited(requests(100, 100*mi), 0, 400*mi)))
-	equal(t, "limit", h.size("web").Limits.Memory, 1600*mi)
+	equal(t, "limit", h.size("web").Limits.Memory, 1607*mi)
+}
+
+// A real kubelet leaves the pod's cgroup as it is when it resizes a container that is down.
+func TestKillsBeforeARaiseReachesThePodAreNoLeak(t *testing.T) {
+	h := newHarness(t)
+	h.pod("web", limited(requests(100, 100*mi), 0, 200*mi))
+	h.start()
+	for range 7 {
+		h.oomKill("web")
+		h.awaitSize("web", limited(requests(100, 100*mi), 0, 400*mi))
+	}
+	h.awaitAction("web", "heal refused needs_restart")
+	equal(t, "resizes", len(h.written("pods/web/resize 200")), 1)
 }
 
 func TestHealing(t *testing.T) {

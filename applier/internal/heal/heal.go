@@ -4,6 +4,7 @@ package heal
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -65,9 +66,13 @@ func (h healer) reconcile(ctx context.Context, pod *corev1.Pod, subject guard.Su
 	}
 	p := guard.Propose(subject, guard.Urgent)
 	kills := map[string]model.Incidents{}
+	state, open := podsize.StateOf(pod), raises{}
+	maps.Copy(open, state.Raises)
+	why := model.Note{Code: model.CodeOOM, Text: "the container was OOM-killed"}
 	for i := range p.Containers {
 		c := &p.Containers[i]
-		at := h.killedAt(kube.Status(pod, c.Name))
+		status := kube.Status(pod, c.Name)
+		at := h.killedAt(status)
 		if at.IsZero() {
 			c.Held, c.Notes = model.PerResource[bool]{true, true}, nil
 			continue
@@ -75,7 +80,8 @@ func (h healer) reconcile(ctx context.Context, pod *corev1.Pod, subject guard.Su
 		if r := h.Plans.Latest().Recommendation(subject.Pod.Workload(), c.Name); r != nil {
 			c.Known = c.Known.Merge(r.Incidents, subject.Now)
 		}
-		if kill, isNew := identify(c, at, podsize.Running(pod, c.Container).Limits.Memory); isNew {
+		limit := open.inForce(status, podsize.Running(pod, c.Container).Limits.Memory)
+		if kill, isNew := identify(c, at, limit); isNew {
 			kills[c.Name] = model.Incidents{Kills: []model.Kill{kill}}
 			c.Known = c.Known.Merge(kills[c.Name], subject.Now)
 		}
@@ -83,13 +89,22 @@ func (h healer) reconcile(ctx context.Context, pod *corev1.Pod, subject guard.Su
 			c.Hold(guard.Skip(model.CodeNoLimit, "the container has no memory limit to raise: its node ran out of memory"), model.Memory)
 		}
 		c.Held[model.CPU] = true
-		sizing.Heal(p, c)
+		if sizing.Heal(p, c); open.nudge(p, c, status) {
+			why.Text = "the container was raised while it was down, and the kubelet lifts the pod's limit only for one that runs"
+		}
 	}
-	podsize.StateOf(pod).Refusal.Avoid(p.Guard())
+	state.Refusal.Avoid(p.Guard())
+	for i := range p.Containers {
+		open.track(p, &p.Containers[i], kube.Status(pod, p.Containers[i].Name))
+	}
+	state.Raises = open
 
 	write := podsize.Write{
-		Type: actionType, Why: model.Note{Code: model.CodeOOM, Text: "the container was OOM-killed"}, Pod: pod, Proposal: p,
-		Before: func(pod *corev1.Pod) { podsize.RecordIncidents(pod, kills, subject.Now) },
+		Type: actionType, Why: why, Pod: pod, Proposal: p,
+		Before: func(pod *corev1.Pod) {
+			podsize.RecordIncidents(pod, kills, subject.Now)
+			state.Save(pod)
+		},
 	}
 	actions, err := write.Do(ctx, h.Client())
 	return append(actions, obstacles(p)...), err
@@ -113,11 +128,11 @@ func identify(c *guard.Change, at time.Time, running model.Bytes) (model.Kill, b
 	return kill, true
 }
 
-// obstacles lists what stood in the way. A probable leak needs a person, so it is a refusal, which makes an Event.
+// obstacles lists what stood in the way. What needs a person is a refusal, which makes an Event.
 func obstacles(p *guard.Proposal) []model.Action {
 	actions := slices.DeleteFunc(journal.Notes(p, actionType), func(a model.Action) bool { return a.Code == model.CodeOOM })
 	for i := range actions {
-		if actions[i].Code == model.CodeProbableLeak {
+		if actions[i].Code == model.CodeProbableLeak || actions[i].Code == model.CodeNeedsRestart {
 			actions[i].Outcome = model.OutcomeRefused
 		}
 	}

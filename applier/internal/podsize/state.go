@@ -16,6 +16,8 @@ import (
 type State struct {
 	Step    Step    `json:"step,omitzero"`
 	Refusal Refusal `json:"refusal,omitzero"`
+	// Raises holds, by container, the OOM raises that are not yet known to have reached the pod's cgroup.
+	Raises map[string]Raise `json:"raises,omitempty"`
 }
 
 // StateOf reads a pod's state. A mangled one only forgets a step or a refusal.
@@ -43,6 +45,16 @@ type Before struct {
 	Pressure int32      `json:"pressure,omitempty"`
 	// Restarting is true if the step itself restarts the container, as the user allowed.
 	Restarting bool `json:"restarting,omitempty"`
+}
+
+// Raise is a memory limit on its way up.
+type Raise struct {
+	// From and Restarts are the container's limit and restart count before it.
+	From     model.Bytes `json:"fromBytes"`
+	Restarts int32       `json:"restarts,omitempty"`
+	// Sent is the latest limit written while the container ran, and SentIn the restart count of that run.
+	Sent   model.Bytes `json:"sentBytes,omitempty"`
+	SentIn int32       `json:"sentIn,omitempty"`
 }
 
 // Refusal is the kubelet's latest no.
