@@ -22,7 +22,7 @@ func TestBadInputGetsOneClearMessage(t *testing.T) {
 	closed := httptest.NewServer(nil)
 	closed.Close()
 	empty, database := testenv.Prometheus(t).URL, testenv.Database(t)
-	tare(t, "migrate", "--database-url", database)
+	testenv.Tare(t, "migrate", "--database-url", database)
 	file := filepath.Join(t.TempDir(), "tare.yaml")
 	if err := os.WriteFile(file, []byte("sizing:\n  modus: apply\n"), 0o600); err != nil {
 		t.Fatal(err)
@@ -49,9 +49,9 @@ func TestBadInputGetsOneClearMessage(t *testing.T) {
 		"no PostgreSQL":           {[]string{"run", "--prometheus-url", empty, "--postgres-bin", t.TempDir()}, 2, "apt install postgresql"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			p := start(t, c.args...)
-			exit, message := p.wait(), regexp.MustCompile(`(?m)^.*level=INFO.*\n`).ReplaceAllString(p.stderr.String(), "")
-			if exit != c.exit || !strings.Contains(message, c.want) || strings.Count(message, "\n") != 1 || strings.Contains(p.stderr.String(), secret) || p.stdout.String() != "" {
+			p := testenv.StartTare(t, c.args...)
+			exit, message := p.Wait(), regexp.MustCompile(`(?m)^.*level=INFO.*\n`).ReplaceAllString(p.Stderr(), "")
+			if exit != c.exit || !strings.Contains(message, c.want) || strings.Count(message, "\n") != 1 || strings.Contains(p.Stderr(), secret) || p.Stdout() != "" {
 				t.Errorf("exit %d, want %d and one line with %q and no credential", exit, c.exit, c.want)
 			}
 		})

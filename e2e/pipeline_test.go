@@ -74,7 +74,7 @@ func (f *fixture) pod(p fixturePod, end time.Time) {
 
 func promValue(t *testing.T, prom *testenv.Prom, expression string, at time.Time) float64 {
 	t.Helper()
-	_, body := get(t, prom.URL+"/api/v1/query?"+url.Values{"query": {expression}, "time": {at.Format(time.RFC3339)}}.Encode())
+	_, body := testenv.Get(t, prom.URL+"/api/v1/query?"+url.Values{"query": {expression}, "time": {at.Format(time.RFC3339)}}.Encode())
 	var reply struct {
 		Data struct{ Result []struct{ Value [2]any } }
 	}
@@ -114,7 +114,7 @@ func TestFromPrometheusToRecommendations(t *testing.T) {
 	prom.Load(t, f)
 
 	scan := func(t *testing.T, at time.Time) rows {
-		return parseRows(t, tare(t, "scan", "--prometheus-url", prom.URL, "--at", at.Format(time.RFC3339), "-o", "json"))
+		return parseRows(t, testenv.Tare(t, "scan", "--prometheus-url", prom.URL, "--at", at.Format(time.RFC3339), "-o", "json"))
 	}
 	scanned := scan(t, end)
 
@@ -168,7 +168,7 @@ func TestFromPrometheusToRecommendations(t *testing.T) {
 		if row := scanned["brief"]; row["status"] != "too_little_data" || row["cpu_request_millicores"] != 2000.0 {
 			t.Errorf("got %v", row)
 		}
-		if table := tare(t, "scan", "--prometheus-url", prom.URL, "--at", end.Format(time.RFC3339)); !strings.Contains(table, "too little data") {
+		if table := testenv.Tare(t, "scan", "--prometheus-url", prom.URL, "--at", end.Format(time.RFC3339)); !strings.Contains(table, "too little data") {
 			t.Errorf("the table gives no reason:\n%s", table)
 		}
 	})
@@ -180,12 +180,12 @@ func TestFromPrometheusToRecommendations(t *testing.T) {
 	for name, create := range databases {
 		t.Run(name+" agrees with scan", func(t *testing.T) {
 			database := create(t)
-			tare(t, "migrate", "--database-url", database)
+			testenv.Tare(t, "migrate", "--database-url", database)
 			for _, at := range []time.Time{end.Add(-90 * time.Minute), end.Add(-time.Minute), end, end} {
-				tare(t, "collect", "--once", "--at", at.Format(time.RFC3339), "--database-url", database, "--prometheus-url", prom.URL)
+				testenv.Tare(t, "collect", "--once", "--at", at.Format(time.RFC3339), "--database-url", database, "--prometheus-url", prom.URL)
 			}
-			tare(t, "recommend", "--once", "--at", end.Format(time.RFC3339), "--database-url", database)
-			stored := parseRows(t, query[string](t, database, `SELECT json_agg(r)::text FROM tare.workload_recommendations r`))
+			testenv.Tare(t, "recommend", "--once", "--at", end.Format(time.RFC3339), "--database-url", database)
+			stored := parseRows(t, testenv.Query[string](t, database, `SELECT json_agg(r)::text FROM tare.workload_recommendations r`))
 			for _, row := range stored {
 				at, _ := time.Parse(time.RFC3339, row["computed_at"].(string))
 				row["computed_at"] = at.UTC().Format(time.RFC3339)
@@ -193,10 +193,10 @@ func TestFromPrometheusToRecommendations(t *testing.T) {
 			if diff := cmp.Diff(scanned, stored); diff != "" || len(stored) != 3 {
 				t.Errorf("%d rows: %s", len(stored), diff)
 			}
-			if n := query[int](t, database, `SELECT count(*) FROM tare.pod_recommendations WHERE node = 'n1'`); n != 2 {
+			if n := testenv.Query[int](t, database, `SELECT count(*) FROM tare.pod_recommendations WHERE node = 'n1'`); n != 2 {
 				t.Errorf("%d pods are planned, want 2", n)
 			}
-			hypertables := query[bool](t, database, `SELECT count(*) > 0 FROM pg_extension WHERE extname = 'timescaledb'`)
+			hypertables := testenv.Query[bool](t, database, `SELECT count(*) > 0 FROM pg_extension WHERE extname = 'timescaledb'`)
 			if hypertables != (name == "TimescaleDB") {
 				t.Errorf("TimescaleDB in use: %v", hypertables)
 			}

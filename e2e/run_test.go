@@ -46,7 +46,7 @@ func TestRunResizesThePodsThatOptedIn(t *testing.T) {
 	}
 	const connect = `connect="psql '(\S+)'"`
 
-	p := start(t, args...)
+	p := testenv.StartTare(t, args...)
 	testenv.Eventually(t, "both pods to run at their usage", func() bool {
 		for i, pod := range pods("chosen") {
 			running := pod.Status.ContainerStatuses[0].Resources.Requests
@@ -57,25 +57,25 @@ func TestRunResizesThePodsThatOptedIn(t *testing.T) {
 		return true
 	})
 	for path, want := range map[string]string{"/healthz": "ok", "/readyz": "ok", "/metrics": `tare_recommender_runs_total{result="succeeded"}`} {
-		if status, body := p.get(t, path); status != http.StatusOK || !strings.Contains(body, want) {
+		if status, body := p.Get(t, path); status != http.StatusOK || !strings.Contains(body, want) {
 			t.Errorf("%s: %d %s", path, status, body)
 		}
 	}
-	if exit := p.stop(); exit != 0 {
+	if exit := p.Stop(); exit != 0 {
 		t.Errorf("exit %d on SIGTERM", exit)
 	}
 	if pods("other")[0].ResourceVersion != other.ResourceVersion {
 		t.Error("a pod in recommend mode was written to")
 	}
 
-	p = start(t, args...)
-	p.logged(t, "published recommendations")
-	database := p.logged(t, connect)
-	if n := query[int](t, database, `SELECT count(*) FROM tare.actions WHERE outcome = 'applied' AND workload = 'chosen'`); n != 2 {
+	p = testenv.StartTare(t, args...)
+	p.Logged(t, "published recommendations")
+	database := p.Logged(t, connect)
+	if n := testenv.Query[int](t, database, `SELECT count(*) FROM tare.actions WHERE outcome = 'applied' AND workload = 'chosen'`); n != 2 {
 		t.Errorf("%d resizes are on record after a restart, want 2", n)
 	}
 	const sizes = `SELECT cpu_declared_millicores || ' ' || cpu_current_millicores FROM tare.workload_recommendations WHERE workload = 'chosen'`
-	if got := query[string](t, database, sizes); got != "1000 200" {
+	if got := testenv.Query[string](t, database, sizes); got != "1000 200" {
 		t.Errorf("declared and current CPU are %s, want 1000 200", got)
 	}
 }

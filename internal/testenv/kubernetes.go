@@ -21,7 +21,7 @@ import (
 	"github.com/tare-k8s/tare/internal/child"
 )
 
-// Kube is a running control plane, with RBAC on and an administrator's access to it. It has no kubelets.
+// Kube is a running control plane, with RBAC on and an administrator's access to it. Only RealCluster adds a kubelet.
 type Kube struct {
 	Config *rest.Config
 	// Kubeconfig is the path of a file with the same access as Config.

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/tare-k8s/tare/internal/localpg"
@@ -82,6 +83,22 @@ func createDatabase(t testing.TB, serverURL string) string {
 	})
 	u.Path = "/" + name
 	return u.String()
+}
+
+// Query returns the one value that a statement selects.
+func Query[T any](t testing.TB, database, sql string) T {
+	t.Helper()
+	ctx := context.Background()
+	conn, err := pgx.Connect(ctx, database)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = conn.Close(ctx) }()
+	var result T
+	if err := conn.QueryRow(ctx, sql).Scan(&result); err != nil {
+		t.Fatalf("%s: %v", sql, err)
+	}
+	return result
 }
 
 func execute(serverURL, statement string) error {

@@ -23,7 +23,7 @@ const (
 
 var errPortTaken = errors.New("another process took the port")
 
-// service is a server from `make tools`, logging to a file.
+// service is a server, logging to a file.
 type service struct {
 	name    string
 	logPath string
@@ -35,6 +35,11 @@ func startService(dir, name string, args ...string) (*service, error) {
 	if err != nil {
 		return nil, err
 	}
+	return startProgram(dir, program, args...)
+}
+
+func startProgram(dir, program string, args ...string) (*service, error) {
+	name := filepath.Base(program)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}

@@ -90,20 +90,25 @@ func Binary(t testing.TB) string {
 }
 
 var buildBinary = sync.OnceValues(func() (string, error) {
-	root, err := moduleRoot()
-	if err != nil {
-		return "", err
-	}
 	dir, err := sharedDir()
 	if err != nil {
 		return "", err
 	}
 	path := filepath.Join(dir, "tare")
-	// Leaving out the debug tables halves the time to link.
-	cmd := exec.Command("go", "build", "-ldflags=-s -w", "-buildvcs=false", "-o", path, "./cmd/tare")
-	cmd.Dir = root
-	if out, err := cmd.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("build tare: %w\n%s", err, out)
-	}
-	return path, nil
+	return path, goBuild(path, "./cmd/tare")
 })
+
+func goBuild(path, pkg string, env ...string) error {
+	root, err := moduleRoot()
+	if err != nil {
+		return err
+	}
+	// Leaving out the debug tables halves the time to link.
+	cmd := exec.Command("go", "build", "-ldflags=-s -w", "-buildvcs=false", "-o", path, pkg)
+	cmd.Dir = root
+	cmd.Env = append(cmd.Environ(), env...)
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("build %s: %w\n%s", pkg, err, out)
+	}
+	return nil
+}

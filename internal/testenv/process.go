@@ -1,0 +1,128 @@
+package testenv
+
+import (
+	"bytes"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"regexp"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+)
+
+// output may be read while the process writes.
+type output struct {
+	mu     sync.Mutex
+	buffer bytes.Buffer
+}
+
+func (o *output) Write(p []byte) (int, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.buffer.Write(p)
+}
+
+func (o *output) String() string {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.buffer.String()
+}
+
+// Process is a started tare.
+type Process struct {
+	cmd            *exec.Cmd
+	stdout, stderr output
+	done           chan struct{}
+}
+
+// StartTare runs tare with none of the developer's own cluster or settings in its environment.
+func StartTare(t testing.TB, args ...string) *Process {
+	t.Helper()
+	p := &Process{cmd: exec.Command(Binary(t), args...), done: make(chan struct{})}
+	p.cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir()}
+	p.cmd.Stdout, p.cmd.Stderr = &p.stdout, &p.stderr
+	if err := p.cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	go func() {
+		_ = p.cmd.Wait() // Wait gives the status.
+		close(p.done)
+	}()
+	t.Cleanup(func() {
+		p.Stop()
+		if t.Failed() {
+			t.Logf("tare %s:\n%s", args[0], &p.stderr)
+		}
+	})
+	return p
+}
+
+// Stdout is what it has printed so far.
+func (p *Process) Stdout() string { return p.stdout.String() }
+
+// Stderr is what it has logged so far.
+func (p *Process) Stderr() string { return p.stderr.String() }
+
+// Wait returns the exit status.
+func (p *Process) Wait() int {
+	<-p.done
+	return p.cmd.ProcessState.ExitCode()
+}
+
+// Ended reports whether it has exited, so that a test need not wait for what can no longer come.
+func (p *Process) Ended() bool {
+	select {
+	case <-p.done:
+		return true
+	default:
+		return false
+	}
+}
+
+// Stop sends SIGTERM, and returns the exit status.
+func (p *Process) Stop() int {
+	_ = p.cmd.Process.Signal(syscall.SIGTERM)
+	return p.Wait()
+}
+
+// Logged waits for the log to match, and returns the first group.
+func (p *Process) Logged(t testing.TB, pattern string) string {
+	t.Helper()
+	var match []string
+	Eventually(t, "the log to match "+pattern, func() bool {
+		match = regexp.MustCompile(pattern).FindStringSubmatch(p.stderr.String())
+		return match != nil
+	})
+	return match[len(match)-1]
+}
+
+// Get fetches a path from the address in --listen.
+func (p *Process) Get(t testing.TB, path string) (int, string) {
+	t.Helper()
+	return Get(t, "http://"+p.Logged(t, `msg=started listen=(\S+)`)+path)
+}
+
+// Get returns the status and the body of a reply.
+func Get(t testing.TB, url string) (int, string) {
+	t.Helper()
+	reply, err := http.Get(url)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = reply.Body.Close() }()
+	body, _ := io.ReadAll(reply.Body)
+	return reply.StatusCode, string(body)
+}
+
+// Tare runs a command that must succeed, and returns what it printed.
+func Tare(t testing.TB, args ...string) string {
+	t.Helper()
+	p := StartTare(t, args...)
+	if code := p.Wait(); code != 0 {
+		t.Fatalf("tare %s: exit %d", strings.Join(args, " "), code)
+	}
+	return p.stdout.String()
+}
