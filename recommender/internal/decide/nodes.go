@@ -37,6 +37,7 @@ func (c *cluster) planNode(node *model.Node) (model.NodePlan, []model.PodPlan) {
 	plan := model.NodePlan{
 		Node: node.Name, Allocatable: node.Allocatable, Requested: applied.node.Requested(),
 		Needed: applied.layout.Total, Pool: applied.layout.Pool, Fits: applied.rationed == nil,
+		Short: applied.short(), Autoscaled: c.autoscaled(node),
 	}
 	pods := make([]model.PodPlan, len(members))
 	for i, m := range members {
@@ -48,6 +49,9 @@ func (c *cluster) planNode(node *model.Node) (model.NodePlan, []model.PodPlan) {
 			for j, container := range pods[i].Containers {
 				sizes[j] = container.Target
 			}
+		}
+		if len(applied.eviction.Evict) > 0 {
+			pods[i].Frees = applied.node.Frees(applied.layout, i)
 		}
 		plan.Planned = plan.Planned.Add(m.Pod.Footprint(sizes))
 	}
@@ -66,7 +70,7 @@ func (c *cluster) layOut(node *model.Node, members []*member, changed ...model.M
 		pod.Evictable[model.CPU] = pod.Evictable[model.CPU] && !constrained
 		s.node.Pods = append(s.node.Pods, pod)
 	}
-	if s.layout = s.node.Layout(); !s.node.Fits(s.layout.Total) {
+	if s.layout = s.node.Layout(); !s.layout.Total.Within(node.Allocatable) {
 		s.rationed, s.eviction = s.node.Ration(s.layout), s.node.Eviction()
 	}
 	return s
@@ -82,6 +86,9 @@ func (s scenario) planPod(i int, m *member) model.PodPlan {
 		Evict:         slices.Contains(s.eviction.Evict, i),
 		EvictionOrder: slices.Index(slices.Concat(s.eviction.Evict, s.eviction.Reserve), i) + 1,
 	}
+	if plan.EvictionOrder > 0 {
+		plan.EvictFor = s.node.Pods[i].Evictable
+	}
 	for j, c := range m.target(s.layout.Sizes[i], rationed).Containers {
 		plan.Containers = append(plan.Containers, model.ContainerPlan{
 			Name: c.Name, Image: c.Image, Notes: c.Notes, Usage: m.evidence[j].Usage, Pressure: m.pressure[j],
@@ -89,6 +96,25 @@ func (s scenario) planPod(i int, m *member) model.PodPlan {
 		})
 	}
 	return plan
+}
+
+// short is the part of a node's shortage that its evictions end.
+func (s scenario) short() (short model.Resources) {
+	if len(s.eviction.Evict) == 0 {
+		return short
+	}
+	freed := s.node.Frees(s.layout, s.eviction.Evict...)
+	for _, r := range model.AllResources {
+		cause := slices.ContainsFunc(s.eviction.Evict, func(i int) bool { return s.node.Pods[i].Evictable[r] })
+		if lack := s.layout.Total.Get(r) - s.node.Allocatable.Get(r); cause && lack > 0 && lack <= freed.Get(r) {
+			short.Set(r, lack)
+		}
+	}
+	return short
+}
+
+func (c *cluster) autoscaled(node *model.Node) bool {
+	return c.config.NodeAutoscaler == config.AutoscalerPresent || c.config.NodeAutoscaler == config.AutoscalerDetect && node.Autoscaled
 }
 
 // constrained reports whether an eco cap or QoS suppression is in force on a node, or was in the last hour.

@@ -1,0 +1,23 @@
+package decide
+
+import (
+	"testing"
+
+	"github.com/tare-k8s/tare/internal/model"
+)
+
+func TestAPlanSaysWhatIsShortAndWhatEachPodFrees(t *testing.T) {
+	for profile, short := range map[string]model.Millicores{"performance": 500, "eco": 0} {
+		w := newWorld()
+		w.nodes[0].Allocatable, w.nodes[0].Labels = size(3000, 4*gi), map[string]string{model.KeyPowerProfile: profile}
+		a, b, c := threePods(w)
+		for _, p := range []*testPod{a, b, c} {
+			p.sized(size(500, gi), model.Resources{})
+		}
+		d := w.decide(t)
+		equal(t, "short", d.Nodes[0].Short, size(short, gi))
+		equal(t, "the largest spike frees its base and part of the pool", d.plan(a).Frees, size(1500, 2*gi))
+		equal(t, "another only its base, less what rounding the shares takes", d.plan(b).Frees, size(499, 1023*mi))
+		equal(t, "may go for", d.plan(b).EvictFor, model.PerResource[bool]{model.CPU: short > 0, model.Memory: true})
+	}
+}
