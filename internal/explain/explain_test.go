@@ -68,7 +68,7 @@ func TestText(t *testing.T) {
 		"Base 100m 100Mi 75th percentile of the last 7 minutes": nil,
 		"2 × 400.0Mi (the week's highest) = 800Mi Rules none":   nil,
 		"pool of 500m and 600Mi; eviction ranking low":          nil,
-		"base 100m + 50m of the pool → 150m (now 1000m)":        nil,
+		"base 100m + 50m of the pool → 150m (from 1000m)":       nil,
 
 		"Peak 400m 300Mi the week's highest stands in": func(_ *model.Decisions, r *row, _ *plan) { r.Usage[model.CPU].SameHour = model.Missing },
 		"Week no samples no samples": func(_ *model.Decisions, r *row, _ *plan) {
@@ -78,7 +78,7 @@ func TestText(t *testing.T) {
 		"2 × 512.0Mi (the limit at an OOM kill) = 1024Mi; after the floor and the rules, 800Mi": func(_ *model.Decisions, r *row, _ *plan) {
 			r.Incidents.Kills = []model.Kill{{At: at, Limit: 512 * model.MiB}}
 		},
-		"so 500m and 64Mi stand until 2025-06-11 14:20 UTC; it restarted": func(_ *model.Decisions, r *row, _ *plan) {
+		"so 500m and 64Mi stand until 2025-06-11 14:20:00 UTC; it restarted": func(_ *model.Decisions, r *row, _ *plan) {
 			r.Incidents.Hold = model.Hold{Until: at, Size: size(500, 64, 0), Reason: "it restarted"}
 		},
 		"so a new pod requests 2000m":             func(_ *model.Decisions, r *row, _ *plan) { r.StartupCPU, r.StartupRequest = 2e6, 2000 },

@@ -85,7 +85,7 @@ func request(c *model.ContainerPlan, r model.Resource) string {
 	if c.Held[r] {
 		return "left alone at " + now
 	}
-	result := fmt.Sprintf("→ %s (now %s)", target, now)
+	result := fmt.Sprintf("→ %s (from %s)", target, now)
 	if base == model.Missing {
 		return "no base " + result
 	}

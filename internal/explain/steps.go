@@ -45,7 +45,7 @@ func usage(w model.Windows, r *model.Recommendation) []Step {
 	step := func(name string, cpu, memory model.Amount, text string) Step {
 		return Step{name, amount(model.CPU, cpu), amount(model.Memory, memory), text}
 	}
-	peak := "the highest of those three, and this hour's request before the rules"
+	peak := "highest of those three: this hour's request, before floors and rules"
 	if cpu.SameHour == model.Missing || memory.SameHour == model.Missing {
 		peak = "the week's highest stands in, as no earlier day shows this hour"
 	}
@@ -55,7 +55,7 @@ func usage(w model.Windows, r *model.Recommendation) []Step {
 		step("Last hour", cpu.LastHour, memory.LastHour, "highest of the last 60 minutes"),
 		step("Same hour", cpu.SameHour, memory.SameHour, "highest at this clock hour ("+w.Zone+") on the last 7 days; from :50, the next hour too"),
 		step("Peak", sizing.Peak(r.Evidence, model.CPU), sizing.Peak(r.Evidence, model.Memory), peak),
-		step("Week", cpu.Week, memory.Week, "highest of the last 7 days, and the static request before the rules"),
+		step("Week", cpu.Week, memory.Week, "highest of the last 7 days: the static request, before floors and rules"),
 	}
 }
 

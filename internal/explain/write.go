@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"unicode"
@@ -59,6 +60,9 @@ func writeText(w io.Writer, e *Explanation) error {
 	p.line(fmt.Sprintf("Run of %s, with usage through %s", moment(e.ComputedAt), moment(e.UsageThrough)))
 	if e.Stale != nil {
 		p.line("STALE: " + *e.Stale)
+	}
+	if slices.ContainsFunc(e.Actions, func(a Action) bool { return a.Outcome == model.OutcomeApplied && a.At.After(e.UsageThrough) }) {
+		p.line("Current sizes are as last collected, and may not show the newest actions yet.")
 	}
 	for i := range e.Containers {
 		p.container(&e.Containers[i])
@@ -128,8 +132,10 @@ func (p *page) pods(e *Explanation) {
 			}
 			p.line("", name+"CPU", c.CPU)
 			p.line("", name+"Memory", c.Memory)
-			if limits := (model.Size{Limits: c.Current.Limits}).Changes(model.Size{Limits: c.Target.Limits}); limits != "" {
-				p.line("", name+"Limits", limits)
+			for _, r := range model.AllResources {
+				if from, to := setting(r, c.Current.Limits), setting(r, c.Target.Limits); from != to {
+					p.line("", name+title(r)+" limit", fmt.Sprintf("%s (from %s)", to, from))
+				}
 			}
 			p.rules(name+"Rule", c.Rules)
 		}

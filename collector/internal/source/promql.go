@@ -211,9 +211,10 @@ var (
 func (s *Source) render(q query, in scope) string {
 	var terms []string
 	for _, selector := range s.selectors(q, in) {
+		_, matchers, _ := strings.Cut(selector, "{")
 		terms = append(terms, strings.NewReplacer(
 			"$m", selector,
-			"$same", selector[strings.Index(selector, "{"):],
+			"$same", "{"+matchers,
 			"$cluster", "{"+s.selector+"}",
 			"$rate", prom.Duration(s.rateWindow).String(),
 			"$span", prom.Duration(in.To.Sub(in.From)).String(),
