@@ -1,6 +1,6 @@
 # The services and the linter come from conda-forge, pinned in scripts/tools.sh, and live in .tools/.
 
-.PHONY: build test test-timescale lint demo tools go
+.PHONY: build test test-e2e test-timescale lint demo tools containerd go
 
 build: go
 	go build -o bin/tare ./cmd/tare
@@ -8,12 +8,16 @@ build: go
 test: go tools
 	go test -timeout 20m ./...
 
+# The build comes first because it may download modules, and the test has no network.
+test-e2e: containerd tools build
+	go test -tags kubelet -exec "'$(CURDIR)/scripts/isolate.sh'" -count=1 -v -timeout 15m ./e2e/kubelet
+
 test-timescale: go tools
 	scripts/timescale.sh go test -count=1 -timeout 20m ./internal/store/... ./e2e/...
 
 lint: go
 	@scripts/tools.sh lint
-	go vet ./...
+	go vet -tags kubelet ./...
 	.tools/lint/bin/golangci-lint run ./...
 
 # KEEP=1 leaves it running. TRACE=file replays a trace instead of generated usage.
@@ -24,6 +28,9 @@ demo: tools build
 
 tools:
 	@scripts/tools.sh services
+
+containerd:
+	@scripts/containerd.sh
 
 go:
 	@command -v go >/dev/null || { echo "Install Go 1.26 or newer: https://go.dev/dl" >&2; exit 1; }
