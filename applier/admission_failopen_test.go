@@ -133,7 +133,7 @@ func TestAdmissionAllowsWhatItCannotOrMayNotSize(t *testing.T) {
 func TestAdmissionOfAnUncachedOwner(t *testing.T) {
 	h := newHooked(t)
 	cached := h.newPod(asDeclared, h.replicaSetOf("shop"))
-	h.publishRun(model.Decisions{Workloads: []model.Recommendation{h.deploymentRow("shop", "app"), h.deploymentRow("new", "app")}})
+	h.publishRun(model.Decisions{Workloads: []model.Recommendation{h.deploymentRow("shop"), h.deploymentRow("new")}})
 	var calls atomic.Int32
 	var hang atomic.Bool
 	access := rest.CopyConfig(h.kube.Config)

@@ -38,8 +38,8 @@ func (h hooked) replicaSetOf(name string) func(*corev1.Pod) {
 	}
 }
 
-func (h hooked) deploymentRow(name, container string) model.Recommendation {
-	row := h.row(container, weekOf(200, 300*mi))
+func (h hooked) deploymentRow(name string) model.Recommendation {
+	row := h.row("app", weekOf(200, 300*mi))
 	row.Workload.Kind, row.Workload.Name = "Deployment", name
 	return row
 }
@@ -50,7 +50,7 @@ func TestAdmissionSizesAndReports(t *testing.T) {
 		p.Spec.Containers[0].Resources.Limits[corev1.ResourceEphemeralStorage] = resource.MustParse("1Gi")
 		p.Spec.Containers = append(p.Spec.Containers, corev1.Container{Name: "unknown", Image: "x"})
 	})
-	h.serve(h.deploymentRow("shop", "app"))
+	h.serve(h.deploymentRow("shop"))
 	h.try(template)
 
 	for range 2 {
@@ -199,7 +199,7 @@ func TestAdmissionGuardRails(t *testing.T) {
 
 func TestAdmissionWithAStalePlanOnlyHeals(t *testing.T) {
 	h := newHooked(t)
-	owned, row := h.replicaSetOf("shop"), h.deploymentRow("shop", "app")
+	owned, row := h.replicaSetOf("shop"), h.deploymentRow("shop")
 	h.serve(row)
 	h.publishRun(model.Decisions{At: time.Now().Add(time.Hour), Workloads: []model.Recommendation{row}})
 	testenv.Eventually(t, "the plan not to be used", func() bool { return containerSize(h.try(h.newPod(asDeclared, owned)), "app") == asDeclared })

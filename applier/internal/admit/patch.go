@@ -1,7 +1,6 @@
 package admit
 
 import (
-	"encoding/json"
 	"maps"
 	"slices"
 	"strconv"
@@ -9,7 +8,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/validation"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/tare-k8s/tare/internal/guard"
 	"github.com/tare-k8s/tare/internal/kube"
@@ -22,26 +20,21 @@ var (
 	owned = []string{model.KeyOriginalResources, model.KeyAdmittedResources, model.KeyResizeState}
 )
 
-// patch is a JSON patch. One that doesn't apply refuses the pod in spite of
-// failurePolicy, so no operation may rely on a parent that could be absent.
-type patch []operation
+// patch is the operations of a JSON patch. One that doesn't apply refuses the pod
+// in spite of failurePolicy, so none may rely on a parent that could be absent.
+type patch []string
 
-type operation struct {
-	Op   string `json:"op"`
-	Path string `json:"path"`
-	// Value is a string, or an object for a parent that was absent.
-	Value any `json:"value,omitempty"`
+func (p *patch) add(path, value string) {
+	*p = append(*p, `{"op":"add","path":"`+path+`","value":`+value+`}`)
 }
 
-func (p patch) encode() []byte {
-	// The values are plain data, which always encodes.
-	encoded, _ := json.Marshal(p)
-	return encoded
-}
+func (p *patch) remove(path string) { *p = append(*p, `{"op":"remove","path":"`+path+`"}`) }
+
+func (p patch) encode() []byte { return []byte("[" + strings.Join(p, ",") + "]") }
 
 // patchFor makes the patch from a pod to a proposal, unless its annotations would get too large.
 func patchFor(pod *corev1.Pod, p *guard.Proposal, trusted kube.Sizes) (edit patch, fits bool) {
-	originals, admitted := kube.Sizes{}, kube.Sizes{}
+	var originals, admitted object
 	for i := range p.Containers {
 		c := &p.Containers[i]
 		path, present := locate(pod, c.Name)
@@ -50,23 +43,26 @@ func patchFor(pod *corev1.Pod, p *guard.Proposal, trusted kube.Sizes) (edit patc
 			original = present
 		}
 		// Starting from the original keeps the spelling of what doesn't change, such as the fraction in 1.1Gi.
-		target := corev1.Container{Resources: cpuAndMemory(original)}
+		target := corev1.Container{Resources: *original.DeepCopy()}
 		if kube.SetSize(&target, c.To); c.To != c.From {
-			originals[c.Name], admitted[c.Name] = cpuAndMemory(original), target.Resources
+			originals.set(c.Name, encodeResources(original))
+			admitted.set(c.Name, encodeResources(target.Resources))
 		}
 		if c.To != c.Current {
 			edit.resources(path, present, target.Resources)
 		}
 	}
-	annotated := corev1.Pod{ObjectMeta: metav1.ObjectMeta{Annotations: maps.Clone(pod.Annotations)}}
-	kube.Annotate(&annotated, model.KeyOriginalResources, originals)
-	kube.Annotate(&annotated, model.KeyAdmittedResources, admitted)
-	// The resizer's memory is of the pod that this one was copied from.
-	delete(annotated.Annotations, model.KeyResizeState)
-	if validation.ValidateAnnotationsSize(annotated.Annotations) != nil {
+	// The resizer's state is not among these: it is of the pod that this one was copied from.
+	own := map[string]string{}
+	if len(originals) > 0 {
+		own[model.KeyOriginalResources], own[model.KeyAdmittedResources] = originals.encode(), admitted.encode()
+	}
+	all := map[string]string{}
+	maps.Copy(all, pod.Annotations)
+	if maps.Copy(all, own); validation.ValidateAnnotationsSize(all) != nil {
 		return nil, false
 	}
-	edit.annotations(pod.Annotations, annotated.Annotations)
+	edit.annotations(pod.Annotations, own)
 	return edit, true
 }
 
@@ -81,22 +77,9 @@ func locate(pod *corev1.Pod, name string) (string, corev1.ResourceRequirements) 
 	return path + strconv.Itoa(i) + "/resources", list[i].Resources
 }
 
-func cpuAndMemory(r corev1.ResourceRequirements) corev1.ResourceRequirements {
-	pick := func(all corev1.ResourceList) corev1.ResourceList {
-		picked := corev1.ResourceList{}
-		for _, name := range sized {
-			if q, ok := all[name]; ok {
-				picked[name] = q
-			}
-		}
-		return picked
-	}
-	return corev1.ResourceRequirements{Requests: pick(r.Requests), Limits: pick(r.Limits)}
-}
-
 func (p *patch) resources(path string, from, to corev1.ResourceRequirements) {
 	if len(from.Requests)+len(from.Limits)+len(from.Claims) == 0 {
-		*p = append(*p, operation{"add", path, to})
+		p.add(path, encodeResources(to))
 		return
 	}
 	p.quantities(path+"/requests", from.Requests, to.Requests)
@@ -105,33 +88,33 @@ func (p *patch) resources(path string, from, to corev1.ResourceRequirements) {
 
 func (p *patch) quantities(path string, from, to corev1.ResourceList) {
 	if len(from) == 0 && len(to) > 0 {
-		*p = append(*p, operation{"add", path, to})
+		p.add(path, quantitiesOf(to).encode())
 		return
 	}
 	for _, name := range sized {
 		before, had := from[name]
 		switch after, has := to[name]; {
-		case has && (!had || !before.Equal(after)):
-			*p = append(*p, operation{"add", path + "/" + string(name), after.String()})
+		case has && (!had || before.Cmp(after) != 0):
+			p.add(path+"/"+string(name), quote(after.String()))
 		case had && !has:
-			*p = append(*p, operation{"remove", path + "/" + string(name), nil})
+			p.remove(path + "/" + string(name))
 		}
 	}
 }
 
-func (p *patch) annotations(from, to map[string]string) {
-	const path = "/metadata/annotations"
-	if len(from) == 0 && len(to) > 0 {
-		*p = append(*p, operation{"add", path, to})
-		return
+func (p *patch) annotations(from, own map[string]string) {
+	const parent = "/metadata/annotations"
+	if len(from) == 0 && len(own) > 0 {
+		p.add(parent, "{}")
 	}
 	for _, key := range owned {
 		before, had := from[key]
-		switch after, has := to[key]; {
+		path := parent + "/" + strings.ReplaceAll(key, "/", "~1")
+		switch after, has := own[key]; {
 		case has && before != after:
-			*p = append(*p, operation{"add", path + "/" + strings.ReplaceAll(key, "/", "~1"), after})
+			p.add(path, quote(after))
 		case had && !has:
-			*p = append(*p, operation{"remove", path + "/" + strings.ReplaceAll(key, "/", "~1"), nil})
+			p.remove(path)
 		}
 	}
 }
