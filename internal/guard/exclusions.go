@@ -23,6 +23,8 @@ func unsupported(p *Proposal) {
 	switch {
 	case p.Pod.PodLevel != nil:
 		p.HoldAll(Skip(model.CodeUnsupported, "the pod has pod-level resources"))
+	case p.Pod.ZeroLimit:
+		p.HoldAll(Skip(model.CodeUnsupported, "a limit is set to 0, which allows no request"))
 	case p.Pod.Windows:
 		p.HoldAll(Skip(model.CodeUnsupported, "Windows pods are not sized"))
 	}

@@ -34,6 +34,7 @@ func Pod(pod *corev1.Pod, owners []model.Ref, keep []string) model.Pod {
 		p.PodLevel = new(Size(*r))
 	}
 	p.Containers, p.Init = containers(pod)
+	p.ZeroLimit = slices.ContainsFunc(pod.Spec.Containers, hasZeroLimit) || slices.ContainsFunc(pod.Spec.InitContainers, hasZeroLimit)
 	p.NoResize = slices.ContainsFunc(pod.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool {
 		return s.State.Running != nil && s.Resources == nil
 	})
@@ -79,6 +80,13 @@ func Phase(phase corev1.PodPhase) model.Phase {
 	default:
 		return model.Pending
 	}
+}
+
+func hasZeroLimit(c corev1.Container) bool {
+	return slices.ContainsFunc(model.AllResources[:], func(r model.Resource) bool {
+		limit, set := c.Resources.Limits[corev1.ResourceName(r.String())]
+		return set && limit.IsZero()
+	})
 }
 
 func class(p *model.Pod) model.QoSClass {

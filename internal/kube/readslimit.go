@@ -74,6 +74,8 @@ func runsJVM(c *corev1.Container) bool {
 	return jvmImage.MatchString(strings.ToLower(c.Image)) ||
 		slices.ContainsFunc(slices.Concat(c.Command, c.Args), jvmArgument.MatchString) ||
 		slices.ContainsFunc(c.Env, func(env corev1.EnvVar) bool {
-			return jvmVariable.MatchString(env.Name) || strings.Contains(env.Value, "-Xmx") || strings.Contains(env.Value, "-XX:")
+			// Few names have a J, and testing for one is far cheaper than the pattern, which runs for each pod admitted.
+			likely := strings.Contains(env.Name, "J") || strings.Contains(env.Name, "CATALINA") || strings.HasSuffix(env.Name, "_OPTS")
+			return likely && jvmVariable.MatchString(env.Name) || strings.Contains(env.Value, "-Xmx") || strings.Contains(env.Value, "-XX:")
 		})
 }

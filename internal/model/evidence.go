@@ -21,6 +21,11 @@ type Evidence struct {
 	Unproven bool
 }
 
+// Lacking is the evidence of a container of which nothing is known, for the given reason.
+func Lacking(code Code, text string) Evidence {
+	return Evidence{Usage: PerResource[Estimate]{NoEstimate, NoEstimate}, Lack: Note{Code: code, Text: text, Skip: true}}
+}
+
 // Template is what the owner last asked for, and when that changed.
 type Template struct {
 	Declared Size `json:"declared,omitzero"`

@@ -27,12 +27,9 @@ func size(pod *corev1.Pod, s guard.Subject, plan *plans.Snapshot, fresh bool) (*
 		}
 	}
 	s.Room = room(s.Room, plan.Workloads[s.Pod.Workload()])
-	p := sizing.Admission(s, evidence(s.Pod, plan, fresh))
+	p := sizing.Admission(s, plan.Evidence(s.Pod, fresh))
 
-	switch {
-	case hasZeroLimit(pod):
-		leave(p, guard.Skip(model.CodeUnsupported, "a limit is set to 0, which allows no request"))
-	case len(originals) > 0 && isCopy(pod) && len(s.Namespace.Quotas)+len(s.Namespace.LimitRanges) > 0:
+	if len(originals) > 0 && isCopy(pod) && len(s.Namespace.Quotas)+len(s.Namespace.LimitRanges) > 0 {
 		// The guard rails take the original to be admissible, but of a copy only the present size is.
 		leave(p, guard.Skip(model.CodeUnsupported, "under a quota or a LimitRange, a copy of a sized pod keeps its size"))
 	}
@@ -78,38 +75,6 @@ func isCopy(pod *corev1.Pod) bool {
 	return slices.ContainsFunc(pod.ManagedFields, func(m metav1.ManagedFieldsEntry) bool {
 		return m.FieldsV1 != nil && bytes.Contains(m.FieldsV1.GetRawBytes(), []byte(model.KeyAdmittedResources))
 	})
-}
-
-// hasZeroLimit finds a limit that the model takes for none, but the API server for a ceiling.
-func hasZeroLimit(pod *corev1.Pod) bool {
-	for _, list := range [][]corev1.Container{pod.Spec.Containers, pod.Spec.InitContainers} {
-		for i := range list {
-			for _, name := range sized {
-				if limit, set := list[i].Resources.Limits[name]; set && limit.IsZero() {
-					return true
-				}
-			}
-		}
-	}
-	return false
-}
-
-func evidence(pod *model.Pod, plan *plans.Snapshot, fresh bool) []model.Evidence {
-	lacking := func(code model.Code, text string) model.Evidence {
-		return model.Evidence{Usage: model.PerResource[model.Estimate]{model.NoEstimate, model.NoEstimate}, Lack: model.Note{Code: code, Text: text, Skip: true}}
-	}
-	all := make([]model.Evidence, len(pod.Containers))
-	for i := range all {
-		switch r := plan.Recommendation(pod.Workload(), pod.Containers[i].Name); {
-		case r == nil:
-			all[i] = lacking(model.CodeTooLittleData, "there is no recommendation for the container yet")
-		case !fresh:
-			all[i] = lacking(model.CodeStalePlan, "the latest recommendation is too old to act on")
-		default:
-			all[i] = r.Evidence
-		}
-	}
-	return all
 }
 
 // room is the least of the known bounds: that of the pod's node, if it names one, and its workload's.

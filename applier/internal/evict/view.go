@@ -71,18 +71,11 @@ func (p *pass) seating(ctx context.Context) (*seating, error) {
 
 // admission is the size that the webhook would give a new pod like this one.
 func (p *pass) admission(s guard.Subject) *guard.Proposal {
-	evidence := make([]model.Evidence, len(s.Pod.Containers))
 	s.Room, s.KeepsLimits = model.Resources{}, false
-	for i, c := range s.Pod.Containers {
-		evidence[i] = model.Evidence{
-			Usage: model.PerResource[model.Estimate]{model.NoEstimate, model.NoEstimate},
-			Lack:  guard.Skip(model.CodeTooLittleData, "too little data: no samples"),
-		}
-		if r := p.snapshot.Recommendation(s.Pod.Workload(), c.Name); r != nil {
-			evidence[i], s.Room = r.Evidence, r.Room
-		}
+	if containers := p.snapshot.Workloads[s.Pod.Workload()]; len(containers) > 0 {
+		s.Room = containers[0].Room
 	}
-	return sizing.Admission(s, evidence)
+	return sizing.Admission(s, p.snapshot.Evidence(s.Pod, true))
 }
 
 // successor is a pod as its replacement would reach the scheduler, but for the node's name.

@@ -48,6 +48,22 @@ func (s *Snapshot) Recommendation(w model.Workload, container string) *model.Rec
 	return nil
 }
 
+// Evidence is what a new pod's containers are sized from. Unless the snapshot is fresh, it justifies nothing.
+func (s *Snapshot) Evidence(pod *model.Pod, fresh bool) []model.Evidence {
+	all := make([]model.Evidence, len(pod.Containers))
+	for i := range all {
+		switch r := s.Recommendation(pod.Workload(), pod.Containers[i].Name); {
+		case r == nil:
+			all[i] = model.Lacking(model.CodeTooLittleData, "there is no recommendation for the container yet")
+		case !fresh:
+			all[i] = model.Lacking(model.CodeStalePlan, "the latest recommendation is too old to act on")
+		default:
+			all[i] = r.Evidence
+		}
+	}
+	return all
+}
+
 // Node is the plan for a node and for its pods.
 type Node struct {
 	model.NodePlan

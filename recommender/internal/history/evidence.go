@@ -12,10 +12,7 @@ import (
 func (h *History) Workload(key Key) model.Evidence {
 	g := h.groups[key]
 	if g == nil {
-		return model.Evidence{
-			Usage: model.PerResource[model.Estimate]{model.NoEstimate, model.NoEstimate},
-			Lack:  guard.Skip(model.CodeTooLittleData, "too little data: no samples"),
-		}
+		return model.Lacking(model.CodeTooLittleData, "too little data: no samples")
 	}
 	if g.evidence == nil {
 		g.evidence = new(h.ofGroup(g))
