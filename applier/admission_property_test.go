@@ -233,7 +233,7 @@ func (tr *trial) propose(pod *corev1.Pod, evidence []model.Evidence) (*guard.Pro
 		return nil, err
 	}
 	subject.Room = model.Resources{CPU: 6000, Memory: 12 * gi}
-	return sizing.Propose(subject, guard.InPlace, evidence, func(i int, r model.Resource) model.Amount { return sizing.Peak(evidence[i], r) }).Guard(), nil
+	return sizing.Propose(subject, guard.InPlace, evidence, func(i int, r model.Resource) model.Amount { return sizing.Peak(&evidence[i], r) }).Guard(), nil
 }
 
 func (tr *trial) checkResize(sp *specimen) error {

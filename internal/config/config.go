@@ -78,8 +78,10 @@ type Recommender struct{ Schedule string }
 
 // Sizing holds the inputs of the sizing rules.
 type Sizing struct {
-	Mode         model.Mode
-	Strategy     string
+	Mode     model.Mode
+	Strategy string
+	// Risk is the share of time for which a pool's usage may exceed its requests.
+	Risk         model.PerResource[float64]
 	Zone         *time.Location
 	BaseWindow   model.PerResource[time.Duration]
 	MinHistory   time.Duration
@@ -100,8 +102,9 @@ type Sizing struct {
 
 // The strategies that size a node's headroom pool.
 const (
-	StrategyMaxSpike = "max-spike"
-	StrategyPeak     = "peak"
+	StrategyCalibrated = "calibrated"
+	StrategyMaxSpike   = "max-spike"
+	StrategyPeak       = "peak"
 )
 
 // The values of Sizing.NodeAutoscaler.
@@ -177,7 +180,8 @@ func Default() Config {
 		Recommender: Recommender{Schedule: "*/5 * * * *"},
 		Sizing: Sizing{
 			Mode:            model.ModeRecommend,
-			Strategy:        StrategyMaxSpike,
+			Strategy:        StrategyCalibrated,
+			Risk:            model.PerResource[float64]{model.CPU: 0.005, model.Memory: 0.001},
 			Zone:            time.UTC,
 			BaseWindow:      model.PerResource[time.Duration]{model.CPU: 10 * time.Minute, model.Memory: 30 * time.Minute},
 			MinHistory:      day,

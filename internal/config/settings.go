@@ -107,7 +107,9 @@ func (p *Prometheus) settings() []setting {
 func (s *Sizing) settings() []setting {
 	return []setting{
 		{"sizing.mode", "mode", oneOf(&s.Mode, model.ModeOff, model.ModeRecommend, model.ModeApply), "mode where no pod, workload or namespace sets " + model.KeyMode},
-		{"sizing.strategy", "strategy", oneOf(&s.Strategy, StrategyMaxSpike, StrategyPeak), "how a node's headroom pool is sized"},
+		{"sizing.strategy", "strategy", oneOf(&s.Strategy, StrategyCalibrated, StrategyMaxSpike, StrategyPeak), "how a node's headroom pool is sized"},
+		{"sizing.cpuRisk", "cpu-risk", risk(&s.Risk[model.CPU]), "share of the time for which a node's pool may use more CPU than it requests"},
+		{"sizing.memoryRisk", "memory-risk", risk(&s.Risk[model.Memory]), "the same for memory"},
 		{"sizing.timezone", "timezone", scalar(&s.Zone, "zone", zone), "zone of the clock hours and of the schedule, such as Europe/Paris"},
 		{"sizing.cpuBaseWindow", "cpu-base-window", duration(&s.BaseWindow[model.CPU], time.Minute, time.Hour), "window of the CPU base"},
 		{"sizing.memoryBaseWindow", "memory-base-window", duration(&s.BaseWindow[model.Memory], time.Minute, time.Hour), "window of the memory base"},

@@ -88,6 +88,19 @@ func percent(target *int) *value[int] {
 	})
 }
 
+// risk insists on the percent sign: a bare 0.1 could be meant as 0.1% or as 10%.
+func risk(target *float64) *value[float64] {
+	parse := func(s string) (float64, error) {
+		number, isPercent := strings.CutSuffix(s, "%")
+		v, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
+		if inRange := v >= 0.001 && v <= 20; err != nil || !isPercent || !inRange {
+			return 0, fmt.Errorf("%q is not a percentage from 0.001%% to 20%%, such as 0.5%%", s)
+		}
+		return v / 100, nil
+	}
+	return &value[float64]{target, "percentage", parse, func(v float64) string { return fmt.Sprintf("%.4g%%", 100*v) }}
+}
+
 // duration reads Go's and Prometheus' forms, so both 1.5h and 7d. A most of 0 is no bound.
 func duration(target *time.Duration, least, most time.Duration) *value[time.Duration] {
 	format := func(d time.Duration) string {

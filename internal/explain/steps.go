@@ -54,7 +54,7 @@ func usage(w model.Windows, r *model.Recommendation) []Step {
 			fmt.Sprintf("75th percentile of the last %s (CPU) and %s (memory)", span(w.Base[model.CPU]), span(w.Base[model.Memory]))),
 		step("Last hour", cpu.LastHour, memory.LastHour, "highest of the last 60 minutes"),
 		step("Same hour", cpu.SameHour, memory.SameHour, "highest at this clock hour ("+w.Zone+") on the last 7 days; from :50, the next hour too"),
-		step("Peak", sizing.Peak(r.Evidence, model.CPU), sizing.Peak(r.Evidence, model.Memory), peak),
+		step("Peak", sizing.Peak(&r.Evidence, model.CPU), sizing.Peak(&r.Evidence, model.Memory), peak),
 		step("Week", cpu.Week, memory.Week, "highest of the last 7 days: the static request, before floors and rules"),
 	}
 }

@@ -24,29 +24,37 @@ func Noise(r model.Resource, current, target model.Amount) bool {
 	return max(target-current, current-target) < max(current*deadBandPercent/100, deadBandLeast[r])
 }
 
-// DeadBand gives the requests to write on one node. It leaves out changes that
-// are noise, except the largest raises needed to keep the node's total at the plan's.
-func DeadBand(r model.Resource, current, target []model.Amount) []model.Amount {
+// DeadBand gives the sizes to write for the containers of one node. It leaves out changes
+// that are noise, except the largest raises needed to keep the node's requests at the plan's total.
+func DeadBand(current, target []model.Size) []model.Size {
 	next := slices.Clone(target)
-	var short model.Amount
-	var raises []int
-	for i := range next {
-		if !Noise(r, current[i], target[i]) {
-			continue
+	raises := make([]int, 0, len(next))
+	for _, r := range model.AllResources {
+		raise := func(i int) model.Amount { return target[i].Requests.Get(r) - current[i].Requests.Get(r) }
+		var short model.Amount
+		raises = raises[:0]
+		for i := range next {
+			if Noise(r, current[i].Requests.Get(r), target[i].Requests.Get(r)) {
+				next[i].Requests.Set(r, current[i].Requests.Get(r))
+				if short += raise(i); raise(i) > 0 {
+					raises = append(raises, i)
+				}
+			}
 		}
-		next[i] = current[i]
-		short += target[i] - current[i]
-		if target[i] > current[i] {
-			raises = append(raises, i)
+		slices.SortStableFunc(raises, func(a, b int) int { return cmp.Compare(raise(b), raise(a)) })
+		for _, i := range raises {
+			if short > 0 {
+				next[i].Requests.Set(r, target[i].Requests.Get(r))
+				short -= raise(i)
+			}
 		}
-	}
-	slices.SortStableFunc(raises, func(a, b int) int { return cmp.Compare(target[b]-current[b], target[a]-current[a]) })
-	for _, i := range raises {
-		if short <= 0 {
-			break
+		for i := range next {
+			// The limit must cover the request, whichever of the two stays.
+			request, from, to := next[i].Requests.Get(r), current[i].Limits.Get(r), target[i].Limits.Get(r)
+			if from >= request && (Noise(r, from, to) || to > 0 && to < request) {
+				next[i].Limits.Set(r, from)
+			}
 		}
-		next[i] = target[i]
-		short -= target[i] - current[i]
 	}
 	return next
 }

@@ -8,13 +8,13 @@ import (
 )
 
 func TestDeadBand(t *testing.T) {
-	amounts := func(millicores ...model.Millicores) (out []model.Amount) {
+	amounts := func(millicores ...model.Millicores) (out []model.Size) {
 		for _, m := range millicores {
-			out = append(out, m.Amount())
+			out = append(out, model.Size{Requests: model.Resources{CPU: m}})
 		}
 		return out
 	}
-	for name, c := range map[string]struct{ current, target, want []model.Amount }{
+	for name, c := range map[string]struct{ current, target, want []model.Size }{
 		"a small shrink is noise":          {amounts(1000, 50), amounts(901, 41), amounts(1000, 50)},
 		"a tenth is not":                   {amounts(1000, 50), amounts(900, 40), amounts(900, 40)},
 		"a first request is not":           {amounts(0), amounts(5), amounts(5)},
@@ -22,7 +22,7 @@ func TestDeadBand(t *testing.T) {
 		"the node stays at its plan":       {amounts(1000, 1000, 1000), amounts(960, 1020, 1050), amounts(1000, 1000, 1050)},
 		"also beside a change that counts": {amounts(1000, 1000), amounts(500, 1001), amounts(500, 1001)},
 	} {
-		if got := DeadBand(model.CPU, c.current, c.target); !slices.Equal(got, c.want) {
+		if got := DeadBand(c.current, c.target); !slices.Equal(got, c.want) {
 			t.Errorf("%s: got %v, want %v", name, got, c.want)
 		}
 	}

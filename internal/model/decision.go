@@ -8,7 +8,8 @@ type Decisions struct {
 	// Through is the last minute of usage that the run saw.
 	Through   time.Time
 	Strategy  string
-	Windows   Windows `json:",omitzero"`
+	Windows   Windows              `json:",omitzero"`
+	Promises  PerResource[Promise] `json:",omitzero"`
 	Workloads []Recommendation
 	Pods      []PodPlan
 	Nodes     []NodePlan
@@ -31,10 +32,13 @@ type Estimate struct {
 	LastHour, SameHour, Week Amount
 	// Used is the mean raw usage of the last hour.
 	Used Amount
+	// Latest is the newest sample within the base's window.
+	Latest Amount
+	Swing  Swing `json:",omitzero"`
 }
 
 // NoEstimate is the Estimate of a container without samples.
-var NoEstimate = Estimate{Missing, Missing, Missing, Missing, Missing, Missing}
+var NoEstimate = Estimate{Base: Missing, Peak: Missing, LastHour: Missing, SameHour: Missing, Week: Missing, Used: Missing, Latest: Missing}
 
 // Recommendation is the size for one container of a workload.
 type Recommendation struct {

@@ -39,7 +39,8 @@ type Template struct {
 // State is what one recommender run hands to the next, since neither usage nor
 // the inventory holds it. It is stored as JSON, so its keys must stay readable.
 type State struct {
-	Containers []ContainerState `json:"containers,omitempty"`
+	Containers  []ContainerState `json:"containers,omitempty"`
+	Calibration Calibration      `json:"calibration,omitzero"`
 }
 
 // ContainerState is the State of one container of a workload.

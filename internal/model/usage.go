@@ -79,14 +79,17 @@ type Summary struct {
 }
 
 // Summary condenses the hour.
-func (h *Hour) Summary() Summary {
+func (h *Hour) Summary() Summary { return Summarise(h[:], 1) }
+
+// Summarise condenses samples that begin with an hour's first minute, and are so many minutes apart.
+func Summarise(samples []Sample, apart int) Summary {
 	var s Summary
 	for _, r := range AllResources {
 		var sum, n Amount
 		s.Max[r], s.Mean[r] = Missing, Missing
-		for i, sample := range h {
+		for i, sample := range samples {
 			if usage := sample.Usage(r); usage != Missing {
-				s.Minutes[r] |= 1 << i
+				s.Minutes[r] |= 1 << (i * apart)
 				s.Max[r] = max(s.Max[r], sample.Demand(r))
 				sum += usage
 				n++

@@ -12,6 +12,22 @@ func limitFor(needed model.Bytes) model.Bytes {
 	return model.Bytes(max(guard.LimitFactor*needed, leastLimit).Amount().RoundUp(model.Memory.Step()))
 }
 
+// PlainLimit is the memory limit of a Burstable container that has one, and has never been killed.
+func PlainLimit(e *model.Evidence, present model.Bytes) model.Bytes {
+	return covered(e, limitFor(model.Bytes(e.Usage[model.Memory].Week)), max(present, leastLimit))
+}
+
+// covered lets a limit only rise, and none be added, until the history covers it.
+func covered(e *model.Evidence, limit, present model.Bytes) model.Bytes {
+	switch {
+	case e.CoversLimit:
+		return limit
+	case present == 0:
+		return 0
+	}
+	return max(limit, present)
+}
+
 // setMemoryLimit sizes the limit from the week's maximum, and then answers any OOM kill.
 func setMemoryLimit(p *guard.Proposal, c *guard.Change, e model.Evidence) {
 	present, limit := c.From.Limits.Memory, limitFor(model.Bytes(e.Usage[model.Memory].Week))
@@ -30,12 +46,7 @@ func setMemoryLimit(p *guard.Proposal, c *guard.Change, e model.Evidence) {
 		// A floor can keep a request above all that was used.
 		limit = max(limit, min(c.To.Requests.Memory, c.From.Requests.Memory))
 	}
-	if !e.CoversLimit {
-		if limit = max(limit, present); present == 0 {
-			limit = 0
-		}
-	}
-	p.SetLimit(c, model.Memory, limit.Amount())
+	p.SetLimit(c, model.Memory, covered(&e, limit, present).Amount())
 	Heal(p, c)
 }
 

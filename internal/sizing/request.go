@@ -14,7 +14,7 @@ func Finish(r model.Resource, a model.Amount) model.Amount {
 
 // Peak is the demand to cover this hour. If no earlier day shows this hour, the
 // week's maximum stands in, since a gap is not zero usage.
-func Peak(e model.Evidence, r model.Resource) model.Amount {
+func Peak(e *model.Evidence, r model.Resource) model.Amount {
 	if e.Usage[r].SameHour == model.Missing {
 		return e.Usage[r].Week
 	}

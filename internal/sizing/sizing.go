@@ -11,7 +11,7 @@ import (
 type Request func(i int, r model.Resource) model.Amount
 
 func peaks(evidence []model.Evidence) Request {
-	return func(i int, r model.Resource) model.Amount { return Peak(evidence[i], r) }
+	return func(i int, r model.Resource) model.Amount { return Peak(&evidence[i], r) }
 }
 
 // Hourly is a workload's size for this hour. evidence is parallel to the pod's containers.

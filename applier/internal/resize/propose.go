@@ -65,26 +65,20 @@ func onTheWay(live *model.Container, plan *model.ContainerPlan) bool {
 
 // dampen takes the changes that are only noise out of a node's proposals.
 func dampen(pods []*pod) {
-	for _, r := range model.AllResources {
-		var current, target []model.Amount
-		for _, p := range pods {
-			for _, c := range p.proposal.Containers {
-				current, target = append(current, c.From.Requests.Get(r)), append(target, c.To.Requests.Get(r))
-			}
-		}
-		next := guard.DeadBand(r, current, target)
-		for _, p := range pods {
-			for i := range p.proposal.Containers {
-				c := &p.proposal.Containers[i]
-				p.proposal.SetRequest(c, r, next[0])
-				if from := c.From.Limits.Get(r); !p.proposal.Guaranteed && guard.Noise(r, from, c.To.Limits.Get(r)) && (from == 0 || from >= next[0]) {
-					p.proposal.SetLimit(c, r, from)
-				}
-				next = next[1:]
-			}
-		}
-	}
+	var current, target []model.Size
 	for _, p := range pods {
+		current, target = append(current, p.proposal.Before()...), append(target, p.proposal.Sizes()...)
+	}
+	next := guard.DeadBand(current, target)
+	for _, p := range pods {
+		for i := range p.proposal.Containers {
+			for _, r := range model.AllResources {
+				// In a Guaranteed pod the request, set last, takes the limit with it.
+				p.proposal.SetLimit(&p.proposal.Containers[i], r, next[i].Limits.Get(r))
+				p.proposal.SetRequest(&p.proposal.Containers[i], r, next[i].Requests.Get(r))
+			}
+		}
+		next = next[len(p.proposal.Containers):]
 		p.proposal.Guard()
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/guard"
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/recommender/internal/calibrate"
 	"github.com/tare-k8s/tare/recommender/internal/history"
 )
 
@@ -25,16 +26,17 @@ type cluster struct {
 	podsOfWorkload map[model.Workload][]*model.Pod
 	podsOnNode     map[string][]*model.Pod
 	// replicas counts each workload's active pods.
-	replicas map[model.Workload]int
-	tracked  map[history.Key]*tracked
-	rooms    rooms
+	replicas    map[model.Workload]int
+	tracked     map[history.Key]*tracked
+	rooms       rooms
+	calibration *calibrate.Run
 }
 
 // From is the start of the history that a decision at the given time needs.
 func From(at time.Time, cfg *config.Sizing) time.Time { return history.NewCalendar(at, cfg.Zone).From }
 
 // Decide sizes everything in a snapshot that starts at From. labels are the keys
-// to copy to the recommendations. Its only error is that of snapshot.Hours.
+// to copy to the recommendations. It takes snapshot.State over. Its only error is that of snapshot.Hours.
 func Decide(snapshot *model.Snapshot, at time.Time, cfg *config.Sizing, labels []string) (model.Decisions, error) {
 	h, err := history.New(snapshot, at, history.NewCalendar(at, cfg.Zone), cfg)
 	if err != nil {
@@ -44,6 +46,7 @@ func Decide(snapshot *model.Snapshot, at time.Time, cfg *config.Sizing, labels [
 	c.at, c.config, c.labels, c.history = at, cfg, labels, h
 	c.rooms = c.measureRooms(snapshot.Inventory.Nodes)
 	c.track(snapshot.State)
+	c.calibration = calibrate.Begin(snapshot.State.Calibration, recentUsage(snapshot), at, cfg)
 
 	d := model.Decisions{At: at, Through: snapshot.Recent.To, Strategy: cfg.Strategy, Workloads: c.recommendations(), State: c.state()}
 	d.Windows = model.Windows{
@@ -60,7 +63,18 @@ func Decide(snapshot *model.Snapshot, at time.Time, cfg *config.Sizing, labels [
 		}
 		d.Nodes, d.Pods = append(d.Nodes, plan), append(d.Pods, pods...)
 	}
+	d.Promises, d.State.Calibration = c.calibration.Promises(), c.calibration.State()
 	return d, nil
+}
+
+func recentUsage(snapshot *model.Snapshot) calibrate.Usage {
+	samples := map[uint64][]model.Sample{}
+	for i := range snapshot.Series {
+		if s := &snapshot.Series[i]; s.Samples != nil {
+			samples[calibrate.ID(s.SeriesKey)] = s.Samples
+		}
+	}
+	return calibrate.Usage{Span: snapshot.Recent, Step: time.Minute, Of: func(id uint64) []model.Sample { return samples[id] }}
 }
 
 func index(inventory *model.Inventory) *cluster {

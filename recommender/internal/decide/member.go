@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/guard"
 	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/sizing"
@@ -51,7 +52,7 @@ func (m *member) propose(request sizing.Request) *guard.Proposal {
 			continue
 		}
 		if m.keepsPeakMemory && !p.Guaranteed && !c.Held[model.Memory] {
-			p.SetRequest(c, model.Memory, max(c.To.Requests.Memory.Amount(), sizing.Finish(model.Memory, sizing.Peak(e, model.Memory))))
+			p.SetRequest(c, model.Memory, max(c.To.Requests.Memory.Amount(), sizing.Finish(model.Memory, m.peak(i, model.Memory))))
 			c.Note(model.Note{Code: model.CodePeakMemory, Text: "memory stays at its peak, as the pod is a single replica or is never evicted"})
 		}
 		if m.admission == nil {
@@ -65,42 +66,46 @@ func (m *member) propose(request sizing.Request) *guard.Proposal {
 	return p
 }
 
-func (m *member) peak(i int, r model.Resource) model.Amount { return sizing.Peak(m.evidence[i], r) }
-
-func (m *member) base(i int, r model.Resource) model.Amount {
-	if base := m.evidence[i].Usage[r].Base; base != model.Missing {
-		return base
-	}
-	return m.peak(i, r)
-}
+func (m *member) peak(i int, r model.Resource) model.Amount { return sizing.Peak(&m.evidence[i], r) }
+func (m *member) base(i int, r model.Resource) model.Amount { return base(&m.evidence[i], r) }
 
 // measure runs the guard rails on the base and on the peak. What is left between
 // the two results is all that can really change, and only that enters the pool.
 func (m *member) measure(ranking model.Ranking) headroom.Pod {
 	pod := headroom.Pod{Pod: m.Pod, Ranking: ranking, Demands: make([]model.PerResource[headroom.Demand], len(m.evidence))}
 	m.low, m.high = m.propose(m.base).Guard(), m.propose(m.peak).Guard()
-	for i, e := range m.evidence {
+	most := m.reach()
+	for i := range m.evidence {
+		e, c := &m.evidence[i], &m.high.Containers[i]
 		for _, r := range model.AllResources {
-			least, most := m.low.Containers[i].To.Requests.Get(r), m.high.Containers[i].To.Requests.Get(r)
-			pod.Demands[i][r] = headroom.Pinned(most)
-			if least < most {
-				pod.Demands[i][r] = headroom.Demand{Base: unrounded(r, m.base(i, r), least), Peak: unrounded(r, m.peak(i, r), most), Min: least, Max: most}
+			pod.Demands[i][r] = headroom.Pinned(c.To.Requests.Get(r))
+			if c.Held[r] || e.Lack != (model.Note{}) {
+				continue
 			}
-			if !m.high.Containers[i].Held[r] && e.Lack == (model.Note{}) {
-				pod.Evictable[r] = true
-				pod.Spike[r] = max(pod.Spike[r], m.peak(i, r)-m.base(i, r))
+			pod.Evictable[r], pod.Spike[r] = true, max(pod.Spike[r], m.peak(i, r)-m.base(i, r))
+			if !m.high.Guaranteed && (r == model.CPU || !m.keepsPeakMemory) {
+				b := bounds{m.low.Containers[i].To.Requests.Get(r), c.To.Requests.Get(r), most[i].Requests.Get(r)}
+				pod.Demands[i][r] = pooled(e, r, c.From.Requests.Get(r), b)
 			}
 		}
 	}
 	return pod
 }
 
-// unrounded is the measured value if no rule moved it, since rounding comes last; else the guarded one.
-func unrounded(r model.Resource, measured, guarded model.Amount) model.Amount {
-	if sizing.Finish(r, measured) == guarded {
-		return measured
+// reach is the most that a calibrated pool may grant each container.
+func (m *member) reach() []model.Size {
+	high := m.high.Sizes()
+	if m.Config.Strategy != config.StrategyCalibrated {
+		return high
 	}
-	return guarded
+	most := m.propose(func(i int, r model.Resource) model.Amount { return headroom.Reach * m.peak(i, r) }).Guard().Sizes()
+	for i := range most {
+		// A rule about the whole pod can make one container's gain another's loss. Then the peak is the most.
+		if !high[i].Requests.Within(most[i].Requests) {
+			return high
+		}
+	}
+	return most
 }
 
 // unchanged is the pod as it counts when Tare won't change it.

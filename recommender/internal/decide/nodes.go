@@ -5,13 +5,9 @@ import (
 
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/recommender/internal/calibrate"
 	"github.com/tare-k8s/tare/recommender/internal/headroom"
 )
-
-var strategies = map[string]headroom.Strategy{
-	config.StrategyMaxSpike: headroom.MaxSpike,
-	config.StrategyPeak:     headroom.Peak,
-}
 
 // scenario is a node's layout if the pods of some modes were changed.
 type scenario struct {
@@ -55,11 +51,16 @@ func (c *cluster) planNode(node *model.Node) (model.NodePlan, []model.PodPlan) {
 		}
 		plan.Planned = plan.Planned.Add(m.Pod.Footprint(sizes))
 	}
+	// Where some pods apply, theirs is the pool that the promise is about.
+	if slices.ContainsFunc(members, func(m *member) bool { return m.mode == model.ModeApply }) {
+		preview = applied
+	}
+	preview.record(c.calibration)
 	return plan, pods
 }
 
 func (c *cluster) layOut(node *model.Node, members []*member, changed ...model.Mode) scenario {
-	s := scenario{node: headroom.Node{Allocatable: node.Allocatable, Strategy: strategies[c.config.Strategy]}}
+	s := scenario{node: headroom.Node{Allocatable: node.Allocatable, Strategy: c.calibration.Strategy}}
 	// Demand for CPU may be Tare's own doing then, and is no reason to evict.
 	constrained := c.constrained(node)
 	for _, m := range members {
@@ -96,6 +97,24 @@ func (s scenario) planPod(i int, m *member) model.PodPlan {
 		})
 	}
 	return plan
+}
+
+// record leaves the scenario's pools for later runs to compare with their usage.
+func (s scenario) record(run *calibrate.Run) {
+	granted := s.layout.Sizes
+	if s.rationed != nil {
+		granted = s.rationed
+	}
+	for _, r := range model.AllResources {
+		pool := calibrate.Pool{Demands: s.node.Demands(r)}
+		for i, pod := range s.node.Pods {
+			for j, c := range pod.Containers {
+				pool.Containers = append(pool.Containers, calibrate.ID(model.SeriesKey{Namespace: pod.Namespace, Pod: pod.Name, Container: c.Name}))
+				pool.Wanted, pool.Granted = append(pool.Wanted, s.layout.Sizes[i][j].Requests.Get(r)), append(pool.Granted, granted[i][j].Requests.Get(r))
+			}
+		}
+		run.Record(r, pool)
+	}
 }
 
 // short is the part of a node's shortage that its evictions end.

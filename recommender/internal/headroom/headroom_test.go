@@ -30,7 +30,7 @@ func TestSpikesOfTwoOneAndOneShareTwoCores(t *testing.T) {
 		"max-spike": {MaxSpike, []model.Amount{1_500_000, 1_000_000, 1_000_000}},
 		"peak":      {Peak, []model.Amount{2_500_000, 1_500_000, 1_500_000}},
 	} {
-		if diff := cmp.Diff(c.want, Requests(model.CPU, c.strategy(demands), demands)); diff != "" {
+		if diff := cmp.Diff(c.want, c.strategy(model.CPU, demands).Requests); diff != "" {
 			t.Errorf("%s: %s", name, diff)
 		}
 	}
@@ -43,10 +43,10 @@ func TestSharesAreProportionalAndSumToThePool(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		demands := rapid.SliceOfN(demand, 0, 40).Draw(t, "demands")
 		for _, strategy := range []Strategy{MaxSpike, Peak} {
-			pool := strategy(demands)
+			pool := strategy(model.Memory, demands).Pool
 			var sum model.Amount
-			for i, share := range Shares(pool, demands) {
-				exact := float64(pool) * float64(demands[i].Spike()) / max(float64(Peak(demands)), 1)
+			for i, share := range shares(pool, demands) {
+				exact := float64(pool) * float64(demands[i].Spike()) / max(float64(spikes(demands)), 1)
 				if share < 0 || share > demands[i].Spike() || float64(share) < exact-1.1 || float64(share) > exact+1.1 {
 					t.Fatalf("share %d of %+v, want %f", share, demands[i], exact)
 				}

@@ -30,26 +30,48 @@ type Layout struct {
 	Total model.Resources
 }
 
-// Layout shares the pool among all of the node's pods.
+// Layout shares the pool among all of the node's pods. Headroom above the peaks
+// is given only where there is room for it: it is no reason to evict.
 func (n Node) Layout() Layout {
+	var sparing model.PerResource[bool]
+	l := n.layOut(sparing)
+	for _, r := range model.AllResources {
+		sparing[r] = l.Total.Get(r) > n.Allocatable.Get(r)
+	}
+	if sparing[model.CPU] || sparing[model.Memory] {
+		return n.layOut(sparing)
+	}
+	return l
+}
+
+// Demands lists those of all containers for one resource, in the order of the pods.
+func (n Node) Demands(r model.Resource) (demands []Demand) {
+	for _, pod := range n.Pods {
+		for _, d := range pod.Demands {
+			demands = append(demands, d[r])
+		}
+	}
+	return demands
+}
+
+func (n Node) layOut(sparing model.PerResource[bool]) Layout {
 	l := Layout{Sizes: make([][]model.Size, len(n.Pods))}
 	for i, pod := range n.Pods {
 		l.Sizes[i] = make([]model.Size, len(pod.Demands))
 	}
 	for _, r := range model.AllResources {
-		var demands []Demand
-		for _, pod := range n.Pods {
-			for _, d := range pod.Demands {
-				demands = append(demands, d[r])
+		demands := n.Demands(r)
+		for i := range demands {
+			if sparing[r] {
+				demands[i] = demands[i].sparing(r)
 			}
 		}
-		pool := n.Strategy(demands)
-		l.Pool.Set(r, pool)
-		requests := Requests(r, pool, demands)
+		sharing := n.Strategy(r, demands)
+		l.Pool.Set(r, sharing.Pool)
 		for _, sizes := range l.Sizes {
 			for i := range sizes {
-				sizes[i].Requests.Set(r, requests[0])
-				requests = requests[1:]
+				sizes[i].Requests.Set(r, sharing.Requests[0])
+				sharing.Requests = sharing.Requests[1:]
 			}
 		}
 	}

@@ -13,57 +13,87 @@ import (
 // Demand is what one container needs of one resource, after the guard rails.
 type Demand struct {
 	Base, Peak model.Amount
-	// Min and Max bound the request. With the two equal, it stays out of the pool.
+	// Min and Max bound the request.
 	Min, Max model.Amount
+	// Pooled is false for a request that is already decided. The other fields are for Calibrated.
+	Pooled          bool
+	Current, Latest model.Amount
+	Swing           model.Swing
 }
 
 // Pinned is the demand of a request that is already decided.
-func Pinned(request model.Amount) Demand { return Demand{request, request, request, request} }
+func Pinned(request model.Amount) Demand {
+	return Demand{Base: request, Peak: request, Min: request, Max: request}
+}
 
 // Spike is how far the peak is above the base.
 func (d Demand) Spike() model.Amount { return max(d.Peak-d.Base, 0) }
 
-// Strategy sizes a node's pool for one resource.
-type Strategy func(demands []Demand) model.Amount
+// Sharing is a node's pool of one resource, and each container's request.
+type Sharing struct {
+	Pool     model.Amount
+	Requests []model.Amount
+}
+
+// Strategy sizes a node's pool for one resource, and shares it.
+type Strategy func(r model.Resource, demands []Demand) Sharing
 
 // MaxSpike assumes that one container spikes at a time.
-func MaxSpike(demands []Demand) model.Amount {
+func MaxSpike(r model.Resource, demands []Demand) Sharing {
 	var pool model.Amount
 	for _, d := range demands {
 		pool = max(pool, d.Spike())
 	}
-	return pool
+	return share(r, pool, demands)
 }
 
 // Peak assumes that all containers spike at once, and so shares nothing.
-func Peak(demands []Demand) model.Amount {
-	var pool model.Amount
+func Peak(r model.Resource, demands []Demand) Sharing { return share(r, spikes(demands), demands) }
+
+func spikes(demands []Demand) (sum model.Amount) {
 	for _, d := range demands {
-		pool += d.Spike()
+		sum += d.Spike()
 	}
-	return pool
+	return sum
 }
 
-// Shares divides a pool in proportion to the spikes. They sum to the pool
-// exactly: what division leaves over goes to the largest remainders.
-func Shares(pool model.Amount, demands []Demand) []model.Amount {
-	shares := make([]model.Amount, len(demands))
-	total := Peak(demands)
-	if total == 0 {
-		return shares
+// share gives each container its base and its share of the pool, rounded up.
+func share(r model.Resource, pool model.Amount, demands []Demand) Sharing {
+	requests := shares(pool, demands)
+	for i, d := range demands {
+		requests[i] = min(max((d.Base+requests[i]).RoundUp(r.Step()), d.Min), d.Max)
 	}
-	remainders, order := make([]model.Amount, len(demands)), make([]int, len(demands))
+	return Sharing{pool, requests}
+}
+
+// shares divides a pool in proportion to the spikes. They sum to the pool
+// exactly: what division leaves over goes to the largest remainders.
+func shares(pool model.Amount, demands []Demand) []model.Amount {
+	parts := make([]model.Amount, len(demands))
+	total := spikes(demands)
+	if total == 0 {
+		return parts
+	}
+	remainders := make([]model.Amount, len(demands))
 	left := pool
 	for i, d := range demands {
-		shares[i], remainders[i] = scale(pool, d.Spike(), total)
+		parts[i], remainders[i] = scale(pool, d.Spike(), total)
+		left -= parts[i]
+	}
+	for _, i := range largestFirst(remainders)[:left] {
+		parts[i]++
+	}
+	return parts
+}
+
+// largestFirst lists the indexes of the amounts in that order.
+func largestFirst(amounts []model.Amount) []int {
+	order := make([]int, len(amounts))
+	for i := range order {
 		order[i] = i
-		left -= shares[i]
 	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(remainders[b], remainders[a]) })
-	for _, i := range order[:left] {
-		shares[i]++
-	}
-	return shares
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(amounts[b], amounts[a]) })
+	return order
 }
 
 // scale is a × part ÷ whole, for a part no larger than the whole. Bytes times bytes overflow 64 bits.
@@ -71,13 +101,4 @@ func scale(a, part, whole model.Amount) (quotient, remainder model.Amount) {
 	high, low := bits.Mul64(uint64(a), uint64(part))
 	q, r := bits.Div64(high, low, uint64(whole))
 	return model.Amount(q), model.Amount(r)
-}
-
-// Requests gives each container its base and its share of the pool, rounded up.
-func Requests(r model.Resource, pool model.Amount, demands []Demand) []model.Amount {
-	requests := Shares(pool, demands)
-	for i, d := range demands {
-		requests[i] = min(max((d.Base+requests[i]).RoundUp(r.Step()), d.Min), d.Max)
-	}
-	return requests
 }

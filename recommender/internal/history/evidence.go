@@ -29,8 +29,9 @@ func (h *History) ofGroup(g *group) model.Evidence {
 	for _, r := range model.AllResources {
 		u := model.NoEstimate
 		for _, rep := range g.replicas {
-			u.Base = max(u.Base, base(tail(rep.samples, h.config.BaseWindow[r]), r))
-			u.LastHour = max(u.LastHour, highest(rep.samples, r))
+			u.Base = max(u.Base, base(h.tail(rep.samples, h.config.BaseWindow[r]), r))
+			most := highest(rep.samples, r)
+			u.LastHour, u.Swing.LastHour = max(u.LastHour, most), max(u.Swing.LastHour, most-meanUsage(r, rep))
 		}
 		u.Used = meanUsage(r, g.replicas...)
 		e.Usage[r] = withEarlierDays(u, g.all, r)
@@ -66,11 +67,13 @@ func (h *History) Pod(pod *model.Pod, container string) model.Evidence {
 	age := h.recent.To.Sub(time.Unix(rep.life.from, 0))
 	for _, r := range model.AllResources {
 		u := e.Usage[r]
-		if own := base(tail(rep.samples, h.config.BaseWindow[r]), r); own != model.Missing && age >= h.config.BaseWindow[r] {
-			u.Base = own
+		window := h.tail(rep.samples, h.config.BaseWindow[r])
+		if u.Latest = latest(window, r); u.Latest != model.Missing && age >= h.config.BaseWindow[r] {
+			u.Base = base(window, r)
 		}
 		if age >= time.Hour {
 			u.LastHour = highest(rep.samples, r)
+			u.Swing.LastHour = u.LastHour - u.Used
 			e.Constrained = constrained(rep.samples)
 		}
 		e.Usage[r] = withEarlierDays(u, earlier, r)
@@ -81,6 +84,7 @@ func (h *History) Pod(pod *model.Pod, container string) model.Evidence {
 // withEarlierDays completes an estimate that has its base and last hour.
 func withEarlierDays(u model.Estimate, rec *record, r model.Resource) model.Estimate {
 	u.SameHour = rec.sameHour[r]
+	u.Swing.Week, u.Swing.SameHour = rec.weekSwing[r].rootMeanSquare(r), rec.sameHourSwing[r].rootMeanSquare(r)
 	u.Peak = max(u.Base, u.LastHour, u.SameHour)
 	u.Week = max(u.Peak, rec.week[r])
 	return u
@@ -96,7 +100,7 @@ func (h *History) Pressure(pod *model.Pod, container string) int32 {
 		return 0
 	}
 	var sum, n int32
-	for _, s := range tail(rep.samples, pressureWindow) {
+	for _, s := range h.tail(rep.samples, pressureWindow) {
 		if s.CPU != model.Missing && !s.Constrained {
 			sum += s.Pressure
 			n++

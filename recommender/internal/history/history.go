@@ -21,8 +21,10 @@ type Key struct {
 
 // History is the folded usage of a cluster, as seen at one time.
 type History struct {
-	at       time.Time
-	recent   model.Span
+	at     time.Time
+	recent model.Span
+	// step is the spacing of the samples.
+	step     time.Duration
 	config   *config.Sizing
 	calendar Calendar
 	groups   map[Key]*group
@@ -55,8 +57,12 @@ type replica struct {
 
 // New folds a snapshot that starts at calendar.From. It reads snapshot.Hours, whose error it returns.
 func New(snapshot *model.Snapshot, at time.Time, calendar Calendar, cfg *config.Sizing) (*History, error) {
+	return fold(snapshot, at, calendar, time.Minute, cfg)
+}
+
+func fold(snapshot *model.Snapshot, at time.Time, calendar Calendar, step time.Duration, cfg *config.Sizing) (*History, error) {
 	h := &History{
-		at: at, recent: snapshot.Recent, config: cfg, calendar: calendar,
+		at: at, step: step, recent: snapshot.Recent, config: cfg, calendar: calendar,
 		groups: map[Key]*group{}, replicas: make(map[model.SeriesKey]*replica, len(snapshot.Series)),
 	}
 	lineageOf := lineages(snapshot.Inventory.Pods)
@@ -71,7 +77,7 @@ func New(snapshot *model.Snapshot, at time.Time, calendar Calendar, cfg *config.
 			return nil, err
 		}
 		if rep := indexed[hour.Series]; rep != nil {
-			h.addHour(rep, hour.Start, hour.Summary)
+			h.addHour(rep, hour.Start, &hour.Summary, true)
 		}
 	}
 	h.addKills(snapshot.OOMKills, lineageOf)
@@ -122,27 +128,26 @@ func (h *History) addReplica(s model.Series, l model.Lineage) *replica {
 	}
 	g.replicas = append(g.replicas, rep)
 	h.replicas[s.SeriesKey] = rep
-
-	// The hour under way has no stored summary yet.
-	start := h.recent.To.Truncate(time.Hour)
-	if minutes := (model.Span{From: start, To: h.recent.To}).Minutes(); s.Samples != nil {
-		open := model.NewHour()
-		copy(open[:], s.Samples[len(s.Samples)-minutes:])
-		h.addHour(rep, start, open.Summary())
-	}
+	h.addOpenHour(rep)
 	return rep
 }
 
-func (h *History) addHour(rep *replica, start time.Time, s model.Summary) {
+// addOpenHour adds the hour under way, which has no stored summary yet. It may be called again as that hour grows.
+func (h *History) addOpenHour(rep *replica) {
+	start := h.recent.To.Truncate(time.Hour)
+	h.addHour(rep, start, new(summarise(h.tail(rep.samples, h.recent.To.Sub(start)), h.step)), false)
+}
+
+func (h *History) addHour(rep *replica, start time.Time, s *model.Summary, ended bool) {
 	i, ok := h.calendar.index(start)
 	if !ok {
 		return
 	}
 	seen := intervalOf(start, s.Minutes[model.Memory])
 	rep.life = rep.life.union(seen)
-	rep.group.all.add(h.calendar, i, s, seen)
+	rep.group.all.add(h.calendar, i, s, seen, ended)
 	if rep.slot != nil {
-		rep.slot.add(h.calendar, i, s, seen)
+		rep.slot.add(h.calendar, i, s, seen, ended)
 	}
 }
 
@@ -168,6 +173,12 @@ func (h *History) addKills(kills []model.OOMKill, lineageOf func(model.SeriesKey
 
 // Keys yields, in no order, every workload container that has a history.
 func (h *History) Keys() iter.Seq[Key] { return maps.Keys(h.groups) }
+
+// Recent is the span of the last hour's samples.
+func (h *History) Recent() model.Span { return h.recent }
+
+// Step is their spacing.
+func (h *History) Step() time.Duration { return h.step }
 
 // Has reports whether a key has a history.
 func (h *History) Has(key Key) bool { return h.groups[key] != nil }

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"math"
 	"math/bits"
 	"time"
 
@@ -17,9 +18,10 @@ const (
 // record is the week of one container of a workload, over all replicas or over those of one slot.
 type record struct {
 	// blocks has, for each hour of the calendar, a bit for each block in which both resources were measured.
-	blocks         []uint16
-	week, sameHour model.PerResource[model.Amount]
-	seen           interval
+	blocks                   []uint16
+	week, sameHour           model.PerResource[model.Amount]
+	seen                     interval
+	weekSwing, sameHourSwing model.PerResource[swing]
 }
 
 func newRecord(c Calendar) *record {
@@ -27,11 +29,17 @@ func newRecord(c Calendar) *record {
 	return &record{blocks: make([]uint16, len(c.sameHour)), week: none, sameHour: none}
 }
 
-func (rec *record) add(c Calendar, hour int, s model.Summary, seen interval) {
+func (rec *record) add(c Calendar, hour int, s *model.Summary, seen interval, ended bool) {
 	for _, r := range model.AllResources {
 		rec.week[r] = max(rec.week[r], s.Max[r])
 		if c.sameHour[hour] {
 			rec.sameHour[r] = max(rec.sameHour[r], s.Max[r])
+		}
+		if ended && s.Max[r] != model.Missing {
+			rec.weekSwing[r].add(r, s)
+			if c.sameHour[hour] {
+				rec.sameHourSwing[r].add(r, s)
+			}
 		}
 	}
 	rec.blocks[hour] |= blocksOf(s.Minutes[model.CPU]) & blocksOf(s.Minutes[model.Memory])
@@ -57,6 +65,18 @@ func blocksOf(minutes uint64) uint16 {
 		}
 	}
 	return blocks
+}
+
+// swing sums how far hours rose above their means. It counts in whole steps, so that the order of the hours doesn't matter.
+type swing struct{ squares, hours int64 }
+
+func (s *swing) add(r model.Resource, hour *model.Summary) {
+	steps := int64((hour.Max[r] - hour.Mean[r]) / r.Step())
+	s.squares, s.hours = s.squares+steps*steps, s.hours+1
+}
+
+func (s swing) rootMeanSquare(r model.Resource) model.Amount {
+	return model.Amount(math.Sqrt(float64(s.squares)/float64(max(s.hours, 1))) * float64(r.Step()))
 }
 
 // interval runs from the start of a first minute to the end of a last, in Unix seconds. The zero value is empty.

@@ -40,7 +40,7 @@ func (h *History) lack(g *group) model.Note {
 
 // fresh reports whether a replica has a recent sample of both resources.
 func (h *History) fresh(rep *replica) bool {
-	samples := tail(rep.samples, h.config.StaleAfter-h.at.Sub(h.recent.To).Truncate(time.Minute))
+	samples := h.tail(rep.samples, h.config.StaleAfter-h.at.Sub(h.recent.To).Truncate(time.Minute))
 	return highest(samples, model.CPU) != model.Missing && highest(samples, model.Memory) != model.Missing
 }
 

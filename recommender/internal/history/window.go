@@ -8,8 +8,13 @@ import (
 )
 
 // tail is the samples of the last d.
-func tail(samples []model.Sample, d time.Duration) []model.Sample {
-	return samples[len(samples)-min(max(int(d/time.Minute), 0), len(samples)):]
+func (h *History) tail(samples []model.Sample, d time.Duration) []model.Sample {
+	return samples[len(samples)-min(max(int(d/h.step), 0), len(samples)):]
+}
+
+// summarise condenses samples that begin on the hour. Each stands at the first minute of its step.
+func summarise(samples []model.Sample, step time.Duration) model.Summary {
+	return model.Summarise(samples, int(step/time.Minute))
 }
 
 // base is the 75th percentile of demand, interpolated as quantile_over_time does, or Missing.
@@ -37,6 +42,16 @@ func highest(samples []model.Sample, r model.Resource) model.Amount {
 		most = max(most, s.Demand(r))
 	}
 	return most
+}
+
+// latest is the newest demand, or Missing.
+func latest(samples []model.Sample, r model.Resource) model.Amount {
+	for _, s := range slices.Backward(samples) {
+		if d := s.Demand(r); d != model.Missing {
+			return d
+		}
+	}
+	return model.Missing
 }
 
 // meanUsage is the mean raw usage over all the replicas' samples, or Missing.

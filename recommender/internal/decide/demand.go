@@ -1,0 +1,43 @@
+package decide
+
+import (
+	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/sizing"
+	"github.com/tare-k8s/tare/recommender/internal/headroom"
+)
+
+// base is the peak for a container with no sample in the base's window.
+func base(e *model.Evidence, r model.Resource) model.Amount {
+	if base := e.Usage[r].Base; base != model.Missing {
+		return base
+	}
+	return sizing.Peak(e, r)
+}
+
+// bounds are the requests that the rules give for the base, for the peak, and for the most that a pool may grant.
+type bounds struct{ base, peak, most model.Amount }
+
+// pooled is the demand of a container that shares its node's pool.
+func pooled(e *model.Evidence, r model.Resource, current model.Amount, b bounds) headroom.Demand {
+	d := headroom.Demand{
+		Base: unrounded(r, base(e, r), b.base), Peak: unrounded(r, sizing.Peak(e, r), b.peak), Min: min(b.base, b.peak), Max: max(b.peak, b.most),
+		Pooled: true, Current: current, Latest: e.Usage[r].Latest, Swing: e.Usage[r].Swing,
+	}
+	if b.base >= b.peak {
+		// Its request is the same at either end, so it has no spike to make room for.
+		d.Base = min(d.Base, d.Peak)
+		d.Peak = d.Base
+	}
+	if d.Latest == model.Missing {
+		d.Latest = d.Base
+	}
+	return d
+}
+
+// unrounded is the measured value if no rule moved it, since rounding comes last; else the guarded one.
+func unrounded(r model.Resource, measured, guarded model.Amount) model.Amount {
+	if sizing.Finish(r, measured) == guarded {
+		return measured
+	}
+	return guarded
+}
