@@ -13,6 +13,7 @@ import (
 
 type metrics struct {
 	runs                             *prometheus.CounterVec
+	risk, overload, calibrated       *prometheus.GaugeVec
 	containers                       *prometheus.GaugeVec
 	duration, lastSuccess, fullNodes prometheus.Gauge
 }
@@ -22,6 +23,9 @@ func newMetrics(registry prometheus.Registerer) *metrics {
 	m := &metrics{
 		runs:        f.NewCounterVec(prometheus.CounterOpts{Name: "tare_recommender_runs_total", Help: "Runs, by result."}, []string{"result"}),
 		containers:  f.NewGaugeVec(prometheus.GaugeOpts{Name: "tare_recommender_containers", Help: "Workload containers in the latest run, by status."}, []string{"status"}),
+		risk:        f.NewGaugeVec(prometheus.GaugeOpts{Name: "tare_overload_promised_ratio", Help: "The risk: the share of time for which a node's pool may exceed its requests."}, []string{"resource"}),
+		overload:    f.NewGaugeVec(prometheus.GaugeOpts{Name: "tare_overload_observed_ratio", Help: "The share of the last week for which pools exceeded their planned requests."}, []string{"resource"}),
+		calibrated:  f.NewGaugeVec(prometheus.GaugeOpts{Name: "tare_overload_calibrated", Help: "1 if pools are sized to the risk; 0 under another strategy, or while evidence is short."}, []string{"resource"}),
 		duration:    f.NewGauge(prometheus.GaugeOpts{Name: "tare_recommender_run_duration_seconds", Help: "How long the latest successful run took."}),
 		lastSuccess: f.NewGauge(prometheus.GaugeOpts{Name: "tare_recommender_last_success_timestamp_seconds", Help: "The time that the latest successful run decided for."}),
 		fullNodes:   f.NewGauge(prometheus.GaugeOpts{Name: "tare_recommender_full_nodes", Help: "Nodes that did not fit in the latest run."}),
@@ -47,6 +51,9 @@ func (m *metrics) observe(d *model.Decisions, took time.Duration, err error) {
 	for i := range d.Workloads {
 		m.containers.WithLabelValues(string(d.Workloads[i].Status)).Inc()
 	}
+	for _, r := range model.AllResources {
+		m.promise(r.String(), d.Promises[r])
+	}
 	full := 0
 	for _, node := range d.Nodes {
 		if !node.Fits {
@@ -54,4 +61,15 @@ func (m *metrics) observe(d *model.Decisions, took time.Duration, err error) {
 		}
 	}
 	m.fullNodes.Set(float64(full))
+}
+
+func (m *metrics) promise(resource string, p model.Promise) {
+	m.risk.WithLabelValues(resource).Set(p.Risk)
+	if m.calibrated.WithLabelValues(resource).Set(0); p.Calibrated {
+		m.calibrated.WithLabelValues(resource).Set(1)
+	}
+	// With nothing observed, the series is absent rather than 0.
+	if m.overload.DeleteLabelValues(resource); p.ObservedHours > 0 {
+		m.overload.WithLabelValues(resource).Set(p.Overload)
+	}
 }

@@ -24,6 +24,8 @@ type Explanation struct {
 	Stale      *string     `json:"stale"`
 	Containers []Container `json:"containers"`
 	Pods       []Pod       `json:"pods"`
+	// Overload is of the whole cluster's pools, for CPU and for memory.
+	Overload []row.Overload `json:"overload"`
 	// Actions are newest first, and nil where no database was asked.
 	Actions []Action `json:"actions"`
 }
@@ -57,6 +59,9 @@ func New(cluster string, d *model.Decisions, w model.Workload, container string,
 		Cluster: cluster, Namespace: w.Namespace, Kind: w.Kind, Workload: w.Name,
 		ComputedAt: d.At.UTC(), UsageThrough: d.Through.UTC(), Strategy: d.Strategy,
 		Stale: row.NonZero(staleness(d, now)), Pods: pods(d, w, container),
+	}
+	for _, r := range model.AllResources {
+		e.Overload = append(e.Overload, row.FromPromise(r, d.Promises[r]))
 	}
 	for i := range d.Workloads {
 		r := &d.Workloads[i]

@@ -122,6 +122,10 @@ func (p *page) pods(e *Explanation) {
 		return
 	}
 	p.line(fmt.Sprintf("Pods, each with its own base and a share of its node's pool (%s)", e.Strategy))
+	p.line()
+	for _, r := range model.AllResources {
+		p.line("", title(r)+" overload", promise(e.Overload[r], e.Strategy))
+	}
 	for _, pod := range e.Pods[:min(len(e.Pods), mostPods)] {
 		p.line()
 		p.line(fmt.Sprintf("  %s on %s: %s", pod.Name, pod.Node, standing(&pod)))

@@ -19,7 +19,7 @@ func pick[T any](r *rand.Rand, from ...T) T { return from[r.IntN(len(from))] }
 func randomWorld(r *rand.Rand) *world {
 	w := newWorld()
 	w.history, w.config.MinHistory, w.config.LimitHistory = 4*time.Hour, 2*time.Hour, 3*time.Hour
-	w.config.Strategy = pick(r, config.StrategyMaxSpike, config.StrategyPeak)
+	w.config.Strategy = pick(r, config.StrategyMaxSpike, config.StrategyPeak, config.StrategyCalibrated)
 	w.nodes = nil
 	for _, name := range []string{"n", "m"} {
 		w.node(name, size(model.Millicores(2000+r.IntN(12_000)), model.Bytes(4+r.IntN(16))*gi))

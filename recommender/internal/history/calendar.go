@@ -44,9 +44,10 @@ func NewCalendar(at time.Time, zone *time.Location) Calendar {
 }
 
 // index locates an hour in the calendar.
-func (c Calendar) index(start time.Time) (int, bool) {
-	i := int(start.Sub(c.From) / time.Hour)
-	return i, !start.Before(c.From) && i < len(c.sameHour)
+func (c *Calendar) index(start time.Time) (int, bool) {
+	seconds := start.Unix() - c.From.Unix()
+	i := int(seconds / 3600)
+	return i, seconds >= 0 && i < len(c.sameHour)
 }
 
 // clockHour counts hours on a wall clock, on which every day has 24.

@@ -145,9 +145,9 @@ func (h *History) addHour(rep *replica, start time.Time, s *model.Summary, ended
 	}
 	seen := intervalOf(start, s.Minutes[model.Memory])
 	rep.life = rep.life.union(seen)
-	rep.group.all.add(h.calendar, i, s, seen, ended)
+	rep.group.all.add(&h.calendar, i, s, seen, ended)
 	if rep.slot != nil {
-		rep.slot.add(h.calendar, i, s, seen, ended)
+		rep.slot.add(&h.calendar, i, s, seen, ended)
 	}
 }
 

@@ -18,7 +18,9 @@ const (
 // record is the week of one container of a workload, over all replicas or over those of one slot.
 type record struct {
 	// blocks has, for each hour of the calendar, a bit for each block in which both resources were measured.
-	blocks                   []uint16
+	blocks []uint16
+	// covered is the length of those blocks.
+	covered                  time.Duration
 	week, sameHour           model.PerResource[model.Amount]
 	seen                     interval
 	weekSwing, sameHourSwing model.PerResource[swing]
@@ -29,7 +31,7 @@ func newRecord(c Calendar) *record {
 	return &record{blocks: make([]uint16, len(c.sameHour)), week: none, sameHour: none}
 }
 
-func (rec *record) add(c Calendar, hour int, s *model.Summary, seen interval, ended bool) {
+func (rec *record) add(c *Calendar, hour int, s *model.Summary, seen interval, ended bool) {
 	for _, r := range model.AllResources {
 		rec.week[r] = max(rec.week[r], s.Max[r])
 		if c.sameHour[hour] {
@@ -42,14 +44,16 @@ func (rec *record) add(c Calendar, hour int, s *model.Summary, seen interval, en
 			}
 		}
 	}
-	rec.blocks[hour] |= blocksOf(s.Minutes[model.CPU]) & blocksOf(s.Minutes[model.Memory])
+	added := blocksOf(s.Minutes[model.CPU]) & blocksOf(s.Minutes[model.Memory]) &^ rec.blocks[hour]
+	rec.blocks[hour] |= added
+	rec.covered += length(added)
 	rec.seen = rec.seen.union(seen)
 }
 
 // observed is the time for which there are samples, gaps left out.
-func (rec *record) observed() time.Duration { return min(covered(rec.blocks), rec.seen.length()) }
+func (rec *record) observed() time.Duration { return min(rec.covered, rec.seen.length()) }
 
-func covered(blocks []uint16) time.Duration {
+func length(blocks ...uint16) time.Duration {
 	n := 0
 	for _, b := range blocks {
 		n += bits.OnesCount16(b)
@@ -58,6 +62,11 @@ func covered(blocks []uint16) time.Duration {
 }
 
 func blocksOf(minutes uint64) uint16 {
+	// Most hours have a sample at the start of every block.
+	const starts = (1<<model.MinutesPerHour - 1) / (1<<blockMinutes - 1)
+	if minutes&starts == starts {
+		return 1<<blocksPerHour - 1
+	}
 	var blocks uint16
 	for b := range blocksPerHour {
 		if minutes>>(b*blockMinutes)&(1<<blockMinutes-1) != 0 {

@@ -66,9 +66,9 @@ func (h *History) coversLimit(g *group, rec *record) bool {
 
 // ObservedSince reports whether the usage reaches the given length past a time,
 // with the samples that any size needs. For a job, a few runs give those.
-func (h *History) ObservedSince(key Key, since time.Time, length time.Duration) bool {
+func (h *History) ObservedSince(key Key, since time.Time, needed time.Duration) bool {
 	g := h.groups[key]
-	if g == nil || h.recent.To.Sub(since) < length {
+	if g == nil || h.recent.To.Sub(since) < needed {
 		return false
 	}
 	from, _ := h.calendar.index(since)
@@ -76,7 +76,7 @@ func (h *History) ObservedSince(key Key, since time.Time, length time.Duration) 
 	if since.After(h.calendar.From) && len(blocks) > 0 {
 		blocks[0] &^= 1<<(since.Sub(since.Truncate(time.Hour))/(blockMinutes*time.Minute)) - 1
 	}
-	return covered(blocks) >= min(length, time.Duration(h.config.MinSamples)*time.Minute)
+	return length(blocks...) >= min(needed, time.Duration(h.config.MinSamples)*time.Minute)
 }
 
 func brief(d time.Duration) string {
