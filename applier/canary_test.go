@@ -112,3 +112,15 @@ func TestHarmAfterAStepIsRolledBackAndHeld(t *testing.T) {
 		})
 	}
 }
+
+func TestASoakLastsUntilARunHasSeenItsUsage(t *testing.T) {
+	h := newCanaryHarness(t)
+	h.publish(h.shrinkReplicas()...)
+	h.start()
+	h.awaitSize("a", requests(500, gi))
+	h.clock.skip(6 * time.Minute)
+	h.pod("witness", model.Size{})
+	h.publishRun(model.Decisions{Through: h.clock.Now().Add(-2 * time.Minute), Pods: append(h.shrinkReplicas(), h.plan("witness", model.Size{}))})
+	h.awaitAction("witness", "resize skipped best_effort")
+	equal(t, "sizes", h.cpus(), [3]model.Millicores{500, 1000, 1000})
+}

@@ -1,12 +1,15 @@
 package applier_test
 
 import (
+	"net/http"
 	"strings"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tare-k8s/tare/applier"
@@ -121,4 +124,42 @@ func TestSwitchingAWorkloadOffRestoresItsPods(t *testing.T) {
 	h.awaitAction("db-0", "revert applied mode_off")
 	testenv.Eventually(t, "the annotations to go", func() bool { return len(h.get("db-0").Annotations) == 0 })
 	equal(t, "another workload", h.size("other"), requests(300, gi))
+}
+
+func TestOnceSwitchedOffAPodsSizeIsItsOwnersAgain(t *testing.T) {
+	h := newHarness(t)
+	h.pod("web", requests(500, gi))
+	h.publish(h.plan("web", limited(requests(300, gi), 0, 2*gi)))
+	h.start()
+	h.awaitSize("web", limited(requests(300, gi), 0, 2*gi))
+	must(t, h.kube.Client.Patch(t.Context(), h.get("web"), client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"annotations":{"tare.sh/mode":"off"}}}`))))
+	h.awaitAction("web", "revert skipped needs_restart")
+
+	byHand := client.RawPatch(types.StrategicMergePatchType, []byte(`{"spec":{"containers":[{"name":"app","resources":{"requests":{"cpu":"2"}}}]}}`))
+	must(t, h.kube.Client.SubResource("resize").Patch(t.Context(), h.get("web"), byHand))
+	passes := h.reconciled("revert")
+	testenv.Eventually(t, "five more passes", func() bool { return h.reconciled("revert") > passes+5 })
+	equal(t, "CPU", h.size("web").Requests.CPU, 2000)
+}
+
+func TestAPodWhoseOwnerMayNotBeReadIsLeftAlone(t *testing.T) {
+	h := newHarness(t)
+	h.pod("hidden", requests(1000, gi), ownedBy("ControllerRevision", "x"))
+	h.pod("sure", requests(1000, gi), ownedBy("ControllerRevision", "x"), annotated(model.KeyMode, "apply"))
+	h.publish(h.plan("hidden", requests(800, gi)), h.plan("sure", requests(800, gi)))
+	restricted := *h.kube
+	restricted.Config = rest.CopyConfig(h.kube.Config)
+	restricted.Config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return roundTripper(func(r *http.Request) (*http.Response, error) {
+			if r = r.Clone(r.Context()); strings.Contains(r.URL.Path, "controllerrevisions") {
+				r.Header.Set("Impersonate-User", "nobody")
+			}
+			return next.RoundTrip(r)
+		})
+	})
+	h.kube = &restricted
+	h.start()
+	h.awaitAction("hidden", "resize skipped owner_unread")
+	h.awaitSize("sure", requests(800, gi))
+	equal(t, "size", h.size("hidden"), requests(1000, gi))
 }

@@ -93,6 +93,10 @@ func newHarness(t *testing.T) *harness {
 	t.Cleanup(h.store.Close)
 	must(t, h.store.Migrate(t.Context()))
 	h.create(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: h.name, Labels: map[string]string{model.KeyMode: "apply"}}})
+	// The next test's applier sees the whole cluster, and would work on these pods too.
+	t.Cleanup(func() {
+		must(t, h.kube.Client.DeleteAllOf(context.Background(), &corev1.Pod{}, client.InNamespace(h.name), client.GracePeriodSeconds(0)))
+	})
 	h.create(&corev1.ServiceAccount{ObjectMeta: h.meta("default")})
 	h.kubelets, err = sim.NewKubelets(t.Context(), h.kube.Config, []sim.Node{{Name: h.name, Allocatable: sim.Resources("4", "16Gi")}})
 	must(t, err)
@@ -225,7 +229,10 @@ func (h *harness) publishRun(d model.Decisions) {
 	if d.At.IsZero() {
 		d.At = h.clock.Now()
 	}
-	if d.Through = d.At; d.Nodes == nil {
+	if d.Through.IsZero() {
+		d.Through = d.At
+	}
+	if d.Nodes == nil {
 		d.Nodes = []model.NodePlan{{Node: h.name, Fits: true}}
 	}
 	must(h.t, h.store.Recommend(h.t.Context(), store.Run{At: d.At, Wait: true}, func(context.Context) (model.Decisions, error) { return d, nil }))

@@ -107,3 +107,18 @@ func TestHealing(t *testing.T) {
 		t.Errorf("a pod in recommend mode was healed: %v", writes)
 	}
 }
+
+func TestADeferredRaiseDoesNotHoldUpHealing(t *testing.T) {
+	h := newHarness(t)
+	h.pod("neighbour", requests(3000, gi))
+	h.pod("web", limited(requests(500, 100*mi), 0, 200*mi))
+	h.start()
+	h.publish(h.plan("web", limited(requests(2000, 100*mi), 0, 200*mi)))
+	h.awaitAction("web", "resize skipped deferred")
+	h.report("web", func(s *corev1.PodStatus) {
+		s.ContainerStatuses[0].LastTerminationState.Terminated = &corev1.ContainerStateTerminated{Reason: "OOMKilled", FinishedAt: metav1.Now()}
+	})
+	testenv.Eventually(t, "the limit to take effect", func() bool {
+		return kube.Size(*h.get("web").Status.ContainerStatuses[0].Resources) == limited(requests(500, 100*mi), 0, 400*mi)
+	})
+}

@@ -9,13 +9,21 @@ import (
 // The exclusions leave a pod or a resource alone, whatever is proposed. They run
 // first, so nothing that they hold takes part in a pool.
 var (
-	exclusions        = []func(*Proposal){badSettings, modeOff, excluded, unsupported, managedByVPA, targetedByHPA, bestEffortUnderQuota}
+	exclusions        = []func(*Proposal){badSettings, modeOff, unreadOwner, excluded, unsupported, managedByVPA, targetedByHPA, bestEffortUnderQuota}
 	inPlaceExclusions = []func(*Proposal){notResizable, wouldRestart}
 )
 
 func modeOff(p *Proposal) {
 	if p.Mode() == model.ModeOff {
 		p.HoldAll(Skip(model.CodeModeOff, "the mode is off"))
+	}
+}
+
+// unreadOwner holds a pod whose workload may have opted out unseen, unless something nearer opts in.
+func unreadOwner(p *Proposal) {
+	sets := func(m model.Meta) bool { _, ok := m.Lookup(model.KeyMode); return ok }
+	if p.Unread != "" && !sets(p.Pod.Meta) && !slices.ContainsFunc(p.Owners, sets) {
+		p.HoldAll(Skip(model.CodeOwnerUnread, "Tare may not read the pod's %s, whose settings may rule out a change: grant it get, list and watch", p.Unread))
 	}
 }
 
@@ -80,7 +88,11 @@ func targetedByHPA(p *Proposal) {
 			continue
 		}
 		p.each(func(c *Change, r model.Resource) {
-			if r == hpa.Resource && (hpa.Container == "" || hpa.Container == c.Name) {
+			switch declared := c.Declared.Requests.Get(r); {
+			case r != hpa.Resource || hpa.Container != "" && hpa.Container != c.Name:
+			case p.Stage == InPlace && declared > 0 && declared != c.From.Requests.Get(r):
+				c.scaledBy[r] = hpa.Name
+			default:
 				c.Hold(Skip(model.CodeHPA, "%s is left alone, as HPA %s targets its utilisation", r, hpa.Name), r)
 			}
 		})

@@ -17,8 +17,9 @@ func (s Subject) OOMMemory(c *Change) (killedAt model.Bytes, leak bool) {
 	var raises []time.Time
 	var level model.Bytes
 	for _, kill := range c.Known.Kills {
-		// Replicas killed at about the same limit ask for the same raise.
-		if kill.Limit > 0 && 2*kill.Limit >= 3*level {
+		// Under a limit that Tare lowered or added, a kill is no sign of a leak. Replicas
+		// killed at about the same limit ask for the same raise.
+		if declared := c.Declared.Limits.Memory; declared > 0 && kill.Limit >= declared && 2*kill.Limit >= 3*level {
 			today := slices.IndexFunc(raises, func(at time.Time) bool { return kill.At.Sub(at) < 24*time.Hour })
 			if today >= 0 && len(raises)-today >= s.Config.OOMRaisesPerDay || len(raises) >= 2*s.Config.OOMRaisesPerDay {
 				return killedAt, true

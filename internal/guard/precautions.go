@@ -3,7 +3,7 @@ package guard
 import "github.com/tare-k8s/tare/internal/model"
 
 // precautions adjust what is proposed, for the workload's sake. Later ones have the last word.
-var precautions = []func(*Proposal){warmingUp, rolledBack, keepHealed, userBounds, keepLimits, withinRoom, withinQuota}
+var precautions = []func(*Proposal){warmingUp, rolledBack, keepHealed, userBounds, keepLimits, backForHPA, withinRoom, withinQuota}
 
 // warmingUp waits out a start, in which a pod often needs the most.
 func warmingUp(p *Proposal) {
@@ -57,6 +57,22 @@ func keepLimits(p *Proposal) {
 				limit = max(limit, min(c.To.Limits.Get(r), (LimitFactor*killedAt).Amount()))
 			}
 			p.ChangeLimit(c, r, limit, Clamp(model.CodeLimitKept, "the process sizes itself from its %s limit, which is kept", r))
+		}
+	})
+}
+
+// backForHPA restores a request that was changed before an HPA came, whose target was chosen for the declared one.
+func backForHPA(p *Proposal) {
+	p.each(func(c *Change, r model.Resource) {
+		if hpa := c.scaledBy[r]; hpa != "" {
+			declared := c.Declared.Requests.Get(r)
+			if limit := c.From.Limits.Get(r); limit > 0 {
+				p.SetLimit(c, r, max(limit, declared, c.Declared.Limits.Get(r)))
+			} else {
+				p.SetLimit(c, r, 0)
+			}
+			p.SetRequest(c, r, declared)
+			c.Note(Skip(model.CodeHPA, "%s goes back to what was declared, as HPA %s now targets its utilisation", r, hpa))
 		}
 	})
 }

@@ -45,6 +45,8 @@ type Change struct {
 	InUse model.Bytes
 
 	bounds config.Bounds
+	// scaledBy names an HPA that came after Tare had changed the request.
+	scaledBy model.PerResource[string]
 }
 
 // Propose starts a proposal that changes nothing.

@@ -13,7 +13,9 @@ import (
 type Subject struct {
 	Pod *model.Pod
 	// Owners holds the labels and annotations of the pod's controllers, nearest first.
-	Owners    []model.Meta
+	Owners []model.Meta
+	// Unread is the kind of a further controller that Tare may not read; else empty.
+	Unread    string
 	Namespace *model.Namespace
 	Config    *config.Sizing
 	Now       time.Time

@@ -37,6 +37,7 @@ func Owners(ctx context.Context, obj metav1.Object, lookup Lookup, keep []string
 			return nil, fmt.Errorf("finding %s %s/%s: %w", owner.Kind, namespace, owner.Name, err)
 		}
 		if err != nil || next == nil {
+			owner.Forbidden = apierrors.IsForbidden(err)
 			return append(chain, owner), nil
 		}
 		owner.Meta = Meta(next, keep)

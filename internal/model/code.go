@@ -29,6 +29,7 @@ const (
 const (
 	CodeModeOff       Code = "mode_off"
 	CodeBadSetting    Code = "bad_setting"
+	CodeOwnerUnread   Code = "owner_unread"
 	CodeExcluded      Code = "excluded"
 	CodeHPA           Code = "hpa"
 	CodeVPA           Code = "vpa"

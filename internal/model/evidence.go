@@ -28,12 +28,16 @@ func Lacking(code Code, text string) Evidence {
 
 // Template is what the owner last asked for, and when that changed.
 type Template struct {
+	// Known is false if no pod of the workload has been seen.
+	Known    bool `json:"known,omitempty"`
 	Declared Size `json:"declared,omitzero"`
 	// Raised is when the owner last raised a resource's request or limit; zero if never seen.
 	Raised PerResource[time.Time] `json:"raised,omitzero"`
 	Image  string                 `json:"image,omitempty"`
-	// ImageSince is when the image replaced another; zero for the first one seen.
+	// ImageSince is when the image began to run in place of another; zero for the first one seen.
 	ImageSince time.Time `json:"imageSince,omitzero"`
+	// ImageWaiting is true until then. The usage so far is that of the image before.
+	ImageWaiting bool `json:"imageWaiting,omitempty"`
 }
 
 // State is what one recommender run hands to the next, since neither usage nor

@@ -34,6 +34,8 @@ type Owner struct {
 	Namespace string `json:"namespace"`
 	Ref
 	Meta
+	// Forbidden is true if Tare may not read it, so that Meta is unknown.
+	Forbidden bool `json:"-"`
 }
 
 // Namespace is a namespace with the objects in it that restrict sizing.

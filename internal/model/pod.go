@@ -133,6 +133,12 @@ func (p *Pod) Workload() Workload {
 	return Workload{p.Namespace, top.Kind, top.Name}
 }
 
+// OwnerSpeaks reports whether the i-th owner's settings count. A Deployment copies its
+// annotations to its ReplicaSet and never removes them, so there they outlive what the user meant.
+func (p *Pod) OwnerSpeaks(i int) bool {
+	return p.Owners[i].Kind != "ReplicaSet" || i == len(p.Owners)-1
+}
+
 // Active reports whether the pod runs or is about to, and is not on its way out.
 func (p *Pod) Active() bool { return p.Phase != Finished && !p.Terminating }
 

@@ -23,7 +23,7 @@ func applyFloors(p *guard.Proposal, c *guard.Change, e model.Evidence) {
 	for _, r := range model.AllResources {
 		known := e.Template.Declared
 		// A pod of the template before the raise has nothing to do with it.
-		if Raised(known, c.Declared, r) || p.Now.Sub(e.Template.Raised[r]) < raiseFloor && !Raised(c.Declared, known, r) {
+		if e.Template.Known && Raised(known, c.Declared, r) || p.Now.Sub(e.Template.Raised[r]) < raiseFloor && !Raised(c.Declared, known, r) {
 			p.AtLeast(c, c.Declared, guard.Skip(model.CodeTemplateRaised, "the owner raised %s, which is a floor for 24 hours", r), r)
 		}
 		if p.OneWay(r) {
@@ -34,10 +34,10 @@ func applyFloors(p *guard.Proposal, c *guard.Change, e model.Evidence) {
 }
 
 // Raised reports whether one declared size asks for more of a resource than the
-// one before. With nothing known of the one before, it doesn't.
+// one before. Removing a limit does.
 func Raised(before, after model.Size, r model.Resource) bool {
-	limit := before.Limits.Get(r)
-	return before != model.Size{} && (after.Requests.Get(r) > before.Requests.Get(r) || limit > 0 && after.Limits.Get(r) > limit)
+	from, to := before.Limits.Get(r), after.Limits.Get(r)
+	return after.Requests.Get(r) > before.Requests.Get(r) || from > 0 && (to > from || to == 0)
 }
 
 // coverStartup requests the CPU that the container has been seen to need in its first minutes.

@@ -1,6 +1,8 @@
 package sizing
 
 import (
+	"slices"
+
 	"github.com/tare-k8s/tare/internal/guard"
 	"github.com/tare-k8s/tare/internal/model"
 )
@@ -36,7 +38,8 @@ func setMemoryLimit(p *guard.Proposal, c *guard.Change, e model.Evidence) {
 	case leak:
 		// A leak fills any limit, so usage would double it as surely as the kills.
 		limit = min(limit, limitFor(killedAt))
-	case p.Guaranteed && killedAt == 0:
+	case p.Guaranteed && killedAt == 0 && e.Usage[model.Memory].Week <= c.Declared.Limits.Memory.Amount():
+		// Usage above the declared limit follows from a kill too, though that may be forgotten.
 		limit = min(limit, c.Declared.Limits.Memory)
 	}
 	if killedAt > 0 {
@@ -59,7 +62,12 @@ func Heal(p *guard.Proposal, c *guard.Change) {
 	if leak {
 		c.Note(guard.Skip(model.CodeProbableLeak, "probably a memory leak: the container was killed again after each raise, so its limit stops at %s", limitFor(killedAt)))
 	}
-	if limit := withinNode(p, c, limitFor(killedAt)); limit > c.To.Limits.Memory {
+	limit := limitFor(killedAt)
+	if slices.ContainsFunc(c.Known.Kills, func(k model.Kill) bool { return k.Limit > 0 && guard.LimitFactor*k.Limit <= killedAt }) {
+		// One doubling was not enough, so history is no guide. The owner's limit comes back at once.
+		limit = max(limit, c.Declared.Limits.Memory)
+	}
+	if limit = withinNode(p, c, limit); limit > c.To.Limits.Memory {
 		p.ChangeLimit(c, model.Memory, limit.Amount(), guard.Clamp(model.CodeOOM, "the container was OOM-killed at %s", killedAt))
 	}
 }

@@ -93,6 +93,9 @@ func (h healer) reconcile(ctx context.Context, pod *corev1.Pod, subject guard.Su
 			why.Text = "the container was raised while it was down, and the kubelet lifts the pod's limit only for one that runs"
 		}
 	}
+	if p.Changed() {
+		dropWaitingRaises(pod, p)
+	}
 	state.Refusal.Avoid(p.Guard())
 	for i := range p.Containers {
 		open.track(p, &p.Containers[i], kube.Status(pod, p.Containers[i].Name))
@@ -108,6 +111,24 @@ func (h healer) reconcile(ctx context.Context, pod *corev1.Pod, subject guard.Su
 	}
 	actions, err := write.Do(ctx, h.Client())
 	return append(actions, obstacles(p)...), err
+}
+
+// dropWaitingRaises takes back requests that the kubelet has deferred, since it would defer the new limit with them.
+func dropWaitingRaises(pod *corev1.Pod, p *guard.Proposal) {
+	if !slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodResizePending }) {
+		return
+	}
+	for i := range p.Containers {
+		c := &p.Containers[i]
+		for _, r := range model.AllResources {
+			has := podsize.Running(pod, c.Container).Requests.Get(r)
+			// A Guaranteed container's memory request is the limit that is being raised.
+			if has > 0 && has < c.From.Requests.Get(r) && (!p.Guaranteed || c.To.Limits.Get(r) == c.From.Limits.Get(r)) {
+				c.Held[r] = false
+				p.SetRequest(c, r, has)
+			}
+		}
+	}
 }
 
 // identify pairs a kill with the limit that it was under, and reports whether the pod's record lacks it.

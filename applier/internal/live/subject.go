@@ -27,8 +27,12 @@ func (c *Cluster) Subject(ctx context.Context, pod *corev1.Pod) (guard.Subject, 
 		return guard.Subject{}, err
 	}
 	s := guard.Subject{Pod: new(kube.Pod(pod, kube.Refs(owners), c.keep)), Config: c.config, Now: c.clock.Now(), ClusterPaused: c.Paused(ctx)}
-	for _, owner := range owners {
-		s.Owners = append(s.Owners, owner.Meta)
+	for i := range s.Pod.Owners {
+		if owners[i].Forbidden {
+			s.Unread = owners[i].Kind
+		} else if s.Pod.OwnerSpeaks(i) {
+			s.Owners = append(s.Owners, owners[i].Meta)
+		}
 	}
 	s.Incidents = c.incidents.of(s.Pod.Workload())
 	var node corev1.Node

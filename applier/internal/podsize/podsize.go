@@ -69,6 +69,10 @@ func (w Write) patch(ctx context.Context, c client.Client) error {
 	if w.Before != nil {
 		w.Before(pod)
 	}
+	if state := StateOf(pod); state.Reverted && w.Proposal.Changed() && w.Proposal.Stage != guard.Undo {
+		state.Reverted = false
+		state.Save(pod)
+	}
 	if !maps.Equal(pod.Annotations, w.Pod.Annotations) {
 		if err := c.Patch(ctx, pod, client.MergeFromWithOptions(w.Pod, client.MergeFromWithOptimisticLock{})); err != nil {
 			return err

@@ -16,6 +16,8 @@ import (
 type State struct {
 	Step    Step    `json:"step,omitzero"`
 	Refusal Refusal `json:"refusal,omitzero"`
+	// Reverted is true once all that can be put back in place has been. The pod's size is its owner's again.
+	Reverted bool `json:"reverted,omitempty"`
 	// Raises holds, by container, the OOM raises that are not yet known to have reached the pod's cgroup.
 	Raises map[string]Raise `json:"raises,omitempty"`
 }

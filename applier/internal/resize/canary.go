@@ -88,7 +88,7 @@ func (p *pass) pace(ctx context.Context, pod *pod, w *podsize.Write) (cancel fun
 		return nil
 	}
 	// A second change during the soak would blur what the first one did.
-	if until := pod.state.Step.At.Add(canary.Soak); p.now.Before(until) {
+	if until := pod.state.Step.At.Add(canary.Soak); p.seen().Before(until) {
 		return hold(guard.Skip(model.CodeCanary, "a large shrink goes in steps, and the last is still being watched"), until)
 	}
 	if !slices.ContainsFunc(proposal.Containers, large) {
@@ -102,8 +102,8 @@ func (p *pass) pace(ctx context.Context, pod *pod, w *podsize.Write) (cancel fun
 		p.err = errors.Join(p.err, err)
 		return hold(awaitCanary, p.now)
 	}
-	proven, busyUntil := survey(siblings, proposal, p.now, canary.Soak)
-	if !proven && p.now.Before(busyUntil) {
+	proven, busyUntil := p.survey(siblings, proposal)
+	if !proven && p.seen().Before(busyUntil) {
 		return hold(awaitCanary, busyUntil)
 	}
 	granted := p.pacer.ask(live.Family(pod.object), !proven, p.now)
@@ -116,6 +116,15 @@ func (p *pass) pace(ctx context.Context, pod *pod, w *podsize.Write) (cancel fun
 		w.Why = model.Note{Code: model.CodeCanary, Text: "the first replica at this size"}
 	}
 	return granted.cancel
+}
+
+// seen is how far a soak has come. Its CPU pressure shows only in a later run, so it goes by
+// that run's usage; unless it is shorter than a sample, and so watches the status alone.
+func (p *pass) seen() time.Time {
+	if p.Config.Applier.Canary.Soak < time.Minute || p.now.Before(p.snapshot.Through) {
+		return p.now
+	}
+	return p.snapshot.Through
 }
 
 // large reports whether a change takes off a large share, or adds a limit.
@@ -156,10 +165,11 @@ func boundStep(p *guard.Proposal, percent int) {
 
 // survey looks at a pod's siblings. proven is true if one has run well, for the whole
 // soak, at the proposed size or a smaller one. busyUntil is when the present canary's soak ends.
-func survey(siblings []corev1.Pod, p *guard.Proposal, now time.Time, soak time.Duration) (proven bool, busyUntil time.Time) {
+func (p *pass) survey(siblings []corev1.Pod, proposal *guard.Proposal) (proven bool, busyUntil time.Time) {
+	soak := p.Config.Applier.Canary.Soak
 	for i := range siblings {
 		sibling := &siblings[i]
-		if sibling.Name == p.Pod.Name || sibling.DeletionTimestamp != nil {
+		if sibling.Name == proposal.Pod.Name || sibling.DeletionTimestamp != nil {
 			continue
 		}
 		s := podsize.StateOf(sibling)
@@ -170,12 +180,12 @@ func survey(siblings []corev1.Pod, p *guard.Proposal, now time.Time, soak time.D
 		ready := kube.ReadySince(sibling)
 		// One that is in its next step has proven the size that it came from.
 		size := func(c *model.Container) model.Size {
-			if now.Before(until) {
+			if p.seen().Before(until) {
 				return s.Step.Before[c.Name].Size
 			}
 			return podsize.Running(sibling, c)
 		}
-		if !ready.IsZero() && now.Sub(ready) >= soak && setback(sibling, s.Step, now, soak) == "" && covers(size, p) {
+		if !ready.IsZero() && p.seen().Sub(ready) >= soak && setback(sibling, s.Step, p.now, soak) == "" && covers(size, proposal) {
 			return true, busyUntil
 		}
 	}

@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	// soaksWatched is for how many soaks a step stays suspect. CPU pressure arrives only with a later run.
+	// soaksWatched is for how many soaks a step stays suspect.
 	soaksWatched = 3
 	// badPressure is the share of time spent waiting for CPU that undoes a step, if it is also twice that before.
 	badPressure = model.FullPressure / 4
@@ -49,7 +49,7 @@ func setback(pod *corev1.Pod, s podsize.Step, now time.Time, soak time.Duration)
 // pressure says if the latest run shows CPU pressure that came with a recent step; else it is empty.
 func (p *pass) pressure(pod *pod) string {
 	s := pod.state.Step
-	if p.now.Sub(s.At) >= soaksWatched*p.Config.Applier.Canary.Soak || !p.snapshot.Through.After(s.At) {
+	if since := p.snapshot.Through.Sub(s.At); since <= 0 || since >= soaksWatched*p.Config.Applier.Canary.Soak {
 		return ""
 	}
 	for _, c := range pod.subject.Pod.Containers {

@@ -22,7 +22,7 @@ func Setup(_ context.Context, s *stage.Stage) error {
 	return s.AddPodReconciler(stage.PodReconciler{
 		Name: actionType, Concerns: touched, Again: 6 * s.Config.Applier.PollInterval,
 		Reconcile: func(ctx context.Context, pod *corev1.Pod, subject guard.Subject) ([]model.Action, error) {
-			if subject.Mode() != model.ModeOff || subject.Paused() {
+			if subject.Mode() != model.ModeOff || subject.Paused() || podsize.StateOf(pod).Reverted {
 				return nil, nil
 			}
 			write, left := restore(pod, subject, model.Note{Code: model.CodeModeOff, Text: "the mode is off"})
@@ -49,7 +49,10 @@ func restore(pod *corev1.Pod, subject guard.Subject, why model.Note) (podsize.Wr
 	for i := range p.Containers {
 		c := &p.Containers[i]
 		// Usage is not known here, but a limit that Tare set is twice the most that it saw.
-		c.InUse = c.From.Limits.Memory / guard.LimitFactor
+		// After an OOM kill, it may be using all of it.
+		if c.InUse = c.From.Limits.Memory; len(c.Known.Kills) == 0 {
+			c.InUse /= guard.LimitFactor
+		}
 		for _, r := range model.AllResources {
 			p.SetLimit(c, r, c.Declared.Limits.Get(r))
 			p.SetRequest(c, r, c.Declared.Requests.Get(r))
@@ -63,7 +66,7 @@ func restore(pod *corev1.Pod, subject guard.Subject, why model.Note) (podsize.Wr
 		write.After = forget
 	} else {
 		// A step that is undone must not be rolled back later.
-		write.After = podsize.State{Refusal: podsize.StateOf(pod).Refusal}.Save
+		write.After = podsize.State{Refusal: podsize.StateOf(pod).Refusal, Reverted: true}.Save
 	}
 	return write, left
 }

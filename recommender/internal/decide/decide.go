@@ -115,7 +115,10 @@ func (c *cluster) subject(pod *model.Pod) guard.Subject {
 	if s.Namespace == nil {
 		s.Namespace = &model.Namespace{Name: pod.Namespace}
 	}
-	for _, ref := range pod.Owners {
+	for i, ref := range pod.Owners {
+		if !pod.OwnerSpeaks(i) {
+			continue
+		}
 		s.Owners = append(s.Owners, c.owners[model.Workload{Namespace: pod.Namespace, Kind: ref.Kind, Name: ref.Name}])
 	}
 	return s

@@ -178,6 +178,7 @@ func TestALeakStopsTheLimitFromDoubling(t *testing.T) {
 				limit = 128 * mi << i
 			}
 			p.sized(size(100, 100*mi), size(0, limit)).usage[0] = flat(100, 100*mi).spike(gap, 100, limit)
+			p.Containers[0].Declared.Limits.Memory = 128 * mi
 			r := w.decide(t).workload(t, "web")
 			equal(t, "limit", r.Admission.Limits.Memory, limit)
 			equal(t, "status", r.Status, model.CodeProbableLeak)
@@ -192,4 +193,68 @@ func TestAPauseTurnsApplyIntoAPreview(t *testing.T) {
 	d := w.decide(t)
 	equal(t, "mode", d.plan(p).Mode, model.ModeRecommend)
 	equal(t, "planned", d.Nodes[0].Planned, d.Nodes[0].Requested)
+}
+
+func TestKillsUnderALimitThatTareLoweredAreNoLeak(t *testing.T) {
+	for declared, want := range map[model.Bytes]model.Bytes{8 * gi: 8 * gi, 0: 4 * gi} {
+		w := newWorld()
+		p := w.pod("web", flat(100, 50*mi)).sized(size(100, 50*mi), size(0, 2*gi))
+		p.Containers[0].Declared.Limits.Memory = declared
+		for i := range 5 {
+			w.kill(p, time.Duration(10-i)*5*time.Minute, 128*mi<<i)
+		}
+		d := w.decide(t)
+		equal(t, "status", d.workload(t, "web").Status, model.CodeOK)
+		equal(t, "limit", d.target(p).Limits.Memory, want)
+	}
+}
+
+func TestAHealedGuaranteedPodStaysAboveItsUsageOnceTheKillIsForgotten(t *testing.T) {
+	w := newWorld()
+	p := w.pod("db", flat(100, 200*mi).spike(30*time.Hour, 100, 800*mi)).sized(size(100, gi), size(100, gi))
+	p.Containers[0].Declared = model.Size{Requests: size(100, 512*mi), Limits: size(100, 512*mi)}
+	equal(t, "limit", w.decide(t).target(p).Limits.Memory, 1600*mi)
+}
+
+func TestFirstRequestsAndARemovedLimitAreRaisesToo(t *testing.T) {
+	for name, c := range map[string]struct{ before, after model.Size }{
+		"first requests":  {model.Size{}, model.Size{Requests: size(2000, 4*gi)}},
+		"a removed limit": {model.Size{Requests: size(100, 4*gi), Limits: size(0, 4*gi)}, model.Size{Requests: size(100, 4*gi)}},
+	} {
+		w := newWorld()
+		w.pod("web", flat(100, gi)).sized(c.before.Requests, c.before.Limits)
+		w.decide(t)
+		rollOut(w, func(p *testPod) { p.sized(c.after.Requests, c.after.Limits) })
+		equal(t, name, w.decide(t).workload(t, "web").Admission, c.after)
+	}
+}
+
+func TestAnImageThatHasNotRunGainsNothingFromTheOldOne(t *testing.T) {
+	w := newWorld()
+	w.pod("web", flat(100, gi)).Containers[0].Image = "web:1"
+	stuck := w.pod("web", none)
+	stuck.Containers[0].Image, stuck.Phase, stuck.Created, stuck.ReadySince = "web:2", model.Pending, w.at, time.Time{}
+	w.decide(t)
+	w.at = w.at.Add(2 * time.Hour)
+	equal(t, "status", w.decide(t).workload(t, "web").Status, model.CodeNewImage)
+	stuck.Phase, stuck.ReadySince = model.Running, w.at
+	equal(t, "status once it runs", w.decide(t).workload(t, "web").Status, model.CodeNewImage)
+}
+
+func TestAnHPAThatComesLaterGetsTheDeclaredRequestBack(t *testing.T) {
+	w := newWorld()
+	p := w.pod("web", flat(100, gi)).sized(size(100, gi), size(0, 2*gi))
+	p.Containers[0].Declared = model.Size{Requests: size(1000, 4*gi)}
+	w.namespace.HPAs = []model.HPA{{Name: "h", Target: model.Ref{Kind: "Deployment", Name: "web"}, Resource: model.CPU}}
+	equal(t, "target", w.decide(t).target(p), model.Size{Requests: size(1000, gi), Limits: size(0, 2*gi)})
+}
+
+func TestAnAnnotationLeftOnAReplicaSetDoesNotCount(t *testing.T) {
+	w := newWorld()
+	w.config.Mode = model.ModeRecommend
+	p := w.pod("web", flat(100, gi))
+	w.owners = []model.Owner{{Namespace: "ns", Ref: p.Owners[0], Meta: model.Meta{Annotations: map[string]string{model.KeyMode: "apply"}}}}
+	equal(t, "under a Deployment", w.decide(t).plan(p).Mode, model.ModeRecommend)
+	p.Owners = p.Owners[:1]
+	equal(t, "by itself", w.decide(t).plan(p).Mode, model.ModeApply)
 }

@@ -49,7 +49,7 @@ func oldestTemplate(newestFirst []*model.Pod, container string) (t model.Templat
 	for _, pod := range newestFirst {
 		for _, c := range pod.Containers {
 			if c.Name == container {
-				t = model.Template{Declared: c.Declared, Image: c.Image}
+				t = model.Template{Known: true, Declared: c.Declared, Image: c.Image}
 			}
 		}
 	}
@@ -65,7 +65,12 @@ func (c *cluster) follow(t model.Template, pod *model.Pod, container *model.Cont
 		}
 	}
 	if t.Image != "" && container.Image != "" && container.Image != t.Image {
-		t.ImageSince = changed
+		t.ImageWaiting = true
+	}
+	if t.ImageWaiting && (!pod.ReadySince.IsZero() || pod.Phase == model.Finished) {
+		if t.ImageWaiting, t.ImageSince = false, changed; pod.ReadySince.After(changed) {
+			t.ImageSince = pod.ReadySince
+		}
 	}
 	t.Declared, t.Image = container.Declared, cmp.Or(container.Image, t.Image)
 	return t
@@ -75,7 +80,7 @@ func (c *cluster) follow(t model.Template, pod *model.Pod, container *model.Cont
 func (c *cluster) complete(e model.Evidence, key history.Key) model.Evidence {
 	if t := c.tracked[key]; t != nil {
 		e.Template, e.Incidents = t.template, e.Incidents.Merge(t.incidents, c.at)
-		e.Unproven = !t.template.ImageSince.IsZero() && !c.history.ObservedSince(key, t.template.ImageSince, c.config.ImageEvidence)
+		e.Unproven = t.template.ImageWaiting || !t.template.ImageSince.IsZero() && !c.history.ObservedSince(key, t.template.ImageSince, c.config.ImageEvidence)
 	}
 	return e
 }
