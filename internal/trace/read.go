@@ -1,8 +1,6 @@
 package trace
 
 import (
-	"bufio"
-	"compress/gzip"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -10,34 +8,14 @@ import (
 	"math"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
+	"unicode"
 )
 
-type column int
-
+// The largest values that the sizing rules can hold. More is a mistake of unit.
 const (
-	timestamp column = iota
-	workload
-	cpuCores
-	memoryBytes
-	cpuRequest
-	memoryRequest
-	columnCount
-
-	firstOptional = cpuRequest
-)
-
-var columnNames = [columnCount]string{
-	"timestamp", "workload", "cpu_cores", "memory_bytes", "cpu_request_cores", "memory_request_bytes",
-}
-
-const (
-	gzipMagic     = "\x1f\x8b"
-	byteOrderMark = "\ufeff"
-	// latestUnix is in the year 2200. Anything beyond is in a finer unit than seconds.
-	latestUnix = 7_258_118_400
+	mostCores = math.MaxInt32 / 1_000_000
+	mostBytes = 1 << 50
 )
 
 // ReadFile reads the trace in a file.
@@ -54,139 +32,163 @@ func ReadFile(path string) (*Trace, error) {
 	return t, nil
 }
 
-// Read reads a trace. Columns are found by name, and rows may come in any order.
-// A timestamp is Unix seconds or RFC 3339.
+// Read reads a trace as people export one. Columns are found by name, and rows may come
+// in any order. What could be read in two ways is refused, with its line.
 func Read(r io.Reader) (*Trace, error) {
 	text, err := decode(r)
 	if err != nil {
 		return nil, err
 	}
-	rows := csv.NewReader(text)
-	rows.ReuseRecord = true
-	header, err := rows.Read()
-	if errors.Is(err, io.EOF) {
-		return nil, errors.New("it is empty")
-	}
+	header, err := readHeader(text)
 	if err != nil {
 		return nil, err
 	}
-	p, err := newParser(header)
-	if err != nil {
-		return nil, err
-	}
-	for {
-		row, err := rows.Read()
+	p := &parser{layout: header, histories: map[string]*history{}, lines: stepLines{}}
+	for rows := header.rows(text); ; {
+		fields, err := rows.Read()
 		if errors.Is(err, io.EOF) {
-			break
+			return p.finish()
+		}
+		if bad, ok := errors.AsType[*csv.ParseError](err); ok {
+			return nil, fmt.Errorf("line %d: %w", header.line+bad.StartLine, bad.Err)
 		}
 		if err != nil {
+			return nil, fmt.Errorf("it is cut short or damaged: %w", err)
+		}
+		line, _ := rows.FieldPos(0)
+		if err := p.take(fields, header.line+line); err != nil {
 			return nil, err
 		}
-		if err := p.add(row); err != nil {
-			line, _ := rows.FieldPos(0)
-			return nil, fmt.Errorf("line %d: %w", line, err)
-		}
 	}
-	if len(p.histories) == 0 {
-		return nil, errors.New("it has a header but no rows")
-	}
-	return layOut(p.histories)
 }
 
-// decode strips gzip, going by content rather than by name, and the mark that spreadsheets put first.
-func decode(r io.Reader) (*bufio.Reader, error) {
-	const bufferSize = 1 << 16
-	text := bufio.NewReaderSize(r, bufferSize)
-	// A failed Peek fails again on the next read, which reports it.
-	if start, _ := text.Peek(len(gzipMagic)); string(start) == gzipMagic {
-		unzipped, err := gzip.NewReader(text)
-		if err != nil {
-			return nil, fmt.Errorf("gzip: %w", err)
-		}
-		text = bufio.NewReaderSize(unzipped, bufferSize)
-	}
-	if start, _ := text.Peek(len(byteOrderMark)); string(start) == byteOrderMark {
-		_, _ = text.Discard(len(start))
-	}
-	return text, nil
+// row is the text of the known columns.
+type row struct {
+	line   int
+	fields [columnCount]string
+}
+
+func (r *row) fault(c column, cause error) error {
+	return fmt.Errorf("line %d: %s is %.40q: %w", r.line, columnNames[c], r.fields[c], cause)
 }
 
 type parser struct {
-	// index is each column's place in a row, or -1.
-	index     [columnCount]int
+	layout
+	notation notation
+	// width is the number of fields in the first row.
+	width int
+	// doubtful are the rows that wait for the decimal mark to be known.
+	doubtful []row
+	// rounded is the first row, for as long as every timestamp is rounded.
+	rounded   *row
 	histories map[string]*history
+	lines     stepLines
 }
 
-func newParser(header []string) (*parser, error) {
-	for i, name := range header {
-		header[i] = strings.ToLower(strings.TrimSpace(name))
+func (p *parser) take(fields []string, line int) error {
+	if p.decorates(fields) {
+		return nil
 	}
-	p := &parser{histories: map[string]*history{}}
-	for c := range columnCount {
-		name := columnNames[c]
-		i := slices.Index(header, name)
-		if i < 0 && c < firstOptional {
-			return nil, fmt.Errorf("line 1: no %s column: the header needs %s", name, strings.Join(columnNames[:firstOptional], ","))
+	first := p.width == 0
+	if first {
+		p.width = len(fields)
+	}
+	filled := func(field string) bool { return strings.TrimSpace(field) != "" }
+	// A separator may end the rows; but if only some have one, a value has been split.
+	if n := len(p.names); len(fields) < n || len(fields) != p.width || slices.ContainsFunc(fields[n:], filled) {
+		return fmt.Errorf("line %d: wrong number of fields: %d, under a header of %d: is the row cut short, or a %q in a value not quoted?",
+			line, len(fields), n, string(p.separator))
+	}
+	r := row{line: line}
+	for c, i := range p.index {
+		if i >= 0 {
+			r.fields[c] = strings.TrimSpace(fields[i])
 		}
-		if slices.Contains(header[i+1:], name) {
-			return nil, fmt.Errorf("line 1: two columns are named %s", name)
-		}
-		p.index[c] = i
 	}
-	return p, nil
+	if first {
+		p.rounded = new(r)
+	}
+	if p.rounded != nil && !rounded(r.fields[timestamp]) {
+		p.rounded = nil
+	}
+	err := p.add(&r)
+	if errors.Is(err, errAmbiguous) {
+		p.doubtful = append(p.doubtful, r)
+		return nil
+	}
+	return err
 }
 
-func (p *parser) field(row []string, c column) string {
-	if p.index[c] < 0 {
-		return ""
-	}
-	return strings.TrimSpace(row[p.index[c]])
-}
-
-func (p *parser) add(row []string) error {
-	unix, err := parseTimestamp(p.field(row, timestamp))
+func (p *parser) add(r *row) error {
+	unix, err := parseTimestamp(r.fields[timestamp])
 	if err != nil {
-		return err
+		return r.fault(timestamp, err)
 	}
-	name := p.field(row, workload)
+	name := r.fields[workload]
 	if name == "" {
-		return errors.New("workload is empty")
+		return fmt.Errorf("line %d: workload is empty", r.line)
 	}
 	var amounts [columnCount]float64
 	for c := cpuCores; c < columnCount; c++ {
-		text := p.field(row, c)
-		if text == "" && c >= firstOptional {
-			continue
+		if amounts[c], err = p.amount(r, c); err != nil {
+			return r.fault(c, err)
 		}
-		value, err := strconv.ParseFloat(text, 64)
-		if err != nil || value < 0 || math.IsNaN(value) || math.IsInf(value, 0) {
-			return fmt.Errorf("%s is %q: want a finite number, 0 or more", columnNames[c], text)
-		}
-		amounts[c] = value
 	}
 
 	h := p.histories[name]
 	if h == nil {
+		// Such a name looks like another, and could drive the terminal that shows the decisions.
+		if strings.ContainsFunc(name, unicode.IsControl) {
+			return r.fault(workload, errors.New("it has a control character"))
+		}
 		h = &history{}
 		p.histories[name] = h
 	}
 	h.samples = append(h.samples, sample{unix: unix, cores: amounts[cpuCores], bytes: amounts[memoryBytes]})
 	h.requestCores.observe(unix, amounts[cpuRequest])
 	h.requestBytes.observe(unix, amounts[memoryRequest])
+	p.lines.note(unix, r.line)
 	return nil
 }
 
-func parseTimestamp(text string) (int64, error) {
-	seconds, err := strconv.ParseFloat(text, 64)
-	if err != nil {
-		t, err := time.Parse(time.RFC3339, text)
-		if err != nil {
-			return 0, fmt.Errorf("timestamp is %q: want Unix seconds or RFC 3339", text)
+func (p *parser) amount(r *row, c column) (float64, error) {
+	if r.fields[c] == "" {
+		if c < firstOptional {
+			return 0, errors.New("it could be 0 or unknown: write 0, or leave the row out")
 		}
-		seconds = float64(t.Unix())
+		return 0, nil
 	}
-	if seconds >= 0 && seconds <= latestUnix {
-		return int64(seconds), nil
+	memory := c == memoryBytes || c == memoryRequest
+	value, err := p.notation.read(r.fields[c], r.line, memory)
+	switch {
+	case err != nil:
+		return 0, err
+	case memory && value > mostBytes:
+		return 0, errors.New("that is over 1 PiB")
+	case !memory && value > mostCores:
+		return 0, fmt.Errorf("that is over %d cores: is it in millicores?", mostCores)
 	}
-	return 0, fmt.Errorf("timestamp %s is not between 1970 and 2200: want Unix seconds, not milliseconds", text)
+	return value, nil
+}
+
+func (p *parser) finish() (*Trace, error) {
+	// Where commas part the fields, a point is decimal unless some number shows otherwise.
+	if p.notation.decimal == 0 && p.separator == ',' {
+		p.notation.decimal = '.'
+	}
+	for i := range p.doubtful {
+		if err := p.add(&p.doubtful[i]); err != nil {
+			return nil, err
+		}
+	}
+	if len(p.histories) == 0 {
+		return nil, errors.New("it has a header but no rows")
+	}
+	if p.rounded != nil {
+		return nil, p.rounded.fault(timestamp, errors.New("a spreadsheet has rounded the times: format the column as whole numbers, and export again"))
+	}
+	if err := p.lines.checkStray(); err != nil {
+		return nil, err
+	}
+	return layOut(p.histories)
 }

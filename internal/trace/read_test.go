@@ -3,14 +3,15 @@ package trace
 import (
 	"bytes"
 	"compress/gzip"
-	"fmt"
 	"math"
 	"strings"
 	"testing"
+	"testing/iotest"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+	"golang.org/x/text/encoding/unicode"
 )
 
 const header = "timestamp,workload,cpu_cores,memory_bytes\n"
@@ -54,34 +55,132 @@ web,repeats a step,20,3899.9,1,4,
 	}
 }
 
-func TestReadNamesWhatIsWrong(t *testing.T) {
-	whole := zipped(t, header+"0,a,1,1\n")
-	var stray strings.Builder
-	for i := range 100 {
-		fmt.Fprintf(&stray, "1700000000,w%d,1,1\n", i)
+func utf16Of(t testing.TB, order unicode.Endianness, text string) string {
+	t.Helper()
+	encoded, err := unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(text)
+	if err != nil {
+		t.Fatal(err)
 	}
-	for _, test := range []struct{ input, want string }{
-		{"", "empty"},
-		{header, "no rows"},
-		{"timestamp,workload,cpu_cores\n", "line 1: no memory_bytes column"},
-		{"cpu_cores," + header, "line 1: two columns are named cpu_cores"},
-		{header + "0,a,1,1\n\n0,a,1\n", "line 4: wrong number of fields"},
-		{header + "0,a,1,1\n\n0,a,100m,1\n", `line 4: cpu_cores is "100m"`},
-		{header + "0,a,NaN,1\n", `line 2: cpu_cores is "NaN"`},
-		{header + "0,a,1,+Inf\n", `line 2: memory_bytes is "+Inf"`},
-		{header + "0,a,1,-1\n", `line 2: memory_bytes is "-1"`},
-		{header + "0,a,1,\n", `line 2: memory_bytes is ""`},
-		{header + "0,,1,1\n", "line 2: workload is empty"},
-		{header + "noon,a,1,1\n", `line 2: timestamp is "noon"`},
-		{header + "NaN,a,1,1\n", "line 2: timestamp NaN"},
-		{header + "1700000000000,a,1,1\n", "not milliseconds"},
-		{header + "0,a,1,1\n" + stray.String(), "stray timestamp"},
-		{whole[:len(whole)-4], "unexpected EOF"},
-	} {
+	return encoded
+}
+
+const (
+	clean      = header + "1704067200,café,1.125,2048\n1704067500,café,0.5,1234567\n"
+	semicolons = "timestamp;workload;cpu_cores;memory_bytes\n"
+)
+
+// exports are the ways in which people save clean.
+func exports(t testing.TB) map[string]string {
+	times := func(first, second string) string {
+		return strings.NewReplacer("1704067200", first, "1704067500", second).Replace(clean)
+	}
+	return map[string]string{
+		"UTF-16, as Excel saves it": utf16Of(t, unicode.LittleEndian, strings.NewReplacer(",", "\t", "\n", "\r\n").Replace(clean)),
+		"big-endian UTF-16":         utf16Of(t, unicode.BigEndian, clean),
+		"lone returns":              strings.ReplaceAll(clean, "\n", "\r"),
+		"decimal commas":            strings.NewReplacer(",", ";", ".", ",").Replace(clean),
+		"thousands points":          semicolons + "1704067200;café;1,125;2.048\n1704067500;café;0,5;1.234.567\n",
+		"thousands spaces":          semicolons + "1704067200;café;1,125;2 048\n1704067500;café;0,5;1\u00a0234\u00a0567,0\n",
+		"quoted, with thousands":    header + `"1704067200", "café","1.125","2,048"` + "\n" + `1704067500,café,0.5,"1,234,567"`,
+		"a sep= line":               "sep=:\n" + strings.ReplaceAll(clean, ",", ":"),
+		"titles and blank rows":     "Usage, \"prod\"\n\n" + strings.ReplaceAll(clean, "\n", ",\n  \n,,,\n"),
+		"two files joined":          clean + byteOrderMark + clean,
+		"names in words":            strings.Replace(clean, "cpu_cores,memory_bytes", "CPU (cores),memoryBytes", 1),
+		"an empty field among tabs": "\ttimestamp\tworkload\tcpu_cores\tmemory_bytes\n\t1704067500\tcafé\t5.0E-1\t1234567\n\t1704067200\tcafé\t1.125\t2048\n",
+		"milliseconds":              times("1704067200000", "1704067799999"),
+		"nanoseconds":               times("1704067200000000000", "1.7040675e18"),
+		"RFC 3339":                  times("2024-01-01T01:00:00+01:00", "2024-01-01t00:05:00.5z"),
+		"times from a database":     times("2023-12-31 19:00:00-05", "2024-01-01 00:05:00 UTC"),
+	}
+}
+
+func TestExportsReadAsTheCleanFile(t *testing.T) {
+	want := &Trace{Start: time.Date(2024, 1, 1, 0, 0, 0, 0, time.UTC), Steps: 2, Workloads: []Workload{
+		{Name: "café", Cores: []float64{1.125, 0.5}, Bytes: []float64{2048, 1234567}},
+	}}
+	for name, input := range exports(t) {
+		t.Run(name, func(t *testing.T) {
+			got, err := Read(iotest.OneByteReader(strings.NewReader(input)))
+			if diff := cmp.Diff(want, got); err != nil || diff != "" {
+				t.Error(err, diff)
+			}
+		})
+	}
+}
+
+func TestAPointBetweenCommasIsDecimal(t *testing.T) {
+	got, err := Read(strings.NewReader(header + "0,a,1.234,1\n"))
+	if err != nil || got.Workloads[0].Cores[0] != 1.234 {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+var faults = []struct{ input, want string }{
+	{"", "empty"},
+	{header, "no rows"},
+	{zipMagic, "save it as CSV"},
+	{"Usage\ntimestamp;workload;cpu_cores\n", "line 2: no memory_bytes column"},
+	{"CPU cores," + header, "line 1: two columns are named cpu_cores"},
+	{header + "0,a,1,1\r\n\r\n0,a,1\r\n", "line 4: wrong number of fields"},
+	{header + "0,a,0,5,1\n", "line 2: wrong number of fields"},
+	{header + "0,a,1,1\n0,\"a,1,1\n", "line 3: extraneous or missing \""},
+	{header + "0,a,1,1\n\n0,a,100m,1\n", `line 4: cpu_cores is "100m"`},
+	{header + "0,a,NaN,1\n", `line 2: cpu_cores is "NaN"`},
+	{header + "0,a,1,+Inf\n", `line 2: memory_bytes is "+Inf"`},
+	{header + "0,a,1,1e999\n", `line 2: memory_bytes is "1e999"`},
+	{header + "0,a,1,-1\n", `line 2: memory_bytes is "-1"`},
+	{header + "0,a,1,\n", `line 2: memory_bytes is ""`},
+	{header + "0,a,4000,1\n", "millicores"},
+	{header + "0,,1,1\n", "line 2: workload is empty"},
+	{header + "0,a\x00,1,1\n", "control character"},
+	{header + "0,a,1,\"1,234\"\n", `line 2: memory_bytes is "1,234": its mark could`},
+	{semicolons + "0;a;1;1\n0;a;1.234;1\n", `line 3: cpu_cores is "1.234": its mark could`},
+	{semicolons + "0;a;0,5;1\n0;a;1.234;1\n", `line 3: cpu_cores is "1.234": line 2 has ","`},
+	{semicolons + "0;a;0,5;1.23.456\n", `memory_bytes is "1.23.456"`},
+	{header + "noon,a,1,1\n", `line 2: timestamp is "noon"`},
+	{header + "2024-01-02 10:00:00,a,1,1\n", "no time zone"},
+	{header + "01/02/2024 10:00,a,1,1\n", "either way round"},
+	{header + "202401021200,a,1,1\n", "not between 1970 and 2200"},
+	{header + "1.70407E+12,a,1,1\n1.70408E+12,a,1,1\n", "rounded the times"},
+	{clean + "0,a,1,1\n", "line 4: a stray timestamp"},
+	{clean + "2704067200,a,1,1\n", "line 4: a stray timestamp"},
+}
+
+func TestReadNamesWhatIsWrong(t *testing.T) {
+	whole := zipped(t, clean)
+	for _, test := range append(faults, struct{ input, want string }{whole[:len(whole)-4], "unexpected EOF"}) {
 		t.Run(test.want, func(t *testing.T) {
 			if _, err := Read(strings.NewReader(test.input)); err == nil || !strings.Contains(err.Error(), test.want) {
 				t.Errorf("got %v", err)
 			}
 		})
 	}
+}
+
+func FuzzRead(f *testing.F) {
+	for _, input := range exports(f) {
+		f.Add(input)
+	}
+	for _, fault := range faults {
+		f.Add(fault.input)
+	}
+	f.Fuzz(func(t *testing.T, input string) {
+		tr, err := Read(strings.NewReader(input))
+		if err != nil {
+			if strings.ContainsAny(err.Error(), "\r\n") {
+				t.Fatalf("the error has several lines: %q", err)
+			}
+			return
+		}
+		for i, w := range tr.Workloads {
+			if len(w.Cores) != tr.Steps || len(w.Bytes) != tr.Steps || i > 0 && tr.Workloads[i-1].Name >= w.Name {
+				t.Fatalf("workload %q is off the grid or out of order", w.Name)
+			}
+			for step, cores := range w.Cores {
+				if bytes := w.Bytes[step]; math.IsNaN(cores) != math.IsNaN(bytes) || cores < 0 || cores > mostCores || bytes < 0 || bytes > mostBytes {
+					t.Fatalf("step %d of %q has %v cores and %v bytes", step, w.Name, cores, bytes)
+				}
+			}
+		}
+	})
 }

@@ -1,5 +1,5 @@
-// Package trace reads usage history in the backtest CSV form, plain or gzip,
-// and lays it on a 5-minute grid that is aligned to the hour.
+// Package trace takes usage history from the backtest CSV form or from the collector's
+// samples, and lays it on a 5-minute grid that is aligned to the hour.
 package trace
 
 import (
@@ -15,7 +15,7 @@ const Step = 5 * time.Minute
 
 const (
 	stepSeconds = int64(Step / time.Second)
-	// maxCells keeps the grid under 4 GiB, when a stray timestamp would stretch it over decades.
+	// maxCells keeps the grid under 4 GiB.
 	maxCells = 1 << 28
 )
 
@@ -77,7 +77,7 @@ func layOut(histories map[string]*history) (*Trace, error) {
 	}
 	t := &Trace{Start: time.Unix(first*stepSeconds, 0).UTC(), Steps: int(last - first + 1)}
 	if t.Steps > maxCells/len(histories) {
-		return nil, fmt.Errorf("%d workloads from %s to %s are too much to hold: check for a stray timestamp, or split the trace",
+		return nil, fmt.Errorf("%d workloads from %s to %s are too much to hold: take a shorter time, or fewer workloads",
 			len(histories), t.Start.Format(time.DateOnly), t.Time(t.Steps-1).Format(time.DateOnly))
 	}
 

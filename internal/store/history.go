@@ -1,0 +1,99 @@
+package store
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/tare-k8s/tare/internal/model"
+)
+
+// HistoryQuery chooses the samples that ReadHistory reads.
+type HistoryQuery struct {
+	// At is the end, unless the watermark is earlier.
+	At time.Time
+	// Length reaches back from the end, and then to the start of that hour, as a backfill does.
+	Length time.Duration
+	// Namespaces is empty for all.
+	Namespaces []string
+}
+
+// HistorySink takes the latest inventory, and then the samples in any order.
+type HistorySink interface {
+	WriteInventory(ctx context.Context, inventory model.Inventory) error
+	// Add takes a series whose first minute begins at from. It may keep none of it.
+	Add(series *model.Series, from time.Time)
+}
+
+// ReadHistory streams every stored minute of a stretch of time, from one transaction.
+func (s *Store) ReadHistory(ctx context.Context, q HistoryQuery, sink HistorySink) error {
+	options := pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}
+	return s.explain("read the history of cluster "+s.cluster, pgx.BeginTxFunc(ctx, s.pool, options, func(tx pgx.Tx) error {
+		cluster, watermark, err := scanCluster(tx.QueryRow(ctx, selectCluster, s.cluster))
+		if err != nil {
+			return err
+		}
+		if watermark.IsZero() {
+			return model.ErrNoUsage
+		}
+		inventory, err := s.readInventory(ctx, tx)
+		if err != nil {
+			return err
+		}
+		if err := sink.WriteInventory(ctx, inventory); err != nil {
+			return err
+		}
+		r := reading{tx: tx, cluster: cluster, places: map[int32]int{}}
+		r.Recent = model.RecentSpan(watermark, q.At)
+		if err := r.series(ctx); err != nil {
+			return err
+		}
+		for id, place := range r.places {
+			if len(q.Namespaces) > 0 && !slices.Contains(q.Namespaces, r.Series[place].Namespace) {
+				delete(r.places, id)
+			}
+		}
+		return r.stream(ctx, model.Span{From: r.Recent.To.Add(-q.Length).Truncate(time.Hour), To: r.Recent.To}, sink)
+	}))
+}
+
+// stream gives the sink the samples of the series in places, over a span that begins on the hour.
+func (r *reading) stream(ctx context.Context, span model.Span, sink HistorySink) error {
+	var series model.Series
+	add := func(id int32, from time.Time, samples []model.Sample) {
+		if place, ok := r.places[id]; ok && !from.Before(span.From) && from.Before(span.To) {
+			series = r.Series[place]
+			series.Samples = samples[:min(len(samples), model.Span{From: from, To: span.To}.Minutes())]
+			sink.Add(&series, from)
+		}
+	}
+	ids := make([]int32, 0, len(r.places))
+	for id := range r.places {
+		ids = append(ids, id)
+	}
+	var id int32
+	var hour time.Time
+	var p packedHour
+	var samples []model.Sample
+	err := forEach(ctx, r.tx, `SELECT series_id, hour, skipped, constrained, cpu, memory, pressure FROM tare_private.hourly_samples
+		WHERE cluster_id = $1 AND hour >= $2 AND hour < $3 AND series_id IN (SELECT unnest($4::integer[]))`,
+		[]any{r.cluster, span.From, span.To, ids},
+		[]any{&id, &hour, &p.skipped, &p.constrained, &p.cpu, &p.memory, &p.pressure},
+		func() error {
+			samples = samples[:0]
+			for _, sample := range p.samples {
+				samples = append(samples, sample)
+			}
+			add(id, hour.Add(time.Duration(p.skipped)*time.Minute), samples)
+			return nil
+		})
+	if err != nil {
+		return err
+	}
+	return forEachMinute(ctx, r.tx, r.cluster, func(id int32, minute time.Time, sample model.Sample) {
+		samples = append(samples[:0], sample)
+		add(id, minute.Add(-time.Minute), samples)
+	})
+}
