@@ -1,0 +1,155 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	prommodel "github.com/prometheus/common/model"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/tare-k8s/tare/internal/backtest"
+	"github.com/tare-k8s/tare/internal/config"
+	"github.com/tare-k8s/tare/internal/trace"
+)
+
+type backtestFlags struct {
+	strategies                strategyList
+	options                   backtest.Options
+	decisions, export, output string
+	history                   time.Duration
+	at                        moment
+	// given reports whether a flag is on the command line.
+	given func(name string) bool
+}
+
+// notInBacktest are the settings that a replay would ignore, or has a flag of its own for.
+var notInBacktest = []string{
+	"strategy", "mode", "keep-guaranteed", "node-autoscaler", "allow-restart", "raise-under-quota", "startup-grace",
+	"image-evidence", "oom-raises-per-day", "rule", "labels", "retention", "backfill",
+}
+
+// register puts the command's own flags before those of the settings, which cmd already has.
+func (f *backtestFlags) register(cmd *cobra.Command) {
+	settings := cmd.Flags()
+	cmd.ResetFlags()
+	flags := cmd.Flags()
+	flags.SortFlags, f.given = false, flags.Changed
+	f.options.WarmUp, f.history = backtest.WarmUp, 2*backtest.WarmUp
+	flags.Var(&f.strategies, "strategy", "one or more of "+strings.Join(allStrategies, ", ")+", with commas between; else all")
+	flags.StringVar(&f.decisions, "decisions", "", "write every decision of one strategy to this CSV file")
+	flags.Var((*wholeSteps)(&f.options.WarmUp), "warm-up", "start of the history that is not scored")
+	flags.Var((*wholeSteps)(&f.options.Reshuffle), "reshuffle", "deal the workloads to the nodes anew this often, such as 24h")
+	flags.Uint64Var(&f.options.Seed, "seed", 0, "seed of --reshuffle")
+	flags.BoolVar(&f.options.Late, "late", false, "withhold the newest step from each decision")
+	flags.StringVarP(&f.output, "output", "o", "table", "format: table, json")
+	flags.Var((*wholeSteps)(&f.history), "history", "how much to read from the database or Prometheus")
+	flags.Var(&f.at, "at", "end that history at this RFC 3339 time")
+	flags.StringVar(&f.export, "export", "", "save the history as a trace in this CSV file")
+	settings.VisitAll(func(flag *pflag.Flag) {
+		if !slices.Contains(notInBacktest, flag.Name) {
+			flags.AddFlag(flag)
+		}
+	})
+}
+
+func (f *backtestFlags) check(args []string) error {
+	switch {
+	case f.decisions != "" && len(f.strategies) > 1:
+		return errors.New("--decisions holds one strategy: name only one in --strategy")
+	case f.decisions == "-" || f.export == "-":
+		return errors.New("standard output has the scores: name a file for --decisions and --export")
+	case f.decisions != "" && f.export != "" && sameFile(f.decisions, f.export):
+		return errors.New("--decisions and --export name the same file")
+	case f.given("database-url") && f.given("prometheus-url"):
+		return errors.New("give --database-url or --prometheus-url, not both")
+	case len(args) == 0 && f.history <= f.options.WarmUp:
+		return fmt.Errorf("--history %s leaves nothing to score after --warm-up %s", (*wholeSteps)(&f.history), (*wholeSteps)(&f.options.WarmUp))
+	case len(args) == 0:
+		return nil
+	}
+	for _, flag := range []string{"database-url", "prometheus-url", "history", "at", "namespace"} {
+		if f.given(flag) {
+			return fmt.Errorf("--%s is for reading a cluster's history: leave it out, or name no trace", flag)
+		}
+	}
+	input := args[0]
+	if input == "-" {
+		input = os.Stdin.Name()
+	}
+	for _, output := range []string{f.decisions, f.export} {
+		if output != "" && sameFile(output, input) {
+			return fmt.Errorf("%s is the trace itself: write to another file", output)
+		}
+	}
+	return nil
+}
+
+// sameFile sees through links. Files that don't exist yet are compared by folder and name.
+func sameFile(a, b string) bool {
+	same := func(a, b string) bool {
+		infoA, errA := os.Stat(a)
+		infoB, errB := os.Stat(b)
+		return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+	}
+	return same(a, b) || filepath.Base(a) == filepath.Base(b) && same(filepath.Dir(a), filepath.Dir(b))
+}
+
+var allStrategies = []string{config.StrategyCalibrated, config.StrategyMaxSpike, config.StrategyPeak}
+
+type strategyList []string
+
+func (l *strategyList) Type() string   { return "list" }
+func (l *strategyList) String() string { return strings.Join(*l, ",") }
+
+func (l *strategyList) Set(s string) error {
+	for name := range strings.SplitSeq(strings.ToLower(s), ",") {
+		if name = strings.TrimSpace(name); !slices.Contains(allStrategies, name) {
+			return fmt.Errorf("%q is not one of %s", name, strings.Join(allStrategies, ", "))
+		}
+		if !slices.Contains(*l, name) {
+			*l = append(*l, name)
+		}
+	}
+	return nil
+}
+
+func (l *strategyList) orAll() []string {
+	if len(*l) == 0 {
+		return allStrategies
+	}
+	return *l
+}
+
+// wholeSteps is a duration that falls on the trace's grid.
+type wholeSteps time.Duration
+
+func (d *wholeSteps) Type() string { return "duration" }
+
+func (d *wholeSteps) String() string {
+	const day = wholeSteps(24 * time.Hour)
+	switch {
+	case *d == 0:
+		return "0"
+	case *d%day == 0:
+		return fmt.Sprintf("%dd", *d/day)
+	}
+	return prommodel.Duration(*d).String()
+}
+
+func (d *wholeSteps) Set(s string) error {
+	parsed, err := time.ParseDuration(s)
+	if long, longErr := prommodel.ParseDuration(s); longErr == nil {
+		parsed, err = time.Duration(long), nil
+	}
+	if err != nil || parsed < 0 || parsed%trace.Step != 0 {
+		return errors.New("it is not a multiple of 5 minutes, such as 30m, 24h or 7d")
+	}
+	*d = wholeSteps(parsed)
+	return nil
+}
