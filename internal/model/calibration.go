@@ -46,6 +46,8 @@ type Forecast struct {
 	Scale      Amount   `json:"scale"`
 	// Lead is the residual of a usage that equals the requests.
 	Lead float64 `json:"lead"`
+	// Capped is how many scales the bounds on the requests kept them short of the need.
+	Capped float64 `json:"capped,omitempty"`
 }
 
 // Promise sets the risk that was asked for beside the overload that was seen, for one resource.

@@ -86,12 +86,12 @@ func (run *Run) Record(r model.Resource, pool Pool) {
 	if len(f.Containers) == 0 {
 		return
 	}
-	// A residual is the multiplier that would have been just enough. Measuring it from the
-	// real plan takes in rounding, floors and slack, so the promise is about that plan.
+	// Measuring residuals from the real plan takes in rounding, floors and slack, so the promise is about that plan.
 	outlook := headroom.OutlookOf(r, pool.Demands)
 	origin, multiplier := outlook.Centre, 0.0
 	if p := run.promises[r]; p.Calibrated {
 		origin, multiplier = headroom.PooledTotal(pool.Demands, pool.Wanted), p.Multiplier
+		f.Capped = float64(max(outlook.Need(multiplier)-origin, 0)) / float64(outlook.Scale)
 	}
 	f.Scale = outlook.Scale
 	f.Lead = multiplier + float64(headroom.PooledTotal(pool.Demands, pool.Granted)-origin)/float64(outlook.Scale)

@@ -136,3 +136,14 @@ func TestAGapIsNoEvidence(t *testing.T) {
 		t.Errorf("evidence went from %g to %g node-hours", before.EvidenceHours, after.EvidenceHours)
 	}
 }
+
+func TestAMultiplierBeyondWhatRequestsCanReachFallsAgain(t *testing.T) {
+	f := newFleet(30)
+	calm := f.run(3*day, exponential(1, 0.2))
+	if stormy := f.run(3*time.Hour, exponential(2, 100)); f.request != 18e6 {
+		t.Fatalf("the storm took the request only to %d, with %+v", f.request, stormy)
+	}
+	if again := f.run(8*day, exponential(3, 0.2)); again.Multiplier > 1.2*calm.Multiplier {
+		t.Errorf("a calm week left it at %.2f, from %.2f", again.Multiplier, calm.Multiplier)
+	}
+}

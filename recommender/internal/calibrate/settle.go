@@ -35,7 +35,7 @@ func (run *Run) settle(usage Usage) {
 			for _, r := range model.AllResources {
 				for _, f := range forecasts.Nodes[r] {
 					if excess, measured := usage.excess(r, &f, step); measured {
-						add(run.period(r, start), f.Lead+float64(excess)/float64(f.Scale), excess > 0, int64(usage.Step/time.Minute))
+						add(run.period(r, start), residual(&f, excess), excess > 0, int64(usage.Step/time.Minute))
 					}
 				}
 			}
@@ -48,6 +48,17 @@ func (run *Run) settle(usage Usage) {
 	if usage.Span.To.After(s.Through) {
 		s.Through = usage.Span.To
 	}
+}
+
+// residual is the multiplier that would have been just enough. Where the requests were
+// capped and still sufficed, the part of the multiplier that they never got was not
+// needed either; counting it would keep a multiplier that is too high from falling.
+func residual(f *model.Forecast, excess model.Amount) float64 {
+	z := f.Lead + float64(excess)/float64(f.Scale)
+	if excess <= 0 {
+		return z - f.Capped
+	}
+	return z
 }
 
 // excess is how far a pool's demand was above its requests in one step. A container
