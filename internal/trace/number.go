@@ -22,13 +22,20 @@ type number struct {
 	doubtful bool
 }
 
+// exactDigits is how many digits a float64 always holds.
+const exactDigits = 15
+
 var grouped = regexp.MustCompile(`^([1-9]\d{0,2}(?:(?:,\d{3})+|(?:\.\d{3})+|(?:[ '’\x{a0}\x{202f}]\d{3})+))(?:([.,])(\d+))?$`)
 
 func parseNumber(text string) (number, error) {
 	mark, exponent := -1, false
+	// whole is the value for as long as there are only digits, as in most fields.
+	whole, plain := uint64(0), len(text) > 0 && len(text) <= exactDigits
 	for i := range len(text) {
 		switch c := text[i]; {
 		case '0' <= c && c <= '9':
+			whole = 10*whole + uint64(c-'0')
+			continue
 		case (c == '.' || c == ',') && mark < 0:
 			mark = i
 		case c == 'e' || c == 'E':
@@ -36,6 +43,10 @@ func parseNumber(text string) (number, error) {
 		case c != '+' && c != '-':
 			return parseGrouped(text)
 		}
+		plain = false
+	}
+	if plain {
+		return number{value: float64(whole)}, nil
 	}
 	var n number
 	if mark >= 0 {
