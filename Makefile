@@ -1,12 +1,16 @@
 # The services and the linter come from conda-forge, pinned in scripts/tools.sh, and live in .tools/.
 
-.PHONY: build test test-e2e test-timescale lint demo tools containerd go
+# From another makefile, or with -C, make would print a line after the JSON of bench-quality.
+MAKEFLAGS += --no-print-directory
+
+.PHONY: build test test-e2e test-timescale lint demo bench-quality tools containerd go
 
 build: go
 	go build -o bin/tare ./cmd/tare
 
 test: go tools
 	go test -timeout 20m ./...
+	go -C bench test ./...
 
 # The build comes first because it may download modules, and the test has no network.
 test-e2e: containerd tools build
@@ -19,12 +23,22 @@ lint: go
 	@scripts/tools.sh lint
 	go vet -tags kubelet ./...
 	.tools/lint/bin/golangci-lint run ./...
+	go -C bench vet ./...
+	cd bench && ../.tools/lint/bin/golangci-lint run ./...
 
 # KEEP=1 leaves it running. TRACE=file replays a trace instead of generated usage.
 # It is built first because `go run` would exit on Ctrl-C before the demo has cleaned up.
 demo: tools build
 	go build -o bin/demo ./e2e/demo
 	@bin/demo -tare bin/tare $(if $(filter-out 0,$(KEEP)),-keep) $(if $(TRACE),-trace "$(TRACE)")
+
+# TRACE=file is required. QUICK=1 scores only the defaults. SVG=file and CAPTION=text are for the picture.
+# The text goes through the environment, where quotes in it do no harm.
+bench-quality: export BENCH_CAPTION = $(value CAPTION)
+bench-quality: go
+	$(if $(TRACE),,$(error Pass TRACE=file, a usage CSV of more than 7 days (see docs/development.md)))
+	@go -C bench build -o ../bin/bench-quality ./cmd/bench-quality
+	@bin/bench-quality -trace "$(TRACE)" -caption "$$BENCH_CAPTION" $(if $(SVG),-svg "$(SVG)") $(if $(filter-out 0,$(QUICK)),-quick)
 
 tools:
 	@scripts/tools.sh services

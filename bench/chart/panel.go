@@ -1,0 +1,107 @@
+package chart
+
+import (
+	"image/color"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/plotter"
+	"gonum.org/v1/plot/vg/draw"
+
+	"github.com/tare-k8s/tare/bench/quality"
+	"github.com/tare-k8s/tare/internal/model"
+)
+
+var titles = model.PerResource[string]{model.CPU: "CPU", model.Memory: "Memory"}
+
+// looks has the Okabe-Ito colours, which colour-blind readers can tell apart, in the order of a report's strategies.
+var looks = []struct {
+	colour        color.RGBA
+	solid, hollow draw.GlyphDrawer
+}{
+	{color.RGBA{0x00, 0x72, 0xb2, 0xff}, draw.CircleGlyph{}, draw.RingGlyph{}},
+	{color.RGBA{0xcc, 0x79, 0xa7, 0xff}, draw.PyramidGlyph{}, draw.TriangleGlyph{}},
+	{color.RGBA{0x00, 0x00, 0x00, 0xff}, draw.BoxGlyph{}, draw.SquareGlyph{}},
+	{color.RGBA{0xd5, 0x5e, 0x00, 0xff}, draw.BoxGlyph{}, draw.SquareGlyph{}},
+	{color.RGBA{0x00, 0x9e, 0x73, 0xff}, draw.PyramidGlyph{}, draw.TriangleGlyph{}},
+}
+
+func panel(report *quality.Report, r model.Resource) (*plot.Plot, error) {
+	p, view := frame(titles[r]), viewOf(report, r)
+	var marks []plot.Plotter
+	for i, s := range report.Strategies {
+		look, at := looks[i%len(looks)], quality.Of(s.Default, r)
+		mark, err := plotter.NewScatter(plotter.XYs{{X: max(at.Overload, view.left), Y: at.Reserved}})
+		if err != nil {
+			return nil, err
+		}
+		mark.GlyphStyle = draw.GlyphStyle{Color: look.colour, Radius: 5, Shape: look.solid}
+		legend := []plot.Thumbnailer{&plotter.Scatter{GlyphStyle: mark.GlyphStyle}}
+		if at.Overload == 0 {
+			mark.Shape = look.hollow
+		}
+		if points := curve(s.Sweep, r); len(points) > 0 {
+			line, dots, err := plotter.NewLinePoints(points)
+			if err != nil {
+				return nil, err
+			}
+			line.Color, line.Width = look.colour, 1.5
+			dots.GlyphStyle = draw.GlyphStyle{Color: look.colour, Radius: 1.8, Shape: draw.CircleGlyph{}}
+			p.Add(line, dots)
+			legend = append(legend, line)
+		}
+		marks = append(marks, mark)
+		p.Legend.Add(s.Name, legend...)
+	}
+	p.Add(marks...)
+	p.X.Min, p.X.Max, p.Y.Min, p.Y.Max = view.left, view.right, 0, view.top
+	return p, nil
+}
+
+// curve leaves out the points with no overload, which have no place on a log axis.
+func curve(sweep []quality.Point, r model.Resource) plotter.XYs {
+	var points plotter.XYs
+	for _, p := range sweep {
+		if at := quality.Of(p.Score, r); at.Overload > 0 {
+			points = append(points, plotter.XY{X: at.Overload, Y: at.Reserved})
+		}
+	}
+	return points
+}
+
+// view is the part of the plane that a panel shows.
+type view struct{ left, right, top float64 }
+
+// viewOf holds every default and calibrated's whole curve. The peers' far ends would squeeze those flat.
+func viewOf(report *quality.Report, r model.Resource) view {
+	v := view{left: 0.001, right: 0.01, top: 1}
+	for _, s := range report.Strategies {
+		points := []quality.Point{{Score: s.Default}}
+		if !s.Peer {
+			points = append(points, s.Sweep...)
+		}
+		for _, p := range points {
+			at := quality.Of(p.Score, r)
+			if v.top = max(v.top, at.Reserved); at.Overload > 0 {
+				v.left, v.right = min(v.left, at.Overload), max(v.right, at.Overload)
+			}
+		}
+	}
+	return view{v.left / 2, min(2*v.right, 1), 1.6 * v.top}
+}
+
+func frame(title string) *plot.Plot {
+	p := plot.New()
+	p.Title.Text, p.Title.TextStyle.Font, p.Title.Padding = title, sans(13), 6
+	// The library misplaces the box of a label on a log axis, and narrows the panel for it. SVG writes that label.
+	p.X.Label.Text, p.Y.Label.Text = " ", "Reserved: requests ÷ usage"
+	p.Y.Tick.Marker = plot.TickerFunc(evenly)
+	p.X.Scale, p.X.Tick.Marker = plot.LogScale{}, plot.TickerFunc(decades)
+	for _, axis := range []*plot.Axis{&p.X, &p.Y} {
+		axis.Label.TextStyle.Font, axis.Tick.Label.Font, axis.Label.Padding, axis.Padding = sans(11), sans(10), 4, 0
+	}
+	p.Legend.Top, p.Legend.TextStyle.Font, p.Legend.Padding = true, sans(11), 3
+	grid := plotter.NewGrid()
+	grid.Vertical.Color, grid.Horizontal.Color = color.Gray{Y: 0xdd}, color.Gray{Y: 0xdd}
+	p.Add(grid)
+	return p
+}

@@ -1,0 +1,79 @@
+// Command bench-quality compares Tare's strategies with VPA and KRR on a trace.
+// `make bench-quality` builds and runs it.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/tare-k8s/tare/bench/chart"
+	"github.com/tare-k8s/tare/bench/quality"
+	"github.com/tare-k8s/tare/internal/trace"
+)
+
+type options struct {
+	trace, svg, caption string
+	quick               bool
+}
+
+func main() { os.Exit(run(context.Background(), os.Args[1:], os.Stdout, os.Stderr)) }
+
+func run(ctx context.Context, args []string, stdout, stderr io.Writer) (exit int) {
+	var o options
+	flags := flag.NewFlagSet("bench-quality", flag.ContinueOnError)
+	flags.SetOutput(stderr)
+	flags.StringVar(&o.trace, "trace", "", "usage history, as a CSV `file`, plain or gzip")
+	flags.StringVar(&o.svg, "svg", "bench/out/quality.svg", "the `file` to draw the curves in")
+	flags.StringVar(&o.caption, "caption", "", "`text` under the curves, such as the data's credit")
+	flags.BoolVar(&o.quick, "quick", false, "print only the first table and the JSON, and draw nothing")
+	switch err := flags.Parse(args); {
+	case errors.Is(err, flag.ErrHelp):
+		return 0
+	case err != nil:
+		return 2
+	case o.trace == "" || flags.NArg() > 0:
+		fmt.Fprintln(stderr, "bench-quality: pass -trace FILE, a CSV of more than 7 days, and no other argument")
+		return 2
+	}
+	if err := compare(ctx, o, stdout, stderr); err != nil {
+		fmt.Fprintln(stderr, "bench-quality:", err)
+		return 1
+	}
+	return 0
+}
+
+func compare(ctx context.Context, o options, stdout, stderr io.Writer) error {
+	fmt.Fprintln(stderr, "reading", o.trace)
+	tr, err := trace.ReadFile(o.trace)
+	if err != nil {
+		return err
+	}
+	report, err := quality.Measure(ctx, tr, o.quick, stderr)
+	if err != nil {
+		return err
+	}
+	// The picture comes first, so that the JSON ends a terminal's output too. If it fails, the tables are still worth having.
+	var drawing error
+	if !o.quick {
+		if drawing = draw(report, o); drawing == nil {
+			fmt.Fprintln(stderr, "drew", o.svg)
+		}
+	}
+	return errors.Join(drawing, report.Write(stdout))
+}
+
+func draw(report *quality.Report, o options) error {
+	svg, err := chart.SVG(report, o.caption)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(o.svg), 0o755); err != nil {
+		return err
+	}
+	return os.WriteFile(o.svg, svg, 0o644)
+}
