@@ -29,7 +29,10 @@ func OutlookOf(r model.Resource, demands []Demand) Outlook {
 			week, sameHour, lastHour = week+square(d.Swing.Week), sameHour+square(d.Swing.SameHour), lastHour+square(d.Swing.LastHour)
 		}
 	}
-	return Outlook{Centre: max(bases, latest), Scale: max(model.Amount(math.Sqrt(week)+math.Sqrt(sameHour)+math.Sqrt(lastHour)), r.Step())}
+	// The last hour weighs as much as both views of the week, and a rise under way may go on.
+	rise := max(latest-bases, 0)
+	scale := model.Amount(math.Sqrt(week)+math.Sqrt(sameHour)+2*math.Sqrt(lastHour)) + rise
+	return Outlook{Centre: bases + rise, Scale: max(scale, r.Step())}
 }
 
 // Need is what the pool must reserve, for a multiplier of the scale.

@@ -14,7 +14,7 @@ func three(current ...model.Millicores) []Demand {
 		d := &demands[i]
 		d.Pooled, d.Current, d.Latest, d.Max = true, c.Amount(), d.Base, Reach*d.Peak
 	}
-	demands[0].Swing = model.Swing{Week: 300_000, SameHour: 200_000, LastHour: 300_000}
+	demands[0].Swing = model.Swing{Week: 300_000, SameHour: 200_000, LastHour: 150_000}
 	demands[1].Swing = model.Swing{Week: 400_000}
 	return demands
 }
