@@ -40,5 +40,5 @@ func newCollect() *cobra.Command {
 			return err
 		}
 		return s.Prune(ctx, e.config.Database.Retention)
-	}, config.GroupServer, config.GroupPrometheus, config.GroupKubernetes, config.GroupCollector, config.GroupDatabase)
+	}, config.GroupServer, config.GroupPrometheus, config.GroupKubernetes, config.GroupCollector, config.GroupDatabase, config.GroupPower)
 }

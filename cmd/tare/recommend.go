@@ -23,5 +23,5 @@ func newRecommend() *cobra.Command {
 			return e.newRecommender(s).Once(ctx, o.at.orNow())
 		}
 		return e.serve(ctx, func() ([]service.Part, error) { return []service.Part{e.recommenderPart(s)}, nil })
-	}, config.GroupServer, config.GroupDatabase, config.GroupRecommender, config.GroupSizing)
+	}, config.GroupServer, config.GroupDatabase, config.GroupRecommender, config.GroupSizing, config.GroupPower, config.GroupHardware)
 }

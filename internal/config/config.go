@@ -24,6 +24,10 @@ type Config struct {
 	Recommender Recommender
 	Sizing      Sizing
 	Applier     Applier
+	Power       Power
+	Agent       Agent
+	// HardwareCatalog is a file that extends the built-in one.
+	HardwareCatalog string
 }
 
 // Log configures slog.
@@ -168,6 +172,8 @@ const day = 24 * time.Hour
 func Default() Config {
 	return Config{
 		Cluster: "default",
+		Power:   defaultPower(),
+		Agent:   defaultAgent(),
 		Listen:  "127.0.0.1:8080",
 		Log:     Log{Level: "info", Format: "text"},
 		Prometheus: Prometheus{
@@ -206,7 +212,7 @@ func Default() Config {
 
 // KeptKeys lists the label and annotation keys that the inventory must keep.
 func (c *Config) KeptKeys() []string {
-	keys := slices.Concat(model.Keys(), c.Labels)
+	keys := slices.Concat(model.Keys(), c.Labels, c.Power.keys())
 	for _, rule := range c.Sizing.Rules {
 		keys = slices.AppendSeq(keys, maps.Keys(rule.Labels))
 	}

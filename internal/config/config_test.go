@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/labels"
 )
 
 func load(t *testing.T, file string, env map[string]string, args ...string) (Config, error) {
@@ -51,7 +52,7 @@ prometheus:
 	want.Collector.Backfill, want.Collector.Namespaces = 36*time.Hour, []string{"d", "e", "f"}
 	want.Sizing.Mode, want.Sizing.KeepGuaranteed = "off", false
 	want.Prometheus.Concurrency, want.Prometheus.Headers = 9, map[string]string{"X-Scope-OrgID": "7"}
-	if diff := cmp.Diff(want, c, cmp.Comparer(func(a, b *time.Location) bool { return a == b })); diff != "" {
+	if diff := cmp.Diff(want, c, cmp.Comparer(func(a, b *time.Location) bool { return a == b }), cmp.Transformer("", labels.Selector.String)); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -122,6 +123,9 @@ func TestReferencePageIsCurrent(t *testing.T) {
 			}
 			if kind := s.value.Type(); strings.Contains(kind, "|") {
 				help += " (`" + strings.ReplaceAll(kind, "|", "`, `") + "`)"
+			}
+			if s.alias() != "" {
+				help += "; also `" + s.alias() + "`"
 			}
 			want += fmt.Sprintf("| `%s` | `--%s` | %s | %s |\n", s.key, s.flag, value, help)
 		}

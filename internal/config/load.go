@@ -70,6 +70,9 @@ func (l *Loader) Load(getenv func(string) string) (Config, error) {
 			err = s.assign("--"+s.flag, flag.given...)
 		} else if given := getenv(s.env()); given != "" {
 			err = s.assign(s.env(), given)
+		} else if given := getenv(s.alias()); given != "" && flag != nil {
+			// Such a name has no prefix, so only a command that uses the setting takes it as meant for Tare.
+			err = s.assign(s.alias(), given)
 		}
 		if err != nil {
 			return c, err

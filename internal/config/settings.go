@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -24,6 +25,9 @@ const (
 	GroupRecommender Group = "Recommender"
 	GroupSizing      Group = "Sizing"
 	GroupApplier     Group = "Applier"
+	GroupPower       Group = "Power"
+	GroupHardware    Group = "Hardware"
+	GroupAgent       Group = "Agent"
 )
 
 // setting is one value under its three names: a YAML key, a flag and a variable.
@@ -35,6 +39,9 @@ type setting struct {
 }
 
 func (s setting) env() string { return "TARE_" + strings.ToUpper(strings.ReplaceAll(s.flag, "-", "_")) }
+
+// alias is the variable of another project that sets it too; empty if there is none.
+func (s setting) alias() string { return cmp.Or(powerVariables[s.flag], agentVariables[s.flag]) }
 
 type section struct {
 	group    Group
@@ -77,6 +84,11 @@ func (c *Config) sections() []section {
 			setting{"labels", "labels", list(&c.Labels, labelKey), "workload and namespace labels to show in the views, such as team"},
 		)},
 		{GroupApplier, c.Applier.settings()},
+		{GroupPower, c.Power.settings()},
+		{GroupHardware, []setting{
+			{"hardwareCatalog", "hardware-catalog", text(&c.HardwareCatalog), "YAML file of CPU and GPU models, added to the built-in ones"},
+		}},
+		{GroupAgent, c.Agent.settings()},
 	}
 }
 

@@ -13,6 +13,8 @@ type Decisions struct {
 	Workloads []Recommendation
 	Pods      []PodPlan
 	Nodes     []NodePlan
+	// Power has the eligible nodes, whether or not power is switched on.
+	Power []PowerPlan `json:",omitempty"`
 	// State is for the next run alone, and is stored apart.
 	State State `json:"-"`
 }

@@ -20,6 +20,8 @@ type Node struct {
 	Allocatable   Resources `json:"allocatable,omitzero"`
 	Addresses     []string  `json:"addresses,omitempty"`
 	Unschedulable bool      `json:"unschedulable,omitempty"`
+	// Hardware is from the node's NodeHardware, else from its labels and resources.
+	Hardware Hardware `json:"hardware,omitzero"`
 	// KeepsLimits is true if the kubelet is too old to add or lower a memory limit in place.
 	KeepsLimits bool `json:"keepsLimits,omitempty"`
 	// Autoscaled is true if Karpenter or Cluster Autoscaler may remove the node.

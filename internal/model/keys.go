@@ -43,6 +43,7 @@ const LoadTaint = "status-taint.cluster-autoscaler.kubernetes.io/tare-load"
 const (
 	KeyQoSLevel          = "volcano.sh/qos-level"
 	KeyPowerProfile      = "joulie.io/power-profile"
+	KeyWorkloadClass     = "joulie.io/workload-class"
 	KeyKarpenterPool     = "karpenter.sh/nodepool"
 	KeyScaleDownDisabled = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 	KeyDoNotDisrupt      = "karpenter.sh/do-not-disrupt"
@@ -54,7 +55,7 @@ func Keys() []string {
 	return []string{
 		KeyMode, KeyEvictionRanking, KeyKeepGuaranteed, KeyAllowRestart, KeyRaiseUnderQuota,
 		KeyMinCPU, KeyMaxCPU, KeyMinMemory, KeyMaxMemory, KeyKeepLimits, KeyExclude, KeyPaused, KeyClusterPaused,
-		KeyQoSLevel, KeyPowerProfile, KeyKarpenterPool, KeyScaleDownDisabled, KeyDoNotDisrupt, KeySafeToEvict,
+		KeyQoSLevel, KeyPowerProfile, KeyWorkloadClass, KeyKarpenterPool, KeyScaleDownDisabled, KeyDoNotDisrupt, KeySafeToEvict,
 	}
 }
 

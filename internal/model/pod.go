@@ -98,6 +98,8 @@ type Pod struct {
 	// PodLevel is spec.resources, if set.
 	PodLevel *Size `json:"podLevel,omitempty"`
 	Windows  bool  `json:"windows,omitempty"`
+	// PowerClass is what its node selector and required affinity say of power profiles.
+	PowerClass PowerClass `json:"powerClass,omitempty"`
 	// ZeroLimit is true if a limit is set to 0. A Size takes that for none, but the API server for a ceiling.
 	ZeroLimit bool `json:"zeroLimit,omitempty"`
 	// NoResize is true if the pod's status shows that its node can't resize in place.

@@ -1,0 +1,144 @@
+package config
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/tare-k8s/tare/internal/model"
+)
+
+// Power configures the partition into performance and eco nodes.
+type Power struct {
+	Enabled bool
+	// Selector picks the eligible nodes, less those with ReservedLabel set to "true".
+	Selector      labels.Selector
+	ReservedLabel string
+	ProfileLabel  string
+	Policy        string
+	// Interval is the period of rule_swap_v1, and how often the applier refreshes twins.
+	Interval       time.Duration
+	StaticFraction float64
+	Queue          Queue
+	// Guard is how long a node is labelled as draining before it is checked again and capped.
+	Guard            time.Duration
+	Performance, Eco Caps
+	// AbsoluteCPU and AbsoluteGPU write caps in watts too, not only in percent.
+	AbsoluteCPU, AbsoluteGPU bool
+	// GPUModelCaps is JSON: a model's name to its minCapWatts and maxCapWatts.
+	GPUModelCaps     string
+	GPUProductLabels []string
+}
+
+// Queue holds the inputs of queue_aware_v1 and forecast_v1.
+type Queue struct {
+	BaseFraction          float64
+	Min, Max, PodsPerNode int
+}
+
+// Caps are those of one profile.
+type Caps struct{ CPUPercent, GPUPercent, CPUWatts float64 }
+
+// The values of Power.Policy.
+const (
+	PolicyStatic   = "static_partition"
+	PolicyQueue    = "queue_aware_v1"
+	PolicyRuleSwap = "rule_swap_v1"
+	PolicyForecast = "forecast_v1"
+)
+
+func defaultPower() Power {
+	workers, _ := labels.Parse("node-role.kubernetes.io/worker")
+	return Power{
+		Selector: workers, ReservedLabel: "joulie.io/reserved", ProfileLabel: model.KeyPowerProfile,
+		Policy: PolicyStatic, Interval: time.Minute, StaticFraction: 0.5, Guard: 30 * time.Second,
+		Queue:            Queue{BaseFraction: 0.6, Min: 1, Max: 1_000_000, PodsPerNode: 10},
+		Performance:      Caps{CPUPercent: 100, GPUPercent: 100, CPUWatts: 5000},
+		Eco:              Caps{CPUPercent: 60, GPUPercent: 60, CPUWatts: 120},
+		GPUProductLabels: []string{"joulie.io/gpu.product", "nvidia.com/gpu.product", "amd.com/gpu.product", "amd.com/gpu.family"},
+	}
+}
+
+func (p *Power) settings() []setting {
+	return []setting{
+		{"power.enabled", "power", boolean(&p.Enabled), "label and cap nodes; else the partition is only a preview"},
+		{"power.nodeSelector", "power-node-selector", scalar(&p.Selector, "selector", nodeSelector), "the nodes that take part"},
+		{"power.reservedLabel", "power-reserved-label", scalar(&p.ReservedLabel, "key", oneLabelKey), `a node with this label set to "true" takes no part`},
+		{"power.profileLabel", "power-profile-label", scalar(&p.ProfileLabel, "key", oneLabelKey), "the node label that shows the profile"},
+		{"power.policy", "power-policy", oneOf(&p.Policy, PolicyStatic, PolicyQueue, PolicyForecast, PolicyRuleSwap), "how many nodes run at full power"},
+		{"power.interval", "power-interval", duration(&p.Interval, 0, 0), "how often twins are refreshed, and the period of rule_swap_v1"},
+		{"power.guard", "power-guard", duration(&p.Guard, 0, 0), "how long a node drains before it is checked again and capped"},
+		{"power.static.fraction", "power-static-fraction", number(&p.StaticFraction, 0, 1), "share of nodes at full power under static_partition"},
+		{"power.queue.baseFraction", "power-queue-base-fraction", number(&p.Queue.BaseFraction, 0, 1), "share of nodes at full power with no pressure"},
+		{"power.queue.min", "power-queue-min", integer(&p.Queue.Min), "fewest nodes at full power"},
+		{"power.queue.max", "power-queue-max", integer(&p.Queue.Max), "most nodes at full power; 0 for all"},
+		{"power.queue.podsPerNode", "power-queue-pods-per-node", integer(&p.Queue.PodsPerNode), "performance pods for each node at full power"},
+		{"power.performance.cpuPercent", "power-performance-cpu-percent", number(&p.Performance.CPUPercent, 1, 100), "CPU cap of a performance node"},
+		{"power.performance.gpuPercent", "power-performance-gpu-percent", number(&p.Performance.GPUPercent, 1, 100), "GPU cap of a performance node"},
+		{"power.performance.cpuWatts", "power-performance-cpu-watts", number(&p.Performance.CPUWatts, 1, 100_000), "its cap for each package, with absolute caps"},
+		{"power.eco.cpuPercent", "power-eco-cpu-percent", number(&p.Eco.CPUPercent, 1, 100), "CPU cap of an eco node"},
+		{"power.eco.gpuPercent", "power-eco-gpu-percent", number(&p.Eco.GPUPercent, 1, 100), "GPU cap of an eco node"},
+		{"power.eco.cpuWatts", "power-eco-cpu-watts", number(&p.Eco.CPUWatts, 1, 100_000), "its cap for each package, with absolute caps"},
+		{"power.absoluteCPUCaps", "power-absolute-cpu-caps", boolean(&p.AbsoluteCPU), "write CPU caps in watts"},
+		{"power.absoluteGPUCaps", "power-absolute-gpu-caps", boolean(&p.AbsoluteGPU), "write GPU caps in watts too, where the model's range is known"},
+		{"power.gpuModelCaps", "power-gpu-model-caps", text(&p.GPUModelCaps), "JSON from a GPU model to its minCapWatts and maxCapWatts"},
+		{"power.gpuProductLabels", "power-gpu-product-labels", list(&p.GPUProductLabels, labelKey), "node labels that name the GPU model, where no agent does"},
+	}
+}
+
+// powerVariables maps flags to the variables that Joulie's operator reads. TARE_* wins over them.
+var powerVariables = map[string]string{
+	"power-node-selector": "NODE_SELECTOR", "power-reserved-label": "RESERVED_LABEL_KEY", "power-profile-label": "POWER_PROFILE_LABEL",
+	"power-policy": "POLICY_TYPE", "power-interval": "RECONCILE_INTERVAL", "power-static-fraction": "STATIC_HP_FRAC",
+	"power-queue-base-fraction": "QUEUE_HP_BASE_FRAC", "power-queue-min": "QUEUE_HP_MIN", "power-queue-max": "QUEUE_HP_MAX",
+	"power-queue-pods-per-node":     "QUEUE_PERF_PER_HP_NODE",
+	"power-performance-cpu-percent": "CPU_PERFORMANCE_CAP_PCT_OF_MAX", "power-eco-cpu-percent": "CPU_ECO_CAP_PCT_OF_MAX",
+	"power-performance-gpu-percent": "GPU_PERFORMANCE_CAP_PCT_OF_MAX", "power-eco-gpu-percent": "GPU_ECO_CAP_PCT_OF_MAX",
+	"power-performance-cpu-watts": "PERFORMANCE_CAP_WATTS", "power-eco-cpu-watts": "ECO_CAP_WATTS",
+	"power-absolute-cpu-caps": "CPU_WRITE_ABSOLUTE_CAPS", "power-absolute-gpu-caps": "GPU_WRITE_ABSOLUTE_CAPS",
+	"power-gpu-model-caps": "GPU_MODEL_CAPS_JSON", "power-gpu-product-labels": "GPU_PRODUCT_LABEL_KEYS",
+	"hardware-catalog": "HARDWARE_CATALOG_PATH", "listen": "METRICS_ADDR",
+}
+
+// keys lists the node and pod labels that the partition reads.
+func (p *Power) keys() []string {
+	keys := append([]string{p.ReservedLabel, p.ProfileLabel}, p.GPUProductLabels...)
+	requirements, _ := p.Selector.Requirements()
+	for _, r := range requirements {
+		keys = append(keys, r.Key())
+	}
+	return keys
+}
+
+func nodeSelector(s string) (labels.Selector, error) {
+	parsed, err := labels.Parse(s)
+	if err != nil {
+		return nil, fmt.Errorf("%q is not a label selector such as joulie.io/managed=true", s)
+	}
+	return parsed, nil
+}
+
+func oneLabelKey(s string) (string, error) { return s, labelKey(s) }
+
+func number(target *float64, least, most float64) *value[float64] {
+	return scalar(target, "number", func(s string) (float64, error) {
+		v, err := strconv.ParseFloat(s, 64)
+		if err != nil || math.IsNaN(v) || v < least || v > most {
+			return 0, fmt.Errorf("%q is not a number from %g to %g", s, least, most)
+		}
+		return v, nil
+	})
+}
+
+func integer(target *int) *value[int] {
+	return scalar(target, "int", func(s string) (int, error) {
+		n, err := strconv.Atoi(s)
+		if err != nil {
+			return 0, fmt.Errorf("%q is not a whole number", s)
+		}
+		return n, nil
+	})
+}

@@ -1,0 +1,73 @@
+package model
+
+import "time"
+
+// Profile is how much power a node may draw.
+type Profile string
+
+// The profiles. ProfileDraining is only ever a node's label: it is planned as eco, and keeps its performance caps meanwhile.
+const (
+	ProfilePerformance Profile = "performance"
+	ProfileEco         Profile = "eco"
+	ProfileDraining    Profile = "draining-performance"
+)
+
+// PowerClass is where a pod's scheduling constraints let it run.
+type PowerClass string
+
+// The classes. The zero value is a pod that may run anywhere.
+const (
+	ClassGeneral         PowerClass = ""
+	ClassPerformanceOnly PowerClass = "performance-only"
+	ClassEcoOnly         PowerClass = "eco-only"
+	ClassUnknown         PowerClass = "unknown"
+)
+
+// Sensitive reports whether the pod needs a node at full power, now or once it is scheduled.
+func (p *Pod) Sensitive() bool {
+	annotated := p.Annotations[KeyWorkloadClass] == string(ProfilePerformance)
+	return p.Active() && (annotated || p.PowerClass == ClassPerformanceOnly || p.PowerClass == ClassUnknown)
+}
+
+// Hardware is what a node computes with.
+type Hardware struct {
+	CPU Devices `json:"cpu,omitzero"`
+	GPU Devices `json:"gpu,omitzero"`
+	// Cores counts those of all sockets.
+	Cores int `json:"cores,omitempty"`
+}
+
+// Devices is a node's CPU sockets, or its GPUs. What is not known is zero.
+type Devices struct {
+	RawModel string `json:"rawModel,omitempty"`
+	// Model is the key in the hardware catalogue.
+	Model string `json:"model,omitempty"`
+	Count int    `json:"count,omitempty"`
+	// MinWatts and MaxWatts are the range of the cap of one device.
+	MinWatts float64 `json:"minWatts,omitempty"`
+	MaxWatts float64 `json:"maxWatts,omitempty"`
+}
+
+// PowerPlan is the profile for one eligible node, before the downgrade guard.
+type PowerPlan struct {
+	Node    string
+	Profile Profile
+	Policy  string
+	Reason  string
+	// Hardware is completed from the catalogue.
+	Hardware Hardware
+	// Draw is nil if nothing measures the node.
+	Draw *Draw
+	// Utilisation is the share of the node's CPU in use; nil if unknown.
+	Utilisation *float64
+}
+
+// Draw is a node's latest measured power, CPUs and GPUs together.
+type Draw struct {
+	At    time.Time
+	Watts float64
+	// Trend is the change over the last minutes, in watts a minute.
+	Trend float64
+	// Source names the exporter.
+	Source string
+}
