@@ -3,10 +3,14 @@
 # From another makefile, or with -C, make would print a line after the JSON of bench-quality.
 MAKEFLAGS += --no-print-directory
 
-.PHONY: build test test-e2e test-timescale lint demo bench-quality tools containerd go
+.PHONY: build generate test test-e2e test-timescale lint demo bench-quality tools containerd go
 
 build: go
 	go build -o bin/tare ./cmd/tare
+
+# Run it after a change in api/. The generator stays out of go.mod. Watts and percentages are fractional, which it calls dangerous.
+generate: go
+	go run sigs.k8s.io/controller-tools/cmd/controller-gen@v0.22.0 object crd:allowDangerousTypes=true paths=./api/... output:crd:dir=deploy/crds
 
 test: go tools
 	go test -timeout 20m ./...

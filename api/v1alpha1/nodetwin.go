@@ -1,0 +1,109 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// The values of NodeTwinSpec.Profile (the first two) and NodeTwinStatus.SchedulableClass.
+const (
+	Performance = "performance"
+	Eco         = "eco"
+	Draining    = "draining"
+	Unknown     = "unknown"
+)
+
+// The values of Control.Result.
+const (
+	ResultApplied = "applied"
+	ResultBlocked = "blocked"
+	ResultError   = "error"
+	ResultNone    = "none"
+)
+
+// ScopePerGpu is the only scope of a GPU cap.
+const ScopePerGpu = "perGpu"
+
+// NodeTwin is the power state that one node should reach, and how it is doing.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:scope=Cluster,shortName=nt
+// +kubebuilder:subresource:status
+// +kubebuilder:selectablefield:JSONPath=.spec.nodeName
+// +kubebuilder:printcolumn:name=Node,type=string,JSONPath=.spec.nodeName
+// +kubebuilder:printcolumn:name=Profile,type=string,JSONPath=.spec.profile
+// +kubebuilder:printcolumn:name=Class,type=string,JSONPath=.status.schedulableClass
+// +kubebuilder:printcolumn:name=Watts,type=number,JSONPath=.status.powerMeasurement.measuredNodePowerW
+// +kubebuilder:printcolumn:name=CPU,type=string,JSONPath=.status.controlStatus.cpu.result
+// +kubebuilder:printcolumn:name=GPU,type=string,JSONPath=.status.controlStatus.gpu.result
+// +kubebuilder:printcolumn:name=Headroom,type=number,JSONPath=.status.predictedPowerHeadroomScore,priority=1
+// +kubebuilder:printcolumn:name=Policy,type=string,JSONPath=.spec.policy.name,priority=1
+// +kubebuilder:printcolumn:name=Age,type=date,JSONPath=.metadata.creationTimestamp
+type NodeTwin struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	Spec NodeTwinSpec `json:"spec"`
+	// +optional
+	Status NodeTwinStatus `json:"status,omitzero"`
+}
+
+// NodeTwinList is a list of NodeTwins.
+//
+// +kubebuilder:object:root=true
+type NodeTwinList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []NodeTwin `json:"items"`
+}
+
+// NodeTwinSpec is what the agent enforces. A subsystem without a cap keeps its factory limit.
+type NodeTwinSpec struct {
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	NodeName string `json:"nodeName"`
+	// +kubebuilder:validation:Enum=performance;eco
+	Profile    string      `json:"profile"`
+	CPU        *CPUCap     `json:"cpu,omitempty"`
+	GPU        *GPUIntent  `json:"gpu,omitempty"`
+	Policy     *Policy     `json:"policy,omitempty"`
+	Scheduling *Scheduling `json:"scheduling,omitempty"`
+}
+
+// CPUCap limits each CPU package. Watts win over percent.
+type CPUCap struct {
+	// +kubebuilder:validation:Minimum=1
+	PackagePowerCapWatts *float64 `json:"packagePowerCapWatts,omitempty"`
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:ExclusiveMinimum=true
+	// +kubebuilder:validation:Maximum=100
+	PackagePowerCapPctOfMax *float64 `json:"packagePowerCapPctOfMax,omitempty"`
+}
+
+// GPUIntent is what is asked of the GPUs.
+type GPUIntent struct {
+	PowerCap *GPUCap `json:"powerCap,omitempty"`
+}
+
+// GPUCap limits each GPU. Watts win over percent.
+type GPUCap struct {
+	// +kubebuilder:validation:Enum=perGpu
+	Scope string `json:"scope,omitempty"`
+	// +kubebuilder:validation:Minimum=1
+	CapWattsPerGpu *float64 `json:"capWattsPerGpu,omitempty"`
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:ExclusiveMinimum=true
+	// +kubebuilder:validation:Maximum=100
+	CapPctOfMax *float64 `json:"capPctOfMax,omitempty"`
+}
+
+// Policy says which policy chose the profile.
+type Policy struct {
+	// +kubebuilder:validation:Enum=static-partition-v1;queue-aware-v1;rule-swap-v1;forecast-v1
+	Name string `json:"name,omitempty"`
+}
+
+// Scheduling is for the scheduler, not the agent.
+type Scheduling struct {
+	// Draining is set while the node waits to become eco. It keeps its performance caps meanwhile.
+	// +optional
+	Draining bool `json:"draining"`
+}
