@@ -7,10 +7,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/power"
 )
 
 // Pod converts a pod whose controllers, nearest first, are owners. The pod may
-// be under admission, with no name or status yet.
+// be under admission, with no name or status yet. PowerClass goes by the default
+// profile label: a caller that is configured with another asks power.Classify.
 func Pod(pod *corev1.Pod, owners []model.Ref, keep []string) model.Pod {
 	p := model.Pod{
 		Namespace:   pod.Namespace,
@@ -25,6 +27,7 @@ func Pod(pod *corev1.Pod, owners []model.Ref, keep []string) model.Pod {
 		ReadySince:  ReadySince(pod),
 		Overhead:    Resources(pod.Spec.Overhead),
 		Windows:     onWindows(&pod.Spec),
+		PowerClass:  power.Classify(&pod.Spec, model.KeyPowerProfile),
 	}
 	_, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]
 	if p.Static = mirror || ownedByNode(pod); !p.Static && len(owners) > 0 {

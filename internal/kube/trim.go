@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/power"
 )
 
 // TrimMeta drops, in place, the metadata that this package's conversions don't read.
@@ -19,7 +20,11 @@ func TrimMeta(obj metav1.Object, keep []string) {
 // TrimPod drops, in place, the bulky parts of a spec that Pod doesn't read, so that a cache of all pods stays small.
 func TrimPod(pod *corev1.Pod) {
 	spec := &pod.Spec
+	required := power.RequiredAffinity(spec)
 	spec.Affinity, spec.Tolerations, spec.TopologySpreadConstraints, spec.EphemeralContainers = nil, nil, nil, nil
+	if required != nil {
+		spec.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: required}}
+	}
 	spec.Volumes = slices.Clone(slices.DeleteFunc(spec.Volumes, func(v corev1.Volume) bool {
 		return len(resourceFiles(&v)) == 0
 	}))

@@ -45,6 +45,7 @@ type Template struct {
 type State struct {
 	Containers  []ContainerState `json:"containers,omitempty"`
 	Calibration Calibration      `json:"calibration,omitzero"`
+	Power       PowerState       `json:"power,omitzero"`
 }
 
 // ContainerState is the State of one container of a workload.

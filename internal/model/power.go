@@ -56,6 +56,10 @@ type PowerPlan struct {
 	Reason  string
 	// Hardware is completed from the catalogue.
 	Hardware Hardware
+	// Density orders the nodes; it is 0 for unknown hardware.
+	Density float64
+	// SensitivePods counts the performance-sensitive pods on the node, each of which defers a downgrade.
+	SensitivePods int
 	// Draw is nil if nothing measures the node.
 	Draw *Draw
 	// Utilisation is the share of the node's CPU in use; nil if unknown.
@@ -70,4 +74,20 @@ type Draw struct {
 	Trend float64
 	// Source names the exporter.
 	Source string
+}
+
+// PowerState is what one partition hands to the next.
+type PowerState struct {
+	// Hours has the highest pressure of each clock hour of the last week in which there was any.
+	Hours []Pressure `json:"hours,omitempty"`
+	// Recent has each pressure of the last minutes that no later one has reached.
+	Recent []Pressure `json:"recent,omitempty"`
+	// Performance names the nodes that were planned at full power.
+	Performance []string `json:"performance,omitempty"`
+}
+
+// Pressure is a count of the cluster's performance-sensitive pods, pending ones included.
+type Pressure struct {
+	At   time.Time `json:"at"`
+	Pods int       `json:"pods"`
 }
