@@ -3,7 +3,7 @@
 # From another makefile, or with -C, make would print a line after the JSON of bench-quality.
 MAKEFLAGS += --no-print-directory
 
-.PHONY: build generate test test-e2e test-timescale lint demo bench-quality tools containerd go
+.PHONY: build generate test test-e2e test-timescale lint demo bench-quality bench-power tools containerd go
 
 build: go
 	go build -o bin/tare ./cmd/tare
@@ -43,6 +43,11 @@ bench-quality: go
 	$(if $(TRACE),,$(error Pass TRACE=file, a usage CSV of more than 7 days (see docs/development.md)))
 	@go -C bench build -o ../bin/bench-quality ./cmd/bench-quality
 	@bin/bench-quality -trace "$(TRACE)" -caption "$$BENCH_CAPTION" $(if $(SVG),-svg "$(SVG)") $(if $(filter-out 0,$(QUICK)),-quick)
+
+# CURVES=dir has the measured curves; without it they are made up.
+bench-power: go
+	@go -C bench build -o ../bin/bench-power ./cmd/bench-power
+	@bin/bench-power $(if $(CURVES),-curves "$(CURVES)")
 
 tools:
 	@scripts/tools.sh services

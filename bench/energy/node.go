@@ -1,0 +1,126 @@
+package energy
+
+import (
+	"math"
+	"slices"
+
+	"github.com/tare-k8s/tare/internal/config"
+	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/powersim"
+)
+
+// running is a job on a node.
+type running struct {
+	*job
+	started, speed float64
+	// left is the work still to do, as of the node's last update.
+	left float64
+}
+
+// node runs jobs. Its draw and their speeds are constant between two calls of update.
+type node struct {
+	powersim.Node
+	name string
+	// planned is the partition's profile, and label what the guard has made of it.
+	planned, label model.Profile
+	// capAt is when a draining node is checked again; infinite while it has sensitive pods or isn't draining.
+	capAt float64
+	caps  powersim.Caps
+
+	jobs                   []running
+	cores, gpus, sensitive int
+	reading                powersim.Reading
+	// updated is the time up to which joules and the jobs' progress are counted.
+	updated, joules float64
+	nextFinish      float64
+}
+
+var never = math.Inf(1)
+
+// advance counts energy and progress up to now.
+func (n *node) advance(now float64) {
+	elapsed := now - n.updated
+	n.joules, n.updated = n.joules+n.reading.Watts*elapsed, now
+	for i := range n.jobs {
+		n.jobs[i].left -= n.jobs[i].speed * elapsed
+	}
+}
+
+// update follows a change of jobs or caps, which advance must have preceded.
+func (n *node) update() {
+	var tasks []powersim.Task
+	n.cores, n.sensitive = 0, 0
+	for _, r := range n.jobs {
+		n.cores += r.cores
+		for range r.gpus {
+			tasks = append(tasks, r.task)
+		}
+		if r.performance {
+			n.sensitive++
+		}
+	}
+	n.gpus = len(tasks)
+	n.reading = n.Read(powersim.Load{CPU: float64(n.cores) / float64(n.Server.Cores), Tasks: tasks}, n.caps)
+	n.nextFinish = never
+	for i := range n.jobs {
+		r := &n.jobs[i]
+		r.speed = n.reading.CPUSpeed
+		if r.gpus > 0 {
+			// The cores feed the GPUs, so a cap on either holds the job back.
+			if _, speed := n.GPU.Run(r.task, n.caps.GPUWatts); r.speed == 1 || speed < r.speed {
+				r.speed = speed
+			}
+		}
+		n.nextFinish = min(n.nextFinish, n.updated+max(r.left, 0)/r.speed)
+	}
+}
+
+func (n *node) start(j *job, now float64) {
+	n.advance(now)
+	n.jobs = append(n.jobs, running{job: j, started: now, left: j.work})
+	n.update()
+}
+
+// finish removes the job that ends at nextFinish.
+func (n *node) finish() running {
+	n.advance(n.nextFinish)
+	first := 0
+	for i, r := range n.jobs {
+		if r.left/r.speed < n.jobs[first].left/n.jobs[first].speed {
+			first = i
+		}
+	}
+	done := n.jobs[first]
+	n.jobs = slices.Delete(n.jobs, first, first+1)
+	n.update()
+	return done
+}
+
+// guard does what the applier does: it promotes at once, and caps a node only after
+// it has been labelled as draining, with no sensitive pod, for the guard time.
+func (n *node) guard(now float64, cfg *config.Power) {
+	switch {
+	case n.planned == model.ProfilePerformance:
+		n.relabel(now, model.ProfilePerformance, cfg.Performance)
+	case n.label == model.ProfileEco && n.sensitive == 0:
+	case now >= n.capAt && n.sensitive == 0:
+		n.relabel(now, model.ProfileEco, cfg.Eco)
+	default:
+		at := min(n.capAt, now+cfg.Guard.Seconds())
+		if n.relabel(now, model.ProfileDraining, cfg.Performance); n.sensitive == 0 {
+			n.capAt = at
+		}
+	}
+}
+
+func (n *node) relabel(now float64, label model.Profile, caps config.Caps) {
+	if n.capAt = never; n.label == label {
+		return
+	}
+	n.advance(now)
+	n.label, n.caps = label, powersim.Caps{SocketWatts: n.Server.SocketWatts * caps.CPUPercent / 100}
+	if n.GPUs > 0 {
+		n.caps.GPUWatts = max(n.GPU.MinWatts, n.GPU.MaxWatts*caps.GPUPercent/100)
+	}
+	n.update()
+}
