@@ -1,0 +1,93 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/tare-k8s/tare/agent/internal/device"
+	"github.com/tare-k8s/tare/agent/internal/host/gpu"
+	"github.com/tare-k8s/tare/agent/internal/host/hwmon"
+	"github.com/tare-k8s/tare/agent/internal/host/limit"
+	"github.com/tare-k8s/tare/agent/internal/host/meter"
+	"github.com/tare-k8s/tare/agent/internal/host/nvidia"
+)
+
+type gpuControl struct {
+	cards  func() ([]gpu.Card, error)
+	keeper limit.Keeper
+}
+
+func (g *gpuControl) Apply(ctx context.Context, intent device.Intent) device.Result {
+	if result, done := withoutCap(ctx, g, intent); done {
+		return result
+	}
+	cards, err := g.cards()
+	if len(cards) == 0 {
+		message := "no NVIDIA or AMD GPU was found"
+		if err != nil {
+			message += ": " + err.Error()
+		}
+		return device.Result{Backend: noBackend, Outcome: device.Blocked, Message: message}
+	}
+	return through(gpuBackend(cards), g.keeper.Apply(gpuKnobs(cards), limit.Power(intent)))
+}
+
+func (g *gpuControl) Restore(context.Context) device.Result {
+	cards, _ := g.cards() // The keeper reports each saved GPU that is missing.
+	return through(gpuBackend(cards), g.keeper.Restore(gpuKnobs(cards)))
+}
+
+func gpuBackend(cards []gpu.Card) string {
+	if len(cards) == 0 {
+		return noBackend
+	}
+	return "host-" + cards[0].Vendor
+}
+
+func gpuKnobs(cards []gpu.Card) []limit.Knob {
+	knobs := make([]limit.Knob, len(cards))
+	for i, card := range cards {
+		knobs[i] = card.Knob
+	}
+	return knobs
+}
+
+// cards lists the GPUs, beside the reason why NVIDIA's couldn't be looked for.
+func (h *Host) cards() ([]gpu.Card, error) {
+	cards, err := h.nvidiaCards()
+	return append(cards, hwmon.GPUs(h.sys)...), err
+}
+
+func (h *Host) nvidiaCards() ([]gpu.Card, error) {
+	onBus := nvidia.OnBus(h.sys)
+	// NVML knows no root folder. Without this, a made-up tree on a machine with GPUs would cap the real ones.
+	if _, err := os.Stat("/dev/nvidiactl"); err == nil && onBus == 0 {
+		return nil, fmt.Errorf("NVML is not used: %s lists no NVIDIA GPU", h.sys.Path)
+	}
+	cards, err := h.nvidia.Cards()
+	if err == nil || onBus == 0 && errors.Is(err, nvidia.ErrNoLibrary) {
+		return cards, nil
+	}
+	for i := range onBus {
+		knob := limit.Broken(fmt.Sprintf("GPU %d", i), fmt.Errorf("%w: %w", limit.ErrBlocked, err))
+		cards = append(cards, gpu.Card{Vendor: gpu.NVIDIA, Knob: knob})
+	}
+	return cards, err
+}
+
+func (h *Host) gpuSensors() []meter.Sensor {
+	cards, _ := h.cards() // Discover reports it.
+	return sensorsOf(cards)
+}
+
+func sensorsOf(cards []gpu.Card) []meter.Sensor {
+	var sensors []meter.Sensor
+	for _, card := range cards {
+		if card.Sensor != nil {
+			sensors = append(sensors, *card.Sensor)
+		}
+	}
+	return sensors
+}
