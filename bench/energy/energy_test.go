@@ -39,6 +39,18 @@ func TestOnlyTheStandardJobIsSlowedByTheCap(t *testing.T) {
 	}
 }
 
+func TestAnEcoGPUNodeCapsOnlyItsGPUs(t *testing.T) {
+	models := powersim.MadeUp()
+	c := newCluster([]powersim.Node{{Server: models.Server, GPU: models.GPUs[0], GPUs: 1}}, nil, noPolicy)
+	n := c.nodes[0]
+	n.relabel(0, model.ProfileEco, c.input.Config.Eco)
+	n.start(&job{work: 1, cores: 76}, 0)
+	n.start(&job{work: 1, cores: 4, gpus: 1}, 0)
+	if _, want := n.GPU.Run(0, 150); n.jobs[0].speed != 1 || n.jobs[1].speed != want {
+		t.Errorf("speeds are %g and %g, want 1 and %g", n.jobs[0].speed, n.jobs[1].speed, want)
+	}
+}
+
 func TestAJobThatFitsNowhereIsAnError(t *testing.T) {
 	for _, policy := range policies {
 		if _, err := cpuCluster(1, policy).replay([]job{{work: 1, cores: 4, gpus: 1}}); err == nil {

@@ -66,10 +66,7 @@ func (n *node) update() {
 		r := &n.jobs[i]
 		r.speed = n.reading.CPUSpeed
 		if r.gpus > 0 {
-			// The cores feed the GPUs, so a cap on either holds the job back.
-			if _, speed := n.GPU.Run(r.task, n.caps.GPUWatts); r.speed == 1 || speed < r.speed {
-				r.speed = speed
-			}
+			_, r.speed = n.GPU.Run(r.task, n.caps.GPUWatts)
 		}
 		n.nextFinish = min(n.nextFinish, n.updated+max(r.left, 0)/r.speed)
 	}
@@ -120,7 +117,8 @@ func (n *node) relabel(now float64, label model.Profile, caps config.Caps) {
 	n.advance(now)
 	n.label, n.caps = label, powersim.Caps{SocketWatts: n.Server.SocketWatts * caps.CPUPercent / 100}
 	if n.GPUs > 0 {
-		n.caps.GPUWatts = max(n.GPU.MinWatts, n.GPU.MaxWatts*caps.GPUPercent/100)
+		// The applier leaves the CPUs of a GPU node uncapped, since they feed the GPUs.
+		n.caps = powersim.Caps{SocketWatts: n.Server.SocketWatts, GPUWatts: max(n.GPU.MinWatts, n.GPU.MaxWatts*caps.GPUPercent/100)}
 	}
 	n.update()
 }
