@@ -10,6 +10,9 @@ import (
 	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/apimachinery/pkg/runtime"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	builtin "k8s.io/client-go/kubernetes/scheme"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/record"
@@ -19,12 +22,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
+	"github.com/tare-k8s/tare/api/v1alpha1"
 	"github.com/tare-k8s/tare/applier/internal/admit"
 	"github.com/tare-k8s/tare/applier/internal/evict"
 	"github.com/tare-k8s/tare/applier/internal/heal"
 	"github.com/tare-k8s/tare/applier/internal/journal"
 	"github.com/tare-k8s/tare/applier/internal/live"
 	"github.com/tare-k8s/tare/applier/internal/plans"
+	"github.com/tare-k8s/tare/applier/internal/power"
 	"github.com/tare-k8s/tare/applier/internal/resize"
 	"github.com/tare-k8s/tare/applier/internal/stage"
 	"github.com/tare-k8s/tare/applier/internal/taint"
@@ -62,6 +67,7 @@ var reconcilers = []func(context.Context, *stage.Stage) error{
 	undo.Setup,
 	evict.Setup,
 	taint.Setup,
+	power.Setup,
 }
 
 // New reaches the API server, and fails if Tare may not read what it needs.
@@ -88,8 +94,16 @@ func New(ctx context.Context, o Options) (*Applier, error) {
 	return a, mgr.Add(s.Plans)
 }
 
+func newScheme() *runtime.Scheme {
+	s := runtime.NewScheme()
+	utilruntime.Must(builtin.AddToScheme(s))
+	utilruntime.Must(v1alpha1.AddToScheme(s))
+	return s
+}
+
 func newManager(o *Options) (manager.Manager, error) {
 	return manager.New(o.Kube, manager.Options{
+		Scheme:                        newScheme(),
 		LeaderElection:                o.Config.Applier.LeaderElect,
 		LeaderElectionID:              leaseName,
 		LeaderElectionNamespace:       o.Namespace,

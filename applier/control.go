@@ -16,6 +16,7 @@ import (
 
 	"github.com/tare-k8s/tare/applier/internal/journal"
 	"github.com/tare-k8s/tare/applier/internal/live"
+	"github.com/tare-k8s/tare/applier/internal/power"
 	"github.com/tare-k8s/tare/applier/internal/taint"
 	"github.com/tare-k8s/tare/applier/internal/undo"
 	"github.com/tare-k8s/tare/internal/config"
@@ -36,7 +37,7 @@ type Control struct {
 
 // NewControl acts on one namespace, or with an empty one on the whole cluster.
 func NewControl(cfg *rest.Config, namespace string) (*Control, error) {
-	c, err := client.New(cfg, client.Options{})
+	c, err := client.New(cfg, client.Options{Scheme: newScheme()})
 	return &Control{rest: cfg, client: c, namespace: namespace}, err
 }
 
@@ -94,7 +95,10 @@ func (c *Control) Revert(ctx context.Context, cfg *config.Config, dryRun bool) (
 		undo.Pods{Client: c.client, Abilities: abilities, Config: &cfg.Sizing, Namespace: c.namespace, DryRun: dryRun, Now: time.Now()}.Restore,
 	}
 	if c.namespace == "" {
-		steps = append(steps, func(ctx context.Context) ([]model.Action, error) { return taint.Undo(ctx, c.client, dryRun) })
+		steps = append(steps,
+			func(ctx context.Context) ([]model.Action, error) { return taint.Undo(ctx, c.client, dryRun) },
+			func(ctx context.Context) ([]model.Action, error) { return power.Undo(ctx, c.client, dryRun) },
+		)
 	}
 	var actions []model.Action
 	for _, step := range steps {

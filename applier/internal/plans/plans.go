@@ -35,6 +35,8 @@ type Snapshot struct {
 	Workloads map[model.Workload][]model.Recommendation
 	// Through is the last minute of usage that the run saw.
 	Through time.Time
+	// Power holds the profile of each node that was eligible.
+	Power map[string]*model.PowerPlan
 }
 
 // Recommendation finds the one for a container of a workload; nil if there is none.
@@ -84,6 +86,10 @@ func NewSnapshot(run int64, d *model.Decisions) *Snapshot {
 	s := &Snapshot{Run: run, At: d.At, Through: d.Through, Nodes: map[string]Node{}, Workloads: map[model.Workload][]model.Recommendation{}}
 	for i := range d.Workloads {
 		s.Workloads[d.Workloads[i].Workload] = append(s.Workloads[d.Workloads[i].Workload], d.Workloads[i])
+	}
+	s.Power = make(map[string]*model.PowerPlan, len(d.Power))
+	for i := range d.Power {
+		s.Power[d.Power[i].Node] = &d.Power[i]
 	}
 	for _, node := range d.Nodes {
 		s.Nodes[node.Node] = Node{NodePlan: node, pods: map[[2]string]*model.PodPlan{}}

@@ -1,0 +1,50 @@
+package power
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/tare-k8s/tare/internal/model"
+)
+
+// situation is what the downgrade guard knows of a node.
+type situation struct {
+	plan    *model.PowerPlan
+	current model.Profile
+	// since is when the node began to drain; zero if it is not draining.
+	since time.Time
+	// sensitive names the pods that need full power. unread is why they could not be listed.
+	sensitive []string
+	unread    error
+}
+
+// verdict is the profile that a node is to have now.
+type verdict struct {
+	profile model.Profile
+	// why is a skip if more than the wait holds a downgrade back.
+	why model.Note
+}
+
+// guard lets a node become eco only after it has drained for the wait, and is known to run no sensitive pod.
+func guard(s situation, wait time.Duration, now time.Time) verdict {
+	switch {
+	case s.plan.Profile != model.ProfileEco:
+		return verdict{model.ProfilePerformance, model.Note{Code: model.CodeFullPower, Text: "performance: " + s.plan.Reason}}
+	case s.unread != nil:
+		return verdict{model.ProfileDraining, model.Note{Code: model.CodePodsUnknown, Text: "draining at full power, as the node's pods can't be listed: " + s.unread.Error(), Skip: true}}
+	case len(s.sensitive) > 0:
+		return verdict{model.ProfileDraining, model.Note{Code: model.CodeSensitivePods, Text: "draining at full power, for " + some(s.sensitive), Skip: true}}
+	case s.current == model.ProfileEco || !s.since.IsZero() && now.Sub(s.since) >= wait:
+		return verdict{model.ProfileEco, model.Note{Code: model.CodeEco, Text: "eco: " + s.plan.Reason}}
+	}
+	return verdict{model.ProfileDraining, model.Note{Code: model.CodeDraining, Text: fmt.Sprintf("draining for %s before eco: %s", wait, s.plan.Reason)}}
+}
+
+func some(pods []string) string {
+	const shown = 3
+	if len(pods) <= shown {
+		return strings.Join(pods, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(pods[:shown], ", "), len(pods)-shown)
+}

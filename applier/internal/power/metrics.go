@@ -1,0 +1,79 @@
+package power
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/tare-k8s/tare/internal/model"
+)
+
+// state is where a node stands in the downgrade guard.
+type state string
+
+const (
+	stateUnmanaged   state = "unmanaged"
+	statePerformance state = "performance"
+	stateDraining    state = "draining"
+	// stateDeferred is draining, and held back by more than the wait.
+	stateDeferred state = "deferred"
+	stateEco      state = "eco"
+)
+
+func stateOf(profile model.Profile, held bool) state {
+	switch {
+	case profile == model.ProfilePerformance:
+		return statePerformance
+	case profile == model.ProfileEco:
+		return stateEco
+	case profile != model.ProfileDraining:
+		return stateUnmanaged
+	case held:
+		return stateDeferred
+	}
+	return stateDraining
+}
+
+// tally counts over one pass.
+type tally struct {
+	nodes    map[state]int
+	blocking int
+}
+
+func (t *tally) add(profile model.Profile, held bool, blocking int) {
+	t.nodes[stateOf(profile, held)]++
+	t.blocking += blocking
+}
+
+type metrics struct {
+	nodes       *prometheus.GaugeVec
+	blocking    prometheus.Gauge
+	transitions *prometheus.CounterVec
+}
+
+func newMetrics(registry prometheus.Registerer) metrics {
+	f := promauto.With(registry)
+	return metrics{
+		nodes: f.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "tare_applier_power_nodes", Help: "Nodes in each state of the downgrade guard.",
+		}, []string{"state"}),
+		blocking: f.NewGauge(prometheus.GaugeOpts{
+			Name: "tare_applier_power_blocking_pods", Help: "Performance-sensitive pods on nodes that are planned as eco.",
+		}),
+		transitions: f.NewCounterVec(prometheus.CounterOpts{
+			Name: "tare_applier_power_transitions_total", Help: "Changes of a node's profile.",
+		}, []string{"from", "to"}),
+	}
+}
+
+func (m metrics) publish(t tally) {
+	for _, s := range []state{statePerformance, stateDraining, stateDeferred, stateEco} {
+		m.nodes.WithLabelValues(string(s)).Set(float64(t.nodes[s]))
+	}
+	m.blocking.Set(float64(t.blocking))
+}
+
+func (m metrics) moved(from, to model.Profile) {
+	if from != to {
+		m.transitions.WithLabelValues(string(stateOf(from, false)), string(stateOf(to, false))).Inc()
+	}
+}

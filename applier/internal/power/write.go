@@ -1,0 +1,141 @@
+package power
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tare-k8s/tare/api/v1alpha1"
+	"github.com/tare-k8s/tare/internal/model"
+)
+
+func (r *reconciler) differs(s *subject, profile model.Profile, spec *v1alpha1.NodeTwinSpec) bool {
+	return len(s.twins) == 0 || r.mislabelled(s, profile) || slices.ContainsFunc(s.twins, func(t *v1alpha1.NodeTwin) bool { return !matches(t, spec) })
+}
+
+func matches(twin *v1alpha1.NodeTwin, spec *v1alpha1.NodeTwinSpec) bool {
+	return ours(twin) && equality.Semantic.DeepEqual(&twin.Spec, spec)
+}
+
+func (r *reconciler) mislabelled(s *subject, profile model.Profile) bool {
+	label := r.Config.Power.ProfileLabel
+	_, recorded := s.original()
+	return !recorded || s.node.Labels[label] != string(profile) || profile == model.ProfileDraining && s.drainingSince(label).IsZero()
+}
+
+// change writes the label and the twins, in the order that never has a capped node labelled as anything but eco.
+func (r *reconciler) change(ctx context.Context, p *pass, s *subject, v verdict, spec *v1alpha1.NodeTwinSpec) error {
+	if !r.differs(s, v.profile, spec) {
+		return nil
+	}
+	action, from := s.about(typeSet, model.OutcomeApplied, v.why), s.state(r.Config.Power.ProfileLabel)
+	relabel := r.mislabelled(s, v.profile)
+	steps := []func() error{
+		func() error { return r.writeTwins(ctx, s, spec, p.taken) },
+		func() error {
+			if !relabel {
+				return nil
+			}
+			return r.writeLabel(ctx, s, v.profile)
+		},
+	}
+	if v.profile == model.ProfileEco {
+		slices.Reverse(steps)
+	}
+	for _, step := range steps {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	action.After = values(spec)
+	r.Journal.Record(action)
+	r.metrics.moved(from, v.profile)
+	return nil
+}
+
+func (r *reconciler) writeLabel(ctx context.Context, s *subject, profile model.Profile) error {
+	label, next := r.Config.Power.ProfileLabel, s.node.DeepCopy()
+	if _, recorded := s.original(); !recorded {
+		found := original{Label: label}
+		if value, ok := next.Labels[label]; ok {
+			found.Value = &value
+		}
+		text, err := json.Marshal(found)
+		if err != nil {
+			return err
+		}
+		metav1.SetMetaDataAnnotation(&next.ObjectMeta, keyOriginal, string(text))
+	}
+	metav1.SetMetaDataLabel(&next.ObjectMeta, label, string(profile))
+	if delete(next.Annotations, keyDrainingSince); profile == model.ProfileDraining {
+		next.Annotations[keyDrainingSince] = r.Clock.Now().UTC().Format(time.RFC3339Nano)
+	}
+	return patchNode(ctx, r.Client(), s.node, next)
+}
+
+// patchNode locks, so that a label of Tare's own is never recorded as the original.
+func patchNode(ctx context.Context, c client.Client, before, after *corev1.Node) error {
+	return c.Patch(ctx, after, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+}
+
+func (r *reconciler) writeTwins(ctx context.Context, s *subject, spec *v1alpha1.NodeTwinSpec, taken map[string]bool) error {
+	if len(s.twins) == 0 {
+		twin := &v1alpha1.NodeTwin{
+			ObjectMeta: metav1.ObjectMeta{Name: twinName(s.name, taken), Labels: map[string]string{keyManaged: "true"}}, Spec: *spec.DeepCopy(),
+		}
+		if err := r.Client().Create(ctx, twin); err != nil {
+			return err
+		}
+		s.twins, taken[twin.Name] = append(s.twins, twin), true
+	}
+	for i, twin := range s.twins {
+		if matches(twin, spec) {
+			continue
+		}
+		next := twin.DeepCopy()
+		next.Spec = *spec.DeepCopy()
+		metav1.SetMetaDataLabel(&next.ObjectMeta, keyManaged, "true")
+		if err := r.Client().Patch(ctx, next, client.MergeFromWithOptions(twin, client.MergeFromWithOptimisticLock{})); err != nil {
+			return err
+		}
+		s.twins[i] = next
+	}
+	return nil
+}
+
+// twinName is the one that Joulie's agent looks for, unless another node's twin has it: a.b and a-b would clash.
+func twinName(node string, taken map[string]bool) string {
+	name := strings.ReplaceAll(node, ".", "-")
+	if taken[name] {
+		return fmt.Sprintf("%.240s-%.4x", name, sha256.Sum256([]byte(node)))
+	}
+	return name
+}
+
+// writeStatus patches only the difference, so the agent's controlStatus is never in it.
+func (r *reconciler) writeStatus(ctx context.Context, s *subject, want v1alpha1.NodeTwinStatus) error {
+	// lastUpdated has whole seconds.
+	now, every := r.Clock.Now(), max(r.Config.Power.Interval, time.Second)
+	for _, twin := range s.twins {
+		want.ControlStatus, want.LastUpdated = twin.Status.ControlStatus, twin.Status.LastUpdated
+		if equality.Semantic.DeepEqual(want, twin.Status) && want.LastUpdated != nil && now.Sub(want.LastUpdated.Time).Abs() < every {
+			continue
+		}
+		next := twin.DeepCopy()
+		next.Status = *want.DeepCopy()
+		next.Status.LastUpdated = &metav1.Time{Time: now}
+		if err := r.Client().Status().Patch(ctx, next, client.MergeFrom(twin)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
