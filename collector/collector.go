@@ -41,6 +41,8 @@ type Options struct {
 	Retention time.Duration
 	// Keep lists label and annotation keys to keep, besides model.Keys.
 	Keep []string
+	// Power names the labels of profiles and GPU models; nil for the defaults.
+	Power *config.Power
 	// Kube is nil to take the inventory from kube-state-metrics.
 	Kube    *rest.Config
 	Sink    Sink
@@ -71,7 +73,8 @@ func New(o Options) (*Collector, error) {
 		o.Clock = clock.RealClock{}
 	}
 	o.Log = cmp.Or(o.Log, slog.Default())
-	o.Keep = slices.Compact(slices.Sorted(slices.Values(slices.Concat(o.Keep, model.Keys()))))
+	o.Power = cmp.Or(o.Power, new(config.Default().Power))
+	o.Keep = slices.Compact(slices.Sorted(slices.Values(slices.Concat(o.Keep, model.Keys(), inventory.PowerLabels(o.Power)))))
 	defaults := config.Default().Collector
 	o.Collector.Backfill = cmp.Or(o.Collector.Backfill, defaults.Backfill)
 	o.Collector.RateWindow = cmp.Or(o.Collector.RateWindow, defaults.RateWindow)

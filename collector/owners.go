@@ -21,7 +21,7 @@ func (p *pass) readInventory(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	p.inventory = inventory.Build(objects, graph, p.options.Keep)
+	p.inventory = inventory.Build(objects, graph, p.options.Keep, p.options.Power)
 	p.inventory.Namespaces = slices.DeleteFunc(p.inventory.Namespaces, p.outOfScope)
 	p.kills = newLiveKills(p.inventory.Pods, objects.OOMKills())
 	return nil

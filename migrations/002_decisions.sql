@@ -114,12 +114,22 @@ CREATE TABLE tare_private.node_plans (
 );
 
 CREATE TABLE tare_private.power_plans (
-    cluster     text NOT NULL,
-    node        text NOT NULL,
-    profile     text NOT NULL,
-    policy      text NOT NULL,
-    reason      text,
-    computed_at timestamptz NOT NULL,
+    cluster          text NOT NULL,
+    node             text NOT NULL,
+    profile          text NOT NULL,
+    policy           text NOT NULL,
+    reason           text,
+    computed_at      timestamptz NOT NULL,
+    preview          boolean NOT NULL,
+    sensitive_pods   integer NOT NULL,
+    density          double precision,
+    cpu_model        text,
+    cpu_cores        bigint,
+    gpu_model        text,
+    gpus             bigint,
+    watts            double precision,
+    watts_per_minute double precision,
+    cpu_utilisation  double precision,
     PRIMARY KEY (cluster, node)
 );
 

@@ -157,13 +157,24 @@ COMMENT ON COLUMN tare.savings.memory_used_gib_hours IS 'Memory used by the cont
 COMMENT ON COLUMN tare.savings.memory_held_gib_hours IS 'The part of declared that Tare had to leave as it was.';
 
 CREATE VIEW tare.power_plan AS
-SELECT cluster, node, profile, policy, reason, computed_at
+SELECT cluster, node, profile, policy, reason, computed_at, preview, sensitive_pods, density,
+       cpu_model, cpu_cores, gpu_model, gpus, watts, watts_per_minute, cpu_utilisation
 FROM tare_private.power_plans;
 
-COMMENT ON VIEW tare.power_plan IS 'The latest power profile for each node.';
+COMMENT ON VIEW tare.power_plan IS 'The latest power profile for each eligible node, before the downgrade guard.';
 COMMENT ON COLUMN tare.power_plan.cluster IS 'Name of the cluster.';
 COMMENT ON COLUMN tare.power_plan.node IS 'Name of the node.';
-COMMENT ON COLUMN tare.power_plan.profile IS 'The power profile that the node should have.';
+COMMENT ON COLUMN tare.power_plan.profile IS 'The power profile that the node should have: performance or eco.';
 COMMENT ON COLUMN tare.power_plan.policy IS 'The policy that chose it.';
 COMMENT ON COLUMN tare.power_plan.reason IS 'Why, in words.';
 COMMENT ON COLUMN tare.power_plan.computed_at IS 'The time that the run decided for.';
+COMMENT ON COLUMN tare.power_plan.preview IS 'True if power was switched off in the recommender''s settings.';
+COMMENT ON COLUMN tare.power_plan.sensitive_pods IS 'Performance-sensitive pods on the node. A downgrade waits until there are none.';
+COMMENT ON COLUMN tare.power_plan.density IS 'Compute density, by which nodes are ordered; null if the catalogue knows neither its CPUs nor its GPUs.';
+COMMENT ON COLUMN tare.power_plan.cpu_model IS 'The CPU''s key in the hardware catalogue, else its raw name; null if unknown.';
+COMMENT ON COLUMN tare.power_plan.cpu_cores IS 'Cores of all sockets; null if unknown.';
+COMMENT ON COLUMN tare.power_plan.gpu_model IS 'The GPU''s key in the hardware catalogue, else its raw name; null if none is known.';
+COMMENT ON COLUMN tare.power_plan.gpus IS 'Number of GPUs; null if none is known.';
+COMMENT ON COLUMN tare.power_plan.watts IS 'Latest power drawn by the CPUs and GPUs; null if not measured lately.';
+COMMENT ON COLUMN tare.power_plan.watts_per_minute IS 'Trend of watts over the last 5 minutes; null with watts.';
+COMMENT ON COLUMN tare.power_plan.cpu_utilisation IS 'Fraction of the node''s CPU that its containers use; null if unknown.';

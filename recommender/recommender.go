@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/power"
 	"github.com/tare-k8s/tare/internal/store"
 	"github.com/tare-k8s/tare/recommender/internal/decide"
 )
@@ -25,7 +27,7 @@ type Source interface {
 // From is the start of the history that Decide reads.
 func From(cfg *config.Config, at time.Time) time.Time { return decide.From(at, &cfg.Sizing) }
 
-// Decide makes the decisions for one moment, and stores nothing.
+// Decide makes the sizing decisions for one moment, and stores nothing.
 func Decide(ctx context.Context, source Source, cfg *config.Config, at time.Time) (model.Decisions, error) {
 	var d model.Decisions
 	err := source.Read(ctx, From(cfg, at), at, func(snapshot model.Snapshot) (err error) {
@@ -35,18 +37,20 @@ func Decide(ctx context.Context, source Source, cfg *config.Config, at time.Time
 	return d, err
 }
 
-// Recommender runs Decide on the database, and publishes the result there.
+// Recommender decides sizes and the power partition from the database, and publishes the result there.
 type Recommender struct {
 	store   *store.Store
 	config  *config.Config
 	clock   clock.Clock
 	log     *slog.Logger
 	metrics *metrics
+	catalog func() (*power.Catalog, error)
 }
 
 // New makes a Recommender. registry may be nil.
 func New(s *store.Store, cfg *config.Config, c clock.Clock, log *slog.Logger, registry prometheus.Registerer) *Recommender {
-	return &Recommender{store: s, config: cfg, clock: c, log: log, metrics: newMetrics(registry)}
+	catalog := sync.OnceValues(func() (*power.Catalog, error) { return power.LoadCatalog(cfg.HardwareCatalog) })
+	return &Recommender{store: s, config: cfg, clock: c, log: log, metrics: newMetrics(registry), catalog: catalog}
 }
 
 // Once makes one run for the given time, after any other run of the cluster has ended.
@@ -81,7 +85,7 @@ func (r *Recommender) run(ctx context.Context, at time.Time, wait bool) error {
 	at = at.UTC().Truncate(time.Second)
 	var d model.Decisions
 	err := r.store.Recommend(ctx, store.Run{At: at, Strategy: r.config.Sizing.Strategy, Wait: wait}, func(ctx context.Context) (_ model.Decisions, err error) {
-		d, err = Decide(ctx, r.store, r.config, at)
+		d, err = r.decide(ctx, at)
 		return d, err
 	})
 	took := r.clock.Since(began)
@@ -91,4 +95,18 @@ func (r *Recommender) run(ctx context.Context, at time.Time, wait bool) error {
 			"usage_through", d.Through, "took", took.Round(time.Millisecond))
 	}
 	return err
+}
+
+func (r *Recommender) decide(ctx context.Context, at time.Time) (d model.Decisions, err error) {
+	catalog, err := r.catalog()
+	if err != nil {
+		return d, err
+	}
+	err = r.store.Read(ctx, From(r.config, at), at, func(snapshot model.Snapshot) (err error) {
+		plans, state := decide.Power(&snapshot, at, r.config, catalog)
+		d, err = decide.Decide(&snapshot, at, &r.config.Sizing, r.config.Labels)
+		d.Power, d.PowerEnabled, d.State.Power = plans, r.config.Power.Enabled, state
+		return err
+	})
+	return d, err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"slices"
 	"sync"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 
 	"github.com/tare-k8s/tare/applier"
 	"github.com/tare-k8s/tare/collector"
+	"github.com/tare-k8s/tare/internal/power"
 	"github.com/tare-k8s/tare/internal/service"
 	"github.com/tare-k8s/tare/internal/store"
 	"github.com/tare-k8s/tare/recommender"
@@ -27,13 +29,19 @@ func (e *env) serve(ctx context.Context, build func() ([]service.Part, error)) e
 	if err != nil {
 		return err
 	}
+	// The recommender may wait long for its first run, and the user should hear of a mistake now.
+	if slices.ContainsFunc(parts, func(p service.Part) bool { return p.Name == recommenderName }) {
+		if err := checkCatalog(e.config.HardwareCatalog); err != nil {
+			return err
+		}
+	}
 	return service.Run(ctx, listener, registry, e.log, parts...)
 }
 
 func (e *env) newCollector(sink collector.Sink, c cluster) (*collector.Collector, error) {
 	col, err := collector.New(collector.Options{
 		Prometheus: e.config.Prometheus, Collector: e.config.Collector, Retention: e.config.Database.Retention,
-		Keep: e.config.KeptKeys(), Kube: c.rest, Sink: sink,
+		Keep: e.config.KeptKeys(), Power: &e.config.Power, Kube: c.rest, Sink: sink,
 		Clock: clock.RealClock{}, Log: e.log, Metrics: registry, Progress: progress(),
 	})
 	if err != nil {
@@ -73,12 +81,34 @@ func (e *env) collectorPart(s *store.Store, c cluster) (service.Part, <-chan str
 	}, caughtUp, err
 }
 
-func (e *env) newRecommender(s *store.Store) *recommender.Recommender {
-	return recommender.New(s, &e.config, clock.RealClock{}, e.log, registry)
+const recommenderName = "recommender"
+
+// checkedRecommender makes a bad hardware catalogue the user's mistake, not a failed run.
+type checkedRecommender struct {
+	*recommender.Recommender
+	catalog string
+}
+
+func (r checkedRecommender) Once(ctx context.Context, at time.Time) error {
+	if err := checkCatalog(r.catalog); err != nil {
+		return err
+	}
+	return r.Recommender.Once(ctx, at)
+}
+
+func checkCatalog(path string) error {
+	if _, err := power.LoadCatalog(path); err != nil {
+		return misuse{err}
+	}
+	return nil
+}
+
+func (e *env) newRecommender(s *store.Store) checkedRecommender {
+	return checkedRecommender{recommender.New(s, &e.config, clock.RealClock{}, e.log, registry), e.config.HardwareCatalog}
 }
 
 func (e *env) recommenderPart(s *store.Store) service.Part {
-	return service.Part{Name: "recommender", Run: e.newRecommender(s).Run, Ready: s.Ping}
+	return service.Part{Name: recommenderName, Run: e.newRecommender(s).Run, Ready: s.Ping}
 }
 
 func (e *env) applierPart(ctx context.Context, s *store.Store, c cluster) (service.Part, error) {

@@ -64,7 +64,7 @@ func pick(all map[string]string, keep []string) map[string]string {
 }
 
 // Node converts a node. Autoscaled reflects only Karpenter's labels, since
-// Cluster Autoscaler leaves no mark on the nodes that it manages.
+// Cluster Autoscaler leaves no mark on the nodes that it manages. Profile goes by the default label.
 func Node(node *corev1.Node, keep []string) model.Node {
 	n := model.Node{
 		Name:          node.Name,
@@ -72,6 +72,7 @@ func Node(node *corev1.Node, keep []string) model.Node {
 		Capacity:      Resources(node.Status.Capacity),
 		Allocatable:   Resources(node.Status.Allocatable),
 		Unschedulable: node.Spec.Unschedulable,
+		Profile:       model.Profile(node.Labels[model.KeyPowerProfile]),
 		KeepsLimits:   KeepsLimits(node.Status.NodeInfo.KubeletVersion),
 		Autoscaled:    node.Labels[model.KeyKarpenterPool] != "" || node.Labels[KeyKarpenterProvisioner] != "",
 	}

@@ -24,7 +24,7 @@ type Store struct {
 	series    []series
 	samples   map[time.Time]model.Hours
 	summaries []hourSummaries
-	loads     []model.NodeSample
+	nodes     []model.NodeSample
 	kills     []model.OOMKill
 	killed    map[killKey]bool
 	startups  map[startupKey]model.Startup
@@ -102,8 +102,8 @@ func (s *Store) Write(_ context.Context, b model.Batch) error {
 		})
 	}
 	s.addStartups(b.Startups)
-	s.loads = slices.DeleteFunc(append(s.loads, b.Nodes...), func(n model.NodeSample) bool {
-		return n.Load1 == nil || !n.Minute.After(horizon)
+	s.nodes = slices.DeleteFunc(append(s.nodes, b.Nodes...), func(n model.NodeSample) bool {
+		return !n.Minute.After(horizon)
 	})
 	for _, kill := range b.OOMKills {
 		if key := (killKey{kill.SeriesKey, kill.At.UnixMicro()}); !s.killed[key] {

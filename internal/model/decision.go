@@ -15,6 +15,8 @@ type Decisions struct {
 	Nodes     []NodePlan
 	// Power has the eligible nodes, whether or not power is switched on.
 	Power []PowerPlan `json:",omitempty"`
+	// PowerEnabled is false if the recommender made Power as a preview.
+	PowerEnabled bool `json:",omitempty"`
 	// State is for the next run alone, and is stored apart.
 	State State `json:"-"`
 }

@@ -50,6 +50,8 @@ type Snapshot struct {
 	State State
 	// Load is the newest node_load1 of each node within Recent.
 	Load map[string]NodeLoad
+	// Watts has each node's minutes with a power reading in the WattsWindow up to Recent.To, oldest first and without Load1.
+	Watts map[string][]NodeSample
 }
 
 // SeriesHour is the summary of one hour of one of a Snapshot's Series.

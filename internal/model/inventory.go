@@ -22,6 +22,8 @@ type Node struct {
 	Unschedulable bool      `json:"unschedulable,omitempty"`
 	// Hardware is from the node's NodeHardware, else from its labels and resources.
 	Hardware Hardware `json:"hardware,omitzero"`
+	// Profile is the value of the profile label, whichever key is configured for it.
+	Profile Profile `json:"profile,omitempty"`
 	// KeepsLimits is true if the kubelet is too old to add or lower a memory limit in place.
 	KeepsLimits bool `json:"keepsLimits,omitempty"`
 	// Autoscaled is true if Karpenter or Cluster Autoscaler may remove the node.
@@ -29,7 +31,7 @@ type Node struct {
 }
 
 // Capped reports whether the node runs under an eco power cap.
-func (n *Node) Capped() bool { return n.Labels[KeyPowerProfile] == "eco" }
+func (n *Node) Capped() bool { return n.Profile == ProfileEco }
 
 // Owner is a controller at any level above a pod.
 type Owner struct {

@@ -1,6 +1,9 @@
 package model
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // Profile is how much power a node may draw.
 type Profile string
@@ -48,6 +51,9 @@ type Devices struct {
 	MaxWatts float64 `json:"maxWatts,omitempty"`
 }
 
+// Name is the model's key in the catalogue, else what the node calls it.
+func (d Devices) Name() string { return cmp.Or(d.Model, d.RawModel) }
+
 // PowerPlan is the profile for one eligible node, before the downgrade guard.
 type PowerPlan struct {
 	Node    string
@@ -74,6 +80,19 @@ type Draw struct {
 	Trend float64
 	// Source names the exporter.
 	Source string
+}
+
+// WattsWindow is how much of each node's power a Snapshot holds, and so what a trend covers.
+const WattsWindow = 5 * time.Minute
+
+// Watts adds up the CPUs and the GPUs, as far as they were measured.
+func (n NodeSample) Watts() (sum float64) {
+	for _, watts := range []*float64{n.CPUWatts, n.GPUWatts} {
+		if watts != nil {
+			sum += *watts
+		}
+	}
+	return sum
 }
 
 // PowerState is what one partition hands to the next.

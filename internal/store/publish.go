@@ -30,7 +30,7 @@ func (p *publication) publish(ctx context.Context) error {
 		p.labels[r.Workload] = labelsJSONB(r.Labels)
 	}
 	for _, step := range []func(context.Context) error{
-		p.document, p.state, p.workloads, p.pods, p.nodes, p.promises, p.history, p.savings, p.finish,
+		p.document, p.state, p.workloads, p.pods, p.nodes, p.power, p.promises, p.history, p.savings, p.finish,
 	} {
 		if err := step(ctx); err != nil {
 			return err

@@ -26,12 +26,13 @@ type contents struct {
 	Kills  map[string]model.OOMKill
 	Starts map[string]model.Startup
 	Load   map[string]model.NodeLoad
+	Watts  map[string][]model.NodeSample
 }
 
 func newContents(recent model.Span) contents {
 	return contents{
 		recent, map[string]model.Series{}, map[string]model.Summary{}, map[string]model.OOMKill{},
-		map[string]model.Startup{}, map[string]model.NodeLoad{},
+		map[string]model.Startup{}, map[string]model.NodeLoad{}, map[string][]model.NodeSample{},
 	}
 }
 
@@ -39,7 +40,7 @@ func read(t *testing.T, s usageStore, from, at time.Time) (c contents) {
 	t.Helper()
 	must(t, s.Read(t.Context(), from, at, func(snap model.Snapshot) error {
 		c = newContents(snap.Recent)
-		c.Load = snap.Load
+		c.Load, c.Watts = snap.Load, snap.Watts
 		for _, series := range snap.Series {
 			c.Series[series.Pod] = series
 		}
@@ -92,8 +93,9 @@ func randomUsage(r *rand.Rand) (all model.Batch, outage model.Span) {
 				// Few rates, so that there are ties.
 				all.Startups = append(all.Startups, model.Startup{SeriesKey: s.SeriesKey, At: at, CPU: model.Amount(1+r.IntN(3)) * 1e6})
 			}
-			if r.IntN(10) == 0 {
-				all.Nodes = append(all.Nodes, model.NodeSample{Node: s.Pod, Minute: at, Load1: []*float64{nil, new(r.Float64())}[r.IntN(2)]})
+			if r.IntN(3) == 0 {
+				maybe := func() *float64 { return []*float64{nil, new(r.Float64())}[r.IntN(2)] }
+				all.Nodes = append(all.Nodes, model.NodeSample{Node: s.Pod, Minute: at, Load1: maybe(), CPUWatts: maybe(), GPUWatts: maybe()})
 			}
 		}
 	}
@@ -183,6 +185,9 @@ func expected(all model.Batch, from, at time.Time) contents {
 	for _, n := range all.Nodes {
 		if n.Load1 != nil && c.Recent.Contains(n.Minute) {
 			c.Load[n.Node] = model.NodeLoad{At: n.Minute, Load1: *n.Load1}
+		}
+		if n.Load1 = nil; n.Watts() > 0 && !n.Minute.After(to) && to.Sub(n.Minute) < model.WattsWindow {
+			c.Watts[n.Node] = append(c.Watts[n.Node], n)
 		}
 	}
 	return c

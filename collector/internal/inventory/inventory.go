@@ -14,8 +14,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/tare-k8s/tare/api/v1alpha1"
+	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/kube"
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/power"
 )
 
 // Objects is one reading of a cluster. Its objects may be shared with a cache, so nothing changes them.
@@ -23,6 +26,7 @@ type Objects struct {
 	At          time.Time
 	Pods        []*corev1.Pod
 	Nodes       []*corev1.Node
+	Hardware    []*v1alpha1.NodeHardware
 	Namespaces  []*corev1.Namespace
 	HPAs        []*autoscalingv2.HorizontalPodAutoscaler
 	VPAs        []*unstructured.Unstructured
@@ -59,10 +63,12 @@ func ControllerOf(obj metav1.Object) model.Ref {
 }
 
 // Build converts the objects, in an order that doesn't depend on their source.
-func Build(o *Objects, graph *Graph, keep []string) model.Inventory {
-	inv := model.Inventory{At: o.At, Nodes: nodes(o, keep), Namespaces: namespaces(o, keep)}
+func Build(o *Objects, graph *Graph, keep []string, cfg *config.Power) model.Inventory {
+	inv := model.Inventory{At: o.At, Nodes: nodes(o, keep, cfg), Namespaces: namespaces(o, keep)}
 	for _, pod := range byName(o.Pods) {
-		inv.Pods = append(inv.Pods, kube.Pod(pod, graph.Owners(PodKey(pod.Namespace, pod.Name)), keep))
+		p := kube.Pod(pod, graph.Owners(PodKey(pod.Namespace, pod.Name)), keep)
+		p.PowerClass = power.Classify(&pod.Spec, cfg.ProfileLabel)
+		inv.Pods = append(inv.Pods, p)
 	}
 	for _, owner := range o.Owners {
 		if len(owner.Labels)+len(owner.Annotations) > 0 {
@@ -75,15 +81,17 @@ func Build(o *Objects, graph *Graph, keep []string) model.Inventory {
 	return inv
 }
 
-func nodes(o *Objects, keep []string) []model.Node {
+func nodes(o *Objects, keep []string, cfg *config.Power) []model.Node {
 	clusterAutoscaler := o.ClusterAutoscaler || slices.ContainsFunc(o.Pods, func(pod *corev1.Pod) bool {
 		return slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool {
 			return strings.Contains(c.Image, "cluster-autoscaler")
 		})
 	})
+	reported := reports(o.Hardware)
 	var out []model.Node
 	for _, node := range byName(o.Nodes) {
 		n := kube.Node(node, keep)
+		n.Profile, n.Hardware = model.Profile(node.Labels[cfg.ProfileLabel]), hardware(node, reported[node.Name], cfg.GPUProductLabels)
 		n.Autoscaled = n.Autoscaled || o.AllAutoscaled || clusterAutoscaler && node.Annotations[model.KeyScaleDownDisabled] != "true"
 		out = append(out, n)
 	}

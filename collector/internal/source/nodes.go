@@ -7,6 +7,7 @@ import (
 
 	prom "github.com/prometheus/common/model"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/tare-k8s/tare/collector/internal/inventory"
 	"github.com/tare-k8s/tare/internal/kube"
@@ -16,7 +17,7 @@ import (
 func askNodes(g group, keys []string) func(*inventory.Objects) {
 	infos, addresses, meta := g.ask(nodeInfo), g.ask(nodeAddresses), g.ask(metaOf(inventory.KindNode, keys))
 	capacity, allocatable, unschedulable := g.ask(nodeCapacity), g.ask(nodeAllocatable), g.ask(nodeUnschedulable)
-	images, status := g.ask(autoscalerImages), g.ask(autoscalerStatus)
+	roles, images, status := g.ask(nodeRoles), g.ask(autoscalerImages), g.ask(autoscalerStatus)
 	return func(o *inventory.Objects) {
 		all, spelt := objects[corev1.Node]{}, spellings(keys)
 		node := func(series *prom.SampleStream) *corev1.Node {
@@ -42,6 +43,10 @@ func askNodes(g group, keys []string) func(*inventory.Objects) {
 		}
 		for _, series := range *unschedulable {
 			node(series).Spec.Unschedulable = value(series) > 0
+		}
+		// A role's label usually has an empty value, which Prometheus can't tell from none.
+		for _, series := range *roles {
+			metav1.SetMetaDataLabel(&node(series).ObjectMeta, "node-role.kubernetes.io/"+label(series, "role"), "")
 		}
 		for _, series := range *meta {
 			addMeta(&node(series).ObjectMeta, series, spelt)

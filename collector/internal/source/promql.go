@@ -106,20 +106,25 @@ var (
 	startSinceCreation  = ofContainer(realContainer, "max_over_time(("+meanRate+")[1m:10s])", cpuUsage.metrics...).finite()
 )
 
-// Load and power. Of each list of meters, the first that has a value counts.
+// Load and power. Of each list of meters, the first that has a value counts. The agent's
+// counter comes last, since its rate fades for minutes after the agent stops, and would hide a live meter.
 var (
 	nodeLoad  = ofMachine("node_load1", "", "")
 	nodeUname = ofMachine("node_uname_info", "", atAnyTime)
 	cpuMeters = []meter{
+		{"agent", ofMachine("tare_agent_power_watts", `subsystem="cpu"`, mean, "device")},
 		{"kepler", ofMachine("kepler_node_cpu_watts", `zone=~"package.*",`+notMMIO, mean, "zone", "path")},
 		{"node_exporter", ofMachine("node_rapl_package_joules_total", notMMIO, rate, "index")},
 		{"node_exporter", ofMachine("node_rapl_joules_total", `rapl_zone="package",`+notMMIO, rate, "index")},
 		{"kepler", ofMachine("kepler_node_package_joules_total", "", rate, "package", "mode")},
+		{"agent", ofMachine("tare_agent_energy_joules_total", `subsystem="cpu"`, rate, "device")},
 	}
 	gpuMeters = []meter{
+		{"agent", ofMachine("tare_agent_power_watts", `subsystem="gpu"`, mean, "device")},
 		{"dcgm", ofMachine("DCGM_FI_DEV_POWER_USAGE", "", mean, "gpu", "UUID")},
 		{"kepler", ofMachine("kepler_node_gpu_watts", "", mean, "gpu", "gpu_uuid")},
 		{"kepler", ofMachine("kepler_node_gpu_joules_total", `mode!=""`, rate, "package", "mode")},
+		{"agent", ofMachine("tare_agent_energy_joules_total", `subsystem="gpu"`, rate, "device")},
 	}
 )
 
@@ -184,6 +189,7 @@ var (
 	nodeAddresses     = ofNode("kube_node_status_addresses", "address")
 	nodeCapacity      = ofNode("kube_node_status_capacity", "resource")
 	nodeAllocatable   = ofNode("kube_node_status_allocatable", "resource")
+	nodeRoles         = ofNode("kube_node_role", "role")
 	nodeUnschedulable = ofNode("kube_node_spec_unschedulable")
 
 	autoscalerImages = query{

@@ -83,7 +83,7 @@ func TestANodeFitsBasesAndOnePoolBesideUnchangedPods(t *testing.T) {
 func TestAnEcoCapCausesNoCPUEvictionAndNoLoad(t *testing.T) {
 	for profile, natural := range map[string]bool{"performance": true, "eco": false} {
 		w := newWorld()
-		w.nodes[0].Allocatable.CPU, w.nodes[0].Labels = 3000, map[string]string{model.KeyPowerProfile: profile}
+		w.nodes[0].Allocatable.CPU, w.nodes[0].Profile = 3000, model.Profile(profile)
 		a, _, _ := threePods(w)
 		d := w.decide(t)
 		equal(t, "evicted", d.plan(a).Evict, natural)

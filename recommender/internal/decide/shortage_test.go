@@ -9,7 +9,7 @@ import (
 func TestAPlanSaysWhatIsShortAndWhatEachPodFrees(t *testing.T) {
 	for profile, short := range map[string]model.Millicores{"performance": 500, "eco": 0} {
 		w := newWorld()
-		w.nodes[0].Allocatable, w.nodes[0].Labels = size(3000, 4*gi), map[string]string{model.KeyPowerProfile: profile}
+		w.nodes[0].Allocatable, w.nodes[0].Profile = size(3000, 4*gi), model.Profile(profile)
 		a, b, c := threePods(w)
 		for _, p := range []*testPod{a, b, c} {
 			p.sized(size(500, gi), model.Resources{})

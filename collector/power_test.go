@@ -1,0 +1,117 @@
+package collector_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tare-k8s/tare/internal/config"
+	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/testenv"
+)
+
+func TestTheAgentsWattsComeFirstAndEachDeviceCountsOnce(t *testing.T) {
+	h, stopped := last(20*time.Minute), scrapes{ago(20 * time.Minute), ago(2 * time.Minute), 30 * time.Second}
+	const watts, joules = "tare_agent_power_watts", "tare_agent_energy_joules_total"
+	r := newRig(prometheus(t, h.pod("pod=web", ""), []testenv.Series{
+		h.gauge(watts, "node=n1 subsystem=cpu device=0", 100),
+		h.gauge(watts, "node=n1 subsystem=cpu device=0 job=again instance=other", 100),
+		h.gauge(watts, "node=n1 subsystem=cpu device=1", 90),
+		h.gauge(watts, "node=n1 subsystem=gpu device=0", 300),
+		h.counter(joules, "node=n1 subsystem=cpu device=0", 999),
+		h.gauge("kepler_node_cpu_watts", "node_name=n1 zone=package", 999),
+		h.gauge("DCGM_FI_DEV_POWER_USAGE", "node=n1 gpu=0", 999),
+
+		stopped.gauge(watts, "node=n2 subsystem=cpu device=0", 999),
+		stopped.counter(joules, "node=n2 subsystem=cpu device=0", 999),
+		h.counter("node_rapl_joules_total", "node=n2 rapl_zone=package index=0 path=intel-rapl:0", 60),
+		h.counter("node_rapl_joules_total", "node=n2 rapl_zone=package index=1 path=intel-rapl-mmio:0", 60),
+		h.counter("node_rapl_joules_total", "node=n2 rapl_zone=psys index=0 path=intel-rapl:1", 999),
+		h.counter("node_rapl_joules_total", "node=n2 rapl_zone=dram index=0 path=intel-rapl:0:1", 999),
+		h.counter("kepler_node_gpu_joules_total", "node=n2 package=0 mode=idle", 20),
+		h.counter("kepler_node_gpu_joules_total", "node=n2 package=0 mode=dynamic", 30),
+
+		h.counter(joules, "node=n3 subsystem=cpu device=0", 45),
+		h.gauge("kepler_node_gpu_watts", "node_name=n3 gpu=0 gpu_uuid=a", 70),
+		h.gauge("kepler_node_gpu_watts", "node_name=n3 gpu=1 gpu_uuid=b", 10),
+	}).URL).once(t)
+
+	all := gather(r.sink, func(b model.Batch) []model.NodeSample { return b.Nodes })
+	equal(t, "nodes", slices.DeleteFunc(all, func(n model.NodeSample) bool { return !n.Minute.Equal(end) }), []model.NodeSample{
+		{Node: "n1", Minute: end, CPUWatts: new(190.0), CPUSource: "agent", GPUWatts: new(300.0), GPUSource: "agent"},
+		{Node: "n2", Minute: end, CPUWatts: new(60.0), CPUSource: "node_exporter", GPUWatts: new(50.0), GPUSource: "kepler"},
+		{Node: "n3", Minute: end, CPUWatts: new(45.0), CPUSource: "agent", GPUWatts: new(80.0), GPUSource: "kepler"},
+	})
+}
+
+func (s *sink) node(name string) model.Node {
+	return s.inventory.Nodes[slices.IndexFunc(s.inventory.Nodes, func(n model.Node) bool { return n.Name == name })]
+}
+
+func TestHardwareAndRolesFromStateMetrics(t *testing.T) {
+	h := last(20 * time.Minute)
+	r := newRig(prometheus(t, h.pod("pod=web", ""), []testenv.Series{
+		h.gauge("kube_node_role", "node=n1 role=worker", 1),
+		h.gauge("kube_node_labels", "node=n1 label_joulie_io_hw_cpu_model=AMD-EPYC-9654 label_joulie_io_hw_cpu_sockets=2"+
+			" label_nvidia_com_gpu_product=NVIDIA-L40S label_joulie_io_hw_gpu_count=many", 1),
+		h.gauge("kube_node_status_capacity", "node=n1 resource=cpu", 192),
+		h.gauge("kube_node_status_allocatable", "node=n1 resource=nvidia_com_gpu", 4),
+	}).URL)
+	r.Keep = new(config.Default()).KeptKeys()
+	n := r.once(t).node("n1")
+	equal(t, "hardware", n.Hardware, model.Hardware{
+		Cores: 192, CPU: model.Devices{RawModel: "AMD-EPYC-9654", Count: 2}, GPU: model.Devices{RawModel: "NVIDIA-L40S", Count: 4},
+	})
+	_, worker := n.Labels["node-role.kubernetes.io/worker"]
+	equal(t, "worker", worker, true)
+}
+
+func TestPowerInputsFromKubernetes(t *testing.T) {
+	k := testenv.Cluster(t)
+	testenv.InstallCRDs(t, k)
+	create(t, "{apiVersion: v1, kind: Namespace, metadata: {name: power}}",
+		`{apiVersion: v1, kind: Pod, metadata: {namespace: power, name: a}, spec: {containers: [{name: app, image: app}], affinity: {nodeAffinity:
+{requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchExpressions: [{key: example.com/p, operator: NotIn, values: [eco]}]}]}}}}}`,
+		`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: no-hardware},
+rules: [{apiGroups: ['', autoscaling, autoscaling.k8s.io], resources: ['*'], verbs: [get, list, watch]}]}`,
+		`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: no-hardware},
+roleRef: {kind: ClusterRole, name: no-hardware}, subjects: [{kind: User, name: no-hardware}]}`)
+	for node, status := range map[string]string{
+		"nested": `{"gpu": {"rawModel": "G", "count": 8, "capRangePerGpu": {"minWatts": 100, "maxWatts": 300}}}`,
+		"flat":   `{"gpu": {"rawModel": "G", "count": 8, "capMinWatts": 100, "capMaxWatts": 300}}`,
+		"no-gpu": `{"cpu": {"rawModel": "c", "model": "C", "sockets": 2, "totalCores": 64, "capRange": {"maxWattsPerSocket": 250.5}}}`,
+	} {
+		manifests := []string{
+			fmt.Sprintf("{apiVersion: v1, kind: Node, metadata: {name: %s, labels: {example.com/p: eco, joulie.io/hw.cpu-model: LC, amd.com/gpu.product: LG}}}", node),
+			fmt.Sprintf("{apiVersion: joulie.io/v1alpha1, kind: NodeHardware, metadata: {name: of-%[1]s}, spec: {nodeName: %[1]s}}", node),
+		}
+		create(t, manifests...)
+		// Nodes belong to no namespace, so other tests would see them.
+		defer func() { must(t, k.Client.Delete(t.Context(), parse(t, manifests[0]))) }()
+		must(t, k.Client.Status().Patch(t.Context(), parse(t, manifests[1]), client.RawPatch("application/merge-patch+json", []byte(`{"status":`+status+`}`))))
+	}
+	p := prometheus(t, last(time.Hour).usage("namespace=power pod=a", 1, mib))
+
+	r := kubeRig(t, p.URL, "power")
+	r.Power = new(config.Default().Power)
+	r.Power.ProfileLabel = "example.com/p"
+	r.once(t)
+	labelled := model.Hardware{CPU: model.Devices{RawModel: "LC"}, GPU: model.Devices{RawModel: "LG"}}
+	withGPUs := model.Hardware{CPU: labelled.CPU, GPU: model.Devices{RawModel: "G", Count: 8, MinWatts: 100, MaxWatts: 300}}
+	equal(t, "nested", r.node("nested").Hardware, withGPUs)
+	equal(t, "flat", r.node("flat").Hardware, withGPUs)
+	equal(t, "no-gpu", r.node("no-gpu").Hardware,
+		model.Hardware{Cores: 64, CPU: model.Devices{RawModel: "c", Model: "C", Count: 2, MaxWatts: 250.5}, GPU: labelled.GPU})
+	equal(t, "capped", new(r.node("flat")).Capped(), true)
+	equal(t, "class", r.inventory.Pods[0].PowerClass, model.ClassPerformanceOnly)
+
+	r = kubeRig(t, p.URL, "power")
+	r.Kube.Impersonate.UserName = "no-hardware"
+	equal(t, "forbidden", r.once(t).node("flat").Hardware, labelled)
+	equal(t, "capped by another label", new(r.node("flat")).Capped(), false)
+	equal(t, "warnings", strings.Count(r.log.String(), "nodehardwares.joulie.io"), 1)
+}

@@ -1,0 +1,78 @@
+package decide
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/tare-k8s/tare/internal/config"
+	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/power"
+)
+
+// Power partitions a snapshot's nodes, and adds what was last measured on each.
+func Power(snapshot *model.Snapshot, at time.Time, cfg *config.Config, catalog *power.Catalog) ([]model.PowerPlan, model.PowerState) {
+	plans, state := power.Partition(power.Input{
+		At: at, Zone: cfg.Sizing.Zone, Config: &cfg.Power, Catalog: catalog,
+		Nodes: snapshot.Inventory.Nodes, Pods: snapshot.Inventory.Pods, State: snapshot.State.Power,
+	})
+	if len(plans) == 0 || at.Sub(snapshot.Recent.To) > cfg.Sizing.StaleAfter {
+		return plans, state
+	}
+	shares := utilisation(snapshot)
+	for i := range plans {
+		plan := &plans[i]
+		if d := draw(snapshot.Watts[plan.Node]); d != nil && at.Sub(d.At) <= cfg.Sizing.StaleAfter {
+			plan.Draw = d
+		}
+		if share, known := shares[plan.Node]; known {
+			plan.Utilisation = new(min(share, 1))
+		}
+	}
+	return plans, state
+}
+
+// draw is the last of a node's samples, with the least-squares slope of those that had the same
+// meters: an exporter that comes or goes is no change in power.
+func draw(samples []model.NodeSample) *model.Draw {
+	if len(samples) == 0 {
+		return nil
+	}
+	last := samples[len(samples)-1]
+	d := &model.Draw{At: last.Minute, Watts: last.Watts(), Source: cmp.Or(last.CPUSource, last.GPUSource)}
+	var n, sumX, sumY, sumXX, sumXY float64
+	for _, s := range samples {
+		if s.CPUSource == last.CPUSource && s.GPUSource == last.GPUSource {
+			x, y := s.Minute.Sub(last.Minute).Minutes(), s.Watts()-d.Watts
+			n, sumX, sumY, sumXX, sumXY = n+1, sumX+x, sumY+y, sumXX+x*x, sumXY+x*y
+		}
+	}
+	if spread := n*sumXX - sumX*sumX; spread > 0 {
+		d.Trend = (n*sumXY - sumX*sumY) / spread
+	}
+	return d
+}
+
+// utilisation is the share of each node's CPU that its containers used in the last minute.
+func utilisation(snapshot *model.Snapshot) map[string]float64 {
+	nodeOf := map[model.SeriesKey]string{}
+	for i := range snapshot.Inventory.Pods {
+		pod := &snapshot.Inventory.Pods[i]
+		nodeOf[model.SeriesKey{Namespace: pod.Namespace, Pod: pod.Name}] = pod.Node
+	}
+	microcores := map[string]model.Amount{}
+	for i := range snapshot.Series {
+		if s := &snapshot.Series[i]; len(s.Samples) > 0 {
+			if cpu := s.Samples[len(s.Samples)-1].CPU; cpu != model.Missing {
+				microcores[nodeOf[model.SeriesKey{Namespace: s.Namespace, Pod: s.Pod}]] += cpu
+			}
+		}
+	}
+	shares := map[string]float64{}
+	for i := range snapshot.Inventory.Nodes {
+		node := &snapshot.Inventory.Nodes[i]
+		if used, known := microcores[node.Name]; known && node.Capacity.CPU > 0 {
+			shares[node.Name] = float64(used) / 1000 / float64(node.Capacity.CPU)
+		}
+	}
+	return shares
+}

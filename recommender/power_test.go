@@ -1,0 +1,70 @@
+package recommender_test
+
+import (
+	"log/slog"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/jackc/pgx/v5"
+	"k8s.io/utils/clock"
+
+	"github.com/tare-k8s/tare/internal/config"
+	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/store"
+	"github.com/tare-k8s/tare/internal/testenv"
+	"github.com/tare-k8s/tare/recommender"
+)
+
+func TestThePowerPlanIsPublishedAndItsForecastOutlivesTheProcess(t *testing.T) {
+	ctx, url, log := t.Context(), testenv.Database(t), slog.New(slog.DiscardHandler)
+	s, err := store.Open(ctx, url, "c", log)
+	must(t, err)
+	defer s.Close()
+	must(t, s.Migrate(ctx))
+	conn, err := pgx.Connect(ctx, url)
+	must(t, err)
+	defer func() { _ = conn.Close(ctx) }()
+
+	cfg := config.Default()
+	cfg.Power.Policy, cfg.Power.Queue = config.PolicyForecast, config.Queue{}
+	worker := model.Meta{Labels: map[string]string{"node-role.kubernetes.io/worker": ""}}
+	nodes := []model.Node{
+		{Name: "a", Meta: worker},
+		{Name: "b", Meta: worker, Capacity: model.Resources{CPU: 4000}, Hardware: model.Hardware{Cores: 4, GPU: model.Devices{RawModel: "NVIDIA L40S", Count: 2}}},
+		{Name: "control-plane"},
+	}
+	expect := func(at time.Time, pods []model.Pod, want ...string) {
+		t.Helper()
+		must(t, s.WriteInventory(ctx, model.Inventory{At: at, Nodes: nodes, Pods: pods}))
+		must(t, recommender.New(s, &cfg, clock.RealClock{}, log, nil).Once(ctx, at))
+		rows, _ := conn.Query(ctx, `SELECT (node, profile, preview, sensitive_pods, density, gpu_model, watts, watts_per_minute, cpu_utilisation)::text
+			FROM tare.power_plan ORDER BY node`)
+		got, err := pgx.CollectRows(rows, pgx.RowTo[string])
+		must(t, err)
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Errorf("at %v: %s", at, diff)
+		}
+	}
+
+	rush := time.Date(2025, 3, 3, 9, 30, 0, 0, time.UTC)
+	b := model.Batch{Span: model.Span{From: rush.Add(-4 * time.Minute), To: rush}, Series: []model.Series{{
+		SeriesKey: model.SeriesKey{Namespace: "shop", Pod: "web", Container: "app"}, Samples: slices.Repeat([]model.Sample{{CPU: 1e6}}, 4),
+	}}}
+	for i := range 4 {
+		n := model.NodeSample{Node: "b", Minute: b.Span.Minute(i), CPUWatts: new(100 + 10*float64(i)), CPUSource: "agent"}
+		// The GPUs' exporter starts late, which is no rise in power.
+		if i > 0 {
+			n.GPUWatts, n.GPUSource = new(500.0), "dcgm"
+		}
+		b.Nodes = append(b.Nodes, n)
+	}
+	must(t, s.Write(ctx, b))
+	web := model.Pod{Namespace: "shop", Name: "web", Node: "b", Phase: model.Running, PowerClass: model.ClassPerformanceOnly}
+	expect(rush, []model.Pod{web}, "(a,eco,t,0,,,,,)", "(b,performance,t,1,700,NVIDIA_L40S,630,10,0.25)")
+
+	cfg.Power.Enabled = true
+	expect(rush.Add(23*time.Hour), nil, "(a,eco,f,0,,,,,)", "(b,eco,f,0,700,NVIDIA_L40S,,,)")
+	expect(rush.Add(23*time.Hour+15*time.Minute), nil, "(a,eco,f,0,,,,,)", "(b,performance,f,0,700,NVIDIA_L40S,,,)")
+}
