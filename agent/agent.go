@@ -1,0 +1,168 @@
+// Package agent is the node daemon: it publishes a node's hardware, holds the node
+// to the caps in its NodeTwin, and gives the power back when nothing asks for a cap.
+package agent
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/sync/errgroup"
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
+
+	"github.com/tare-k8s/tare/agent/internal/host"
+	"github.com/tare-k8s/tare/internal/config"
+	"github.com/tare-k8s/tare/internal/power"
+)
+
+const (
+	nodesAtOnce = 16
+	// stopTimeout leaves room within a pod's default grace period of 30 s.
+	stopTimeout = 20 * time.Second
+)
+
+// Options are what the agent is built from.
+type Options struct {
+	// Config is what config.Agent.Resolved returns.
+	Config           config.Agent
+	Catalog          *power.Catalog
+	GPUProductLabels []string
+	Kube             *rest.Config
+	Clock            clock.WithTicker
+	Log              *slog.Logger
+	Metrics          prometheus.Registerer
+}
+
+// Agent serves one node, or a pool of simulated ones.
+type Agent struct {
+	opts    Options
+	cluster *cluster
+	// host is nil if every back end is elsewhere.
+	host    *host.Host
+	http    *http.Client
+	metrics *metrics
+	nodes   map[string]*node
+	// lastRead is when the twins were last read, or else when the agent started.
+	lastRead time.Time
+	unready  atomic.Pointer[error]
+	trouble  complaints
+}
+
+// New opens the hardware, and writes nothing yet. Run closes it.
+func New(opts Options) (*Agent, error) {
+	c, err := newCluster(opts.Kube, opts.Config)
+	if err != nil {
+		return nil, err
+	}
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.MaxIdleConnsPerHost = nodesAtOnce
+	a := &Agent{
+		opts: opts, cluster: c, metrics: newMetrics(opts.Metrics), nodes: map[string]*node{}, trouble: complaints{log: opts.Log},
+		http: &http.Client{
+			Transport: transport, Timeout: time.Duration(opts.Config.HTTPTimeoutSeconds * float64(time.Second)),
+			// A redirected POST turns into a GET, whose success would say nothing of the cap.
+			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		},
+	}
+	a.unready.Store(new(errors.New("the twins have not been read yet")))
+	if usesHost(opts.Config) {
+		if a.host, err = openHost(opts); err != nil {
+			return nil, err
+		}
+	}
+	if opts.Config.Mode != config.AgentPool {
+		a.nodes[opts.Config.Node] = a.newNode(opts.Config.Node)
+	}
+	return a, nil
+}
+
+// Ready says why the twins can't be read.
+func (a *Agent) Ready(context.Context) error { return *a.unready.Load() }
+
+// Run enforces until ctx ends, and then restores every limit.
+func (a *Agent) Run(ctx context.Context) error {
+	changed := make(chan struct{}, 1)
+	var watcher sync.WaitGroup
+	defer watcher.Wait()
+	watcher.Go(func() { a.cluster.watchTwins(ctx, a.opts.Log, changed) })
+	ticker := a.opts.Clock.NewTicker(a.opts.Config.Interval)
+	defer ticker.Stop()
+
+	a.lastRead = a.opts.Clock.Now()
+	for periodic := true; ; {
+		a.pass(ctx, periodic)
+		select {
+		case <-ticker.C():
+			periodic = true
+		case <-changed:
+			periodic = false
+		case <-ctx.Done():
+			a.stop(ctx)
+			return nil
+		}
+	}
+}
+
+// pass enforces the twins that changed. A periodic one enforces all, and measures and publishes too.
+func (a *Agent) pass(ctx context.Context, periodic bool) {
+	if periodic {
+		a.trouble.note(ctx, "nodes were not read", a.refreshNodes(ctx))
+	}
+	twins, err := a.cluster.twins(ctx)
+	if ctx.Err() != nil {
+		return
+	}
+	a.unready.Store(&err)
+	a.trouble.note(ctx, "twins were not read", err)
+	// Without their CRD there are no twins, which is as sure as an empty list.
+	known := err == nil || errors.Is(err, errNoCRD)
+	if known {
+		a.lastRead = a.opts.Clock.Now()
+	}
+	expired := a.opts.Clock.Since(a.lastRead) >= a.opts.Config.SpecTimeout
+	a.each(func(n *node) {
+		switch {
+		case known:
+			n.follow(ctx, twins[n.name], periodic)
+		case expired:
+			n.release(ctx, "the twin can't be read")
+		case periodic && n.twin != nil:
+			n.enforce(ctx)
+		}
+		if periodic {
+			n.measure(ctx)
+		}
+	})
+	if periodic && err == nil {
+		a.publishHardware(ctx)
+	}
+}
+
+func (a *Agent) each(do func(*node)) {
+	var group errgroup.Group
+	group.SetLimit(nodesAtOnce)
+	for _, n := range a.nodes {
+		group.Go(func() error { do(n); return nil })
+	}
+	_ = group.Wait() // No task fails.
+}
+
+func (a *Agent) stop(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
+	defer cancel()
+	// All the limits come first, since the API server may be slow or gone.
+	a.each(func(n *node) { n.release(ctx, "the agent has stopped") })
+	if a.Ready(ctx) == nil {
+		a.each(func(n *node) { n.report(ctx) })
+	}
+	a.http.CloseIdleConnections()
+	if a.host != nil {
+		a.host.Close()
+	}
+}

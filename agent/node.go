@@ -1,0 +1,149 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/clock"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tare-k8s/tare/agent/internal/device"
+	"github.com/tare-k8s/tare/api/v1alpha1"
+)
+
+// node is the state of one served node. It is for one goroutine at a time.
+type node struct {
+	name     string
+	cluster  *cluster
+	clock    clock.PassiveClock
+	log      *slog.Logger
+	metrics  *metrics
+	trouble  complaints
+	cpu, gpu subsystem
+	// object and twin are as last read; nil if there is none.
+	object   *corev1.Node
+	twin     *v1alpha1.NodeTwin
+	hardware v1alpha1.NodeHardwareStatus
+}
+
+type subsystem struct {
+	name    string
+	control device.Control
+	// meter is nil if nothing measures the subsystem.
+	meter  device.Meter
+	result device.Result
+}
+
+// follow takes a fresh read of the twin. Unless forced, it leaves the hardware alone while the spec is the same.
+func (n *node) follow(ctx context.Context, twin *v1alpha1.NodeTwin, force bool) {
+	same := twin == n.twin || twin != nil && n.twin != nil && twin.UID == n.twin.UID && twin.Generation == n.twin.Generation
+	n.twin = twin
+	switch {
+	case same && !force:
+		return
+	case twin == nil:
+		n.release(ctx, "the node has no twin")
+	default:
+		n.enforce(ctx)
+	}
+	n.report(ctx)
+}
+
+func (n *node) enforce(ctx context.Context) {
+	cpu, gpu := intents(n.twin.Spec)
+	n.hold(ctx, &n.cpu, cpu)
+	n.hold(ctx, &n.gpu, gpu)
+}
+
+func intents(spec v1alpha1.NodeTwinSpec) (cpu, gpu device.Intent) {
+	if c := spec.CPU; c != nil {
+		cpu = device.Intent{Watts: ptr.Deref(c.PackagePowerCapWatts, 0), Percent: ptr.Deref(c.PackagePowerCapPctOfMax, 0)}
+	}
+	if spec.GPU != nil && spec.GPU.PowerCap != nil {
+		gpu = device.Intent{Watts: ptr.Deref(spec.GPU.PowerCap.CapWattsPerGpu, 0), Percent: ptr.Deref(spec.GPU.PowerCap.CapPctOfMax, 0)}
+	}
+	return cpu, gpu
+}
+
+func (n *node) hold(ctx context.Context, s *subsystem, intent device.Intent) {
+	if intent == (device.Intent{}) {
+		n.restore(ctx, s, "the twin asks for no cap")
+		return
+	}
+	n.record(s, s.control.Apply(ctx, intent))
+}
+
+func (n *node) release(ctx context.Context, why string) {
+	n.restore(ctx, &n.cpu, why)
+	n.restore(ctx, &n.gpu, why)
+}
+
+func (n *node) restore(ctx context.Context, s *subsystem, why string) {
+	result := s.control.Restore(ctx)
+	if result.Outcome == device.Applied {
+		n.log.Info("restored full power", "subsystem", s.name, "reason", why)
+	}
+	if result.Outcome == device.Applied || result.Outcome == device.None {
+		// In a twin, applied means that a cap holds.
+		result = device.Result{Backend: noBackend, Outcome: device.None, Message: why}
+	} else {
+		result.Message = why + ", but full power was not restored: " + result.Message
+	}
+	n.record(s, result)
+}
+
+func (n *node) record(s *subsystem, result device.Result) {
+	result.Backend = cmp.Or(result.Backend, noBackend)
+	n.metrics.controlled(n.name, s.name, result)
+	if result != s.result && result.Outcome != device.None {
+		level := slog.LevelWarn
+		if result.Outcome == device.Applied {
+			level = slog.LevelInfo
+		}
+		n.log.Log(context.Background(), level, "power cap", "subsystem", s.name, "backend", result.Backend, "result", result.Outcome, "detail", result.Message)
+	}
+	s.result = result
+}
+
+// report patches controlStatus where it differs. The rest of the status is the applier's.
+func (n *node) report(ctx context.Context) {
+	if n.twin == nil {
+		return
+	}
+	before := ptr.Deref(n.twin.Status.ControlStatus, v1alpha1.ControlStatus{})
+	after := v1alpha1.ControlStatus{CPU: n.entry(before.CPU, n.cpu.result), GPU: n.entry(before.GPU, n.gpu.result)}
+	if after == before {
+		return
+	}
+	twin := n.twin.DeepCopy()
+	twin.Status.ControlStatus = &after
+	err := n.cluster.Status().Patch(ctx, twin, client.MergeFrom(n.twin))
+	n.trouble.note(ctx, "controlStatus was not written", client.IgnoreNotFound(err))
+	if err == nil {
+		// The reply may have a newer spec, which must still look new to follow.
+		n.twin.Status.ControlStatus = &after
+	}
+}
+
+// entry returns old itself if it already says the same.
+func (n *node) entry(old *v1alpha1.Control, r device.Result) *v1alpha1.Control {
+	if old != nil && old.Backend == r.Backend && old.Result == string(r.Outcome) && old.Message == r.Message {
+		return old
+	}
+	return &v1alpha1.Control{Backend: r.Backend, Result: string(r.Outcome), Message: r.Message, UpdatedAt: n.clock.Now().UTC().Format(time.RFC3339)}
+}
+
+func (n *node) measure(ctx context.Context) {
+	for _, s := range []*subsystem{&n.cpu, &n.gpu} {
+		if s.meter == nil {
+			continue
+		}
+		readings, err := s.meter.Read(ctx)
+		n.trouble.note(ctx, s.name+" power was not read", err)
+		n.metrics.measured(n.name, s.name, readings, err)
+	}
+}

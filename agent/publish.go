@@ -1,0 +1,65 @@
+package agent
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/tare-k8s/tare/api/v1alpha1"
+)
+
+func hardwareObject(node string) *v1alpha1.NodeHardware {
+	return &v1alpha1.NodeHardware{
+		TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "NodeHardware"},
+		ObjectMeta: metav1.ObjectMeta{Name: node},
+		Spec:       v1alpha1.NodeHardwareSpec{NodeName: node},
+	}
+}
+
+func (a *Agent) publishHardware(ctx context.Context) {
+	var list v1alpha1.NodeHardwareList
+	err := a.cluster.List(ctx, &list, a.cluster.own...)
+	if a.trouble.note(ctx, "NodeHardware was not read", err); err != nil {
+		return
+	}
+	published := map[string]*v1alpha1.NodeHardware{}
+	for i := range list.Items {
+		published[list.Items[i].Spec.NodeName] = &list.Items[i]
+	}
+	cfg := a.opts.Config
+	a.each(func(n *node) {
+		// Labels that could not be read must not pass for missing hardware.
+		if n.object != nil || !byLabels(cfg.CPU) && !byLabels(cfg.GPU) {
+			n.trouble.note(ctx, "NodeHardware was not published", n.publish(ctx, published[n.name]))
+		}
+	})
+}
+
+// publish creates the node's object if that is nil, and writes its status on a difference.
+func (n *node) publish(ctx context.Context, object *v1alpha1.NodeHardware) error {
+	if object == nil {
+		object = hardwareObject(n.name)
+		if n.object != nil {
+			object.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "Node", Name: n.name, UID: n.object.UID}}
+		}
+		if err := n.cluster.Create(ctx, object); err != nil {
+			return err
+		}
+	}
+	if sameFacts(object.Status, n.hardware) {
+		return nil
+	}
+	object.Status = *n.hardware.DeepCopy()
+	object.Status.UpdatedAt = &metav1.Time{Time: n.clock.Now()}
+	return n.cluster.Status().Update(ctx, object)
+}
+
+// sameFacts compares what the API server would store, where an empty list and none are often the same.
+func sameFacts(a, b v1alpha1.NodeHardwareStatus) bool {
+	a.UpdatedAt, b.UpdatedAt = nil, nil
+	first, errA := json.Marshal(a)
+	second, errB := json.Marshal(b)
+	return errA == nil && errB == nil && bytes.Equal(first, second)
+}

@@ -1,0 +1,88 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/yaml"
+
+	"github.com/tare-k8s/tare/agent"
+	"github.com/tare-k8s/tare/internal/config"
+	"github.com/tare-k8s/tare/internal/power"
+	"github.com/tare-k8s/tare/internal/service"
+)
+
+func newAgent() *cobra.Command {
+	cmd := &cobra.Command{Use: "agent", Short: "Publish this node's hardware, and hold it to the power caps of its NodeTwin"}
+	cmd.AddCommand(newInspect())
+	return command(cmd, func(ctx context.Context, e *env) error {
+		opts, err := e.agentOptions()
+		if err != nil {
+			return err
+		}
+		if opts.Config, err = opts.Config.Resolved(hostname()); err != nil {
+			return misuse{err}
+		}
+		c, err := e.cluster()
+		if err != nil {
+			return err
+		}
+		opts.Kube = c.rest
+		return e.serve(ctx, func() ([]service.Part, error) {
+			a, err := agent.New(opts)
+			if err != nil {
+				return nil, misuse{err}
+			}
+			return []service.Part{{Name: "agent", Run: a.Run, Ready: a.Ready}}, nil
+		})
+	}, config.GroupServer, config.GroupKubernetes, config.GroupHardware, config.GroupAgent)
+}
+
+func newInspect() *cobra.Command {
+	cmd := &cobra.Command{Use: "inspect", Short: "Print this host's NodeHardware; needs no cluster and writes nothing"}
+	output := cmd.Flags().StringP("output", "o", "yaml", "format: yaml, json")
+	return command(cmd, func(_ context.Context, e *env) error {
+		if *output != "yaml" && *output != "json" {
+			return misuse{fmt.Errorf("--output: %q is not one of yaml, json", *output)}
+		}
+		opts, err := e.agentOptions()
+		if err != nil {
+			return err
+		}
+		opts.Config.Node = cmp.Or(opts.Config.Node, hostname())
+		hardware, err := agent.Inspect(opts)
+		if err != nil {
+			return misuse{err}
+		}
+		text, err := json.MarshalIndent(hardware, "", "  ")
+		if text = append(text, '\n'); err == nil && *output == "yaml" {
+			text, err = yaml.JSONToYAML(text)
+		}
+		if err == nil {
+			_, err = e.out.Write(text)
+		}
+		return err
+	}, config.GroupHardware, config.GroupAgent)
+}
+
+func (e *env) agentOptions() (agent.Options, error) {
+	catalog, err := power.LoadCatalog(e.config.HardwareCatalog)
+	if err != nil {
+		return agent.Options{}, misuse{err}
+	}
+	return agent.Options{
+		Config: e.config.Agent, Catalog: catalog, GPUProductLabels: e.config.Power.GPUProductLabels,
+		Clock: clock.RealClock{}, Log: e.log, Metrics: registry,
+	}, nil
+}
+
+// hostname is empty if unknown; it only ever serves as a default.
+func hostname() string {
+	name, _ := os.Hostname()
+	return name
+}
