@@ -1,5 +1,5 @@
 // Command demo runs the real tare binary against real Prometheus, PostgreSQL and Kubernetes servers on loopback.
-// Only the kubelets and the usage are simulated. Start it with `make demo`.
+// Only the kubelets, the usage and the watts are simulated. Start it with `make demo`.
 package main
 
 import (
@@ -71,6 +71,9 @@ func demo(ctx context.Context, opts options) error {
 	if err != nil {
 		return err
 	}
+	if err := s.startPower(ctx, opts.tare); err != nil {
+		return err
+	}
 	if err := s.startTare(opts.tare); err != nil {
 		return err
 	}
@@ -81,12 +84,17 @@ func demo(ctx context.Context, opts options) error {
 	if err != nil {
 		return err
 	}
+	stages, err := s.showPower(ctx)
+	if err != nil {
+		return err
+	}
 
 	printChanges(os.Stdout, changes)
 	if err := printQuery(ctx, os.Stdout, s.postgres.URL()); err != nil {
 		return err
 	}
 	fmt.Printf("\n%s\n", source.caveat)
+	printStages(os.Stdout, stages)
 	if !opts.keep {
 		fmt.Println("To look around with kubectl and psql, run it again with KEEP=1.")
 		return nil

@@ -32,6 +32,7 @@ type stack struct {
 	simulation  *sim.Simulation
 	tare        *child.Process
 	tareAddress string
+	power       *powerNodes
 }
 
 func (s *stack) startServers(ctx context.Context) (err error) {
@@ -98,31 +99,39 @@ func (s *stack) startTare(binary string) error {
 		return err
 	}
 	s.tareAddress = fmt.Sprintf("127.0.0.1:%d", port)
-	logFile, err := os.OpenFile(s.tareLog(), os.O_WRONLY|os.O_CREATE, 0o600)
-	if err != nil {
-		return err
-	}
-	defer logFile.Close()
-
-	cmd := exec.Command(binary, "run", "--prometheus-url", s.prom.URL, "--kubeconfig", s.kube.Kubeconfig,
+	s.tare, err = launch(binary, s.tareLog(), nil, "run", "--prometheus-url", s.prom.URL, "--kubeconfig", s.kube.Kubeconfig,
 		"--database-url", s.postgres.PublicURL(), "--listen", s.tareAddress, "--schedule", "* * * * *",
 		// The canary still goes first and in steps, but with the minutes of each soak cut short.
-		"--canary-soak", "1s", "--canary-per-minute", "60000")
-	// Settings meant for the user's real cluster or database must not reach this run.
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		return strings.HasPrefix(entry, "TARE_") || strings.HasPrefix(entry, "PG") || strings.HasPrefix(entry, "KUBE")
-	})
-	cmd.Stdout, cmd.Stderr = logFile, logFile
-	if s.tare, err = child.Start(cmd, syscall.SIGTERM); err != nil {
-		return fmt.Errorf("start tare (run make build): %w", err)
+		"--canary-soak", "1s", "--canary-per-minute", "60000",
+		"--power", "--power-guard", "2s", "--power-interval", "2s", "--power-node-selector", managed)
+	return err
+}
+
+// launch starts tare with only the given variables, so that settings meant for the user's real cluster,
+// database or hardware can't reach it.
+func launch(binary, logPath string, env []string, args ...string) (*child.Process, error) {
+	logFile, err := os.OpenFile(logPath, os.O_WRONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, err
 	}
-	return nil
+	defer logFile.Close()
+	cmd := exec.Command(binary, args...)
+	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH")}, env...)
+	cmd.Stdout, cmd.Stderr = logFile, logFile
+	process, err := child.Start(cmd, syscall.SIGTERM)
+	if err != nil {
+		return nil, fmt.Errorf("start tare %s (run make build): %w", args[0], err)
+	}
+	return process, nil
 }
 
 // stop ends each part before those that it depends on. Their errors no longer matter.
 func (s *stack) stop() {
 	if s.tare != nil {
 		_ = s.tare.Stop(15 * time.Second)
+	}
+	if s.power != nil {
+		s.power.stop()
 	}
 	if s.simulation != nil {
 		_ = s.simulation.Stop()

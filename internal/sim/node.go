@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -32,6 +33,9 @@ type Node struct {
 	Allocatable corev1.ResourceList
 	Labels      map[string]string
 	PSI         PSI
+	Taints      []corev1.Taint
+	// Address defaults to one by its place in the list, which a second set of Kubelets would repeat.
+	Address string
 }
 
 // NodesFor returns at least three equal nodes, of every kind of PSI, with room to schedule the workloads.
@@ -75,6 +79,7 @@ func (n *Node) object(nth int) *corev1.Node {
 	now := metav1.Now()
 	return &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: n.Name, Labels: labels, Annotations: map[string]string{psiAnnotation: string(n.PSI)}},
+		Spec:       corev1.NodeSpec{Taints: n.Taints},
 		Status: corev1.NodeStatus{
 			Capacity:    allocatable,
 			Allocatable: allocatable,
@@ -82,7 +87,7 @@ func (n *Node) object(nth int) *corev1.Node {
 				Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "KubeletReady", LastHeartbeatTime: now, LastTransitionTime: now,
 			}},
 			// Loopback, so that nothing which follows the address leaves this machine.
-			Addresses: []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: fmt.Sprintf("127.1.%d.%d", nth/250, nth%250+1)}},
+			Addresses: []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: cmp.Or(n.Address, fmt.Sprintf("127.1.%d.%d", nth/250, nth%250+1))}},
 			NodeInfo:  corev1.NodeSystemInfo{KubeletVersion: "v1.34.3", OperatingSystem: "linux", Architecture: "amd64", OSImage: "simulated"},
 		},
 	}
