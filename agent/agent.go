@@ -71,7 +71,7 @@ func New(opts Options) (*Agent, error) {
 		},
 	}
 	a.unready.Store(new(errors.New("the twins have not been read yet")))
-	if usesHost(opts.Config) {
+	if uses(opts.Config, config.BackendHost) {
 		if a.host, err = openHost(opts); err != nil {
 			return nil, err
 		}

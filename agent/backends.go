@@ -16,8 +16,8 @@ import (
 
 const noBackend = "none"
 
-func usesHost(c config.Agent) bool {
-	return slices.Contains([]string{c.CPU.Source.Kind, c.CPU.Control.Kind, c.GPU.Source.Kind, c.GPU.Control.Kind}, config.BackendHost)
+func uses(c config.Agent, kind string) bool {
+	return slices.Contains([]string{c.CPU.Source.Kind, c.CPU.Control.Kind, c.GPU.Source.Kind, c.GPU.Control.Kind}, kind)
 }
 
 func openHost(opts Options) (*host.Host, error) {

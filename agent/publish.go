@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/tare-k8s/tare/api/v1alpha1"
+	"github.com/tare-k8s/tare/internal/config"
 )
 
 func hardwareObject(node string) *v1alpha1.NodeHardware {
@@ -28,10 +29,9 @@ func (a *Agent) publishHardware(ctx context.Context) {
 	for i := range list.Items {
 		published[list.Items[i].Spec.NodeName] = &list.Items[i]
 	}
-	cfg := a.opts.Config
 	a.each(func(n *node) {
 		// Labels that could not be read must not pass for missing hardware.
-		if n.object != nil || !byLabels(cfg.CPU) && !byLabels(cfg.GPU) {
+		if n.object != nil || !uses(a.opts.Config, config.BackendHTTP) {
 			n.trouble.note(ctx, "NodeHardware was not published", n.publish(ctx, published[n.name]))
 		}
 	})
