@@ -67,12 +67,12 @@ func TestOverloadStaysJustUnderTheRisk(t *testing.T) {
 		f.run(4*day, usage)
 		f.overloads, f.steps = 0, 0
 		p := f.run(7*day, usage)
-		real := float64(f.overloads) / float64(f.steps)
-		if real > risk || real < risk/2 {
-			t.Errorf("overload is %.4f at a risk of %g", real, risk)
+		actual := float64(f.overloads) / float64(f.steps)
+		if actual > risk || actual < risk/2 {
+			t.Errorf("overload is %.4f at a risk of %g", actual, risk)
 		}
-		if !p.Calibrated || p.Overload < 0.9*real || p.Overload > 1.1*real {
-			t.Errorf("%+v is reported of an overload of %.4f", p, real)
+		if !p.Calibrated || p.Overload < 0.9*actual || p.Overload > 1.1*actual {
+			t.Errorf("%+v is reported of an overload of %.4f", p, actual)
 		}
 		if n := len(f.state.Pending); n > 3 {
 			t.Errorf("%d runs are pending", n)
