@@ -110,7 +110,7 @@ func (u Pods) restoreOne(ctx context.Context, pod *corev1.Pod) (actions []model.
 			c, write.After = client.NewDryRunClient(c), nil
 		}
 		done, err := write.Do(ctx, c)
-		if actions = append(done, left...); podsize.Overtaken(err) {
+		if actions = slices.Concat(done, left); podsize.Overtaken(err) {
 			key := client.ObjectKeyFromObject(pod)
 			pod, actions = &corev1.Pod{}, nil
 			return cmp.Or(u.Client.Get(ctx, key, pod), err)
