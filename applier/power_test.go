@@ -161,6 +161,7 @@ func TestPowerComesBack(t *testing.T) {
 			h.start()
 		},
 		"reverted": func(h powered, _ func()) {
+			h.clearPods()
 			control := h.control("")
 			h.t.Cleanup(func() { must(h.t, control.SetPaused(context.Background(), false)) })
 			for _, dryRun := range []bool{true, false} {
@@ -209,6 +210,7 @@ func TestPowerWithoutTheCRDs(t *testing.T) {
 	h.start()
 	h.awaitPolls("power")
 	equal(t, "writes", len(h.written("")), 0)
+	h.clearPods()
 	_, err := h.control("").Revert(t.Context(), &h.config, true)
 	must(t, err)
 	equal(t, "their label", h.node().Labels[model.KeyPowerProfile], "eco")
