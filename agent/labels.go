@@ -3,24 +3,20 @@ package agent
 import (
 	"cmp"
 	"slices"
-	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/tare-k8s/tare/api/v1alpha1"
+	"github.com/tare-k8s/tare/internal/kube"
 	"github.com/tare-k8s/tare/internal/power"
 )
 
 const notMeasured = "described by the node's labels and the catalogue, not by the hardware"
 
 func cpuFromLabels(node *corev1.Node, catalog *power.Catalog) *v1alpha1.CPUInfo {
-	cpu := &v1alpha1.CPUInfo{
-		RawModel:   firstLabel(node, "joulie.io/hw.cpu-model", "feature.node.kubernetes.io/cpu-model.name"),
-		Sockets:    countLabel(node, "joulie.io/hw.cpu-sockets", "feature.node.kubernetes.io/cpu-sockets"),
-		TotalCores: int(node.Status.Capacity.Cpu().Value()),
-		Warnings:   []string{notMeasured},
-	}
+	labelled := kube.Hardware(node, nil)
+	cpu := &v1alpha1.CPUInfo{RawModel: labelled.CPU.RawModel, Sockets: labelled.CPU.Count, TotalCores: labelled.Cores, Warnings: []string{notMeasured}}
 	if cpu.Sockets > 0 {
 		cpu.CoresPerSocket = cpu.TotalCores / cpu.Sockets
 	}
@@ -33,10 +29,8 @@ func cpuFromLabels(node *corev1.Node, catalog *power.Catalog) *v1alpha1.CPUInfo 
 }
 
 func gpuFromLabels(node *corev1.Node, productLabels []string, catalog *power.Catalog) *v1alpha1.GPUInfo {
-	gpu := &v1alpha1.GPUInfo{
-		RawModel: cmp.Or(node.Labels["joulie.io/hw.gpu-model"], firstLabel(node, productLabels...)),
-		Count:    cmp.Or(countLabel(node, "joulie.io/hw.gpu-count", "nvidia.com/gpu.count"), allocatableGPUs(node)),
-	}
+	labelled := kube.Hardware(node, productLabels).GPU
+	gpu := &v1alpha1.GPUInfo{RawModel: labelled.RawModel, Count: labelled.Count}
 	if gpu.Present = gpu.Count > 0 || gpu.RawModel != ""; gpu.Present {
 		gpu.Warnings = []string{notMeasured}
 	}
@@ -46,31 +40,6 @@ func gpuFromLabels(node *corev1.Node, productLabels []string, catalog *power.Cat
 	}
 	gpu.Vendor = vendor(cmp.Or(entry.Key, gpu.RawModel))
 	return gpu
-}
-
-func firstLabel(node *corev1.Node, keys ...string) (value string) {
-	for _, key := range keys {
-		value = cmp.Or(value, node.Labels[key])
-	}
-	return value
-}
-
-func countLabel(node *corev1.Node, keys ...string) int {
-	// A label that is no number says nothing.
-	n, err := strconv.Atoi(firstLabel(node, keys...))
-	if err != nil {
-		return 0
-	}
-	return max(n, 0)
-}
-
-func allocatableGPUs(node *corev1.Node) (count int) {
-	for name, quantity := range node.Status.Allocatable {
-		if strings.HasSuffix(string(name), "/gpu") || name == "gpu.intel.com/i915" {
-			count += int(quantity.Value())
-		}
-	}
-	return count
 }
 
 func vendor(model string) string {

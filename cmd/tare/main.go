@@ -34,7 +34,7 @@ func main() {
 func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "tare",
-		Short:         "Win back the CPU and memory that a Kubernetes cluster reserves and doesn't use",
+		Short:         "Win back the CPU, memory and power that a Kubernetes cluster reserves and doesn't use",
 		Example:       "  tare scan --prometheus-url http://localhost:9090",
 		SilenceUsage:  true,
 		SilenceErrors: true,

@@ -18,12 +18,12 @@ func read(t *testing.T, path string) string {
 func TestTheManualListsEveryCodeAndAnnotation(t *testing.T) {
 	const code, key = `(?m)^\s*(?:const )?Code\w+ +Code = "(\w+)"`, `(?m)^\s*Key\w+ += "(.+)"`
 	for _, c := range []struct{ source, declaration, page string }{
-		{"code.go", code, "reasons.md"}, {"nodecode.go", code, "eviction.md"}, {"keys.go", key, "annotations.md"},
+		{"code.go", code, "reasons.md"}, {"nodecode.go", code, "eviction.md"}, {"powercode.go", code, "power-applying.md"}, {"keys.go", key, "annotations.md"},
 	} {
 		manual := read(t, "../../docs/"+c.page)
 		names := regexp.MustCompile(c.declaration).FindAllStringSubmatch(read(t, c.source), -1)
-		if len(names) < 10 {
-			t.Errorf("only %d names were found in %s", len(names), c.source)
+		if len(names) == 0 {
+			t.Errorf("no names were found in %s", c.source)
 		}
 		for _, name := range names {
 			if !strings.Contains(manual, "`"+name[1]+"`") {
