@@ -1,6 +1,7 @@
 package config
 
 import (
+	"encoding/json"
 	"fmt"
 	"math"
 	"strconv"
@@ -84,7 +85,7 @@ func (p *Power) settings() []setting {
 		{"power.eco.cpuWatts", "power-eco-cpu-watts", number(&p.Eco.CPUWatts, 1, 100_000), "its cap for each package, with absolute caps"},
 		{"power.absoluteCPUCaps", "power-absolute-cpu-caps", boolean(&p.AbsoluteCPU), "write CPU caps in watts"},
 		{"power.absoluteGPUCaps", "power-absolute-gpu-caps", boolean(&p.AbsoluteGPU), "write GPU caps in watts too, where the model's range is known"},
-		{"power.gpuModelCaps", "power-gpu-model-caps", text(&p.GPUModelCaps), "JSON from a GPU model to its minCapWatts and maxCapWatts"},
+		{"power.gpuModelCaps", "power-gpu-model-caps", scalar(&p.GPUModelCaps, "json", jsonText), "JSON from a GPU model to its minCapWatts and maxCapWatts"},
 		{"power.gpuProductLabels", "power-gpu-product-labels", list(&p.GPUProductLabels, labelKey), "node labels that name the GPU model, where no agent does"},
 	}
 }
@@ -119,6 +120,13 @@ func nodeSelector(s string) (labels.Selector, error) {
 		return nil, fmt.Errorf("%q is not a label selector such as joulie.io/managed=true", s)
 	}
 	return parsed, nil
+}
+
+func jsonText(s string) (string, error) {
+	if s != "" && !json.Valid([]byte(s)) {
+		return "", fmt.Errorf(`%s is not JSON such as {"NVIDIA L40S": {"minCapWatts": 200, "maxCapWatts": 350}}`, s)
+	}
+	return s, nil
 }
 
 func oneLabelKey(s string) (string, error) { return s, labelKey(s) }

@@ -1,3 +1,5 @@
+//go:build linux
+
 // Command load is the only program in the real kubelet's image. It uses as much CPU,
 // memory and page cache as its flags say; with none it idles, as a pod's sandbox must.
 package main
@@ -13,6 +15,8 @@ import (
 	"strconv"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 const mib = 1 << 20
@@ -62,14 +66,28 @@ func fillCache(size int) error {
 	if err != nil {
 		return err
 	}
-	defer file.Close()
 	block := make([]byte, mib)
 	for range size {
 		if _, err := file.Write(block); err != nil {
 			return err
 		}
 	}
+	go keepCached(file, size*mib)
 	return file.Sync()
+}
+
+// keepCached reads back what the machine drops from its cache at any time. Read-ahead
+// leaves the pages inactive, where reading them would make them part of the working set.
+func keepCached(file *os.File, size int) {
+	// The kernel reads no more than its read-ahead window for one call.
+	const window = 128 << 10
+	for range time.Tick(time.Second) {
+		for offset := 0; offset < size; offset += window {
+			if err := unix.Fadvise(int(file.Fd()), int64(offset), window, unix.FADV_WILLNEED); err != nil {
+				log.Fatal(err)
+			}
+		}
+	}
 }
 
 func readiness(leastLimit int) http.HandlerFunc {
