@@ -12,7 +12,9 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/go-logr/logr"
 	"k8s.io/klog/v2"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/tare-k8s/tare/internal/sim"
 	"github.com/tare-k8s/tare/internal/trace"
@@ -39,6 +41,7 @@ func run() int {
 	// The clients' warnings about servers that are being stopped would only alarm.
 	klog.LogToStderr(false)
 	klog.SetOutput(io.Discard)
+	ctrllog.SetLogger(logr.Discard())
 
 	// SIGPIPE is caught so that `make demo | head` cleans up too.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)

@@ -101,8 +101,8 @@ func (s *stack) startTare(binary string) error {
 	s.tareAddress = fmt.Sprintf("127.0.0.1:%d", port)
 	s.tare, err = launch(binary, s.tareLog(), nil, "run", "--prometheus-url", s.prom.URL, "--kubeconfig", s.kube.Kubeconfig,
 		"--database-url", s.postgres.PublicURL(), "--listen", s.tareAddress, "--schedule", "* * * * *",
-		// The canary still goes first and in steps, but with the minutes of each soak cut short.
-		"--canary-soak", "1s", "--canary-per-minute", "60000",
+		// The canary still goes first, but in one step and with the minutes of its soak cut short.
+		"--canary-soak", "1s", "--canary-step-percent", "100", "--canary-per-minute", "60000",
 		"--power", "--power-guard", "2s", "--power-interval", "2s", "--power-node-selector", managed)
 	return err
 }

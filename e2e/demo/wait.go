@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -20,7 +21,7 @@ const (
 	recommendTimeout = 30 * time.Minute
 	// resizeTimeout spans a few runs of the recommender.
 	resizeTimeout = 3 * time.Minute
-	// quiet is how long no further pod must change for the applier to count as done.
+	// quiet is how long no size must change for the applier to count as done.
 	quiet = 5 * time.Second
 )
 
@@ -97,7 +98,8 @@ func notYet(err error) bool {
 
 // awaitResizes returns each pod's change once the resizing has died down. That none was resized is an error.
 func (s *stack) awaitResizes(ctx context.Context, before []corev1.Pod) ([]change, error) {
-	started, lastChange, count := time.Now(), time.Now(), 0
+	started, lastChange := time.Now(), time.Now()
+	var last []change
 	for {
 		if err := s.pause(ctx); err != nil {
 			return nil, err
@@ -111,8 +113,8 @@ func (s *stack) awaitResizes(ctx context.Context, before []corev1.Pod) ([]change
 			return nil, err
 		}
 		switch n := countResized(changes); {
-		case n > count:
-			count, lastChange = n, time.Now()
+		case !slices.Equal(changes, last):
+			last, lastChange = changes, time.Now()
 		case n > 0 && time.Since(lastChange) > quiet:
 			return changes, nil
 		case n == 0 && time.Since(started) > resizeTimeout:
