@@ -29,7 +29,7 @@ func TestKubeletsFollowResizes(t *testing.T) {
 
 	expect := func(pod *corev1.Pod, cpu, pending string, restarts int32) {
 		t.Helper()
-		eventually(t, fmt.Sprintf("%s runs with %s CPUs, pending %q, after %d restarts", pod.Name, cpu, pending, restarts), func() bool {
+		testenv.Eventually(t, fmt.Sprintf("%s runs with %s CPUs, pending %q, after %d restarts", pod.Name, cpu, pending, restarts), func() bool {
 			var got corev1.Pod
 			must(t, kube.Client.Get(ctx, client.ObjectKeyFromObject(pod), &got))
 			reason := ""
@@ -71,7 +71,7 @@ func TestKubeletsFollowResizes(t *testing.T) {
 
 	must(t, kube.Client.Delete(ctx, neighbour))
 	expect(web, "3", "", 0)
-	eventually(t, "the deleted pod is gone", func() bool {
+	testenv.Eventually(t, "the deleted pod is gone", func() bool {
 		return apierrors.IsNotFound(kube.Client.Get(ctx, client.ObjectKeyFromObject(neighbour), neighbour))
 	})
 }

@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"context"
 	"math"
 	"testing"
 	"time"
@@ -10,7 +9,6 @@ import (
 	promv1 "github.com/prometheus/client_golang/api/prometheus/v1"
 	"github.com/prometheus/common/model"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/tare-k8s/tare/internal/testenv"
 )
@@ -21,15 +19,6 @@ func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
-	}
-}
-
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	err := wait.PollUntilContextTimeout(t.Context(), 50*time.Millisecond, 2*time.Minute, true,
-		func(context.Context) (bool, error) { return holds(), nil })
-	if err != nil {
-		t.Fatalf("waiting until %s: %v", what, err)
 	}
 }
 
@@ -73,7 +62,7 @@ func TestSimulationReachesPrometheus(t *testing.T) {
 	snapshot, err := TakeSnapshot(t.Context(), kube.Client)
 	must(t, err)
 	must(t, kube.Client.Delete(t.Context(), &snapshot.Pods[0]))
-	eventually(t, "a replacement pod has live usage", func() bool {
+	testenv.Eventually(t, "a replacement pod has live usage", func() bool {
 		value, _, _, err := promv1.NewAPI(promClient).Query(t.Context(),
 			cpuMetric+` and on (pod) (time() - kube_pod_created < 3600)`, time.Now())
 		must(t, err)
