@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -18,10 +19,12 @@ import (
 	"k8s.io/client-go/tools/record"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrlconfig "sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
+	scheduling "github.com/tare-k8s/tare/api/scheduling/v1alpha1"
 	"github.com/tare-k8s/tare/api/v1alpha1"
 	"github.com/tare-k8s/tare/applier/internal/admit"
 	"github.com/tare-k8s/tare/applier/internal/evict"
@@ -57,6 +60,8 @@ type Options struct {
 type Applier struct {
 	stage  *stage.Stage
 	events record.EventBroadcaster
+	// endWrites cuts off the writes still under way.
+	endWrites func()
 }
 
 // reconcilers lists what sets each one up. One that is switched off may still have to clean up.
@@ -73,7 +78,9 @@ var reconcilers = []func(context.Context, *stage.Stage) error{
 // New reaches the API server, and fails if Tare may not read what it needs.
 func New(ctx context.Context, o Options) (*Applier, error) {
 	o.Namespace = cmp.Or(o.Config.Applier.Namespace, o.Namespace)
-	mgr, err := newManager(&o)
+	writes, endWrites := context.WithCancel(context.Background())
+	a := &Applier{endWrites: endWrites}
+	mgr, err := newManager(writes, &o)
 	if err != nil {
 		return nil, fmt.Errorf("connect to the API server at %s: %w", o.Kube.Host, err)
 	}
@@ -84,7 +91,7 @@ func New(ctx context.Context, o Options) (*Applier, error) {
 	if s.Cluster, err = live.New(ctx, mgr, o.Config, o.Clock); err != nil {
 		return nil, err
 	}
-	a := &Applier{stage: s, events: record.NewBroadcaster()}
+	a.stage, a.events = s, record.NewBroadcaster()
 	s.Journal = journal.New(o.Store, a.events.NewRecorder(mgr.GetScheme(), journal.EventSource), o.Clock, o.Log, o.Metrics)
 	for _, setup := range reconcilers {
 		if err := setup(ctx, s); err != nil {
@@ -98,10 +105,11 @@ func newScheme() *runtime.Scheme {
 	s := runtime.NewScheme()
 	utilruntime.Must(builtin.AddToScheme(s))
 	utilruntime.Must(v1alpha1.AddToScheme(s))
+	utilruntime.Must(scheduling.AddToScheme(s))
 	return s
 }
 
-func newManager(o *Options) (manager.Manager, error) {
+func newManager(writes context.Context, o *Options) (manager.Manager, error) {
 	return manager.New(o.Kube, manager.Options{
 		Scheme:                        newScheme(),
 		LeaderElection:                o.Config.Applier.LeaderElect,
@@ -112,6 +120,10 @@ func newManager(o *Options) (manager.Manager, error) {
 		Metrics:    metricsserver.Options{BindAddress: "0"},
 		Cache:      cache.Options{DefaultTransform: cache.TransformStripManagedFields(), DefaultUnsafeDisableDeepCopy: new(true)},
 		Controller: ctrlconfig.Controller{SkipNameValidation: new(true)},
+		NewClient: func(cfg *rest.Config, options client.Options) (client.Client, error) {
+			c, err := client.NewWithWatch(cfg, options)
+			return finishing(writes, c), err
+		},
 	})
 }
 
@@ -130,6 +142,8 @@ func (a *Applier) Run(ctx context.Context) error {
 	journaling.Go(func() { a.stage.Journal.Run(recording) })
 	defer journaling.Wait()
 	defer stop()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(stopGrace, a.endWrites) })()
+	defer a.endWrites()
 	return a.stage.Manager.Start(ctx)
 }
 

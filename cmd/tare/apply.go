@@ -26,5 +26,6 @@ func newApply() *cobra.Command {
 			part, err := e.applierPart(ctx, s, c)
 			return []service.Part{part}, err
 		})
-	}, config.GroupServer, config.GroupKubernetes, config.GroupDatabase, config.GroupSizing, config.GroupApplier, config.GroupPower)
+	}, config.GroupServer, config.GroupKubernetes, config.GroupDatabase, config.GroupSizing, config.GroupApplier, config.GroupPower,
+		config.GroupQoS, config.GroupPlacement)
 }

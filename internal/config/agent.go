@@ -26,6 +26,7 @@ type Agent struct {
 	HTTPTimeoutSeconds float64
 	DVFS               DVFS
 	Pool               Pool
+	Suppression        Suppression
 }
 
 // Subsystem says how the CPUs or the GPUs are measured and capped.
@@ -75,8 +76,9 @@ func defaultAgent() Agent {
 		Mode: AgentDaemonSet, SysRoot: "/sys", StateDir: "/var/lib/tare-agent",
 		Interval: 20 * time.Second, SpecTimeout: 5 * time.Minute, HTTPTimeoutSeconds: 5,
 		CPU: Subsystem{ControlMode: "auto"}, GPU: Subsystem{ControlMode: "auto"},
-		DVFS: DVFS{Alpha: 0.3, HighMarginWatts: 10, LowMarginWatts: 15, StepPercent: 10, TripCount: 2, MinFreqKHz: 1_500_000, Cooldown: 20 * time.Second},
-		Pool: Pool{Selector: managed, Shards: 1, Shard: -1},
+		DVFS:        DVFS{Alpha: 0.3, HighMarginWatts: 10, LowMarginWatts: 15, StepPercent: 10, TripCount: 2, MinFreqKHz: 1_500_000, Cooldown: 20 * time.Second},
+		Pool:        Pool{Selector: managed, Shards: 1, Shard: -1},
+		Suppression: defaultSuppression(),
 	}
 }
 

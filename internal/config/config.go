@@ -25,6 +25,8 @@ type Config struct {
 	Sizing      Sizing
 	Applier     Applier
 	Power       Power
+	QoS         QoS
+	Placement   Placement
 	Agent       Agent
 	// HardwareCatalog is a file that extends the built-in one.
 	HardwareCatalog string
@@ -171,11 +173,13 @@ const day = 24 * time.Hour
 // Default returns the settings that hold when the user gives none.
 func Default() Config {
 	return Config{
-		Cluster: "default",
-		Power:   defaultPower(),
-		Agent:   defaultAgent(),
-		Listen:  "127.0.0.1:8080",
-		Log:     Log{Level: "info", Format: "text"},
+		Cluster:   "default",
+		Power:     defaultPower(),
+		QoS:       defaultQoS(),
+		Placement: defaultPlacement(),
+		Agent:     defaultAgent(),
+		Listen:    "127.0.0.1:8080",
+		Log:       Log{Level: "info", Format: "text"},
 		Prometheus: Prometheus{
 			ClusterLabels: []string{"cluster", "cluster_name", "cluster_id", "k8s_cluster", "k8s_cluster_name", "kubernetes_cluster"},
 			Timeout:       2 * time.Minute,

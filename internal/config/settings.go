@@ -26,6 +26,8 @@ const (
 	GroupSizing      Group = "Sizing"
 	GroupApplier     Group = "Applier"
 	GroupPower       Group = "Power"
+	GroupQoS         Group = "Time-based QoS"
+	GroupPlacement   Group = "Placement"
 	GroupHardware    Group = "Hardware"
 	GroupAgent       Group = "Agent"
 )
@@ -85,10 +87,12 @@ func (c *Config) sections() []section {
 		)},
 		{GroupApplier, c.Applier.settings()},
 		{GroupPower, c.Power.settings()},
+		{GroupQoS, c.QoS.settings()},
+		{GroupPlacement, c.Placement.settings()},
 		{GroupHardware, []setting{
 			{"hardwareCatalog", "hardware-catalog", text(&c.HardwareCatalog), "YAML file of CPU and GPU models, added to the built-in ones"},
 		}},
-		{GroupAgent, c.Agent.settings()},
+		{GroupAgent, append(c.Agent.settings(), c.Agent.Suppression.settings()...)},
 	}
 }
 
