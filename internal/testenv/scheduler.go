@@ -1,0 +1,50 @@
+package testenv
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/yaml"
+)
+
+// SharedFullCluster returns the full control plane that the package's tests share.
+var SharedFullCluster = sync.OnceValues(func() (*Kube, error) {
+	dir, err := sharedDir()
+	if err != nil {
+		return nil, err
+	}
+	k, err := StartFullCluster(context.Background(), dir)
+	if err != nil {
+		return nil, err
+	}
+	atExit(k.Stop)
+	return k, nil
+})
+
+// StartScheduler runs a further kube-scheduler from a KubeSchedulerConfiguration, to which it adds only the
+// kubeconfig. The scheduler's files go in dir. It ends with the cluster, or on stop. Pods wait for it to start.
+func (k *Kube) StartScheduler(dir string, configuration []byte) (stop func(), err error) {
+	var object unstructured.Unstructured
+	if err := yaml.Unmarshal(configuration, &object); err != nil {
+		return nil, fmt.Errorf("read the scheduler's configuration: %w", err)
+	}
+	if err := unstructured.SetNestedField(object.Object, k.Kubeconfig, "clientConnection", "kubeconfig"); err != nil {
+		return nil, err
+	}
+	if configuration, err = yaml.Marshal(&object); err != nil {
+		return nil, err
+	}
+	if err := os.WriteFile(filepath.Join(dir, "scheduler.yaml"), configuration, 0o600); err != nil {
+		return nil, err
+	}
+	s, err := startService(dir, "kube-scheduler", "--config=scheduler.yaml", "--secure-port=0")
+	if err != nil {
+		return nil, err
+	}
+	k.services = append(k.services, s)
+	return s.stop, nil
+}
