@@ -1,14 +1,36 @@
 package config
 
+import "time"
+
 // Extender configures the server that kube-scheduler calls. It is on if Listen is set.
 type Extender struct {
 	Listen string
+	// Advertise is where other replicas reach this one; empty to work it out.
+	Advertise string
+	Auth      string
+	CertDir   string
+	// BindTimeout is how long a reservation lasts if its pod is never bound.
+	BindTimeout time.Duration
 }
 
-func defaultExtender() Extender { return Extender{} }
+// The values of Extender.Auth.
+const (
+	ExtenderAuthAuto = "auto"
+	ExtenderAuthTLS  = "mutual-tls"
+	ExtenderAuthNone = "none"
+)
+
+// The scheduler waits up to 10 minutes for a pod's volumes, and binds after that.
+func defaultExtender() Extender {
+	return Extender{Auth: ExtenderAuthAuto, BindTimeout: 11 * time.Minute}
+}
 
 func (e *Extender) settings() []setting {
 	return []setting{
 		{"placement.extender.listen", "extender-listen", scalar(&e.Listen, "address", hostPort), "serve the scheduler extender on this address"},
+		{"placement.extender.advertise", "extender-advertise", scalar(&e.Advertise, "address", hostPort), "where other replicas reach the extender; else the address that leads to the API server"},
+		{"placement.extender.auth", "extender-auth", oneOf(&e.Auth, ExtenderAuthAuto, ExtenderAuthTLS, ExtenderAuthNone), "who may call the extender; auto is mutual TLS, except on loopback with no certificate folder"},
+		{"placement.extender.certDir", "extender-cert-dir", text(&e.CertDir), "folder with the extender's tls.crt, tls.key and ca.crt; else Tare makes and renews its own"},
+		{"placement.extender.bindTimeout", "extender-bind-timeout", duration(&e.BindTimeout, time.Second, 0), "how long a place in a unit is held for a pod that is not bound"},
 	}
 }

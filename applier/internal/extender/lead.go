@@ -1,0 +1,162 @@
+package extender
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+const (
+	tidyEvery = 500 * time.Millisecond
+	// apiTimeout keeps a write within the scheduler's 5 s.
+	apiTimeout = 3 * time.Second
+	// takeOverTimeout allows for listing the pods of a large cluster.
+	takeOverTimeout = 2 * time.Minute
+	// cacheLag is how long the informer may lack a pod before the API server is asked whether it exists.
+	cacheLag = 2 * time.Second
+)
+
+// lead keeps the ledger while this replica holds the Lease.
+func (e *extender) lead(ctx context.Context) error {
+	defer e.leading.Store(false)
+	e.repeat(ctx, tidyEvery, "keep its reservations", func(ctx context.Context) error {
+		switch {
+		case !e.synced.Load():
+			return nil
+		case !e.leading.Load():
+			return e.takeOver(ctx)
+		}
+		return e.tidy(ctx)
+	})
+	return nil
+}
+
+// takeOver makes the counts complete, however stale the cache. Once the ledger is claimed, each pod that an
+// earlier leader passed is either in it, or is bound in a list made afterwards. Both count as reserved until the cache shows them bound.
+func (e *extender) takeOver(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, takeOverTimeout)
+	defer cancel()
+	reserved, err := e.claim(ctx)
+	if err != nil {
+		return err
+	}
+	namespaces := map[string]bool{}
+	for _, r := range reserved {
+		namespaces[r.Namespace] = true
+	}
+	e.index.RLock()
+	for namespace := range e.index.books {
+		namespaces[namespace] = true
+	}
+	e.index.RUnlock()
+	for namespace := range namespaces {
+		if err := e.eachPod(ctx, namespace, func(pod *corev1.Pod) { e.adopt(pod, reserved) }); err != nil {
+			return fmt.Errorf("list the pods of namespace %s: %w", namespace, err)
+		}
+	}
+	e.leading.Store(true)
+	e.log.Info("the extender leads", "address", e.ledger.self, "reservations", len(e.index.reservations()))
+	return nil
+}
+
+func (e *extender) claim(ctx context.Context) (map[types.UID]reservation, error) {
+	e.deciding.Lock()
+	defer e.deciding.Unlock()
+	ctx, cancel := context.WithTimeout(ctx, apiTimeout)
+	defer cancel()
+	reserved, mangled, err := e.ledger.claim(ctx, e.index.reservations())
+	if mangled != nil {
+		e.log.Warn("the extender's stored reservations are unreadable, and are dropped", "error", mangled)
+	}
+	return reserved, err
+}
+
+func (e *extender) adopt(pod *corev1.Pod, reserved map[types.UID]reservation) {
+	r, held := reserved[pod.UID]
+	switch {
+	case pod.Spec.NodeName != "" && (held || e.index.governed(pod)):
+		e.index.setReservation(pod, e.reservation(pod, pod.Spec.NodeName))
+	case held:
+		e.index.setReservation(pod, r)
+	case pod.Spec.NodeName == "" && e.index.governed(pod):
+		// The last leader may have refused it, for a reason that has passed.
+		e.waiting.add(pod, reasonUnavailable, "")
+	}
+}
+
+func (e *extender) reservation(pod *corev1.Pod, node string) reservation {
+	return reservation{Namespace: pod.Namespace, Pod: pod.Name, Node: node, At: e.clock.Now().Unix()}
+}
+
+func (e *extender) eachPod(ctx context.Context, namespace string, visit func(*corev1.Pod)) error {
+	for next := ""; ; {
+		var page corev1.PodList
+		if err := e.direct.List(ctx, &page, client.InNamespace(namespace), client.Limit(500), client.Continue(next)); err != nil {
+			return err
+		}
+		for i := range page.Items {
+			visit(&page.Items[i])
+		}
+		if next = page.Continue; next == "" {
+			return nil
+		}
+	}
+}
+
+// tidy ends the reservations that no event will, and stores the rest.
+func (e *extender) tidy(ctx context.Context) (err error) {
+	for uid, r := range e.index.reservations() {
+		err = errors.Join(err, e.review(ctx, uid, r))
+	}
+	e.deciding.Lock()
+	defer e.deciding.Unlock()
+	if maps.Equal(e.index.reservations(), e.ledger.stored) {
+		return err
+	}
+	return errors.Join(err, e.store(ctx))
+}
+
+// review asks the API server, as the cache may lack the very binding that was waited for.
+func (e *extender) review(ctx context.Context, uid types.UID, r reservation) error {
+	e.index.RLock()
+	o := e.index.pods[uid]
+	e.index.RUnlock()
+	age := e.clock.Since(time.Unix(r.At, 0))
+	expired := age > e.config.Placement.Extender.BindTimeout
+	if o == nil || !expired && (o.cached || age < cacheLag) {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, apiTimeout)
+	defer cancel()
+	pod := corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: r.Namespace, Name: r.Pod}}
+	if err := e.direct.Get(ctx, client.ObjectKeyFromObject(&pod), &pod); client.IgnoreNotFound(err) != nil {
+		return err
+	}
+	e.deciding.Lock()
+	defer e.deciding.Unlock()
+	renewed := e.index.reservations()[uid] != r
+	if !renewed && (pod.UID != uid || expired && pod.Spec.NodeName == "") {
+		e.index.dropReservation(uid)
+		e.metrics.abandoned.Inc()
+	}
+	return nil
+}
+
+// store needs deciding to be held. If someone else has written, this replica takes over afresh.
+func (e *extender) store(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), apiTimeout)
+	defer cancel()
+	err := e.ledger.write(ctx, e.index.reservations())
+	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
+		e.leading.Store(false)
+	}
+	return err
+}

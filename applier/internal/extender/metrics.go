@@ -1,0 +1,43 @@
+package extender
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+)
+
+type metrics struct {
+	requests     *prometheus.HistogramVec
+	refusals     *prometheus.CounterVec
+	abandoned    prometheus.Counter
+	callerExpiry prometheus.Gauge
+}
+
+func newMetrics(registry prometheus.Registerer, e *extender) metrics {
+	const prefix = "tare_applier_extender_"
+	f := promauto.With(registry)
+	gauge := func(name, help string, value func() int) {
+		f.NewGaugeFunc(prometheus.GaugeOpts{Name: prefix + name, Help: help}, func() float64 { return float64(value()) })
+	}
+	gauge("reservations", "Places held for pods that are not bound yet.", func() int { return len(e.index.reservations()) })
+	gauge("waiting_pods", "Pods that this replica has refused every node.", func() int { return len(e.waiting.all()) })
+	gauge("leading", "1 on the replica that grants reservations.", func() int {
+		if e.leading.Load() {
+			return 1
+		}
+		return 0
+	})
+	return metrics{
+		requests: f.NewHistogramVec(prometheus.HistogramOpts{
+			Name: prefix + "request_seconds", Help: "Time to answer the scheduler.", Buckets: prometheus.ExponentialBuckets(0.001, 4, 7),
+		}, []string{"verb", "code"}),
+		refusals: f.NewCounterVec(prometheus.CounterOpts{
+			Name: prefix + "refusals_total", Help: "Filter calls that passed no node.",
+		}, []string{"reason"}),
+		abandoned: f.NewCounter(prometheus.CounterOpts{
+			Name: prefix + "abandoned_reservations_total", Help: "Reservations that timed out, or whose pod did not exist.",
+		}),
+		callerExpiry: f.NewGauge(prometheus.GaugeOpts{
+			Name: prefix + "peer_certificate_expiry_timestamp_seconds", Help: "When the certificate of the latest peer expires; 0 before the first.",
+		}),
+	}
+}

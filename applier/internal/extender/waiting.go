@@ -1,0 +1,128 @@
+package extender
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"strings"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+const (
+	// keyRetry is set on a pod and removed at once. The scheduler retries a pod that has changed.
+	keyRetry  = "tare.sh/retry"
+	wakeEvery = time.Second
+	// mostWoken bounds the writes of one round.
+	mostWoken = 25
+)
+
+// waiting is the pods that this replica has refused. The scheduler retries them after its own events, or 5 minutes,
+// and knows nothing of a policy's change, a reservation's end or a new leader.
+type waiting struct {
+	mu   sync.Mutex
+	pods map[types.UID]*waiter
+}
+
+type waiter struct {
+	pod     *corev1.Pod
+	reason  reason
+	outlook string
+}
+
+func (w *waiting) add(pod *corev1.Pod, why reason, outlook string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.pods == nil {
+		w.pods = map[types.UID]*waiter{}
+	}
+	w.pods[pod.UID] = &waiter{pod: pod, reason: why, outlook: outlook}
+}
+
+func (w *waiting) remove(uid types.UID) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	delete(w.pods, uid)
+}
+
+// done leaves a pod that has been refused again meanwhile.
+func (w *waiting) done(old *waiter) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.pods[old.pod.UID] == old {
+		delete(w.pods, old.pod.UID)
+	}
+}
+
+func (w *waiting) all() map[types.UID]*waiter {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return maps.Clone(w.pods)
+}
+
+// outlook sums up all that a refusal depends on and that the scheduler doesn't see. The index must be locked.
+func (e *extender) outlook(q *query) string {
+	var text strings.Builder
+	if q.fullPower {
+		fmt.Fprintln(&text, e.index.promotions)
+	}
+	if !q.governed {
+		return text.String()
+	}
+	for _, b := range e.index.governing(q.pod) {
+		text.WriteString(b.revision)
+		counts := b.occupancy.Around(q.pod)
+		for rank := range b.Units {
+			fmt.Fprintln(&text, b.Admits(rank, counts))
+		}
+	}
+	return text.String()
+}
+
+// wake has the scheduler retry the pods whose outlook has changed.
+func (e *extender) wake(ctx context.Context) error {
+	e.repeat(ctx, wakeEvery, "have waiting pods retried", func(ctx context.Context) (err error) {
+		woken := 0
+		for uid, w := range e.waiting.all() {
+			q := &query{pod: w.pod}
+			e.classify(ctx, q)
+			e.index.RLock()
+			o, changed := e.index.pods[uid], e.outlook(q) != w.outlook
+			e.index.RUnlock()
+			switch {
+			case o != nil && o.node != "":
+				e.waiting.done(w)
+			// The patch also tells whether a pod that the cache lacks is gone.
+			case woken < mostWoken && (changed || o == nil || w.reason == reasonUnavailable):
+				woken++
+				if failure := e.touch(ctx, w.pod); failure != nil {
+					err = errors.Join(err, failure)
+				} else {
+					e.waiting.done(w)
+				}
+			}
+		}
+		return err
+	})
+	return nil
+}
+
+func (e *extender) touch(ctx context.Context, pod *corev1.Pod) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), apiTimeout)
+	defer cancel()
+	for _, value := range []string{`"true"`, "null"} {
+		patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%s}}}`, keyRetry, value)
+		if err := e.direct.Patch(ctx, pod.DeepCopy(), client.RawPatch(types.MergePatchType, patch)); apierrors.IsNotFound(err) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
