@@ -18,6 +18,24 @@ spec:
     - jsonPath: .spec.strategy
       name: Strategy
       type: string
+    - jsonPath: .status.summary
+      name: Units
+      type: string
+    - jsonPath: .status.pods
+      name: Pods
+      type: integer
+    - jsonPath: .status.outside
+      name: Outside
+      type: integer
+    - jsonPath: .status.overLimit
+      name: Over
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="Valid")].status
+      name: Valid
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Conflicting")].status
+      name: Conflicting
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -51,7 +69,10 @@ spec:
                 description: MatchLabelKeys makes a pod count only those that share
                   its values of these labels, such as pod-template-hash.
                 items:
+                  maxLength: 317
+                  pattern: ^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
                   type: string
+                maxItems: 8
                 type: array
               matchPolicy:
                 description: MatchPolicy says which of the selected pods count toward
@@ -109,6 +130,18 @@ spec:
                     type: object
                 type: object
                 x-kubernetes-map-type: atomic
+                x-kubernetes-validations:
+                - message: at most 16 matchExpressions
+                  rule: '!has(self.matchExpressions) || size(self.matchExpressions)
+                    <= 16'
+                - message: at most 16 matchLabels
+                  rule: '!has(self.matchLabels) || size(self.matchLabels) <= 16'
+                - message: an operator is In or NotIn, with values, or Exists or DoesNotExist,
+                    without
+                  rule: '!has(self.matchExpressions) || [0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15].all(i,
+                    i >= size(self.matchExpressions) || self.matchExpressions[i].operator
+                    in (has(self.matchExpressions[i].values) && size(self.matchExpressions[i].values)
+                    > 0 ? [''In'', ''NotIn''] : [''Exists'', ''DoesNotExist'']))'
               strategy:
                 default: prefer
                 description: Strategy is "required" to keep pods off nodes in no unit,
@@ -131,6 +164,8 @@ spec:
                       type: integer
                     name:
                       description: Name is shown in the status and in refusals.
+                      maxLength: 63
+                      pattern: ^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
                       type: string
                     nodeSelector:
                       description: NodeSelector picks the unit's nodes. An empty one
@@ -179,6 +214,19 @@ spec:
                           type: object
                       type: object
                       x-kubernetes-map-type: atomic
+                      x-kubernetes-validations:
+                      - message: at most 16 matchExpressions
+                        rule: '!has(self.matchExpressions) || size(self.matchExpressions)
+                          <= 16'
+                      - message: at most 16 matchLabels
+                        rule: '!has(self.matchLabels) || size(self.matchLabels) <=
+                          16'
+                      - message: an operator is In or NotIn, with values, or Exists
+                          or DoesNotExist, without
+                        rule: '!has(self.matchExpressions) || [0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15].all(i,
+                          i >= size(self.matchExpressions) || self.matchExpressions[i].operator
+                          in (has(self.matchExpressions[i].values) && size(self.matchExpressions[i].values)
+                          > 0 ? [''In'', ''NotIn''] : [''Exists'', ''DoesNotExist'']))'
                     priority:
                       description: Priority is 0 if not set. Higher goes first.
                       format: int32
@@ -187,13 +235,20 @@ spec:
                   required:
                   - nodeSelector
                   type: object
+                maxItems: 64
+                minItems: 1
                 type: array
+                x-kubernetes-validations:
+                - message: unit names must be unique
+                  rule: self.all(a, !has(a.name) || self.exists_one(b, has(b.name)
+                    && b.name == a.name))
             required:
             - podSelector
             - units
             type: object
           status:
-            description: ResourcePolicyStatus says where the pods are.
+            description: ResourcePolicyStatus says where the pods are. It counts those
+              that are bound and take a place.
             properties:
               conditions:
                 items:
@@ -254,6 +309,50 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              observedGeneration:
+                description: ObservedGeneration is that of the spec that the rest
+                  describes.
+                format: int64
+                type: integer
+              outside:
+                description: Outside counts the pods on nodes in no unit.
+                format: int32
+                type: integer
+              overLimit:
+                description: OverLimit counts the pods by which units exceed their
+                  maxCount.
+                format: int32
+                type: integer
+              pods:
+                description: Pods is the sum over all units, plus Outside.
+                format: int32
+                type: integer
+              summary:
+                description: Summary has the pods in each unit, for people to read.
+                type: string
+              units:
+                description: Units are in the order of the spec.
+                items:
+                  description: UnitStatus counts a unit's pods, over all groups of
+                    matchLabelKeys.
+                  properties:
+                    name:
+                      description: Name is "units[i]" for a unit without one.
+                      type: string
+                    overLimit:
+                      description: OverLimit is the part of Pods that exceeds maxCount
+                        in its group.
+                      format: int32
+                      type: integer
+                    pods:
+                      format: int32
+                      type: integer
+                  required:
+                  - name
+                  - overLimit
+                  - pods
+                  type: object
+                type: array
             type: object
         required:
         - spec

@@ -33,6 +33,20 @@ const (
 	KeyIncidents = "tare.sh/incidents"
 	// KeyResizeState is the resizer's memory of the pod's last step and last refusal.
 	KeyResizeState = "tare.sh/resize-state"
+	// KeyOriginalQoSLevel keeps the pod's own KeyQoSLevel during a window; it is empty if there was none.
+	KeyOriginalQoSLevel = "volcano.sh/original-qos-level"
+	// KeyQoSPolicy records the policy in force and the level that was written for it.
+	KeyQoSPolicy = "tare.sh/qos-policy"
+)
+
+// Pod annotations that placement writes.
+const (
+	// KeyDeletionCost repeats the deletion cost that Tare set. Any other cost is the user's.
+	KeyDeletionCost = "tare.sh/deletion-cost"
+	// KeyMisplaced holds the Code under which a pod was reported as being on the wrong node.
+	KeyMisplaced = "tare.sh/misplaced"
+	// KeyAdmittedPlacement lists what the webhook added to a pod's scheduling.
+	KeyAdmittedPlacement = "tare.sh/admitted-placement"
 )
 
 // LoadTaint is the key of the NoSchedule taint on an overloaded node. Its prefix

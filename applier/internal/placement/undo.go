@@ -1,0 +1,57 @@
+package placement
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tare-k8s/tare/applier/internal/journal"
+	"github.com/tare-k8s/tare/internal/kube"
+	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/placement"
+)
+
+// Undo takes Tare's deletion costs off the pods of a namespace, or of all if it is empty, and
+// returns an action for each. A failure on one pod doesn't stop the rest.
+func Undo(ctx context.Context, c client.Client, namespace string, dryRun bool) (actions []model.Action, err error) {
+	var pods corev1.PodList
+	if err := c.List(ctx, &pods, client.InNamespace(namespace)); err != nil {
+		return nil, fmt.Errorf("list pods, to remove deletion costs: %w", err)
+	}
+	if dryRun {
+		c = client.NewDryRunClient(c)
+	}
+	for i := range pods.Items {
+		pod := &pods.Items[i]
+		if active(pod) && metav1.HasAnnotation(pod.ObjectMeta, model.KeyAdmittedPlacement) {
+			why := model.Note{Code: model.CodeNeedsRestart, Text: "the node affinity or scheduler that the webhook added can't be taken off a live pod"}
+			actions = append(actions, journal.About(new(kube.Pod(pod, nil, nil)), "", typePlacement, model.OutcomeSkipped, why))
+		}
+		if !marked(pod) {
+			continue
+		}
+		failure := retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+			var current corev1.Pod
+			if err := c.Get(ctx, client.ObjectKeyFromObject(pod), &current); err != nil {
+				return err
+			}
+			pod = &current
+			return annotate(ctx, c, pod, annotationsFor(pod, verdict{}))
+		})
+		subject := new(kube.Pod(pod, nil, nil))
+		if client.IgnoreNotFound(failure) != nil {
+			actions = append(actions, journal.About(subject, "", typeCost, model.OutcomeFailed, model.Note{Code: model.CodeAPIError, Text: failure.Error()}))
+			err = errors.Join(err, fmt.Errorf("remove the deletion cost of pod %s/%s: %w", pod.Namespace, pod.Name, failure))
+		} else if before := costValues(pod.Annotations); before != nil && !placement.UserSetCost(pod) {
+			a := journal.About(subject, "", typeCost, model.OutcomeApplied, model.Note{Code: model.CodeOK, Text: "the deletion cost is removed"})
+			a.Before, a.Regarding = before, model.Object{}
+			actions = append(actions, a)
+		}
+	}
+	return actions, err
+}
