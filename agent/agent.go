@@ -1,5 +1,5 @@
-// Package agent is the node daemon: it publishes a node's hardware, holds the node
-// to the caps in its NodeTwin, and gives the power back when nothing asks for a cap.
+// Package agent is the node daemon: it publishes a node's hardware, holds the node to the caps
+// in its NodeTwin, and suppresses pods below QoS level 0. What nothing asks for any more, it undoes.
 package agent
 
 import (
@@ -48,6 +48,8 @@ type Agent struct {
 	http    *http.Client
 	metrics *metrics
 	nodes   map[string]*node
+	// suppression is nil in a pool.
+	suppression *suppression
 	// lastRead is when the twins were last read, or else when the agent started.
 	lastRead time.Time
 	unready  atomic.Pointer[error]
@@ -78,12 +80,18 @@ func New(opts Options) (*Agent, error) {
 	}
 	if opts.Config.Mode != config.AgentPool {
 		a.nodes[opts.Config.Node] = a.newNode(opts.Config.Node)
+		a.suppression, err = newSuppression(opts)
 	}
-	return a, nil
+	return a, err
 }
 
-// Ready says why the twins can't be read.
-func (a *Agent) Ready(context.Context) error { return *a.unready.Load() }
+// Ready says why the twins can't be read, or pods can't be suppressed.
+func (a *Agent) Ready(context.Context) error {
+	if a.suppression == nil {
+		return *a.unready.Load()
+	}
+	return errors.Join(*a.unready.Load(), *a.suppression.unready.Load())
+}
 
 // Run enforces until ctx ends, and then restores every limit.
 func (a *Agent) Run(ctx context.Context) error {
@@ -91,6 +99,9 @@ func (a *Agent) Run(ctx context.Context) error {
 	var watcher sync.WaitGroup
 	defer watcher.Wait()
 	watcher.Go(func() { a.cluster.watchTwins(ctx, a.opts.Log, changed) })
+	if a.suppression != nil {
+		watcher.Go(func() { a.suppression.run(ctx) })
+	}
 	ticker := a.opts.Clock.NewTicker(a.opts.Config.Interval)
 	defer ticker.Stop()
 
@@ -118,8 +129,9 @@ func (a *Agent) pass(ctx context.Context, periodic bool) {
 	if ctx.Err() != nil {
 		return
 	}
-	a.unready.Store(&err)
-	a.trouble.note(ctx, "twins were not read", err)
+	fault := a.cluster.fault(err)
+	a.unready.Store(&fault)
+	a.trouble.note(ctx, "twins were not read", fault)
 	// Without their CRD there are no twins, which is as sure as an empty list.
 	known := err == nil || errors.Is(err, errNoCRD)
 	if known {
@@ -158,7 +170,7 @@ func (a *Agent) stop(ctx context.Context) {
 	defer cancel()
 	// All the limits come first, since the API server may be slow or gone.
 	a.each(func(n *node) { n.release(ctx, "the agent has stopped") })
-	if a.Ready(ctx) == nil {
+	if *a.unready.Load() == nil {
 		a.each(func(n *node) { n.report(ctx) })
 	}
 	a.http.CloseIdleConnections()

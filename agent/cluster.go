@@ -35,6 +35,8 @@ type cluster struct {
 	// own narrows twins and hardware to the agent's node; it is empty in a pool.
 	own   []client.ListOption
 	retry time.Duration
+	// crdsOptional is true for an agent that has other work than power.
+	crdsOptional bool
 }
 
 func newCluster(kube *rest.Config, cfg config.Agent) (*cluster, error) {
@@ -49,7 +51,7 @@ func newCluster(kube *rest.Config, cfg config.Agent) (*cluster, error) {
 	mapper.Add(v1alpha1.GroupVersion.WithKind("NodeHardware"), meta.RESTScopeRoot)
 	options := client.Options{Scheme: scheme, Mapper: mapper}
 
-	c := &cluster{retry: cfg.Interval}
+	c := &cluster{retry: cfg.Interval, crdsOptional: cfg.Suppression.Enabled}
 	if cfg.Mode != config.AgentPool {
 		c.own = []client.ListOption{client.MatchingFields{v1alpha1.NodeNameField: cfg.Node}}
 	}
@@ -61,6 +63,14 @@ func newCluster(kube *rest.Config, cfg config.Agent) (*cluster, error) {
 	}
 	c.watcher, err = client.NewWithWatch(kube, options)
 	return c, err
+}
+
+// fault is the error of a request for twins, unless that only says that optional CRDs are missing.
+func (c *cluster) fault(err error) error {
+	if c.crdsOptional && (errors.Is(err, errNoCRD) || apierrors.IsNotFound(err)) {
+		return nil
+	}
+	return err
 }
 
 // twins maps nodes to their twins. Of several for one node, the oldest counts.
@@ -88,7 +98,7 @@ func (c *cluster) watchTwins(ctx context.Context, log *slog.Logger, changed chan
 	trouble := complaints{log: log}
 	wait.NonSlidingUntilWithContext(ctx, func(ctx context.Context) {
 		w, err := c.watcher.Watch(ctx, &v1alpha1.NodeTwinList{}, c.own...)
-		if trouble.note(ctx, "twins are not watched, so changes wait for the next interval", err); err != nil {
+		if trouble.note(ctx, "twins are not watched, so changes wait for the next interval", c.fault(err)); err != nil {
 			return
 		}
 		defer w.Stop()

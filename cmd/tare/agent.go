@@ -18,7 +18,7 @@ import (
 )
 
 func newAgent() *cobra.Command {
-	cmd := &cobra.Command{Use: "agent", Short: "Publish this node's hardware, and hold it to the power caps of its NodeTwin"}
+	cmd := &cobra.Command{Use: "agent", Short: "Publish this node's hardware, hold it to its power caps, and suppress pods below QoS level 0"}
 	cmd.AddCommand(newInspect())
 	return command(cmd, func(ctx context.Context, e *env) error {
 		opts, err := e.agentOptions()
@@ -26,6 +26,9 @@ func newAgent() *cobra.Command {
 			return err
 		}
 		if opts.Config, err = opts.Config.Resolved(hostname()); err != nil {
+			return misuse{err}
+		}
+		if err := opts.Config.Suppression.Check(opts.Config.Mode); err != nil {
 			return misuse{err}
 		}
 		c, err := e.cluster()

@@ -1,14 +1,45 @@
 package config
 
+import (
+	"errors"
+	"fmt"
+	"time"
+)
+
 // Suppression configures how the agent holds back pods below QoS level 0.
 type Suppression struct {
 	Enabled bool
+	// HighPercent and LowPercent are shares of the node's CPUs.
+	HighPercent, LowPercent int
+	Interval, ReleaseAfter  time.Duration
+	MinMillicores           int
+	// CgroupRoot is the kubelet's setting of that name.
+	CgroupRoot string
 }
 
-func defaultSuppression() Suppression { return Suppression{} }
+func defaultSuppression() Suppression {
+	return Suppression{HighPercent: 80, LowPercent: 60, Interval: 2 * time.Second, ReleaseAfter: time.Minute, MinMillicores: 50, CgroupRoot: "/"}
+}
 
 func (s *Suppression) settings() []setting {
 	return []setting{
 		{"agent.suppression.enabled", "suppress", boolean(&s.Enabled), "hold back the CPU of pods below QoS level 0 while the node is busy"},
+		{"agent.suppression.highPercent", "suppress-high-percent", percent(&s.HighPercent), "node CPU above which that begins; those pods share what the rest leaves of it"},
+		{"agent.suppression.lowPercent", "suppress-low-percent", percent(&s.LowPercent), "node CPU below which they are released"},
+		{"agent.suppression.releaseAfter", "suppress-release-after", duration(&s.ReleaseAfter, 0, 0), "how long it must stay below that"},
+		{"agent.suppression.interval", "suppress-interval", duration(&s.Interval, 200*time.Millisecond, time.Minute), "how often node CPU is measured and the quotas follow"},
+		{"agent.suppression.minMillicores", "suppress-min-millicores", count(&s.MinMillicores), "least quota of a suppressed pod; the kernel's own least is 10"},
+		{"agent.suppression.kubeletCgroupRoot", "kubelet-cgroup-root", text(&s.CgroupRoot), "the kubelet's cgroupRoot, such as /kubelet on kind"},
 	}
+}
+
+// Check tells whether the settings make sense together, for an agent in that mode.
+func (s Suppression) Check(mode string) error {
+	switch {
+	case s.LowPercent >= s.HighPercent:
+		return fmt.Errorf("--suppress-low-percent is %d, which is not below --suppress-high-percent, %d", s.LowPercent, s.HighPercent)
+	case s.Enabled && mode == AgentPool:
+		return errors.New("--suppress needs the node's own cgroups, which a pool doesn't have: use --agent-mode daemonset")
+	}
+	return nil
 }

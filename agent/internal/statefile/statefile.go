@@ -1,0 +1,65 @@
+// Package statefile keeps a map on disk, so that what the agent
+// changed can be put back however the agent or the machine stops.
+package statefile
+
+import (
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// Load takes a missing file for an empty map.
+func Load[V any](path string) (map[string]V, error) {
+	var entries map[string]V
+	data, err := os.ReadFile(path)
+	if err == nil {
+		err = json.Unmarshal(data, &entries)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	if entries == nil {
+		entries = map[string]V{}
+	}
+	return entries, nil
+}
+
+// Store leaves the old file or the new one, whole, wherever it is cut off. With no entries it leaves none.
+func Store[V any](path string, entries map[string]V) error {
+	dir := filepath.Dir(path)
+	if len(entries) == 0 {
+		if err := os.Remove(path); err != nil {
+			return err
+		}
+		return syncDir(dir)
+	}
+	data, err := json.MarshalIndent(entries, "", "  ")
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	if err := os.Rename(file.Name(), path); err != nil {
+		return err
+	}
+	return syncDir(dir)
+}
+
+func syncDir(path string) error {
+	dir, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}
