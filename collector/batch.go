@@ -99,7 +99,7 @@ func gaps(b *model.Batch) []model.Span {
 }
 
 // constrain marks the minutes after since of pods that Tare may be holding back.
-// The inventory shows only the present, so it says nothing of earlier ones.
+// The inventory shows only the present, so earlier ones keep the marks that the agent's metric gave them.
 func constrain(b *model.Batch, inv *model.Inventory, since time.Time) {
 	capped, held := map[string]bool{}, map[inventory.Key]bool{}
 	for i := range inv.Nodes {
@@ -115,7 +115,9 @@ func constrain(b *model.Batch, inv *model.Inventory, since time.Time) {
 			continue
 		}
 		for i := range s.Samples {
-			s.Samples[i].Constrained = !s.Samples[i].Empty() && b.Span.Minute(i).After(since)
+			if !s.Samples[i].Empty() && b.Span.Minute(i).After(since) {
+				s.Samples[i].Constrained = true
+			}
 		}
 	}
 }

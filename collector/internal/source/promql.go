@@ -84,6 +84,13 @@ var (
 	anyUsage    = query{metrics: inUse.metrics, match: realContainer, by: []string{}}
 )
 
+// suppressed has the minutes whose CPU rate takes in a time when the agent held the pod back.
+var suppressed = query{
+	metrics: list("tare_agent_suppressed_pod_limit_cores"),
+	form:    "max_over_time($m[$rate]) or max_over_time($m[1m])",
+	by:      list("namespace", "pod"),
+}
+
 // Start-ups, from cAdvisor. A container that starts gets a new series, or resets its
 // counter where the labels that tell its runs apart were dropped.
 const (

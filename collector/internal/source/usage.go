@@ -34,9 +34,10 @@ func (s *Source) Usage(ctx context.Context, span model.Span, chunk time.Duration
 			}
 		}
 	}
+	var held prom.Matrix
 	for from := span.From; from.Before(span.To); from = from.Add(chunk) {
 		part := model.Span{From: from, To: from.Add(min(chunk, span.To.Sub(from)))}
-		results, err := s.measureAll(ctx, part, cpuUsage, memoryUsage, cpuPressure)
+		results, err := s.measureAll(ctx, part, cpuUsage, memoryUsage, cpuPressure, suppressed)
 		if err != nil {
 			return nil, err
 		}
@@ -47,7 +48,9 @@ func (s *Source) Usage(ctx context.Context, span model.Span, chunk time.Duration
 				m.Pressure = max(m.Pressure, int32(math.Round(min(v, 1)*model.FullPressure)))
 			}
 		})
+		held = append(held, results[3]...)
 	}
+	markSuppressed(all, held, span)
 
 	var out []model.Series
 	for _, key := range slices.SortedFunc(maps.Keys(all), compareKeys) {
@@ -56,6 +59,17 @@ func (s *Source) Usage(ctx context.Context, span model.Span, chunk time.Duration
 		}
 	}
 	return out, nil
+}
+
+func markSuppressed(all map[model.SeriesKey][]model.Sample, held prom.Matrix, span model.Span) {
+	pods := timelines(held, span, func(series *prom.SampleStream) (model.SeriesKey, bool) {
+		return model.SeriesKey{Namespace: label(series, "namespace"), Pod: label(series, "pod")}, true
+	})
+	for key, samples := range all {
+		for i, limit := range pods[model.SeriesKey{Namespace: key.Namespace, Pod: key.Pod}] {
+			samples[i].Constrained = limit != absent && !samples[i].Empty()
+		}
+	}
 }
 
 func (s *Source) measureAll(ctx context.Context, span model.Span, queries ...query) ([]prom.Matrix, error) {
