@@ -71,9 +71,7 @@ func TestAuthentication(t *testing.T) {
 			c.set(&r.Prometheus)
 			equal(t, "watermark", r.once(t).mark, end)
 
-			closed := httptest.NewServer(nil)
-			closed.Close()
-			addresses := []string{closed.URL}
+			addresses := []string{testenv.ClosedURL(t)}
 			for _, status := range []int{200, 401, 500} {
 				addresses = append(addresses, proxy(t, backend, func(w http.ResponseWriter, r *http.Request, _ url.Values) bool {
 					user, password, _ := r.BasicAuth()

@@ -3,7 +3,6 @@ package collector_test
 import (
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"net/url"
 	"strconv"
 	"strings"
@@ -105,13 +104,12 @@ func TestRunReturnsAMistakeOfTheFirstPass(t *testing.T) {
 			h.gauge("kube_namespace_created", "namespace=kube-system env=y region=1", 1000),
 			h.gauge("kube_namespace_created", "namespace=kube-system env=y region=2", 2000),
 		})
-	closed := httptest.NewServer(nil)
-	closed.Close()
+	closed := testenv.ClosedURL(t)
 	always := func(status int, body string) string {
 		return proxy(t, p.URL, func(w http.ResponseWriter, _ *http.Request, _ url.Values) bool { return answer(w, status, body) })
 	}
 	for name, c := range map[string]struct{ url, selector, want string }{
-		"unreachable":      {closed.URL, "", "cannot reach Prometheus at " + closed.URL},
+		"unreachable":      {closed, "", "cannot reach Prometheus at " + closed},
 		"unauthorised":     {always(401, ""), "", "refused access (401 Unauthorized)"},
 		"wrong prefix":     {p.URL + "/wrong", "", "no Prometheus query API"},
 		"a web page":       {always(200, "<html>"), "", "no Prometheus query API"},

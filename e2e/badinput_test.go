@@ -19,9 +19,7 @@ func TestBadInputGetsOneClearMessage(t *testing.T) {
 		http.Error(w, "who are you", http.StatusUnauthorized)
 	}))
 	defer locked.Close()
-	closed := httptest.NewServer(nil)
-	closed.Close()
-	empty, database := testenv.Prometheus(t).URL, testenv.Database(t)
+	empty, database, closed := testenv.Prometheus(t).URL, testenv.Database(t), testenv.ClosedURL(t)
 	testenv.Tare(t, "migrate", "--database-url", database)
 	file := filepath.Join(t.TempDir(), "tare.yaml")
 	if err := os.WriteFile(file, []byte("sizing:\n  modus: apply\n"), 0o600); err != nil {
@@ -33,12 +31,12 @@ func TestBadInputGetsOneClearMessage(t *testing.T) {
 		exit int
 		want string
 	}{
-		"unreachable Prometheus":  {[]string{"scan", "--prometheus-url", withPassword(closed.URL)}, 1, "connection refused"},
+		"unreachable Prometheus":  {[]string{"scan", "--prometheus-url", withPassword(closed)}, 1, "connection refused"},
 		"unauthorised Prometheus": {[]string{"scan", "--prometheus-url", locked.URL, "--prometheus-bearer-token", secret}, 1, "401"},
 		"empty Prometheus":        {[]string{"scan", "--prometheus-url", empty}, 1, "no container_cpu_usage_seconds_total"},
 		"no Prometheus":           {[]string{"scan"}, 2, "--prometheus-url"},
 		"malformed database URL":  {[]string{"migrate", "--database-url", "postgres://me:" + secret + "@127.0.0.1:port/db"}, 2, "database URL"},
-		"unreachable database":    {[]string{"migrate", "--database-url", withPassword(strings.Replace(closed.URL, "http", "postgres", 1))}, 1, "refused"},
+		"unreachable database":    {[]string{"migrate", "--database-url", withPassword(strings.Replace(closed, "http", "postgres", 1))}, 1, "refused"},
 		"nothing collected":       {[]string{"recommend", "--once", "--database-url", database}, 1, "no usage has been collected"},
 		"bad cron expression":     {[]string{"recommend", "--database-url", database, "--schedule", "every minute"}, 2, "is not a cron expression"},
 		"unknown config key":      {[]string{"scan", "--config", file}, 2, `unknown key "sizing.modus"`},

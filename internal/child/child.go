@@ -72,6 +72,7 @@ func (p *Process) Stop(grace time.Duration) error {
 }
 
 // FreePort returns the preferred loopback port if it is free, else any free one.
+// For the next minute, Linux gives that one only to a server that asks for it by number.
 func FreePort(preferred int) (int, error) {
 	l, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: preferred})
 	if err != nil && preferred != 0 {
@@ -80,7 +81,23 @@ func FreePort(preferred int) (int, error) {
 	if err != nil {
 		return 0, fmt.Errorf("find a free loopback port: %w", err)
 	}
+	if preferred == 0 {
+		reserve(l)
+	}
 	return l.Addr().(*net.TCPAddr).Port, l.Close()
+}
+
+// reserve leaves a connection in TIME_WAIT on the listener's port, which the side that closes first does.
+// After a failure the port is still free, only not held.
+func reserve(l *net.TCPListener) {
+	client, err := net.Dial("tcp", l.Addr().String())
+	if err != nil {
+		return
+	}
+	defer client.Close()
+	if server, err := l.Accept(); err == nil {
+		_ = server.Close()
+	}
 }
 
 // LogTail returns the last lines of a log file, for an error message.

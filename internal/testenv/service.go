@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+	"testing"
 	"time"
 
 	"github.com/tare-k8s/tare/internal/child"
@@ -100,6 +101,16 @@ func onFreePort(start func(port int) error) error {
 			return err
 		}
 	}
+}
+
+// ClosedURL is a loopback URL that refuses connections. A closed server's port could go to the next one that starts.
+func ClosedURL(t testing.TB) string {
+	t.Helper()
+	port, err := child.FreePort(0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return fmt.Sprint("http://127.0.0.1:", port)
 }
 
 func getOK(ctx context.Context, client *http.Client, url string) error {

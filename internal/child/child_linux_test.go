@@ -1,0 +1,24 @@
+package child
+
+import (
+	"fmt"
+	"net"
+	"testing"
+)
+
+// Without the hold, the kernel repeats one of some 14,000 ports within a few hundred draws.
+func TestAFreePortGoesOnlyToTheServerThatAsksForIt(t *testing.T) {
+	held := map[int]bool{}
+	for range 600 {
+		port, err := FreePort(0)
+		if err != nil || held[port] {
+			t.Fatalf("port %d after %d others: %v", port, len(held), err)
+		}
+		held[port] = true
+		l, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port))
+		if err != nil {
+			t.Fatal(err)
+		}
+		_ = l.Close()
+	}
+}
