@@ -2,14 +2,14 @@ package applier
 
 import (
 	"context"
-	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
+
+	"github.com/tare-k8s/tare/applier/internal/stage"
 )
 
-// stopGrace is how long writes may go on after the applier is told to stop. The Lease is held meanwhile.
-const stopGrace = 5 * time.Second
+const stopGrace = stage.StopGrace
 
 // finishing lets writes outlast their caller's cancellation, until over ends. A write that is cut
 // off may or may not have happened, so the journal could record neither success nor failure.

@@ -72,6 +72,8 @@ func overtaken(err error) bool { return apierrors.IsConflict(err) || apierrors.I
 func (r *reconciler) survey(ctx context.Context, from client.Reader) (map[string]*corev1.Node, []change, error) {
 	// In this order, a first read that ends in between can't look like an empty database.
 	reachable, snapshot := r.Plans.Reachable(), r.Plans.Latest()
+	// Taken before the plan's age is, so that a plan that expires in between is not blamed on its load.
+	now := r.Clock.Now()
 	var void model.Note
 	switch {
 	case !r.Config.Applier.LoadTaint.Enabled:
@@ -91,7 +93,7 @@ func (r *reconciler) survey(ctx context.Context, from client.Reader) (map[string
 		object := &list.Items[i]
 		n := node{name: object.Name, tainted: has(object), open: open(object), void: void}
 		if void == (model.Note{}) {
-			n.load, n.void = measured(snapshot.Nodes[n.name].NodePlan, r.Clock.Now(), r.Config.Sizing.StaleAfter)
+			n.load, n.void = measured(snapshot.Nodes[n.name].NodePlan, now, r.Config.Sizing.StaleAfter)
 		}
 		objects[n.name], nodes[i] = object, n
 	}
