@@ -137,6 +137,7 @@ func TestOnceSwitchedOffAPodsSizeIsItsOwnersAgain(t *testing.T) {
 
 	byHand := client.RawPatch(types.StrategicMergePatchType, []byte(`{"spec":{"containers":[{"name":"app","resources":{"requests":{"cpu":"2"}}}]}}`))
 	must(t, h.kube.Client.SubResource("resize").Patch(t.Context(), h.get("web"), byHand))
+	h.awaitCaughtUp()
 	passes := h.reconciled("revert")
 	testenv.Eventually(t, "five more passes", func() bool { return h.reconciled("revert") > passes+5 })
 	equal(t, "CPU", h.size("web").Requests.CPU, 2000)

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/jackc/pgx/v5"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -44,6 +45,12 @@ func (h *harness) furtherNodes(nodes ...sim.Node) {
 func (h *crowded) add(name string, changes ...func(*corev1.Pod)) {
 	h.t.Helper()
 	workload, _, _ := strings.Cut(name, "-")
+	// An owner that doesn't exist is never cached, and the webhook gives up on a lookup after 200 ms.
+	app := map[string]string{"app": workload}
+	must(h.t, client.IgnoreAlreadyExists(h.kube.Client.Create(h.t.Context(), &appsv1.ReplicaSet{ObjectMeta: h.meta(workload), Spec: appsv1.ReplicaSetSpec{
+		Selector: &metav1.LabelSelector{MatchLabels: app},
+		Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: app}, Spec: h.podSpec(name, model.Size{}).Spec},
+	}})))
 	h.pod(name, requests(500, gi), append([]func(*corev1.Pod){ownedBy("ReplicaSet", workload), func(pod *corev1.Pod) {
 		pod.OwnerReferences[0].UID += "-" + types.UID(workload)
 		pod.Labels, pod.Spec.NodeSelector = map[string]string{"app": workload, hookLabel: h.name}, map[string]string{"pool": h.name}
@@ -106,11 +113,14 @@ func (h *crowded) awaitEvicted(want string) {
 	equal(h.t, "evicted", h.evicted(), want)
 }
 
-// awaitPolls waits for enough passes of a polling reconciler that it has seen the latest plan and pods.
+// awaitPolls waits until a polling reconciler has acted on the latest plan and objects, and then on its own writes.
 func (h *harness) awaitPolls(reconciler string) {
 	h.t.Helper()
-	before := h.reconciled(reconciler)
-	testenv.Eventually(h.t, "ten more passes", func() bool { return h.reconciled(reconciler) > before+10 })
+	for range 2 {
+		h.awaitCaughtUp()
+		before := h.reconciled(reconciler)
+		testenv.Eventually(h.t, "three more passes", func() bool { return h.reconciled(reconciler) >= before+3 })
+	}
 }
 
 func (h *harness) awaitEvent(namespace, about, reason string) {

@@ -64,6 +64,7 @@ func (h *harness) reconciled(controller string) (total float64) {
 // been through the latest plan and the healer through any kill. A pod's update makes each look again.
 func (h *harness) awaitIdle(pod string) {
 	h.t.Helper()
+	h.awaitCaughtUp()
 	resizes, heals := h.reconciled("resize"), h.reconciled("heal")
 	testenv.Eventually(h.t, "ten more passes", func() bool {
 		h.report(pod, func(s *corev1.PodStatus) { s.Message = time.Now().String() })

@@ -76,6 +76,8 @@ type harness struct {
 	kubelets *sim.Kubelets
 	// stopKubelets leaves pod statuses to the test.
 	stopKubelets func()
+	// running holds the appliers that have been started and not stopped.
+	running map[*applier.Applier]bool
 
 	mu     sync.Mutex
 	writes []string
@@ -87,6 +89,7 @@ func newHarness(t *testing.T) *harness {
 	h := &harness{t: t, kube: testenv.Cluster(t), name: fmt.Sprint("t", harnesses.Add(1)), database: testenv.Database(t), config: config.Default()}
 	h.config.Applier.LeaderElect, h.config.Applier.PollInterval = false, 20*time.Millisecond
 	h.config.Applier.Canary = config.Canary{StepPercent: 100, PerMinute: 6000, Hold: time.Hour}
+	h.running = map[*applier.Applier]bool{}
 	var err error
 	h.store, err = store.Open(t.Context(), h.database, "c", slog.New(slog.DiscardHandler))
 	must(t, err)
@@ -94,15 +97,26 @@ func newHarness(t *testing.T) *harness {
 	must(t, h.store.Migrate(t.Context()))
 	h.create(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: h.name, Labels: map[string]string{model.KeyMode: "apply"}}})
 	// The next test's applier sees the whole cluster, and would work on these pods too.
-	t.Cleanup(func() {
-		must(t, h.kube.Client.DeleteAllOf(context.Background(), &corev1.Pod{}, client.InNamespace(h.name), client.GracePeriodSeconds(0)))
-	})
+	t.Cleanup(func() { h.deletePods(func(namespace string) bool { return strings.HasPrefix(namespace+"-", h.name+"-") }) })
 	h.create(&corev1.ServiceAccount{ObjectMeta: h.meta("default")})
 	h.kubelets, err = sim.NewKubelets(t.Context(), h.kube.Config, []sim.Node{{Name: h.name, Allocatable: sim.Resources("4", "16Gi")}})
 	must(t, err)
 	h.kubelets.Backdate(time.Now().Add(-time.Hour))
 	h.stopKubelets = h.background(h.kubelets.Run)
 	return h
+}
+
+// deletePods empties the chosen namespaces.
+func (h *harness) deletePods(chosen func(namespace string) bool) {
+	ctx, cleared := context.Background(), map[string]bool{}
+	var pods corev1.PodList
+	must(h.t, h.kube.Client.List(ctx, &pods))
+	for i := range pods.Items {
+		if namespace := pods.Items[i].Namespace; chosen(namespace) && !cleared[namespace] {
+			cleared[namespace] = true
+			must(h.t, h.kube.Client.DeleteAllOf(ctx, &corev1.Pod{}, client.InNamespace(namespace), client.GracePeriodSeconds(0)))
+		}
+	}
 }
 
 // background runs f until the test ends or the returned function is called.
@@ -143,9 +157,13 @@ func (h *harness) start() (stop func()) {
 		Config: &cfg, Kube: access, Namespace: h.name, Store: h.store, Clock: &h.clock, Log: slog.New(slog.DiscardHandler),
 	})
 	must(h.t, err)
-	stop = h.background(a.Run)
+	end := h.background(a.Run)
 	testenv.Eventually(h.t, "the applier to be ready", func() bool { return a.Ready(h.t.Context()) == nil })
-	return stop
+	h.running[a] = true
+	return func() {
+		delete(h.running, a)
+		end()
+	}
 }
 
 // written lists the writes whose path and status contain the text.
@@ -222,7 +240,12 @@ func (h *harness) plan(name string, targets ...model.Size) model.PodPlan {
 	return plan
 }
 
-func (h *harness) publish(pods ...model.PodPlan) { h.publishRun(model.Decisions{Pods: pods}) }
+// publish lets the appliers catch up first, as they have long done when a real run ends.
+func (h *harness) publish(pods ...model.PodPlan) {
+	h.t.Helper()
+	h.awaitCaughtUp()
+	h.publishRun(model.Decisions{Pods: pods})
+}
 
 func (h *harness) publishRun(d model.Decisions) {
 	h.t.Helper()

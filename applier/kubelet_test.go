@@ -7,8 +7,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/util/retry"
 
 	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/testenv"
@@ -17,11 +17,15 @@ import (
 // report changes a pod's status, as its kubelet would.
 func (h *harness) report(name string, change func(*corev1.PodStatus)) {
 	h.t.Helper()
-	must(h.t, retry.RetryOnConflict(retry.DefaultRetry, func() error {
+	testenv.Eventually(h.t, "a turn to write the status of "+name, func() bool {
 		pod := h.get(name)
 		change(&pod.Status)
-		return h.kube.Client.Status().Update(h.t.Context(), pod)
-	}))
+		err := h.kube.Client.Status().Update(h.t.Context(), pod)
+		if !apierrors.IsConflict(err) {
+			must(h.t, err)
+		}
+		return err == nil
+	})
 }
 
 // pass publishes plans, and waits until the resizer has been through them. It adds a

@@ -115,14 +115,4 @@ func (h powered) intercept(f func(*http.Request, http.RoundTripper) (*http.Respo
 }
 
 // clearPods removes the pods that earlier tests left, since a revert of the whole cluster works on them too.
-func (h powered) clearPods() {
-	var pods corev1.PodList
-	must(h.t, h.kube.Client.List(h.t.Context(), &pods))
-	cleared := map[string]bool{}
-	for i := range pods.Items {
-		if namespace := pods.Items[i].Namespace; !cleared[namespace] {
-			cleared[namespace] = true
-			must(h.t, h.kube.Client.DeleteAllOf(h.t.Context(), &corev1.Pod{}, client.InNamespace(namespace), client.GracePeriodSeconds(0)))
-		}
-	}
-}
+func (h powered) clearPods() { h.deletePods(func(string) bool { return true }) }
