@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	authorizationv1 "k8s.io/api/authorization/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/rest"
@@ -61,12 +62,11 @@ func parse(t *testing.T, manifest string) *unstructured.Unstructured {
 func create(t *testing.T, manifests ...string) {
 	t.Helper()
 	for _, manifest := range manifests {
-		err := testenv.Cluster(t).Client.Create(t.Context(), parse(t, manifest))
-		// A new CRD takes a moment to be served.
-		for tries := 0; meta.IsNoMatchError(err) && tries < 600; tries++ {
-			time.Sleep(50 * time.Millisecond)
+		var err error
+		testenv.Eventually(t, "the kind to be served", func() bool {
 			err = testenv.Cluster(t).Client.Create(t.Context(), parse(t, manifest))
-		}
+			return !meta.IsNoMatchError(err)
+		})
 		must(t, client.IgnoreAlreadyExists(err))
 	}
 }
@@ -141,10 +141,11 @@ spec: {maxReplicas: 2, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, n
 		<-passes
 		equal(t, "inventory", watching.inventory, r.inventory)
 		create(t, object("shop", "Pod/z", "ReplicaSet/two"))
-		for tries := 0; len(watching.inventory.Pods) == 5 && tries < 100; tries++ {
+		testenv.Eventually(t, "a pass to see the new pod", func() bool {
 			watching.tick()
 			<-passes
-		}
+			return len(watching.inventory.Pods) != 5
+		})
 		equal(t, "pods", len(watching.inventory.Pods), 6)
 	})
 }
@@ -156,6 +157,14 @@ func TestForbiddenKinds(t *testing.T) {
 				" rules: [{apiGroups: ['*'], resources: [%s], verbs: [list, watch]}]}", user, resources),
 			fmt.Sprintf("{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: %[1]s},"+
 				" roleRef: {kind: ClusterRole, name: %[1]s}, subjects: [{kind: User, name: %[1]s}]}", user))
+		// The API server authorises from a cache.
+		testenv.Eventually(t, "the role to take effect", func() bool {
+			review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+				User: user, ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: "list", Resource: "pods"},
+			}}
+			must(t, testenv.Cluster(t).Client.Create(t.Context(), review))
+			return review.Status.Allowed
+		})
 	}
 	const most = "pods, nodes, namespaces, limitranges, resourcequotas, verticalpodautoscalers, replicasets"
 	grant("no-hpas", most)

@@ -167,9 +167,8 @@ func TestPowerFromPodsToTheLimitFile(t *testing.T) {
 			return strings.Contains(metrics, `tare_applier_power_nodes{state="deferred"} 1`) &&
 				strings.Contains(metrics, "\ntare_applier_power_blocking_pods "+blocking)
 		})
-		if got, want := state(), "draining-performance draining "+factoryLimit; got != want {
-			t.Fatalf("with %s sensitive pods the node is %q, want %q", blocking, got, want)
-		}
+		// The guard also counts a node whose write has met the agent's, and waits for the next pass.
+		await("draining-performance draining " + factoryLimit)
 		remove(pod)
 	}
 	await("eco eco " + ecoLimit)
@@ -186,9 +185,10 @@ func TestPowerFromPodsToTheLimitFile(t *testing.T) {
 	})
 	// The applier would make the twin again.
 	applier.Stop()
-	if status := twin().Status.ControlStatus; status == nil || status.CPU.Result != v1alpha1.ResultApplied {
-		t.Errorf("controlStatus is %+v", status)
-	}
+	testenv.Eventually(t, "controlStatus to say that the cap holds", func() bool {
+		status := twin().Status.ControlStatus
+		return status != nil && status.CPU.Result == v1alpha1.ResultApplied
+	})
 	remove(twin())
 	testenv.Eventually(t, "the factory limit", func() bool { return host.limit(t) == factoryLimit })
 	if exit := agent.Stop(); exit != 0 {

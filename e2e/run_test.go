@@ -57,9 +57,11 @@ func TestRunResizesThePodsThatOptedIn(t *testing.T) {
 		return true
 	})
 	for path, want := range map[string]string{"/healthz": "ok", "/readyz": "ok", "/metrics": `tare_recommender_runs_total{result="succeeded"}`} {
-		if status, body := p.Get(t, path); status != http.StatusOK || !strings.Contains(body, want) {
-			t.Errorf("%s: %d %s", path, status, body)
-		}
+		// A resize can come before the run is counted, and before the applier's last cache is filled.
+		testenv.Eventually(t, path+" to say "+want, func() bool {
+			status, body := p.Get(t, path)
+			return status == http.StatusOK && strings.Contains(body, want)
+		})
 	}
 	if exit := p.Stop(); exit != 0 {
 		t.Errorf("exit %d on SIGTERM", exit)

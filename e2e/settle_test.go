@@ -48,8 +48,8 @@ func TestANightARefillAMorningPeakAndADrainSettle(t *testing.T) {
 	small := sim.Resources("4", "16Gi")
 	w := newWorld(t, sim.Node{Name: "n1", Allocatable: small}, sim.Node{Name: "n2", Allocatable: small}, sim.Node{Name: "n3", Allocatable: small},
 		sim.Node{Name: "spare", Allocatable: sim.Resources("12", "32Gi")})
-	// The API server's clock is real, so the day is laid out from now: the night begins at the next hour.
-	night := time.Now().UTC().Truncate(time.Hour).Add(time.Hour)
+	// The API server's clock is real, so the night is in the future. It begins at the same hour whenever the test runs.
+	night := time.Now().UTC().Truncate(24 * time.Hour).Add(25 * time.Hour)
 	morning, noon := night.Add(4*time.Hour), night.Add(6*time.Hour)
 	expect := func(what, got, want string) {
 		t.Helper()

@@ -178,8 +178,9 @@ func (w *world) collect(from, to time.Time) {
 func (w *world) advance(to time.Time) {
 	w.collect(w.collected, to)
 	resizes := sum(w.t, ctrlmetrics.Registry, passesMetric, "resize")
-	w.must(recommender.New(w.store, &w.config, &w.clock, slog.New(slog.DiscardHandler), nil).Once(w.t.Context(), to))
+	// The clock goes first. An eviction under the new plan at the old time would leave room for a second in this step.
 	w.clock.unix.Store(to.Unix())
+	w.must(recommender.New(w.store, &w.config, &w.clock, slog.New(slog.DiscardHandler), nil).Once(w.t.Context(), to))
 	nodes := float64(len(w.nodes()))
 	testenv.Eventually(w.t, "the applier to work through the plan", func() bool {
 		return sum(w.t, w.metrics, "tare_applier_plan_timestamp_seconds", "") == float64(to.Unix()) &&
@@ -193,7 +194,9 @@ func (w *world) awaitCalm() {
 	writes, passes := -1, 0.0
 	testenv.Eventually(w.t, "every pod to run, and the writes to end", func() bool {
 		now := sum(w.t, ctrlmetrics.Registry, passesMetric, "evict")
-		if n := len(w.written()); n != writes || !w.allRunning() {
+		// A resize is noted when it is sent, and its reply can take longer than the passes.
+		resizing := sum(w.t, ctrlmetrics.Registry, "controller_runtime_active_workers", "resize") > 0
+		if n := len(w.written()); n != writes || resizing || !w.allRunning() {
 			writes, passes = n, now
 		}
 		return now > passes+8
