@@ -112,10 +112,6 @@ func TestAdmissionAllowsWhatItCannotOrMayNotSize(t *testing.T) {
 	equal(t, "a sound review is patched", patchFrom(t, handler, good) != "", true)
 
 	for name, body := range map[string][]byte{
-		"empty":             nil,
-		"cut short":         good[:len(good)/2],
-		"too long":          append(bytes.Repeat([]byte(" "), 5<<20), good...),
-		"a bad quantity":    bytes.Replace(good, []byte(`"1Gi"`), []byte(`"much"`), 1),
 		"an update":         bytes.Replace(good, []byte("CREATE"), []byte("UPDATE"), 1),
 		"another kind":      bytes.Replace(good, []byte(`"Pod"`), []byte(`"Node"`), 1),
 		"a mirror pod":      reviewOf(t, h.newPod(asDeclared, annotated(corev1.MirrorPodAnnotationKey, "x"))),

@@ -3,18 +3,24 @@ package applier_test
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"maps"
+	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 
+	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	scheduling "github.com/tare-k8s/tare/api/scheduling/v1alpha1"
+	"github.com/tare-k8s/tare/applier"
 	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/testenv"
 )
@@ -49,6 +55,25 @@ func (p placing) install() {
 	testenv.Eventually(p.t, "ResourcePolicies to be served", func() bool {
 		return p.policies.List(p.t.Context(), &scheduling.ResourcePolicyList{}) == nil
 	})
+}
+
+// observe runs an applier that has metrics, and counts its requests about ResourcePolicies.
+func (p placing) observe() (metrics *prometheus.Registry, requests *atomic.Int32, stop func()) {
+	metrics, requests = prometheus.NewRegistry(), &atomic.Int32{}
+	access := rest.CopyConfig(p.kube.Config)
+	access.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return roundTripper(func(r *http.Request) (*http.Response, error) {
+			if strings.Contains(r.URL.Path, "resourcepolicies") {
+				requests.Add(1)
+			}
+			return next.RoundTrip(r)
+		})
+	})
+	a, err := applier.New(p.t.Context(), applier.Options{
+		Config: new(p.config), Kube: access, Namespace: p.name, Store: p.store, Clock: &p.clock, Log: slog.New(slog.DiscardHandler), Metrics: metrics,
+	})
+	must(p.t, err)
+	return metrics, requests, p.background(a.Run)
 }
 
 func (p placing) nodeOf(pool string) string { return p.name + "-" + pool }

@@ -86,9 +86,10 @@ func TestCostsGoOnRevertAndWithTheSwitch(t *testing.T) {
 
 	stop()
 	p.config.Placement.Enabled = false
-	p.start()
+	_, requests, _ := p.observe()
 	p.awaitCosts("mine=3")
 	p.awaitAnnotations(model.KeyDeletionCost, "")
+	equal(t, "requests for policies with the switch off", requests.Load(), 0)
 }
 
 func TestMisplacedPodsAreReportedOnce(t *testing.T) {
@@ -114,11 +115,33 @@ func TestMisplacedPodsAreReportedOnce(t *testing.T) {
 
 	stop()
 	must(t, p.kube.Client.Delete(t.Context(), p.get("a"), client.GracePeriodSeconds(0)))
-	stop = p.start()
+	metrics, _, stop := p.observe()
 	p.awaitAnnotations(model.KeyMisplaced, "c=outside_units")
+	testenv.Eventually(t, "the metric to show the one pod", func() bool {
+		families, err := metrics.Gather()
+		must(t, err)
+		for _, family := range families {
+			if series := family.GetMetric(); family.GetName() == "tare_applier_misplaced_pods" && len(series) == 1 {
+				return series[0].GetLabel()[0].GetValue() == "outside_units" && series[0].GetGauge().GetValue() == 1
+			}
+		}
+		return false
+	})
 	p.awaitCosts("b=1 c=-1 daemon=-1")
 	stop()
 	equal(t, "c's reports", strings.Count(fmt.Sprint(p.actions("c")), report), 1)
+}
+
+func TestAPerformancePodOnAnEcoNodeIsReported(t *testing.T) {
+	p := newPlacing(newHarness(t))
+	p.config.Placement.Enabled, p.config.Power.Enabled = false, true
+	p.merge(p.kube.Client, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: p.nodeOf("spot")}}, `{"metadata":{"labels":{"`+model.KeyPowerProfile+`":"eco"}}}`)
+	p.web("fast", "spot", annotated(model.KeyWorkloadClass, "performance"))
+	p.web("right", "fixed", annotated(model.KeyWorkloadClass, "performance"))
+	p.web("slow", "spot")
+	p.start()
+	p.awaitAction("fast", "placement failed performance_on_eco")
+	p.awaitAnnotations(model.KeyMisplaced, "fast=performance_on_eco")
 }
 
 func TestStatusShowsConflictsAndBadSelectors(t *testing.T) {

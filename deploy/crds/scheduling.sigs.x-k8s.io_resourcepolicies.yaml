@@ -160,6 +160,7 @@ spec:
                       description: MaxCount is the most pods on the unit's nodes;
                         no limit if not set.
                       format: int32
+                      maximum: 2147483647
                       minimum: 0
                       type: integer
                     name:
@@ -230,6 +231,7 @@ spec:
                     priority:
                       description: Priority is 0 if not set. Higher goes first.
                       format: int32
+                      maximum: 2147483647
                       minimum: 0
                       type: integer
                   required:

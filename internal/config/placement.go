@@ -1,5 +1,11 @@
 package config
 
+import (
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
 // Placement configures ResourcePolicies and the scheduler extender.
 type Placement struct {
 	Enabled bool
@@ -13,6 +19,13 @@ func defaultPlacement() Placement { return Placement{Extender: defaultExtender()
 func (p *Placement) settings() []setting {
 	return append([]setting{
 		{"placement.enabled", "placement", boolean(&p.Enabled), "place pods by ResourcePolicies, and set their deletion costs"},
-		{"placement.schedulerName", "scheduler-name", text(&p.SchedulerName), "have the webhook send the pods that need the extender to this scheduler"},
+		{"placement.schedulerName", "scheduler-name", scalar(&p.SchedulerName, "string", parseSchedulerName), "have the webhook send the pods that need the extender to this scheduler"},
 	}, p.Extender.settings()...)
+}
+
+func parseSchedulerName(s string) (string, error) {
+	if s != "" && len(validation.IsDNS1123Subdomain(s)) > 0 {
+		return "", fmt.Errorf("%q is not a name such as tare-scheduler", s)
+	}
+	return s, nil
 }

@@ -64,6 +64,9 @@ func (terms Terms) And(other Terms) (both Terms) {
 	return both
 }
 
+// Equal reports whether both are written the same.
+func (terms Terms) Equal(other Terms) bool { return equality.Semantic.DeepEqual(terms, other) }
+
 // lacking lists the expressions of other that term doesn't have.
 func lacking(term, other corev1.NodeSelectorTerm) []corev1.NodeSelectorRequirement {
 	return slices.DeleteFunc(slices.Clone(other.MatchExpressions), func(want corev1.NodeSelectorRequirement) bool {

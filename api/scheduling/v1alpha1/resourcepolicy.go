@@ -76,6 +76,8 @@ type MatchPolicy struct {
 	IgnoreTerminatingPod bool `json:"ignoreTerminatingPod,omitempty"`
 }
 
+// The API server would store a number beyond int32, and no list of policies could then be decoded.
+
 // Unit is one kind of node.
 type Unit struct {
 	// Name is shown in the status and in refusals.
@@ -85,10 +87,12 @@ type Unit struct {
 	Name string `json:"name,omitempty"`
 	// Priority is 0 if not set. Higher goes first.
 	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	// +optional
 	Priority *int32 `json:"priority,omitempty"`
 	// MaxCount is the most pods on the unit's nodes; no limit if not set.
 	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	// +optional
 	MaxCount *int32 `json:"maxCount,omitempty"`
 	// NodeSelector picks the unit's nodes. An empty one picks them all.

@@ -1,4 +1,4 @@
-// Package admit sizes pods as they are created, as a mutating webhook. It answers
+// Package admit sizes and steers pods as they are created, as a mutating webhook. It answers
 // from memory, on every replica, and allows every pod whatever goes wrong.
 package admit
 
@@ -15,6 +15,9 @@ import (
 // Setup serves and registers the webhook, if it is switched on.
 func Setup(_ context.Context, s *stage.Stage) error {
 	if !s.Config.Applier.Webhook.On() {
+		if s.Config.Placement.SchedulerName != "" {
+			s.Log.Warn("--scheduler-name does nothing without the webhook: add --webhook-service or --webhook-url")
+		}
 		return nil
 	}
 	handler := NewHandler(s)
@@ -26,7 +29,7 @@ func Setup(_ context.Context, s *stage.Stage) error {
 		return err
 	}
 	s.Checks = append(s.Checks, server.Ready)
-	return errors.Join(s.Manager.Add(server), s.Manager.Add(handler.Reporter))
+	return errors.Join(s.Manager.Add(server), s.Manager.Add(handler.Reporter), s.Manager.Add(handler.policies))
 }
 
 // exempt lists the namespaces whose pods must start without a word from Tare, since Tare needs them to run.

@@ -18,22 +18,29 @@ import (
 
 const (
 	actionType = "admission"
+	typeSteer  = "steer"
 	// repeatAfter keeps a workload that makes many pods from filling the journal with one cause.
 	repeatAfter = time.Hour
 	mostQueued  = 4096
 )
 
-// report is one review of a pod in apply mode.
+// report is the sizing of a pod in apply mode, or the steering of any pod.
 type report struct {
-	proposal   *guard.Proposal
+	proposal *guard.Proposal
+	// These are set if proposal is not.
+	pod      *model.Pod
+	steering model.Notes
+	at       time.Time
+
 	name       string
 	controller *metav1.OwnerReference
 }
 
 type cause struct {
-	workload  model.Workload
-	container string
-	code      model.Code
+	workload model.Workload
+	// detail is the container, or what steering did.
+	detail string
+	code   model.Code
 }
 
 // Reporter turns reviews into actions, away from the reply: a log that blocks must not hold up a pod.
@@ -77,8 +84,7 @@ func (r *Reporter) Start(ctx context.Context) error {
 	return nil
 }
 
-func (r *Reporter) actions(review report) []model.Action {
-	p := review.proposal
+func (r *Reporter) sizing(p *guard.Proposal) []model.Action {
 	actions := slices.DeleteFunc(journal.Notes(p, actionType), func(a model.Action) bool {
 		return r.repeats(cause{a.Workload, a.Container, a.Code}, p.Now)
 	})
@@ -88,6 +94,22 @@ func (r *Reporter) actions(review report) []model.Action {
 			a := journal.About(p.Pod, c.Name, actionType, model.OutcomeApplied, model.Note{Code: model.CodeOK, Text: "sized at creation"})
 			a.Before, a.After = c.Current.Values(), c.To.Values()
 			actions = append(actions, a)
+		}
+	}
+	return actions
+}
+
+func (r *Reporter) actions(review report) (actions []model.Action) {
+	if review.proposal != nil {
+		actions = r.sizing(review.proposal)
+	}
+	for _, note := range review.steering {
+		outcome := model.OutcomeApplied
+		if note.Skip {
+			outcome = model.OutcomeSkipped
+		}
+		if !r.repeats(cause{review.pod.Workload(), note.Text, note.Code}, review.at) {
+			actions = append(actions, journal.About(review.pod, "", typeSteer, outcome, note))
 		}
 	}
 	// An Event needs a UID to be found by, and the pod has none yet.

@@ -8,6 +8,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tare-k8s/tare/applier/internal/journal"
 	"github.com/tare-k8s/tare/internal/kube"
@@ -29,7 +30,7 @@ func (r *reconciler) markPods(ctx context.Context, s *survey) (err error) {
 			misplaced[v.misplaced.Code]++
 		}
 		if v.cost != nil && placement.UserSetCost(pod) {
-			skip := r.about(ctx, pod, typeCost, model.OutcomeSkipped, model.Note{Code: model.CodeOwnCost, Text: v.why.Text + "; the cost that the user set stays"})
+			skip := about(pod, typeCost, model.OutcomeSkipped, model.Note{Code: model.CodeOwnCost, Text: v.why.Text + "; the cost that the user set stays"})
 			skip.Before = costValues(pod.Annotations)
 			lasting = append(lasting, skip)
 		}
@@ -42,17 +43,17 @@ func (r *reconciler) markPods(ctx context.Context, s *survey) (err error) {
 		}
 		switch failure := annotate(ctx, r.Client(), pod, next); {
 		case failure == nil:
-			r.Journal.Record(r.changes(ctx, pod, next, v)...)
+			r.record(ctx, changes(pod, next, v))
 		case apierrors.IsConflict(failure):
 			if err == nil {
 				err = errOvertaken
 			}
 		case !apierrors.IsNotFound(failure):
-			lasting = append(lasting, r.about(ctx, pod, typeCost, model.OutcomeFailed, model.Note{Code: model.CodeAPIError, Text: failure.Error()}))
+			lasting = append(lasting, about(pod, typeCost, model.OutcomeFailed, model.Note{Code: model.CodeAPIError, Text: failure.Error()}))
 			err = fmt.Errorf("annotate pod %s/%s: %w", pod.Namespace, pod.Name, failure)
 		}
 	}
-	r.Journal.Record(r.standing.News(s.namespace, lasting)...)
+	r.record(ctx, r.standing.News(s.namespace, lasting))
 	for _, code := range []model.Code{model.CodeOutsideUnits, model.CodeOverMaxCount, model.CodeManyPolicies, model.CodeOnEco} {
 		if series := (prometheus.Labels{"namespace": s.namespace, "code": string(code)}); misplaced[code] > 0 {
 			r.misplaced.With(series).Set(float64(misplaced[code]))
@@ -64,24 +65,33 @@ func (r *reconciler) markPods(ctx context.Context, s *survey) (err error) {
 }
 
 // changes says what a write did. Only the write that marks a pod as misplaced reports it, so a restart doesn't again.
-func (r *reconciler) changes(ctx context.Context, pod *corev1.Pod, next map[string]string, v verdict) (actions []model.Action) {
+func changes(pod *corev1.Pod, next map[string]string, v verdict) (actions []model.Action) {
 	if next[corev1.PodDeletionCost] != pod.Annotations[corev1.PodDeletionCost] {
-		a := r.about(ctx, pod, typeCost, model.OutcomeApplied, v.why)
+		a := about(pod, typeCost, model.OutcomeApplied, v.why)
 		// An Event for each pod of each rollout would bury those that matter.
 		a.Before, a.After, a.Regarding = costValues(pod.Annotations), costValues(next), model.Object{}
 		actions = append(actions, a)
 	}
 	if code := next[model.KeyMisplaced]; code != "" && code != pod.Annotations[model.KeyMisplaced] {
-		actions = append(actions, r.about(ctx, pod, typePlacement, model.OutcomeFailed, v.misplaced))
+		actions = append(actions, about(pod, typePlacement, model.OutcomeFailed, v.misplaced))
 	}
 	return actions
 }
 
-func (r *reconciler) about(ctx context.Context, pod *corev1.Pod, actionType string, outcome model.Outcome, why model.Note) model.Action {
-	// If the owners can't be read, the pod stands for its workload.
-	subject, _ := r.Cluster.Subject(ctx, pod)
-	if subject.Pod == nil {
-		subject.Pod = new(kube.Pod(pod, nil, nil))
+func about(pod *corev1.Pod, actionType string, outcome model.Outcome, why model.Note) model.Action {
+	return journal.About(new(kube.Pod(pod, nil, nil)), "", actionType, outcome, why)
+}
+
+// record looks up each action's workload, which is too slow to do for those that are not news.
+func (r *reconciler) record(ctx context.Context, actions []model.Action) {
+	for _, a := range actions {
+		var pod corev1.Pod
+		// If the owners can't be read, the pod stands for its workload.
+		if r.Client().Get(ctx, client.ObjectKey{Namespace: a.Workload.Namespace, Name: a.Pod}, &pod) == nil {
+			if subject, _ := r.Cluster.Subject(ctx, &pod); subject.Pod != nil {
+				a.Workload = subject.Pod.Workload()
+			}
+		}
+		r.Journal.Record(a)
 	}
-	return journal.About(subject.Pod, "", actionType, outcome, why)
 }

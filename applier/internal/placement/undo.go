@@ -10,8 +10,6 @@ import (
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tare-k8s/tare/applier/internal/journal"
-	"github.com/tare-k8s/tare/internal/kube"
 	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/placement"
 )
@@ -30,7 +28,7 @@ func Undo(ctx context.Context, c client.Client, namespace string, dryRun bool) (
 		pod := &pods.Items[i]
 		if active(pod) && metav1.HasAnnotation(pod.ObjectMeta, model.KeyAdmittedPlacement) {
 			why := model.Note{Code: model.CodeNeedsRestart, Text: "the node affinity or scheduler that the webhook added can't be taken off a live pod"}
-			actions = append(actions, journal.About(new(kube.Pod(pod, nil, nil)), "", typePlacement, model.OutcomeSkipped, why))
+			actions = append(actions, about(pod, typePlacement, model.OutcomeSkipped, why))
 		}
 		if !marked(pod) {
 			continue
@@ -43,12 +41,11 @@ func Undo(ctx context.Context, c client.Client, namespace string, dryRun bool) (
 			pod = &current
 			return annotate(ctx, c, pod, annotationsFor(pod, verdict{}))
 		})
-		subject := new(kube.Pod(pod, nil, nil))
 		if client.IgnoreNotFound(failure) != nil {
-			actions = append(actions, journal.About(subject, "", typeCost, model.OutcomeFailed, model.Note{Code: model.CodeAPIError, Text: failure.Error()}))
+			actions = append(actions, about(pod, typeCost, model.OutcomeFailed, model.Note{Code: model.CodeAPIError, Text: failure.Error()}))
 			err = errors.Join(err, fmt.Errorf("remove the deletion cost of pod %s/%s: %w", pod.Namespace, pod.Name, failure))
 		} else if before := costValues(pod.Annotations); before != nil && !placement.UserSetCost(pod) {
-			a := journal.About(subject, "", typeCost, model.OutcomeApplied, model.Note{Code: model.CodeOK, Text: "the deletion cost is removed"})
+			a := about(pod, typeCost, model.OutcomeApplied, model.Note{Code: model.CodeOK, Text: "the deletion cost is removed"})
 			a.Before, a.Regarding = before, model.Object{}
 			actions = append(actions, a)
 		}
