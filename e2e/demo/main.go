@@ -80,6 +80,9 @@ func demo(ctx context.Context, opts options) error {
 	if err := s.startTare(opts.tare); err != nil {
 		return err
 	}
+	if err := s.preparePlacement(ctx); err != nil {
+		return err
+	}
 	if err := s.awaitRecommendation(ctx); err != nil {
 		return err
 	}
@@ -91,6 +94,14 @@ func demo(ctx context.Context, opts options) error {
 	if err != nil {
 		return err
 	}
+	splits, err := s.showPlacement(ctx)
+	if err != nil {
+		return err
+	}
+	shifts, err := s.showQoS(ctx)
+	if err != nil {
+		return err
+	}
 
 	printChanges(os.Stdout, changes)
 	if err := printQuery(ctx, os.Stdout, s.postgres.URL()); err != nil {
@@ -98,6 +109,8 @@ func demo(ctx context.Context, opts options) error {
 	}
 	fmt.Printf("\n%s\n", source.caveat)
 	printStages(os.Stdout, stages)
+	printSplits(os.Stdout, splits)
+	printShifts(os.Stdout, shifts)
 	if !opts.keep {
 		fmt.Println("To look around with kubectl and psql, run it again with KEEP=1.")
 		return nil

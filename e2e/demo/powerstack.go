@@ -19,8 +19,10 @@ import (
 )
 
 const (
-	managedKey = "joulie.io/managed"
-	managed    = managedKey + "=true"
+	managedKey     = "joulie.io/managed"
+	managed        = managedKey + "=true"
+	powerTaint     = "sim.tare.sh/power"
+	simulatedImage = "simulated.invalid/app:1"
 	// The default policy plans the second half of equal nodes, by name, as eco.
 	freeNode, busyNode = "power-3", "power-4"
 )
@@ -50,8 +52,8 @@ func (s *stack) startPower(ctx context.Context, binary string) error {
 		hardware.Set(name, powersim.Node{Server: server}, powersim.Load{CPU: 0.9})
 		nodes = append(nodes, sim.Node{
 			Name: name, Allocatable: sim.Resources(fmt.Sprint(server.Cores), "256Gi"), Address: fmt.Sprintf("127.2.0.%d", i+1),
-			Labels: map[string]string{managedKey: "true"},
-			Taints: []corev1.Taint{{Key: "sim.tare.sh/power", Effect: corev1.TaintEffectNoSchedule}},
+			Labels: map[string]string{managedKey: "true", capacityKey: capacityOf[name]},
+			Taints: []corev1.Taint{{Key: powerTaint, Effect: corev1.TaintEffectNoSchedule}},
 		})
 	}
 	kubelets, err := sim.NewKubelets(ctx, s.kube.Config, nodes)
@@ -74,7 +76,7 @@ func (s *stack) startPower(ctx context.Context, binary string) error {
 			},
 			Spec: corev1.PodSpec{
 				NodeName: busyNode, RestartPolicy: corev1.RestartPolicyNever,
-				Containers: []corev1.Container{{Name: "app", Image: "simulated.invalid/app:1"}},
+				Containers: []corev1.Container{{Name: "app", Image: simulatedImage}},
 			},
 		},
 	}
@@ -90,12 +92,10 @@ func (s *stack) startPower(ctx context.Context, binary string) error {
 }
 
 // startAgent uses only the http back ends, and an empty folder for /sys, so that this machine's hardware is never touched.
-func (p *powerNodes) startAgent(binary, dir, kubeconfig string) error {
-	port, err := child.FreePort(0)
-	if err != nil {
+func (p *powerNodes) startAgent(binary, dir, kubeconfig string) (err error) {
+	if p.agentAddress, err = freeAddress(); err != nil {
 		return err
 	}
-	p.agentAddress = fmt.Sprintf("127.0.0.1:%d", port)
 	sysRoot := filepath.Join(dir, "sys")
 	if err := os.Mkdir(sysRoot, 0o700); err != nil {
 		return err

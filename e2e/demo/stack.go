@@ -25,14 +25,15 @@ import (
 
 // stack is everything that the demo has started. A field is nil until its part runs.
 type stack struct {
-	dir         string
-	postgres    *localpg.Server
-	prom        *testenv.Prom
-	kube        *testenv.Kube
-	simulation  *sim.Simulation
-	tare        *child.Process
-	tareAddress string
-	power       *powerNodes
+	dir             string
+	postgres        *localpg.Server
+	prom            *testenv.Prom
+	kube            *testenv.Kube
+	simulation      *sim.Simulation
+	tare            *child.Process
+	tareAddress     string
+	extenderAddress string
+	power           *powerNodes
 }
 
 func (s *stack) startServers(ctx context.Context) (err error) {
@@ -92,19 +93,35 @@ func (s *stack) startSimulation(ctx context.Context, source usageSource) (err er
 
 func (s *stack) tareLog() string { return filepath.Join(s.dir, "tare.log") }
 
-func (s *stack) startTare(binary string) error {
+func (s *stack) startTare(binary string) (err error) {
 	step("Starting `tare run`: it reads 7 days from Prometheus, then recommends every minute")
-	port, err := child.FreePort(0)
-	if err != nil {
+	if s.tareAddress, err = freeAddress(); err != nil {
 		return err
 	}
-	s.tareAddress = fmt.Sprintf("127.0.0.1:%d", port)
+	if s.extenderAddress, err = freeAddress(); err != nil {
+		return err
+	}
 	s.tare, err = launch(binary, s.tareLog(), nil, "run", "--prometheus-url", s.prom.URL, "--kubeconfig", s.kube.Kubeconfig,
 		"--database-url", s.postgres.PublicURL(), "--listen", s.tareAddress, "--schedule", "* * * * *",
 		// The canary still goes first, but in one step and with the minutes of its soak cut short.
 		"--canary-soak", "1s", "--canary-step-percent", "100", "--canary-per-minute", "60000",
-		"--power", "--power-guard", "2s", "--power-interval", "2s", "--power-node-selector", managed)
+		"--power", "--power-guard", "2s", "--power-interval", "2s", "--power-node-selector", managed,
+		"--placement", "--extender-listen", s.extenderAddress, "--qos", "--qos-config-map", batchNamespace+"/"+qosConfigMap)
 	return err
+}
+
+func freeAddress() (string, error) {
+	port, err := child.FreePort(0)
+	return fmt.Sprintf("127.0.0.1:%d", port), err
+}
+
+func (s *stack) create(ctx context.Context, objects ...client.Object) error {
+	for _, object := range objects {
+		if err := s.kube.Client.Create(ctx, object); err != nil {
+			return fmt.Errorf("create %T %s: %w", object, object.GetName(), err)
+		}
+	}
+	return nil
 }
 
 // launch starts tare with only the given variables, so that settings meant for the user's real cluster,
