@@ -3,7 +3,7 @@
 # From another makefile, or with -C, make would print a line after the JSON of bench-quality.
 MAKEFLAGS += --no-print-directory
 
-.PHONY: build generate test test-e2e test-timescale lint demo bench-quality bench-power tools containerd go
+.PHONY: build generate test test-e2e test-timescale test-placement lint demo bench-quality bench-power bench-extender tools containerd go
 
 build: go
 	go build -o bin/tare ./cmd/tare
@@ -22,6 +22,10 @@ test-e2e: containerd tools build
 
 test-timescale: go tools
 	scripts/timescale.sh go test -count=1 -timeout 20m ./internal/store/... ./e2e/...
+
+# RUNS=n is how often each burst of 200 pods is repeated.
+test-placement: go tools
+	TARE_TEST_PLACEMENT_RUNS=$(or $(RUNS),20) go test -count=1 -v -timeout 60m -run TestExactSplit ./e2e/placement
 
 lint: go
 	@scripts/tools.sh lint
@@ -48,6 +52,9 @@ bench-quality: go
 bench-power: go
 	@go -C bench build -o ../bin/bench-power ./cmd/bench-power
 	@bin/bench-power $(if $(CURVES),-curves "$(CURVES)")
+
+bench-extender: go tools
+	go test -run '^$$' -bench FilterAndPrioritize -benchtime 500x ./applier/internal/extender
 
 tools:
 	@scripts/tools.sh services

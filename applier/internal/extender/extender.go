@@ -60,6 +60,7 @@ func Setup(ctx context.Context, s *stage.Stage) error {
 	e := &extender{
 		config: s.Config, clock: s.Clock, log: s.Log, direct: direct, index: newIndex(s.Config.Power.ProfileLabel),
 		ledger: &ledger{client: direct, key: client.ObjectKey{Namespace: s.Namespace, Name: name}},
+		// Unlike for a reconciler, a namespace that is too new for the cache is not paused: that would lift its limits.
 		paused: func(ctx context.Context, name string) bool {
 			var namespace corev1.Namespace
 			return s.Cluster.Paused(ctx) || s.Client().Get(ctx, client.ObjectKey{Name: name}, &namespace) == nil &&

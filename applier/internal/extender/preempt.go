@@ -29,6 +29,9 @@ func (e *extender) preempt(q *query) *extenderv1.ExtenderPreemptionResult {
 		}
 		kept[name] = victims
 	}
+	if len(kept) == 0 {
+		e.waiting.add(q.pod, reasonFull, e.outlook(q))
+	}
 	return &extenderv1.ExtenderPreemptionResult{NodeNameToMetaVictims: kept}
 }
 

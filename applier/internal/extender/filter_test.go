@@ -1,0 +1,139 @@
+package extender
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	corev1 "k8s.io/api/core/v1"
+	extenderv1 "k8s.io/kube-scheduler/extender/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	scheduling "github.com/tare-k8s/tare/api/scheduling/v1alpha1"
+)
+
+func filtered(t *testing.T, e *extender, pod *corev1.Pod, nodes ...string) (passed string, refusals extenderv1.FailedNodesMap) {
+	t.Helper()
+	result := ask[extenderv1.ExtenderFilterResult](t, e, verbFilter, extenderv1.ExtenderArgs{Pod: pod, NodeNames: &nodes})
+	return strings.Join(*result.NodeNames, " "), result.FailedAndUnresolvableNodes
+}
+
+// furnish makes nodes a1, a2, b1 and x1, each in the unit of its letter.
+func furnish(e *extender, policy *scheduling.ResourcePolicy) {
+	for _, name := range []string{"a1", "a2", "b1", "x1"} {
+		e.index.setNode(nodeIn(name[:1], name))
+	}
+	e.index.setPolicy(policy)
+}
+
+func TestFilter(t *testing.T) {
+	type spec = scheduling.ResourcePolicySpec
+	for name, c := range map[string]struct {
+		edit              func(*spec)
+		nodes, want, says string
+	}{
+		"only the best unit":               {nodes: "x1 b1 a1 a2", want: "a1 a2"},
+		"a nominated node of a later unit": {nodes: "b1", want: "b1"},
+		"outside comes last":               {nodes: "x1", want: "x1"},
+		"equal priorities in list order":   {edit: func(s *spec) { s.Units[0].Priority, s.Units[1].Priority = nil, nil }, nodes: "b1 a1", want: "a1"},
+		"a maxCount of 0":                  {edit: func(s *spec) { s.Units[0].MaxCount = new(int32(0)) }, nodes: "a1 b1", want: "b1"},
+		"required":                         {edit: func(s *spec) { s.Strategy = scheduling.StrategyRequired }, nodes: "x1", says: "in no unit of ResourcePolicy tiers"},
+		"an unknown node":                  {nodes: "new", says: "not known to Tare yet"},
+		"not selected":                     {edit: func(s *spec) { s.PodSelector.MatchLabels = map[string]string{"k": "v"} }, nodes: "new x1 a1", want: "new x1 a1"},
+		"an invalid pod selector":          {edit: func(s *spec) { s.PodSelector.MatchLabels = map[string]string{"k": "?"} }, nodes: "x1 a1", want: "x1 a1"},
+		"an invalid unit":                  {edit: func(s *spec) { s.Units[1].NodeSelector.MatchLabels["k"] = "?" }, nodes: "x1 a1", want: "x1 a1"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			e, policy := detached(), tiers("shop", -1, -1)
+			if c.edit != nil {
+				c.edit(&policy.Spec)
+			}
+			furnish(e, policy)
+			if got, refusals := filtered(t, e, podOn("", "shop", "p"), strings.Fields(c.nodes)...); got != c.want || !strings.Contains(refusals[c.nodes], c.says) {
+				t.Errorf("passed %q and refused %v", got, refusals)
+			}
+			if got, _ := filtered(t, e, podOn("", "other", "p"), "x1", "a1"); got != "x1 a1" {
+				t.Errorf("a pod of another namespace got %q", got)
+			}
+		})
+	}
+}
+
+func TestScoresFollowPriority(t *testing.T) {
+	e, policy := detached(), tiers("shop", -1, -1)
+	policy.Spec.Units[1].Priority = nil
+	furnish(e, policy)
+	got := ask[extenderv1.HostPriorityList](t, e, verbPrioritize, extenderv1.ExtenderArgs{Pod: podOn("", "shop", "p"), NodeNames: &[]string{"x1", "b1", "a1", "new"}})
+	if diff := cmp.Diff(extenderv1.HostPriorityList{{Host: "x1"}, {Host: "b1", Score: 1}, {Host: "a1", Score: 10}, {Host: "new"}}, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestPreemptionInAFullUnitNeedsAVictimThatHoldsAPlace(t *testing.T) {
+	e := detached()
+	furnish(e, tiers("shop", 1, -1))
+	e.index.setPod(podOn("a1", "shop", "peer"))
+	e.index.setPod(podOn("a1", "other", "stranger"))
+	for victim, want := range map[string]string{"peer": "a1", "stranger": "b1"} {
+		got := ask[extenderv1.ExtenderPreemptionResult](t, e, verbPreempt, extenderv1.ExtenderPreemptionArgs{
+			Pod: podOn("", "shop", "p"), NodeNameToMetaVictims: map[string]*extenderv1.MetaVictims{"a1": {Pods: []*extenderv1.MetaPod{{UID: victim}}}, "b1": {}, "x1": {}},
+		})
+		if nodes := slices.Collect(maps.Keys(got.NodeNameToMetaVictims)); !slices.Equal(nodes, []string{want}) {
+			t.Errorf("with the victim %s, kept %v", victim, nodes)
+		}
+	}
+}
+
+func TestANewLeaderCountsABindingThatItsCacheLacks(t *testing.T) {
+	namespace := newNamespace(t)
+	e, bound := attached(t, namespace), podOn("a1", namespace, "bound")
+	furnish(e, tiers(namespace, 1, -1))
+	check(t, e.direct.Create(t.Context(), bound))
+	if got, refusals := filtered(t, e, podOn("", namespace, "p"), "a1"); got != "" || !strings.Contains(refusals["a1"], "no replica leads") {
+		t.Errorf("before taking over, passed %q and refused %v", got, refusals)
+	}
+	check(t, e.takeOver(t.Context()))
+	if got, _ := filtered(t, e, podOn("", namespace, "p"), "a1", "b1"); got != "b1" {
+		t.Errorf("passed %q", got)
+	}
+
+	t.Log("the time-out doesn't free the place of a bound pod, but its deletion does, with no event")
+	e.config.Placement.Extender.BindTimeout = -1
+	for _, want := range []string{"b1", "a1"} {
+		check(t, e.tidy(t.Context()))
+		if got, _ := filtered(t, e, podOn("", namespace, "p"), "a1", "b1"); got != want {
+			t.Errorf("passed %q, want %s", got, want)
+		}
+		if want == "b1" {
+			check(t, e.direct.Delete(t.Context(), bound, client.GracePeriodSeconds(0)))
+		}
+	}
+}
+
+func TestADamagedLedgerIsMadeAgain(t *testing.T) {
+	namespace := newNamespace(t)
+	e, holder := attached(t, namespace), podOn("", namespace, "holder")
+	furnish(e, tiers(namespace, 2, -1))
+	check(t, e.direct.Create(t.Context(), holder))
+	check(t, e.takeOver(t.Context()))
+	filtered(t, e, holder, "a1")
+	for name, damage := range map[string]func(*corev1.ConfigMap) error{
+		"deleted": func(c *corev1.ConfigMap) error { return e.direct.Delete(t.Context(), c) },
+		"mangled": func(c *corev1.ConfigMap) error {
+			c.Data[keyReservations] = "[oops"
+			return e.direct.Update(t.Context(), c)
+		},
+	} {
+		check(t, damage(e.ledger.last.DeepCopy()))
+		if got, _ := filtered(t, e, podOn("", namespace, "p"), "a1"); got != "" {
+			t.Errorf("%s: passed %q with no reservation stored", name, got)
+		}
+		check(t, e.takeOver(t.Context()))
+		stored, err := e.ledger.read(t.Context())
+		if check(t, err); !strings.Contains(stored.Data[keyReservations], `"pod":"holder"`) {
+			t.Errorf("%s: stored %v", name, stored.Data)
+		}
+	}
+}
