@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
@@ -26,11 +27,15 @@ func (h *harness) stopDuring(chosen func(*http.Request) bool, cause func()) {
 			return reply, err
 		}
 		hold()
-		if <-stopped.Done(); r.Context().Err() != nil {
+		<-stopped.Done()
+		// The stop reaches contexts one by one. This gives a wrong cancellation time to show; no pass depends on it.
+		select {
+		case <-r.Context().Done():
 			_ = reply.Body.Close()
 			return nil, r.Context().Err()
+		case <-time.After(100 * time.Millisecond):
+			return reply, nil
 		}
-		return reply, nil
 	})
 	stop := h.start()
 	// The manager ends this runnable's context together with the reconcilers'.
