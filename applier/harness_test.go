@@ -97,7 +97,9 @@ func newHarness(t *testing.T) *harness {
 	must(t, h.store.Migrate(t.Context()))
 	h.create(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: h.name, Labels: map[string]string{model.KeyMode: "apply"}}})
 	// The next test's applier sees the whole cluster, and would work on these pods too.
-	t.Cleanup(func() { h.deletePods(func(namespace string) bool { return strings.HasPrefix(namespace+"-", h.name+"-") }) })
+	t.Cleanup(func() {
+		h.deletePods(func(namespace string) bool { return strings.HasPrefix(namespace+"-", h.name+"-") })
+	})
 	h.create(&corev1.ServiceAccount{ObjectMeta: h.meta("default")})
 	h.kubelets, err = sim.NewKubelets(t.Context(), h.kube.Config, []sim.Node{{Name: h.name, Allocatable: sim.Resources("4", "16Gi")}})
 	must(t, err)
