@@ -162,6 +162,11 @@ func TestStatusShowsConflictsAndBadSelectors(t *testing.T) {
 	equal(t, "the field is named", strings.HasPrefix(conditionMessage(t, invalid, scheduling.ConditionValid), "spec.podSelector: "), true)
 	p.awaitStatus("first", "[fixed=1] outside=0 over=0 Valid")
 	p.awaitCosts("a=1")
+
+	// The status comes later than a cost would.
+	p.merge(p.policies, &first, `{"spec":{"units":[{"nodeSelector":{"matchLabels":{"pool":"not a label"}}}]}}`)
+	p.awaitStatus("first", "[] outside=0 over=0")
+	equal(t, "the cost under a misspelt unit", p.get("a").Annotations[corev1.PodDeletionCost], "1")
 }
 
 func TestABurstCostsFewStatusWrites(t *testing.T) {

@@ -54,6 +54,9 @@ func Read(w http.ResponseWriter, r *http.Request) (*Request, error) {
 	if _, long := errors.AsType[*http.MaxBytesError](err); long || bytes.Count(body.Bytes(), []byte(",")) > mostCommas {
 		err = errTooLarge
 	} else if err == nil {
+		err = checkQuantities(body.Bytes())
+	}
+	if err == nil {
 		err = json.Unmarshal(body.Bytes(), &review)
 	}
 	if review.Request.length = body.Len(); err == nil && review.Request.UID == "" {

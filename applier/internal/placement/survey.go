@@ -26,7 +26,7 @@ type survey struct {
 func newSurvey(namespace string, entries policies.Entries, pods []corev1.Pod, nodeLabels func(string) (map[string]string, bool), cfg *config.Config) *survey {
 	s := &survey{namespace: namespace, entries: entries, pods: pods, nodeLabels: nodeLabels, config: cfg, seats: map[string]map[string]placement.Seat{}}
 	for _, e := range entries {
-		if e.Policy == nil {
+		if e.Invalid != nil {
 			continue
 		}
 		seats := map[string]placement.Seat{}
@@ -51,14 +51,14 @@ func active(pod *corev1.Pod) bool {
 	return pod.DeletionTimestamp == nil && pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed
 }
 
-// judge has no verdict on a governed pod that has no known node or is ending.
+// judge has no verdict on a governed pod that has no known node, is ending, or whose policy is invalid.
 func (s *survey) judge(pod *corev1.Pod) (v verdict, ok bool) {
 	governing := s.entries.Governing(pod)
 	switch {
 	case !s.config.Placement.Enabled:
 		v.why = model.Note{Code: model.CodePlacementOff, Text: "placement is switched off"}
 	case len(governing) == 0:
-		v.why = model.Note{Code: model.CodeNoPolicy, Text: "no valid policy selects the pod"}
+		v.why = model.Note{Code: model.CodeNoPolicy, Text: "no policy selects the pod"}
 	case len(governing) > 1:
 		v.why = model.Note{Code: model.CodeManyPolicies, Text: "policies " + names(governing) + " all select the pod"}
 		v.misplaced = v.why

@@ -23,17 +23,26 @@ import (
 	"github.com/tare-k8s/tare/internal/placement"
 )
 
-// Entry is a policy as stored, with its rules or else the reason why it has none.
+// Entry is a policy as stored, with its rules.
 type Entry struct {
-	Object  *scheduling.ResourcePolicy
+	Object *scheduling.ResourcePolicy
+	// Policy of an invalid entry has no units, and is nil unless it can still select pods. The extender refuses those.
 	Policy  *placement.Policy
 	Invalid error
+}
+
+func newEntry(object *scheduling.ResourcePolicy) Entry {
+	policy, invalid := placement.Compile(object)
+	if invalid != nil {
+		policy, _ = placement.Compile(&scheduling.ResourcePolicy{ObjectMeta: object.ObjectMeta, Spec: scheduling.ResourcePolicySpec{PodSelector: object.Spec.PodSelector}})
+	}
+	return Entry{Object: object, Policy: policy, Invalid: invalid}
 }
 
 // Entries are a namespace's policies, by name. They are shared, and never changed.
 type Entries []Entry
 
-// Governing lists the valid policies that select a pod.
+// Governing lists the policies that select a pod.
 func (entries Entries) Governing(pod *corev1.Pod) (found []*placement.Policy) {
 	for _, e := range entries {
 		if e.Policy != nil && e.Policy.Governs(pod) {
@@ -142,8 +151,7 @@ func (w *Watch) put(o any, exists bool) {
 	defer w.mu.Unlock()
 	entries := slices.DeleteFunc(slices.Clone(w.byNamespace[object.Namespace]), func(e Entry) bool { return e.Object.Name == object.Name })
 	if exists {
-		policy, err := placement.Compile(object)
-		entries = append(entries, Entry{Object: object, Policy: policy, Invalid: err})
+		entries = append(entries, newEntry(object))
 		slices.SortFunc(entries, func(a, b Entry) int { return cmp.Compare(a.Object.Name, b.Object.Name) })
 	}
 	if w.byNamespace[object.Namespace] = entries; len(entries) == 0 {
