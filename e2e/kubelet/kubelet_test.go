@@ -4,9 +4,14 @@ package kubelet_test
 
 import "testing"
 
-// The steps share one cluster and one wait for samples, which come once a minute.
+// A process can have only one real cluster, so the parts take turns on it.
 func TestOnARealKubelet(t *testing.T) {
 	w := newWorld(t)
+	_ = w.step(t, "suppression", w.suppresses) && t.Run("sizing", w.sizes)
+}
+
+// The steps share one wait for samples, which come once a minute.
+func (w *world) sizes(t *testing.T) {
 	web, fragile, cached := w.deployWeb(t), w.deployFragile(t), w.deployCached(t)
 	looping := w.deployLooping(t)
 

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -54,6 +55,19 @@ func MemoryInUse(pod *corev1.Pod) (int64, error) {
 		return 0, err
 	}
 	return values[0], nil
+}
+
+// CPUUsed reads the CPU time that a pod's first container has used.
+func CPUUsed(pod *corev1.Pod) (time.Duration, error) {
+	values, err := readNumbers(pod, []string{"cpuacct.usage"}, []string{"cpu.stat"})
+	switch {
+	case err != nil:
+		return 0, err
+	case cgroupV2():
+		// The file begins with usage_usec and its value.
+		return time.Duration(values[1]) * time.Microsecond, nil
+	}
+	return time.Duration(values[0]), nil
 }
 
 // readNumbers reads the files for this machine's version of cgroups, in order.

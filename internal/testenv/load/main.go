@@ -22,7 +22,7 @@ import (
 const mib = 1 << 20
 
 func main() {
-	millicores := flag.Int("millicores", 0, "CPU to use; from 1000, all of one core")
+	millicores := flag.Int("millicores", 0, "CPU to use, in a thread for each core or part of one")
 	memory := flag.Int("memory", 0, "MiB to hold")
 	delay := flag.Duration("delay", 0, "how long to run before taking the memory")
 	cache := flag.Int("cache", 0, "MiB of page cache to fill, which is usage but not working set")
@@ -40,8 +40,8 @@ func main() {
 			log.Fatal(err)
 		}
 	}
-	if *millicores > 0 {
-		go burn(*millicores)
+	for left := *millicores; left > 0; left -= 1000 {
+		go burn(min(left, 1000))
 	}
 	if *listen != "" {
 		go func() { log.Fatal(http.ListenAndServe(*listen, readiness(*readyFrom*mib))) }()
