@@ -28,11 +28,14 @@ import (
 	"github.com/tare-k8s/tare/api/v1alpha1"
 	"github.com/tare-k8s/tare/applier/internal/admit"
 	"github.com/tare-k8s/tare/applier/internal/evict"
+	"github.com/tare-k8s/tare/applier/internal/extender"
 	"github.com/tare-k8s/tare/applier/internal/heal"
 	"github.com/tare-k8s/tare/applier/internal/journal"
 	"github.com/tare-k8s/tare/applier/internal/live"
+	"github.com/tare-k8s/tare/applier/internal/placement"
 	"github.com/tare-k8s/tare/applier/internal/plans"
 	"github.com/tare-k8s/tare/applier/internal/power"
+	"github.com/tare-k8s/tare/applier/internal/qos"
 	"github.com/tare-k8s/tare/applier/internal/resize"
 	"github.com/tare-k8s/tare/applier/internal/stage"
 	"github.com/tare-k8s/tare/applier/internal/taint"
@@ -73,6 +76,9 @@ var reconcilers = []func(context.Context, *stage.Stage) error{
 	evict.Setup,
 	taint.Setup,
 	power.Setup,
+	extender.Setup,
+	qos.Setup,
+	placement.Setup,
 }
 
 // New reaches the API server, and fails if Tare may not read what it needs.

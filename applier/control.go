@@ -16,7 +16,9 @@ import (
 
 	"github.com/tare-k8s/tare/applier/internal/journal"
 	"github.com/tare-k8s/tare/applier/internal/live"
+	"github.com/tare-k8s/tare/applier/internal/placement"
 	"github.com/tare-k8s/tare/applier/internal/power"
+	"github.com/tare-k8s/tare/applier/internal/qos"
 	"github.com/tare-k8s/tare/applier/internal/taint"
 	"github.com/tare-k8s/tare/applier/internal/undo"
 	"github.com/tare-k8s/tare/internal/config"
@@ -93,6 +95,10 @@ func (c *Control) Revert(ctx context.Context, cfg *config.Config, dryRun bool) (
 	// Each reconciler that changes something has its step here.
 	steps := []func(context.Context) ([]model.Action, error){
 		undo.Pods{Client: c.client, Abilities: abilities, Config: &cfg.Sizing, Namespace: c.namespace, DryRun: dryRun, Now: time.Now()}.Restore,
+		func(ctx context.Context) ([]model.Action, error) { return qos.Undo(ctx, c.client, c.namespace, dryRun) },
+		func(ctx context.Context) ([]model.Action, error) {
+			return placement.Undo(ctx, c.client, c.namespace, dryRun)
+		},
 	}
 	if c.namespace == "" {
 		steps = append(steps,

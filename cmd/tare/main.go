@@ -43,7 +43,7 @@ func newRoot() *cobra.Command {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
 	cobra.EnableCommandSorting = false
-	root.AddCommand(newScan(), newExplain(), newBacktest(), newRun(), newMigrate(), newCollect(), newRecommend(), newApply(), newAgent(), newPause(), newResume(), newRevert())
+	root.AddCommand(newScan(), newExplain(), newBacktest(), newRun(), newMigrate(), newCollect(), newRecommend(), newApply(), newAgent(), newQoS(), newPause(), newResume(), newRevert())
 	return root
 }
 

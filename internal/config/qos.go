@@ -1,14 +1,37 @@
 package config
 
+import (
+	"fmt"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
 // QoS configures the levels that pods get by the time of day.
 type QoS struct {
-	Enabled bool
+	Enabled   bool
+	ConfigMap types.NamespacedName
+	// Numbers writes "-1" in place of "BE".
+	Numbers bool
 }
 
-func defaultQoS() QoS { return QoS{} }
+func defaultQoS() QoS {
+	return QoS{ConfigMap: types.NamespacedName{Namespace: "volcano-system", Name: "volcano-agent-config"}}
+}
 
 func (q *QoS) settings() []setting {
 	return []setting{
 		{"qos.enabled", "qos", boolean(&q.Enabled), "set pods' QoS levels by the policies in a ConfigMap"},
+		{"qos.configMap", "qos-config-map", scalar(&q.ConfigMap, "namespace/name", namespacedName), "the ConfigMap with the policies"},
+		{"qos.numbers", "qos-numbers", boolean(&q.Numbers), "write levels as numbers, which Volcano's agent reads as 0, and not as BE, LS and LC"},
 	}
+}
+
+func namespacedName(s string) (types.NamespacedName, error) {
+	namespace, name, _ := strings.Cut(s, "/")
+	if namespaceName(namespace) != nil || len(validation.IsDNS1123Subdomain(name)) > 0 {
+		return types.NamespacedName{}, fmt.Errorf("%q is not a namespace and a name, such as volcano-system/volcano-agent-configuration", s)
+	}
+	return types.NamespacedName{Namespace: namespace, Name: name}, nil
 }

@@ -18,7 +18,7 @@ func read(t *testing.T, path string) string {
 func TestTheManualListsEveryCodeAndAnnotation(t *testing.T) {
 	const code, key = `(?m)^\s*(?:const )?Code\w+ +Code = "(\w+)"`, `(?m)^\s*Key\w+ += "(.+)"`
 	for _, c := range []struct{ source, declaration, page string }{
-		{"code.go", code, "reasons.md"}, {"nodecode.go", code, "eviction.md"}, {"powercode.go", code, "power-applying.md"}, {"placementcode.go", code, "placement.md"}, {"keys.go", key, "annotations.md"},
+		{"code.go", code, "reasons.md"}, {"nodecode.go", code, "eviction.md"}, {"powercode.go", code, "power-applying.md"}, {"placementcode.go", code, "placement.md"}, {"keys.go", key, "annotations.md"}, {"qoscode.go", code, "qos.md"},
 	} {
 		manual := read(t, "../../docs/"+c.page)
 		names := regexp.MustCompile(c.declaration).FindAllStringSubmatch(read(t, c.source), -1)

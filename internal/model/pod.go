@@ -146,8 +146,8 @@ func (p *Pod) Active() bool { return p.Phase != Finished && !p.Terminating }
 
 // Suppressible reports whether the pod's QoS level is below 0, so that its CPU may be held back.
 func (p *Pod) Suppressible() bool {
-	level := p.Annotations[KeyQoSLevel]
-	return level == "BE" || level == "-1"
+	level, _ := ParseQoSLevel(p.Annotations[KeyQoSLevel])
+	return level < 0
 }
 
 // Sizes lists the current size of each of Containers.

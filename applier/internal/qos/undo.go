@@ -1,0 +1,61 @@
+package qos
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tare-k8s/tare/internal/kube"
+	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/qos"
+)
+
+// Undo gives the pods of a namespace, or with an empty one all pods, their original levels.
+// A failure on one pod doesn't stop the rest.
+func Undo(ctx context.Context, c client.Client, namespace string, dryRun bool) ([]model.Action, error) {
+	var pods corev1.PodList
+	if err := c.List(ctx, &pods, client.InNamespace(namespace)); err != nil {
+		return nil, fmt.Errorf("list pods, to restore their QoS levels: %w", err)
+	}
+	if dryRun {
+		c = client.NewDryRunClient(c)
+	}
+	var actions []model.Action
+	var errs []error
+	for i := range pods.Items {
+		pod := &pods.Items[i]
+		back, err := restore(ctx, c, pod)
+		if !back.needed() || apierrors.IsNotFound(err) {
+			continue
+		}
+		actions = append(actions, back.action(new(kube.Pod(pod, nil, nil)), model.CodeOK, err))
+		if err != nil {
+			errs = append(errs, fmt.Errorf("restore the QoS level of %s/%s: %w", pod.Namespace, pod.Name, err))
+		}
+	}
+	return actions, errors.Join(errs...)
+}
+
+func restore(ctx context.Context, c client.Client, pod *corev1.Pod) (back change, err error) {
+	err = retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+		from := qos.StateOf(pod.Annotations)
+		if back = (change{from, from.Under(nil, false)}); !back.needed() {
+			return nil
+		}
+		err := back.write(ctx, c, pod)
+		if apierrors.IsConflict(err) {
+			key := client.ObjectKeyFromObject(pod)
+			pod = &corev1.Pod{}
+			if err := c.Get(ctx, key, pod); err != nil {
+				return err
+			}
+		}
+		return err
+	})
+	return back, err
+}

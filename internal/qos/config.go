@@ -1,0 +1,114 @@
+package qos
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	"k8s.io/apimachinery/pkg/labels"
+)
+
+const (
+	keyGlobal   = "globalConfig"
+	keyNodes    = "nodesConfig"
+	keyPolicies = "timeBasedQoSPolicies"
+	keySelector = "selector"
+	// policiesStem starts keyPolicies, folded, and none of Volcano's other keys.
+	policiesStem = "timebased"
+)
+
+// reader gathers every mistake, so that one run shows them all.
+type reader struct{ mistakes []error }
+
+// ok notes err, if there is one, as a mistake at a place.
+func (r *reader) ok(place string, err error) bool {
+	if err != nil {
+		r.mistakes = append(r.mistakes, fmt.Errorf("%s: %w", place, err))
+	}
+	return err == nil
+}
+
+func readConfig(root *yaml.Node) (*Config, error) {
+	const top = "the configuration"
+	var r reader
+	f := r.section(top, root, keyGlobal, keyNodes, keyPolicies)
+	_, hasGlobal := f[keyGlobal]
+	_, hasNodes := f[keyNodes]
+	list, bare := f[keyPolicies]
+	if !hasGlobal && !hasNodes && !bare && len(r.mistakes) == 0 {
+		r.ok(top, f.only(keyGlobal, keyNodes))
+	}
+	if global := r.section(keyGlobal, f[keyGlobal], keyPolicies); !bare {
+		list = global[keyPolicies]
+	} else if hasGlobal {
+		r.ok(keyPolicies, errors.New("indent it under "+keyGlobal))
+	}
+	c := &Config{global: r.policies(keyGlobal, list)}
+	entries, err := sequence(f[keyNodes])
+	r.ok(keyNodes, err)
+	for i, node := range entries {
+		c.nodes = append(c.nodes, r.entry(fmt.Sprintf("%s[%d]", keyNodes, i), node))
+	}
+	if len(r.mistakes) > 0 {
+		return nil, errors.Join(r.mistakes...)
+	}
+	return c, nil
+}
+
+// section ignores unknown keys, which are Volcano's, unless they hold policies that would go unseen.
+func (r *reader) section(place string, node *yaml.Node, known ...string) fields {
+	f, err := mapping(node)
+	r.ok(place, err)
+	for _, key := range f.keys() {
+		if !slices.Contains(known, key) && (strings.HasPrefix(fold(key), policiesStem) || holdsPolicies(f[key])) {
+			r.ok(place+": "+key, unknown(key, known))
+		}
+	}
+	return f
+}
+
+// holdsPolicies passes over what has an anchor, which is there to be used elsewhere.
+func holdsPolicies(node *yaml.Node) bool {
+	if node == nil || node.Anchor != "" {
+		return false
+	}
+	return node.Value == keyPolicies || node.Value == keyLevel || slices.ContainsFunc(node.Content, holdsPolicies)
+}
+
+func (r *reader) entry(scope string, node *yaml.Node) nodesEntry {
+	f := r.section(scope, node, keySelector, keyPolicies)
+	entry := nodesEntry{selector: labels.Nothing(), replaces: f[keyPolicies] != nil, policies: r.policies(scope, f[keyPolicies])}
+	var err error
+	if f[keySelector] != nil {
+		entry.selector, err = readSelector(f[keySelector])
+	} else if entry.replaces {
+		err = errors.New("it is required, to say which nodes the policies are for")
+	}
+	r.ok(scope+": "+keySelector, err)
+	return entry
+}
+
+func (r *reader) policies(scope string, list *yaml.Node) []*Policy {
+	items, err := sequence(list)
+	r.ok(scope+": "+keyPolicies, err)
+	policies := make([]*Policy, len(items))
+	named := map[string]bool{}
+	for i, item := range items {
+		p := r.policy(scope, i, item)
+		if named[p.Name] {
+			r.ok(p.String()+": "+keyName, errors.New("an earlier policy has the same"))
+		}
+		policies[i], named[p.Name] = p, true
+	}
+	return policies
+}
+
+// String names the policy in a message.
+func (p *Policy) String() string {
+	if p.Scope == keyGlobal {
+		return fmt.Sprintf("policy %q", p.Name)
+	}
+	return fmt.Sprintf("policy %q of %s", p.Name, p.Scope)
+}
