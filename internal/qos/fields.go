@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"go.yaml.in/yaml/v3"
 
@@ -74,8 +75,8 @@ func field[T any](r *reader, p *Policy, f fields, key, fallback string, target *
 }
 
 func parseName(text string) (string, error) {
-	if len(text) > longestName || strconv.Quote(text) != `"`+text+`"` {
-		return "", fmt.Errorf("it must have at most %d characters, and no quotes, backslashes or control characters", longestName)
+	if len(text) > longestName || strings.ContainsAny(text, `"\`) || strings.ContainsFunc(text, unicode.IsControl) {
+		return "", fmt.Errorf("it must have at most %d bytes, and no quotes, backslashes or control characters", longestName)
 	}
 	return text, nil
 }

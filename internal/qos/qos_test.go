@@ -73,6 +73,7 @@ func TestMistakesNameThePolicyAndTheField(t *testing.T) {
 		{"UTC", "Mars/Base", `policy "night": timeZone`},
 		{"timeZone", "timezone", `policy "night": timezone: unknown key; did you mean timeZone?`},
 		{"{tier: batch}", "{}", `policy "night": selector: it is empty`},
+		{"batch", "", `policy "night": selector: matchLabels: tier: it has no value`},
 		{"matchLabels", "matchLabel", `policy "night": selector: matchLabel: unknown`},
 		{" -1", " 3", `policy "night": targetQoSLevel`},
 		{" -1", "", `policy "night": targetQoSLevel: it is required`},

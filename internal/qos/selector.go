@@ -20,6 +20,9 @@ func readSelector(node *yaml.Node) (labels.Selector, error) {
 		return nil, fmt.Errorf("matchLabels: %w", err)
 	}
 	for _, key := range pairs.keys() {
+		if pairs[key] == nil {
+			return nil, fmt.Errorf(`matchLabels: %s: it has no value; write "" if that is meant`, key)
+		}
 		if selector.MatchLabels[key], err = scalar(pairs[key]); err != nil {
 			return nil, fmt.Errorf("matchLabels: %s: %w", key, err)
 		}
