@@ -54,7 +54,7 @@ bench-power: go
 	@bin/bench-power $(if $(CURVES),-curves "$(CURVES)")
 
 bench-extender: go tools
-	go test -run '^$$' -bench FilterAndPrioritize -benchtime 500x ./applier/internal/extender
+	go test -run '^$$' -bench FilterAndPrioritize -benchtime 200x ./applier/internal/extender
 
 tools:
 	@scripts/tools.sh services

@@ -2,6 +2,7 @@ package placement_test
 
 import (
 	"crypto/tls"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -109,5 +110,14 @@ func TestOnlyTheSchedulersCertificateIsAnswered(t *testing.T) {
 		if (err == nil) != (who == "scheduler") {
 			t.Errorf("certificate %s: error %v", who, err)
 		}
+	}
+}
+
+func TestLoopbackIsServedWithoutTLS(t *testing.T) {
+	w := newWorld(t)
+	address := w.freeAddress()
+	w.start(address, "--extender-auth", "auto")
+	if status, _ := testenv.Get(t, "http://"+address+"/filter"); status != http.StatusMethodNotAllowed {
+		t.Errorf("got %d", status)
 	}
 }

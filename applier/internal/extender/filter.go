@@ -19,6 +19,7 @@ type reason string
 
 const (
 	reasonConflict    reason = "conflict"
+	reasonInvalid     reason = "invalid-policy"
 	reasonFull        reason = "max-count"
 	reasonOutside     reason = "no-unit"
 	reasonPower       reason = "power"
@@ -56,9 +57,8 @@ func (e *extender) rules(q *query) rules {
 	if !q.governed {
 		return r
 	}
-	if books := e.index.governing(q.pod); len(books) > 1 {
-		r.blanket = conflict(books)
-	} else if len(books) == 1 {
+	books := e.index.governing(q.pod)
+	if r.blanket = prefilter(books); r.blanket.reason == "" && len(books) == 1 {
 		r.book, r.counts = books[0], books[0].occupancy.Around(q.pod)
 	}
 	return r

@@ -43,7 +43,7 @@ func TestFilter(t *testing.T) {
 		"an unknown node":                  {nodes: "new", says: "not known to Tare yet"},
 		"not selected":                     {edit: func(s *spec) { s.PodSelector.MatchLabels = map[string]string{"k": "v"} }, nodes: "new x1 a1", want: "new x1 a1"},
 		"an invalid pod selector":          {edit: func(s *spec) { s.PodSelector.MatchLabels = map[string]string{"k": "?"} }, nodes: "x1 a1", want: "x1 a1"},
-		"an invalid unit":                  {edit: func(s *spec) { s.Units[1].NodeSelector.MatchLabels["k"] = "?" }, nodes: "x1 a1", want: "x1 a1"},
+		"an invalid unit":                  {edit: func(s *spec) { s.Units[1].NodeSelector.MatchLabels["k"] = "?" }, nodes: "a1", says: "invalid: spec.units[1].nodeSelector"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			e, policy := detached(), tiers("shop", -1, -1)

@@ -11,12 +11,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	scheduling "github.com/tare-k8s/tare/api/scheduling/v1alpha1"
 	"github.com/tare-k8s/tare/internal/config"
@@ -24,7 +26,10 @@ import (
 	"github.com/tare-k8s/tare/internal/testenv"
 )
 
-func TestMain(m *testing.M) { testenv.Main(m) }
+func TestMain(m *testing.M) {
+	log.SetLogger(logr.Discard())
+	testenv.Main(m)
+}
 
 func check(t testing.TB, err error) {
 	t.Helper()

@@ -15,19 +15,25 @@ import (
 type book struct {
 	*placement.Policy
 	// revision changes with the spec.
-	revision  string
+	revision string
+	// invalid is why the policy can't be followed. Only its pod selector is then in force.
+	invalid   error
 	occupancy *placement.Occupancy
 }
 
 func (b *book) add(pod *corev1.Pod, n *node, delta int) { b.occupancy.Add(pod, n.labels, delta) }
 
-// newBook returns nil for an invalid policy, which governs nothing. Its status says why.
+// newBook returns nil if not even the pod selector can be read: such a policy governs nothing.
 func newBook(object *scheduling.ResourcePolicy) *book {
-	policy, err := placement.Compile(object)
-	if err != nil {
-		return nil
+	policy, invalid := placement.Compile(object)
+	if invalid != nil {
+		bare := scheduling.ResourcePolicy{ObjectMeta: object.ObjectMeta, Spec: scheduling.ResourcePolicySpec{PodSelector: object.Spec.PodSelector}}
+		var err error
+		if policy, err = placement.Compile(&bare); err != nil {
+			return nil
+		}
 	}
-	return &book{Policy: policy, revision: revision(object), occupancy: placement.NewOccupancy(policy)}
+	return &book{Policy: policy, revision: revision(object), invalid: invalid, occupancy: placement.NewOccupancy(policy)}
 }
 
 func revision(object *scheduling.ResourcePolicy) string {
@@ -87,11 +93,17 @@ func (x *index) governed(pod *corev1.Pod) bool {
 	return len(x.governing(pod)) > 0
 }
 
-// conflict refuses a pod that several policies select.
-func conflict(books []*book) refusal {
-	names := make([]string, len(books))
-	for i, b := range books {
-		names[i] = b.Name
+// prefilter refuses a pod whose policies don't say where it goes.
+func prefilter(books []*book) refusal {
+	if len(books) > 1 {
+		names := make([]string, len(books))
+		for i, b := range books {
+			names[i] = b.Name
+		}
+		return refusal{reasonConflict, "node(s) refused, as the pod matches more than one ResourcePolicy: " + strings.Join(names, ", ")}
 	}
-	return refusal{reasonConflict, "node(s) refused, as the pod matches more than one ResourcePolicy: " + strings.Join(names, ", ")}
+	if len(books) == 1 && books[0].invalid != nil {
+		return refusal{reasonInvalid, fmt.Sprintf("node(s) refused, as ResourcePolicy %s is invalid: %v", books[0].Name, books[0].invalid)}
+	}
+	return refusal{}
 }
