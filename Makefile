@@ -58,6 +58,7 @@ bench-extender: go tools
 
 tools:
 	@scripts/tools.sh services
+	@scripts/tools.sh helm
 
 containerd:
 	@scripts/containerd.sh

@@ -1,14 +1,15 @@
 #!/usr/bin/env bash
 # Installs pinned programs from conda-forge into .tools/<group>, once.
-# Usage: scripts/tools.sh [services|lint]
+# Usage: scripts/tools.sh [services|helm|lint]
 set -euo pipefail
 
 group=${1:-services}
 case $group in
 services) packages=(kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16 prometheus=2.34.0 postgresql=17.6) ;;
+helm) packages=(kubernetes-helm=4.2.0) ;;
 lint) packages=(golangci-lint=2.12.2) ;;
 *)
-	echo "usage: $0 [services|lint]" >&2
+	echo "usage: $0 [services|helm|lint]" >&2
 	exit 2
 	;;
 esac
