@@ -66,25 +66,25 @@ func fillCache(size int) error {
 	if err != nil {
 		return err
 	}
-	block := make([]byte, mib)
-	for range size {
-		if _, err := file.Write(block); err != nil {
-			return err
-		}
+	// Holes cost no I/O, and unlike written pages are never activated for being dirty when the machine reclaims.
+	if err := file.Truncate(int64(size) * mib); err != nil {
+		return err
 	}
 	go keepCached(file, size*mib)
-	return file.Sync()
+	return nil
 }
 
-// keepCached reads back what the machine drops from its cache at any time. Read-ahead
-// leaves the pages inactive, where reading them would make them part of the working set.
+// keepCached reads in the file again and again, since the machine may drop its cache at any time. Active pages are
+// part of the working set, so it uses read-ahead, and first has the kernel forget them: one seen to come back is activated.
 func keepCached(file *os.File, size int) {
 	// The kernel reads no more than its read-ahead window for one call.
 	const window = 128 << 10
-	for range time.Tick(time.Second) {
+	for ; ; time.Sleep(time.Second) {
 		for offset := 0; offset < size; offset += window {
-			if err := unix.Fadvise(int(file.Fd()), int64(offset), window, unix.FADV_WILLNEED); err != nil {
-				log.Fatal(err)
+			for _, advice := range []int{unix.FADV_DONTNEED, unix.FADV_WILLNEED} {
+				if err := unix.Fadvise(int(file.Fd()), int64(offset), window, advice); err != nil {
+					log.Fatal(err)
+				}
 			}
 		}
 	}
