@@ -4,10 +4,6 @@ import (
 	"fmt"
 	"testing"
 
-	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
 	scheduling "github.com/tare-k8s/tare/api/scheduling/v1alpha1"
 	"github.com/tare-k8s/tare/internal/testenv"
 )
@@ -27,9 +23,7 @@ func burst(w *world, midway func()) {
 			}
 			w.lands(app, split{"a": 10, "b": 20, "c": 170})
 			if run+1 < w.runs() {
-				for _, kind := range []client.Object{&appsv1.Deployment{}, &appsv1.ReplicaSet{}, &corev1.Pod{}} {
-					w.check(w.kube.Client.DeleteAllOf(t.Context(), kind, client.InNamespace(w.namespace), client.GracePeriodSeconds(0)))
-				}
+				w.clearPods()
 			}
 		})
 	}

@@ -74,8 +74,8 @@ func (w *world) policy(name string, spec scheduling.ResourcePolicySpec) *schedul
 	return policy
 }
 
-func (w *world) units(units ...scheduling.Unit) *scheduling.ResourcePolicy {
-	return w.policy("tiers", scheduling.ResourcePolicySpec{Units: units})
+func (w *world) units(units ...scheduling.Unit) {
+	w.policy("tiers", scheduling.ResourcePolicySpec{Units: units})
 }
 
 func (w *world) pod(name, scheduler string) *corev1.Pod {
@@ -174,9 +174,20 @@ func (w *world) filter(address string, pod *corev1.Pod, nodes ...string) []strin
 
 // clear removes the pods and the nodes, and doesn't wait for the controllers to.
 func (w *world) clear() {
-	ctx, here := context.WithoutCancel(w.Context()), client.InNamespace(w.namespace)
-	for _, kind := range []client.Object{&scheduling.ResourcePolicy{}, &appsv1.Deployment{}, &appsv1.ReplicaSet{}, &corev1.Pod{}} {
-		w.check(w.kube.Client.DeleteAllOf(ctx, kind, here, client.GracePeriodSeconds(0)))
+	w.deleteAll(&scheduling.ResourcePolicy{}, client.InNamespace(w.namespace))
+	w.clearPods()
+	w.deleteAll(&corev1.Node{}, client.MatchingLabels{"world": w.namespace})
+}
+
+func (w *world) clearPods() {
+	for _, kind := range []client.Object{&appsv1.Deployment{}, &appsv1.ReplicaSet{}, &corev1.Pod{}} {
+		w.deleteAll(kind, client.InNamespace(w.namespace))
 	}
-	w.check(w.kube.Client.DeleteAllOf(ctx, &corev1.Node{}, client.MatchingLabels{"world": w.namespace}))
+}
+
+// deleteAll tries again, as the API server cuts a request off after a minute, which a busy machine can need.
+func (w *world) deleteAll(kind client.Object, which client.DeleteAllOfOption) {
+	testenv.Patiently(w.T, fmt.Sprintf("every %T to be deleted", kind), func() bool {
+		return w.kube.Client.DeleteAllOf(context.WithoutCancel(w.Context()), kind, which, client.GracePeriodSeconds(0)) == nil
+	})
 }

@@ -94,7 +94,8 @@ func (w *world) startSecondScheduler() {
 	for _, file := range []string{"ca.crt", "tls.crt", "tls.key"} {
 		w.check(os.WriteFile(filepath.Join(shared.certs, file), secret.Data[file], 0o600))
 	}
-	_, err := w.kube.StartScheduler(shared.certs, w.example("second-scheduler.yaml"))
+	// On a busy machine it could miss a renewal of its Lease, and would then exit.
+	_, err := w.kube.StartScheduler(shared.certs, w.example("second-scheduler.yaml", "leaderElect: true", "leaderElect: false"))
 	w.check(err)
 
 	// This applier started without the CRD, which it has to find by itself.
