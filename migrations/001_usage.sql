@@ -64,6 +64,7 @@ CREATE TABLE tare_private.hourly_summaries (
     memory_mean    bigint NOT NULL,
     cluster_id     integer NOT NULL,
     series_id      integer NOT NULL,
+    constrained    boolean NOT NULL,
     PRIMARY KEY (series_id, hour)
 );
 CREATE INDEX ON tare_private.hourly_summaries (cluster_id, hour);

@@ -74,7 +74,7 @@ func pressure(d *model.Decisions, r *model.Recommendation) string {
 	const formula = "CPU above is usage × (1 + time spent waiting)"
 	switch {
 	case r.Constrained:
-		return formula + ", except under the QoS suppression or eco cap of the last hour"
+		return formula + ", except in the minutes under QoS suppression or an eco cap"
 	case highest == 0:
 		return formula + "; no pod waits now, or the nodes have no PSI"
 	}

@@ -10,10 +10,11 @@ type Evidence struct {
 	Lack Note `json:",omitzero"`
 	// CoversLimit is true if the history is long enough to add or lower a memory limit.
 	CoversLimit bool
-	// Constrained is true if QoS suppression or an eco cap touched the last hour.
-	Constrained bool
-	OOMCount    int
-	Incidents   Incidents `json:",omitzero"`
+	// Constrained is true if QoS suppression or an eco cap touched the last hour, or this hour on an
+	// earlier day; WeekConstrained if it touched any hour of the week.
+	Constrained, WeekConstrained bool
+	OOMCount                     int
+	Incidents                    Incidents `json:",omitzero"`
 	// StartupCPU is the most that a container used in its first minutes this week; 0 if no start was seen.
 	StartupCPU Amount
 	Template   Template `json:",omitzero"`

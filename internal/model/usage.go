@@ -2,6 +2,7 @@ package model
 
 import (
 	"math"
+	"slices"
 	"time"
 )
 
@@ -76,6 +77,8 @@ type Summary struct {
 	Minutes PerResource[uint64]
 	// Max is the highest demand and Mean the mean raw usage; Missing without samples.
 	Max, Mean PerResource[Amount]
+	// Constrained is true if any minute was, so that CPU demand may have been above Max.
+	Constrained bool
 }
 
 // Summary condenses the hour.
@@ -83,7 +86,7 @@ func (h *Hour) Summary() Summary { return Summarise(h[:], 1) }
 
 // Summarise condenses samples that begin with an hour's first minute, and are so many minutes apart.
 func Summarise(samples []Sample, apart int) Summary {
-	var s Summary
+	s := Summary{Constrained: slices.ContainsFunc(samples, func(s Sample) bool { return s.Constrained })}
 	for _, r := range AllResources {
 		var sum, n Amount
 		s.Max[r], s.Mean[r] = Missing, Missing

@@ -12,7 +12,7 @@ const raiseFloor = 24 * time.Hour
 
 // applyFloors covers the cases in which the history, though long enough, understates what is to come.
 func applyFloors(p *guard.Proposal, c *guard.Change, e model.Evidence) {
-	if e.Constrained {
+	if e.Constrained || e.WeekConstrained && (p.Guaranteed || p.OneWay(model.CPU)) {
 		p.Floor(c, model.CPU, c.From.Requests.CPU.Amount(),
 			model.Note{Code: model.CodeConstrained, Text: "CPU doesn't shrink, as QoS suppression or an eco cap may have held it down"})
 	}

@@ -3,6 +3,8 @@
 package sizing
 
 import (
+	"slices"
+
 	"github.com/tare-k8s/tare/internal/guard"
 	"github.com/tare-k8s/tare/internal/model"
 )
@@ -21,6 +23,10 @@ func Hourly(s guard.Subject, evidence []model.Evidence) *guard.Proposal {
 
 // Static is a workload's size for any hour of the week.
 func Static(s guard.Subject, evidence []model.Evidence) *guard.Proposal {
+	evidence = slices.Clone(evidence)
+	for i, e := range evidence {
+		evidence[i].Constrained = e.Constrained || e.WeekConstrained
+	}
 	return Propose(s, guard.AtAdmission, evidence, func(i int, r model.Resource) model.Amount {
 		return evidence[i].Usage[r].Week
 	}).Guard()

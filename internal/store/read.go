@@ -121,7 +121,7 @@ func (r *reading) summaries(ctx context.Context) iter.Seq2[model.SeriesHour, err
 	return func(yield func(model.SeriesHour, error) bool) {
 		more := true
 		err := forEachRaw(ctx, r.tx, `
-			SELECT series_id, hour, cpu_minutes, memory_minutes, cpu_max, memory_max, cpu_mean, memory_mean
+			SELECT series_id, hour, cpu_minutes, memory_minutes, cpu_max, memory_max, cpu_mean, memory_mean, constrained
 			FROM tare_private.hourly_summaries WHERE cluster_id = $1 AND hour BETWEEN $2 AND $3`,
 			[]any{r.cluster, r.from, r.Recent.From},
 			func(raw rawRow) bool {
@@ -129,7 +129,7 @@ func (r *reading) summaries(ctx context.Context) iter.Seq2[model.SeriesHour, err
 				if !ok {
 					return true
 				}
-				h := model.SeriesHour{Series: place, Start: raw.time(1)}
+				h := model.SeriesHour{Series: place, Start: raw.time(1), Summary: model.Summary{Constrained: raw.bool(8)}}
 				for i := range model.AllResources {
 					h.Minutes[i] = raw.uint64(2 + i)
 					h.Max[i] = model.Amount(raw.int64(4 + i))

@@ -84,10 +84,10 @@ func sealHour(ctx context.Context, tx pgx.Tx, cluster int32, start time.Time, ho
 		return err
 	}
 	return copyRows(ctx, tx, "hourly_summaries",
-		"cluster_id series_id hour cpu_minutes cpu_max cpu_mean memory_minutes memory_max memory_mean",
+		"cluster_id series_id hour constrained cpu_minutes cpu_max cpu_mean memory_minutes memory_max memory_mean",
 		rowsOf(ids, func(id *int32) []any {
 			s := hours[*id].Summary()
-			values := []any{cluster, *id, start}
+			values := []any{cluster, *id, start, s.Constrained}
 			for _, r := range model.AllResources {
 				values = append(values, int64(s.Minutes[r]), int64(s.Max[r]), int64(s.Mean[r]))
 			}

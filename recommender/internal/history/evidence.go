@@ -23,8 +23,9 @@ func (h *History) Workload(key Key) model.Evidence {
 func (h *History) ofGroup(g *group) model.Evidence {
 	e := model.Evidence{
 		HistoryHours: g.all.observed().Hours(), OOMCount: g.oomCount, StartupCPU: g.startupCPU,
-		Incidents:   model.Incidents{Kills: g.kills}.Merge(model.Incidents{}, h.at),
-		Constrained: slices.ContainsFunc(g.replicas, func(rep *replica) bool { return constrained(rep.samples) }),
+		Incidents:       model.Incidents{Kills: g.kills}.Merge(model.Incidents{}, h.at),
+		WeekConstrained: g.all.weekConstrained,
+		Constrained:     g.all.sameHourConstrained || slices.ContainsFunc(g.replicas, func(rep *replica) bool { return constrained(rep.samples) }),
 	}
 	for _, r := range model.AllResources {
 		u := model.NoEstimate
@@ -74,7 +75,7 @@ func (h *History) Pod(pod *model.Pod, container string) model.Evidence {
 		if age >= time.Hour {
 			u.LastHour = highest(rep.samples, r)
 			u.Swing.LastHour = u.LastHour - u.Used
-			e.Constrained = constrained(rep.samples)
+			e.Constrained, e.WeekConstrained = earlier.sameHourConstrained || constrained(rep.samples), earlier.weekConstrained
 		}
 		e.Usage[r] = withEarlierDays(u, earlier, r)
 	}

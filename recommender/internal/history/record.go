@@ -20,10 +20,11 @@ type record struct {
 	// blocks has, for each hour of the calendar, a bit for each block in which both resources were measured.
 	blocks []uint16
 	// covered is the length of those blocks.
-	covered                  time.Duration
-	week, sameHour           model.PerResource[model.Amount]
-	seen                     interval
-	weekSwing, sameHourSwing model.PerResource[swing]
+	covered                              time.Duration
+	week, sameHour                       model.PerResource[model.Amount]
+	seen                                 interval
+	weekSwing, sameHourSwing             model.PerResource[swing]
+	weekConstrained, sameHourConstrained bool
 }
 
 func newRecord(c Calendar) *record {
@@ -44,6 +45,8 @@ func (rec *record) add(c *Calendar, hour int, s *model.Summary, seen interval, e
 			}
 		}
 	}
+	rec.weekConstrained = rec.weekConstrained || s.Constrained
+	rec.sameHourConstrained = rec.sameHourConstrained || s.Constrained && c.sameHour[hour]
 	added := blocksOf(s.Minutes[model.CPU]) & blocksOf(s.Minutes[model.Memory]) &^ rec.blocks[hour]
 	rec.blocks[hour] |= added
 	rec.covered += length(added)
