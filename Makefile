@@ -3,6 +3,7 @@
 # From another makefile, or with -C, make would print a line after the JSON of bench-quality.
 MAKEFLAGS += --no-print-directory
 
+.PHONY: reference dist test-dist
 .PHONY: build generate test test-e2e test-timescale test-placement lint demo bench-quality bench-power bench-extender tools containerd go
 
 build: go
@@ -11,6 +12,19 @@ build: go
 # Run it after a change in api/. The generator stays out of go.mod. Watts and percentages are fractional, which it calls dangerous.
 generate: go
 	go run sigs.k8s.io/controller-tools/cmd/controller-gen@v0.22.0 object crd:allowDangerousTypes=true paths=./api/... output:crd:dir=deploy/crds
+
+# Writes the generated parts of the reference pages in docs/.
+reference: go tools
+	go test ./cmd/tare ./internal/config ./internal/manual ./internal/store -run '^TestReferenceOf' -update
+
+DIST ?= dist
+VERSION ?= $(shell git describe --tags --always --dirty)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+dist: go
+	@scripts/dist.sh "$(DIST)" "$(VERSION)" $(PLATFORMS)
+
+test-dist: go tools
+	@scripts/test-dist.sh
 
 test: go tools
 	go test -timeout 20m ./...

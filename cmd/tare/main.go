@@ -36,6 +36,7 @@ func newRoot() *cobra.Command {
 		Use:           "tare",
 		Short:         "Win back the CPU, memory and power that a Kubernetes cluster reserves and doesn't use",
 		Example:       "  tare scan --prometheus-url http://localhost:9090",
+		Version:       version(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
@@ -43,7 +44,8 @@ func newRoot() *cobra.Command {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
 	cobra.EnableCommandSorting = false
-	root.AddCommand(newScan(), newExplain(), newBacktest(), newRun(), newMigrate(), newCollect(), newRecommend(), newApply(), newAgent(), newQoS(), newPause(), newResume(), newRevert())
+	root.AddCommand(newScan(), newExplain(), newBacktest(), newRun(), newMigrate(), newCollect(), newRecommend(), newApply(), newAgent(), newQoS(), newPause(), newResume(), newRevert(), newVersion())
+	completeChoices(root)
 	return root
 }
 

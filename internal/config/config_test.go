@@ -1,7 +1,6 @@
 package config
 
 import (
-	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -12,6 +11,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/tare-k8s/tare/internal/manual"
 )
 
 func load(t *testing.T, file string, env map[string]string, args ...string) (Config, error) {
@@ -103,16 +104,8 @@ func TestScheduleFollowsTheZoneUnlessItNamesOne(t *testing.T) {
 	}
 }
 
-var update = flag.Bool("update", false, "rewrite the generated part of docs/configuration.md")
-
-func TestReferencePageIsCurrent(t *testing.T) {
-	const page, marker = "../../docs/configuration.md", "<!-- Generated from here on: go test ./internal/config -update -->\n"
-	content, err := os.ReadFile(page)
-	if err != nil {
-		t.Fatal(err)
-	}
-	intro, _, _ := strings.Cut(string(content), marker)
-	want := intro + marker
+func TestReferenceOfSettings(t *testing.T) {
+	var want string
 	defaults := Default()
 	for _, section := range defaults.sections() {
 		want += fmt.Sprintf("\n## %s\n\n| Key | Flag | Default | Meaning |\n|---|---|---|---|\n", section.group)
@@ -130,11 +123,5 @@ func TestReferencePageIsCurrent(t *testing.T) {
 			want += fmt.Sprintf("| `%s` | `--%s` | %s | %s |\n", s.key, s.flag, value, help)
 		}
 	}
-	if *update {
-		if err := os.WriteFile(page, []byte(want), 0o644); err != nil {
-			t.Fatal(err)
-		}
-	} else if diff := cmp.Diff(want, string(content)); diff != "" {
-		t.Errorf("run go test ./internal/config -update:\n%s", diff)
-	}
+	manual.Check(t, "configuration.md", want)
 }

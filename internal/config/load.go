@@ -18,6 +18,7 @@ type Loader struct {
 // later, and keeps pflag from quoting a credential in an error.
 type recorded struct {
 	pflag.Value
+	group Group
 	given []string
 }
 
@@ -36,7 +37,7 @@ func NewLoader(flags *pflag.FlagSet, groups ...Group) *Loader {
 			continue
 		}
 		for _, s := range section.settings {
-			l.flags[s.flag] = &recorded{Value: s.value}
+			l.flags[s.flag] = &recorded{Value: s.value, group: section.group}
 			flag := flags.VarPF(l.flags[s.flag], s.flag, shorthands[s.flag], s.help)
 			if s.value.Type() == "bool" {
 				flag.NoOptDefVal = "true"
@@ -44,6 +45,14 @@ func NewLoader(flags *pflag.FlagSet, groups ...Group) *Loader {
 		}
 	}
 	return l
+}
+
+// GroupOf is empty for a flag that is not a setting.
+func GroupOf(flag *pflag.Flag) Group {
+	if r, ok := flag.Value.(*recorded); ok {
+		return r.group
+	}
+	return ""
 }
 
 var shorthands = map[string]string{"namespace": "n"}

@@ -38,11 +38,12 @@ type Process struct {
 	done           chan struct{}
 }
 
-// StartTare runs tare with none of the developer's own cluster or settings in its environment.
+// StartTare runs tare outside the checkout, with none of the developer's own cluster or settings in its environment.
 func StartTare(t testing.TB, args ...string) *Process {
 	t.Helper()
 	p := &Process{cmd: exec.Command(Binary(t), args...), done: make(chan struct{})}
-	p.cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir()}
+	p.cmd.Dir = t.TempDir()
+	p.cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + p.cmd.Dir}
 	p.cmd.Stdout, p.cmd.Stderr = &p.stdout, &p.stderr
 	if err := p.cmd.Start(); err != nil {
 		t.Fatal(err)

@@ -79,7 +79,7 @@ func Tool(name string) (string, error) {
 	return path, nil
 }
 
-// Binary returns the path of tare, built once for the test process.
+// Binary returns the path of tare, built once for the test process unless TARE_TEST_BINARY names one.
 func Binary(t testing.TB) string {
 	t.Helper()
 	path, err := buildBinary()
@@ -90,6 +90,9 @@ func Binary(t testing.TB) string {
 }
 
 var buildBinary = sync.OnceValues(func() (string, error) {
+	if path := os.Getenv("TARE_TEST_BINARY"); path != "" {
+		return path, nil
+	}
 	dir, err := sharedDir()
 	if err != nil {
 		return "", err

@@ -15,12 +15,12 @@ type metrics struct {
 func newMetrics(registry prometheus.Registerer, e *extender) metrics {
 	const prefix = "tare_applier_extender_"
 	f := promauto.With(registry)
-	gauge := func(name, help string, value func() int) {
-		f.NewGaugeFunc(prometheus.GaugeOpts{Name: prefix + name, Help: help}, func() float64 { return float64(value()) })
+	gauge := func(options prometheus.GaugeOpts, value func() int) {
+		f.NewGaugeFunc(options, func() float64 { return float64(value()) })
 	}
-	gauge("reservations", "Places held for pods that are not bound yet.", func() int { return len(e.index.reservations()) })
-	gauge("waiting_pods", "Pods that this replica has refused every node.", func() int { return len(e.waiting.all()) })
-	gauge("leading", "1 on the replica that grants reservations.", func() int {
+	gauge(prometheus.GaugeOpts{Name: prefix + "reservations", Help: "Places held for pods that are not bound yet."}, func() int { return len(e.index.reservations()) })
+	gauge(prometheus.GaugeOpts{Name: prefix + "waiting_pods", Help: "Pods that this replica has refused every node."}, func() int { return len(e.waiting.all()) })
+	gauge(prometheus.GaugeOpts{Name: prefix + "leading", Help: "1 on the replica that grants reservations."}, func() int {
 		if e.leading.Load() {
 			return 1
 		}
