@@ -124,7 +124,8 @@ func dropWaitingRaises(pod *corev1.Pod, p *guard.Proposal) {
 			has := podsize.Running(pod, c.Container).Requests.Get(r)
 			// A Guaranteed container's memory request is the limit that is being raised.
 			if has > 0 && has < c.From.Requests.Get(r) && (!p.Guaranteed || c.To.Limits.Get(r) == c.From.Limits.Get(r)) {
-				c.Held[r] = false
+				// The request may be a rollback's, whose hold would put it straight back.
+				c.Held[r], c.Known.Hold = false, model.Hold{}
 				p.SetRequest(c, r, has)
 			}
 		}

@@ -55,6 +55,7 @@ func (in *incidents) add(pod *model.Pod, now time.Time) {
 }
 
 // followIncidents reads the annotation of every pod, on every replica, since any may serve the webhook.
+// It returns once it has been through the pods that exist.
 func (c *Cluster) followIncidents(ctx context.Context) error {
 	informer, err := c.cache.GetInformer(ctx, &corev1.Pod{})
 	if err != nil {
@@ -70,6 +71,9 @@ func (c *Cluster) followIncidents(ctx context.Context) error {
 			c.incidents.add(new(kube.Pod(pod, kube.Refs(owners), nil)), c.clock.Now())
 		}
 	}
-	_, err = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{AddFunc: note, UpdateFunc: func(_, pod any) { note(pod) }})
+	handler, err := informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{AddFunc: note, UpdateFunc: func(_, pod any) { note(pod) }})
+	if err == nil {
+		toolscache.WaitForCacheSync(ctx.Done(), handler.HasSynced)
+	}
 	return err
 }

@@ -102,6 +102,9 @@ func (p *pass) pace(ctx context.Context, pod *pod, w *podsize.Write) (cancel fun
 		p.err = errors.Join(p.err, err)
 		return hold(awaitCanary, p.now)
 	}
+	if slices.ContainsFunc(siblings, func(sibling corev1.Pod) bool { return p.harmed(&sibling, proposal) }) {
+		return hold(awaitCanary, p.now)
+	}
 	proven, busyUntil := p.survey(siblings, proposal)
 	if !proven && p.seen().Before(busyUntil) {
 		return hold(awaitCanary, busyUntil)
@@ -163,7 +166,7 @@ func boundStep(p *guard.Proposal, percent int) {
 	}
 }
 
-// survey looks at a pod's siblings. proven is true if one has run well, for the whole
+// survey looks at a pod's unharmed siblings. proven is true if one has run, for the whole
 // soak, at the proposed size or a smaller one. busyUntil is when the present canary's soak ends.
 func (p *pass) survey(siblings []corev1.Pod, proposal *guard.Proposal) (proven bool, busyUntil time.Time) {
 	soak := p.Config.Applier.Canary.Soak
@@ -185,7 +188,7 @@ func (p *pass) survey(siblings []corev1.Pod, proposal *guard.Proposal) (proven b
 			}
 			return podsize.Running(sibling, c)
 		}
-		if !ready.IsZero() && p.seen().Sub(ready) >= soak && setback(sibling, s.Step, p.now, soak) == "" && covers(size, proposal) {
+		if !ready.IsZero() && p.seen().Sub(ready) >= soak && covers(size, proposal) {
 			return true, busyUntil
 		}
 	}

@@ -79,6 +79,10 @@ type pass struct {
 
 // Reconcile brings one node's pods toward their planned sizes.
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	if !r.Cluster.Synced() {
+		// Another replica's hold or OOM kill may not be known yet.
+		return reconcile.Result{RequeueAfter: min(r.Config.Applier.PollInterval, leastWait)}, nil
+	}
 	p := &pass{reconciler: r, snapshot: r.Plans.Latest(), now: r.Clock.Now()}
 	pods, err := p.gather(ctx, request.Name)
 	if err != nil {
