@@ -58,7 +58,13 @@ func (c *cpuControl) Apply(ctx context.Context, intent device.Intent) device.Res
 	case dvfsBackend:
 		return through(backend, c.throttle(ctx, knobs, intent))
 	default:
-		return through(backend, c.keeper.Apply(knobs, limit.Power(intent)))
+		result := c.keeper.Apply(knobs, limit.Power(intent))
+		// The driver may have loaded after a throttle was set.
+		lifted := c.keeper.Lift(cpufreq.Find(c.sys, 0))
+		if result.Outcome == device.Applied && (lifted.Outcome == device.Blocked || lifted.Outcome == device.Error) {
+			result.Outcome, result.Message = lifted.Outcome, result.Message+"; an earlier throttle was not lifted: "+lifted.Message
+		}
+		return through(backend, result)
 	}
 }
 

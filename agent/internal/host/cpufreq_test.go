@@ -91,3 +91,16 @@ func TestClosedLoopSettlesOnTheCapAndLetsGoAtOnce(t *testing.T) {
 		t.Errorf("%d policies are still throttled", n)
 	}
 }
+
+func TestABetterBackEndTakesOverFromTheThrottle(t *testing.T) {
+	m := newMachine(t).withPolicies(10)
+	cpu := m.start().CPUControl()
+	m.expect(cpu.Apply(t.Context(), eco), "dvfs", device.Applied, "throttle 40%")
+	m.put("sys/class/hwmon/hwmon0/", files{"name": "amd_hsmp_hwmon", "power1_cap": "400000000"})
+	m.expect(cpu.Apply(t.Context(), eco), "hsmp", device.Applied, "240 W")
+	if n := m.throttled(); n != 0 {
+		t.Errorf("%d policies are still throttled", n)
+	}
+	m.expect(cpu.Restore(t.Context()), "hsmp", device.Applied, "400 W")
+	m.hasState(false)
+}

@@ -60,6 +60,12 @@ func (c *cpuControl) Apply(ctx context.Context, intent device.Intent) device.Res
 	percent := intent.Percent
 	if intent.Watts > 0 {
 		if sockets.MaxWatts == 0 {
+			// The watts may be those of a promotion, which an earlier throttle must not outlast.
+			if c.dvfs.position == turned {
+				if earlier := c.releaseDVFS(ctx); earlier.Outcome == device.Error {
+					return earlier
+				}
+			}
 			return device.Result{Backend: c.dvfs.backend, Outcome: device.Blocked,
 				Message: "watts can't be turned into a throttle while the CPU's range is unknown: give a percentage, or add the model to the catalogue"}
 		}
@@ -104,6 +110,9 @@ func (g *gpuControl) Apply(ctx context.Context, intent device.Intent) device.Res
 	switch {
 	case w > 0:
 		return g.turn(ctx, gpuCap(w), fmt.Sprintf("%.4g W for each GPU", w))
+	case intent.Percent >= 100 && (gpus != model.Devices{} || g.position == turned):
+		// Full power needs no range, and must lift an earlier cap in watts.
+		return g.turn(ctx, gpuCap(aboveAnyRange), "full power")
 	case gpus == model.Devices{}:
 		return device.Result{Backend: g.backend, Outcome: device.Blocked, Message: "neither the node's labels nor its resources show a GPU"}
 	}

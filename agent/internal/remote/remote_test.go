@@ -110,6 +110,25 @@ func TestIntentsBecomeCommands(t *testing.T) {
 	}
 }
 
+func TestAnUnknownRangeStrandsNoCap(t *testing.T) {
+	p := newPeer(t, 200, applied)
+	for _, c := range []struct {
+		control   device.Control
+		eco, full device.Intent
+		want      string
+	}{
+		{GPUControl(p.Endpoint, unranged), device.Intent{Watts: 210, Percent: 60}, device.Intent{Percent: 100}, "gpu.set_power_cap_watts,capWattsPerGpu:5000"},
+		{CPUControl(p.Endpoint, true, unranged), device.Intent{Percent: 60}, device.Intent{Watts: 5000}, "dvfs.set_throttle_pct,throttlePct:0"},
+	} {
+		c.control.Apply(t.Context(), c.eco)
+		p.take()
+		c.control.Apply(t.Context(), c.full)
+		if diff := cmp.Diff([]string{c.want}, p.take()); diff != "" {
+			t.Errorf("%+v after %+v:\n%s", c.full, c.eco, diff)
+		}
+	}
+}
+
 func TestRestoreSendsFullPowerUntilItIsConfirmed(t *testing.T) {
 	p := newPeer(t, 200, `{"result": "error"}`)
 	// It has capped nothing, but an earlier process may have.

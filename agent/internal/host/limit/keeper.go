@@ -67,6 +67,15 @@ func (k Keeper) Apply(knobs []Knob, target Target) device.Result {
 
 // Restore puts back the originals and forgets each that is back. The file goes with the last.
 func (k Keeper) Restore(knobs []Knob) device.Result {
+	return k.restoreWhere(knobs, func(string) bool { return true })
+}
+
+// Lift restores the given knobs, and leaves the others as they are.
+func (k Keeper) Lift(knobs []Knob) device.Result {
+	return k.restoreWhere(knobs, func(id string) bool { return slices.ContainsFunc(knobs, func(knob Knob) bool { return knob.ID == id }) })
+}
+
+func (k Keeper) restoreWhere(knobs []Knob, chosen func(id string) bool) device.Result {
 	if k.Dir == "" {
 		return device.Result{Outcome: device.None}
 	}
@@ -77,7 +86,7 @@ func (k Keeper) Restore(knobs []Knob) device.Result {
 	var outcome tally
 	count := len(entries)
 	for _, id := range slices.Sorted(maps.Keys(entries)) {
-		if k.restore(&outcome, id, entries[id], knobs) {
+		if chosen(id) && k.restore(&outcome, id, entries[id], knobs) {
 			delete(entries, id)
 		}
 	}
