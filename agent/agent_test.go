@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus/testutil"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/testenv"
@@ -70,6 +71,25 @@ tare_agent_power_watts`+labels+` 100
 # TYPE tare_agent_energy_joules_total counter
 tare_agent_energy_joules_total`+labels+` 2000
 `), "tare_agent_power_watts", "tare_agent_energy_joules_total"))
+}
+
+// Owned by the node that is gone, the object would be collected as often as it is published.
+func TestHardwareBelongsToTheNodeThatRegisteredAgain(t *testing.T) {
+	w := newWorld(t)
+	// With a host back end for each subsystem, the node is read only once.
+	w.config.GPU.Source.Kind = config.BackendHost
+	first, a := w.createNode(w.config.Node, nil), w.agent()
+	a.pass(t.Context(), true)
+	object := hardwareObject(w.config.Node)
+	w.must(w.kube.Client.Delete(t.Context(), first))
+	w.must(client.IgnoreNotFound(w.kube.Client.Delete(t.Context(), object)))
+
+	second := w.createNode(w.config.Node, nil)
+	a.pass(t.Context(), true)
+	w.must(w.kube.Client.Get(t.Context(), client.ObjectKeyFromObject(object), object))
+	if owners := object.OwnerReferences; len(owners) != 1 || owners[0].UID != second.UID {
+		t.Errorf("the owners are %+v, want %s", owners, second.UID)
+	}
 }
 
 func TestAnotherNodesTwinIsLeftAlone(t *testing.T) {

@@ -5,7 +5,9 @@ import (
 	"context"
 	"encoding/json"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tare-k8s/tare/api/v1alpha1"
 	"github.com/tare-k8s/tare/internal/config"
@@ -41,8 +43,10 @@ func (a *Agent) publishHardware(ctx context.Context) {
 func (n *node) publish(ctx context.Context, object *v1alpha1.NodeHardware) error {
 	if object == nil {
 		object = hardwareObject(n.name)
-		if n.object != nil {
-			object.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "Node", Name: n.name, UID: n.object.UID}}
+		// The node may have registered anew since it was read. Under its old UID, the object would be collected again.
+		var owner corev1.Node
+		if n.cluster.Get(ctx, client.ObjectKey{Name: n.name}, &owner) == nil {
+			object.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "Node", Name: n.name, UID: owner.UID}}
 		}
 		if err := n.cluster.Create(ctx, object); err != nil {
 			return err
