@@ -35,9 +35,8 @@ func TestThePowerPlanIsPublishedAndItsForecastOutlivesTheProcess(t *testing.T) {
 		{Name: "b", Meta: worker, Capacity: model.Resources{CPU: 4000}, Hardware: model.Hardware{Cores: 4, GPU: model.Devices{RawModel: "NVIDIA L40S", Count: 2}}},
 		{Name: "control-plane"},
 	}
-	expect := func(at time.Time, pods []model.Pod, want ...string) {
+	expectRun := func(at time.Time, want ...string) {
 		t.Helper()
-		must(t, s.WriteInventory(ctx, model.Inventory{At: at, Nodes: nodes, Pods: pods}))
 		must(t, recommender.New(s, &cfg, clock.RealClock{}, log, nil).Once(ctx, at))
 		rows, _ := conn.Query(ctx, `SELECT (node, profile, preview, sensitive_pods, density, gpu_model, watts, watts_per_minute, cpu_utilisation)::text
 			FROM tare.power_plan ORDER BY node`)
@@ -46,6 +45,11 @@ func TestThePowerPlanIsPublishedAndItsForecastOutlivesTheProcess(t *testing.T) {
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Errorf("at %v: %s", at, diff)
 		}
+	}
+	expect := func(at time.Time, pods []model.Pod, want ...string) {
+		t.Helper()
+		must(t, s.WriteInventory(ctx, model.Inventory{At: at, Nodes: nodes, Pods: pods}))
+		expectRun(at, want...)
 	}
 
 	rush := time.Date(2025, 3, 3, 9, 30, 0, 0, time.UTC)
@@ -67,4 +71,8 @@ func TestThePowerPlanIsPublishedAndItsForecastOutlivesTheProcess(t *testing.T) {
 	cfg.Power.Enabled = true
 	expect(rush.Add(23*time.Hour), nil, "(a,eco,f,0,,,,,)", "(b,eco,f,0,700,NVIDIA_L40S,,,)")
 	expect(rush.Add(23*time.Hour+15*time.Minute), nil, "(a,eco,f,0,,,,,)", "(b,performance,f,0,700,NVIDIA_L40S,,,)")
+
+	// The collector stops, and comes back.
+	expectRun(rush.Add(26*time.Hour), "(a,performance,f,0,,,,,)", "(b,performance,f,0,700,NVIDIA_L40S,,,)")
+	expect(rush.Add(27*time.Hour), nil, "(a,eco,f,0,,,,,)", "(b,eco,f,0,700,NVIDIA_L40S,,,)")
 }

@@ -15,6 +15,14 @@ func Power(snapshot *model.Snapshot, at time.Time, cfg *config.Config, catalog *
 		At: at, Zone: cfg.Sizing.Zone, Config: &cfg.Power, Catalog: catalog,
 		Nodes: snapshot.Inventory.Nodes, Pods: snapshot.Inventory.Pods, State: snapshot.State.Power,
 	})
+	if at.Sub(snapshot.Inventory.At) > cfg.Sizing.StaleAfter {
+		// The run itself looks fresh to the applier, which would keep the caps while pods wait unseen.
+		for i := range plans {
+			plans[i].Profile = model.ProfilePerformance
+			plans[i].Reason = "all nodes at full power: the pods were last read at " + snapshot.Inventory.At.UTC().Format("2006-01-02 15:04 MST") + ": is the collector running?"
+		}
+		state = snapshot.State.Power
+	}
 	if len(plans) == 0 || at.Sub(snapshot.Recent.To) > cfg.Sizing.StaleAfter {
 		return plans, state
 	}
