@@ -28,6 +28,7 @@ type Config struct {
 	QoS         QoS
 	Placement   Placement
 	Agent       Agent
+	Prices      Prices
 	// HardwareCatalog is a file that extends the built-in one.
 	HardwareCatalog string
 }
@@ -84,8 +85,10 @@ type Recommender struct{ Schedule string }
 
 // Sizing holds the inputs of the sizing rules.
 type Sizing struct {
-	Mode     model.Mode
-	Strategy string
+	Mode model.Mode
+	// RecommendOnly makes apply count as recommend, wherever it is set.
+	RecommendOnly bool
+	Strategy      string
 	// Risk is the share of time for which a pool's usage may exceed its requests.
 	Risk         model.PerResource[float64]
 	Zone         *time.Location
@@ -178,6 +181,7 @@ func Default() Config {
 		QoS:       defaultQoS(),
 		Placement: defaultPlacement(),
 		Agent:     defaultAgent(),
+		Prices:    defaultPrices(),
 		Listen:    "127.0.0.1:8080",
 		Log:       Log{Level: "info", Format: "text"},
 		Prometheus: Prometheus{

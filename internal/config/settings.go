@@ -85,6 +85,7 @@ func (c *Config) sections() []section {
 		{GroupSizing, append(c.Sizing.settings(),
 			setting{"labels", "labels", list(&c.Labels, labelKey), "workload and namespace labels to show in the views, such as team"},
 		)},
+		{GroupPrices, c.Prices.settings()},
 		{GroupApplier, c.Applier.settings()},
 		{GroupPower, c.Power.settings()},
 		{GroupQoS, c.QoS.settings()},
@@ -123,6 +124,7 @@ func (p *Prometheus) settings() []setting {
 func (s *Sizing) settings() []setting {
 	return []setting{
 		{"sizing.mode", "mode", oneOf(&s.Mode, model.ModeOff, model.ModeRecommend, model.ModeApply), "mode where no pod, workload or namespace sets " + model.KeyMode},
+		{"sizing.recommendOnly", "recommend-only", boolean(&s.RecommendOnly), "treat apply as recommend wherever it is set, for an applier that has no right to size pods"},
 		{"sizing.strategy", "strategy", oneOf(&s.Strategy, StrategyCalibrated, StrategyMaxSpike, StrategyPeak), "how a node's headroom pool is sized"},
 		{"sizing.cpuRisk", "cpu-risk", risk(&s.Risk[model.CPU]), "share of the time for which a node's pool may use more CPU than it requests"},
 		{"sizing.memoryRisk", "memory-risk", risk(&s.Risk[model.Memory]), "the same for memory"},

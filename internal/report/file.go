@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -46,6 +47,19 @@ func CreateFile(path string) (f *File, err error) {
 		f.Reset(f.zip)
 	}
 	return f, nil
+}
+
+// WriteFile puts what write gives in a File.
+func WriteFile(path string, write func(io.Writer) error) error {
+	f, err := CreateFile(path)
+	if err != nil {
+		return err
+	}
+	defer f.Discard()
+	if err := write(f); err != nil {
+		return err
+	}
+	return f.Commit()
 }
 
 // Commit puts the file in its place.

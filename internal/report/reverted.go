@@ -17,12 +17,15 @@ func Reverted(actions []model.Action, dryRun bool) string {
 		done = "Would be put back"
 	}
 	const restart, room, failed = "Needs a restart, which gives the pod its declared size", "Needs more room", "Failed"
+	const reschedule = "Needs a restart, which gives the pod its declared node affinity and scheduler"
 	lines := map[string][]string{}
 	for i := range actions {
 		a, title := &actions[i], failed
 		switch {
 		case a.Outcome == model.OutcomeApplied:
 			title = done
+		case a.Code == model.CodeNeedsRestart && a.Type == "placement":
+			title = reschedule
 		case a.Code == model.CodeNeedsRestart:
 			title = restart
 		case a.Code == model.CodeNeedsRoom:
@@ -35,7 +38,7 @@ func Reverted(actions []model.Action, dryRun bool) string {
 		lines[title] = append(lines[title], fmt.Sprintf("  %s  %s\n", name, printable(a.Describe())))
 	}
 	var sections []string
-	for _, title := range []string{done, restart, room, failed} {
+	for _, title := range []string{done, restart, reschedule, room, failed} {
 		if len(lines[title]) > 0 {
 			sections = append(sections, fmt.Sprintf("%s (%d):\n%s", title, len(lines[title]), strings.Join(lines[title], "")))
 		}

@@ -1,0 +1,75 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tare-k8s/tare/internal/config"
+	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/report"
+	"github.com/tare-k8s/tare/internal/report/page"
+	"github.com/tare-k8s/tare/recommender"
+)
+
+func newReport() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "report",
+		Short: "Write the latest run as one HTML page to send to a team",
+		Long: "Write the latest run as one HTML page to send to a team.\n\n" +
+			"It reads the database. `tare scan -o html` makes the same page from Prometheus alone.",
+		Example: "  tare report --database-url postgres://tare@localhost/tare > report.html\n" +
+			"  tare report --database-url postgres://tare@localhost/tare -n shop -f shop.html --currency EUR --cpu-price 0.029 --memory-price 0.0036",
+	}
+	namespaces := cmd.Flags().StringSliceP("namespace", "n", nil, "report only these namespaces")
+	file := cmd.Flags().StringP("file", "f", "", "write to this file, compressed if it ends in .gz; else to stdout")
+	return command(cmd, func(ctx context.Context, e *env) error {
+		// It only reads, so it doesn't migrate.
+		s, err := e.lazyStore()
+		if err != nil {
+			return fmt.Errorf("%w; without one, use `tare scan -o html`", err)
+		}
+		defer s.Close()
+		d, run, err := s.Decisions(ctx)
+		if err != nil {
+			return err
+		}
+		if run == 0 {
+			return fmt.Errorf("the database has no run for cluster %q yet: check --cluster, run `tare collect --once` and "+
+				"`tare recommend --once`, or use `tare scan -o html`", e.config.Cluster)
+		}
+		if err := keepNamespaces(&d, *namespaces); err != nil {
+			return err
+		}
+		if time.Since(d.At) > 24*time.Hour {
+			e.log.Warn("the latest run is over a day old: is the recommender running?", "computed_at", d.At)
+		}
+		write := func(w io.Writer) error { return e.writePage(ctx, w, s, &d, *namespaces) }
+		if *file == "" || *file == "-" {
+			return write(e.out)
+		}
+		return report.WriteFile(*file, write)
+	}, config.GroupDatabase, config.GroupPrices)
+}
+
+// keepNamespaces refuses one that the run lacks, or a typo would send a team an empty page.
+func keepNamespaces(d *model.Decisions, namespaces []string) error {
+	for _, namespace := range namespaces {
+		if !slices.ContainsFunc(d.Workloads, func(r model.Recommendation) bool { return r.Workload.Namespace == namespace }) {
+			return fmt.Errorf("the latest run has no workload in namespace %q: check -n, and the collector's", namespace)
+		}
+	}
+	d.Workloads = slices.DeleteFunc(d.Workloads, func(r model.Recommendation) bool {
+		return len(namespaces) > 0 && !slices.Contains(namespaces, r.Workload.Namespace)
+	})
+	return nil
+}
+
+func (e *env) writePage(ctx context.Context, w io.Writer, history recommender.Source, d *model.Decisions, namespaces []string) error {
+	p := page.Page{Cluster: e.config.Cluster, Namespaces: namespaces, Prices: e.config.Prices, Decisions: d}
+	return history.Read(ctx, page.From(d), d.At, func(snapshot model.Snapshot) error { return p.Write(w, &snapshot) })
+}

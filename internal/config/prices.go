@@ -1,0 +1,56 @@
+package config
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/tare-k8s/tare/internal/model"
+)
+
+// GroupPrices is for the commands that show money.
+const GroupPrices Group = "Prices"
+
+// Prices turn requests into money.
+type Prices struct {
+	// Hourly is the price of a core, and of a GiB.
+	Hourly   model.PerResource[float64]
+	Currency string
+}
+
+func defaultPrices() Prices {
+	return Prices{Hourly: model.PerResource[float64]{model.CPU: 0.032, model.Memory: 0.004}, Currency: "USD"}
+}
+
+// Placeholders reports whether the user has left a price at its default.
+func (p Prices) Placeholders() bool {
+	defaults := defaultPrices().Hourly
+	return p.Hourly[model.CPU] == defaults[model.CPU] || p.Hourly[model.Memory] == defaults[model.Memory]
+}
+
+func (p *Prices) settings() []setting {
+	return []setting{
+		{"prices.cpu", "cpu-price", scalar(&p.Hourly[model.CPU], "price", price), "price of one core for one hour"},
+		{"prices.memory", "memory-price", scalar(&p.Hourly[model.Memory], "price", price), "price of one GiB for one hour"},
+		{"prices.currency", "currency", scalar(&p.Currency, "code", currency), "currency of the two prices; nothing is converted"},
+	}
+}
+
+func price(s string) (float64, error) {
+	const most = 1e9
+	v, err := strconv.ParseFloat(s, 64)
+	if inRange := v >= 0 && v <= most; err != nil || !inRange {
+		return 0, fmt.Errorf("%q is not a price such as 0.032, with a point and no currency sign", s)
+	}
+	return v, nil
+}
+
+var currencyCode = regexp.MustCompile(`^[A-Za-z]{3}$`)
+
+func currency(s string) (string, error) {
+	if !currencyCode.MatchString(s) {
+		return "", fmt.Errorf("%q is not a three-letter currency code such as EUR", s)
+	}
+	return strings.ToUpper(s), nil
+}

@@ -1,0 +1,87 @@
+package patch
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/pager"
+
+	"github.com/tare-k8s/tare/internal/model"
+)
+
+type kind struct {
+	resource schema.GroupVersionResource
+	// podSpec is the path to the template's spec.
+	podSpec []string
+}
+
+var inTemplate = []string{"spec", "template", "spec"}
+
+// kinds lacks Job, whose template is immutable, and custom kinds, which take no strategic merge.
+var kinds = map[string]kind{
+	"Deployment":          {appsv1.SchemeGroupVersion.WithResource("deployments"), inTemplate},
+	model.KindStatefulSet: {appsv1.SchemeGroupVersion.WithResource("statefulsets"), inTemplate},
+	model.KindDaemonSet:   {appsv1.SchemeGroupVersion.WithResource("daemonsets"), inTemplate},
+	model.KindCronJob:     {batchv1.SchemeGroupVersion.WithResource("cronjobs"), append([]string{"spec", "jobTemplate"}, inTemplate...)},
+}
+
+// Templates holds the containers of workloads' pod templates. The zero value knows none.
+type Templates struct {
+	read  map[string]bool
+	specs map[model.Workload]*corev1.PodSpec
+}
+
+// ReadTemplates lists the kinds that can be patched, in the given namespaces or in all. With a nil cfg it reads nothing.
+func ReadTemplates(ctx context.Context, cfg *rest.Config, namespaces []string, log *slog.Logger) (Templates, error) {
+	if cfg == nil {
+		return Templates{}, nil
+	}
+	client, err := dynamic.NewForConfig(cfg)
+	if err != nil {
+		return Templates{}, fmt.Errorf("set up access to Kubernetes: %w", err)
+	}
+	if len(namespaces) == 0 {
+		namespaces = []string{metav1.NamespaceAll}
+	}
+	t := Templates{map[string]bool{}, map[model.Workload]*corev1.PodSpec{}}
+	for name, k := range kinds {
+		t.read[name] = true
+		for _, namespace := range namespaces {
+			if err := t.list(ctx, client.Resource(k.resource).Namespace(namespace), name); apierrors.IsForbidden(err) {
+				t.read[name] = false
+				log.Warn("Kubernetes forbids a read", "of", k.resource.Resource, "effect", "only a pod's one main container is patched")
+			} else if err != nil {
+				return Templates{}, fmt.Errorf("list %s for their templates: %w", k.resource.Resource, err)
+			}
+		}
+	}
+	return t, nil
+}
+
+func (t Templates) list(ctx context.Context, client dynamic.ResourceInterface, kind string) error {
+	pages := pager.New(func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) { return client.List(ctx, o) })
+	return pages.EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
+		object, ok := item.(*unstructured.Unstructured)
+		if !ok {
+			return fmt.Errorf("the list holds a %T", item)
+		}
+		fields, _, err := unstructured.NestedMap(object.Object, kinds[kind].podSpec...)
+		if err != nil {
+			return err
+		}
+		spec := &corev1.PodSpec{}
+		t.specs[model.Workload{Namespace: object.GetNamespace(), Kind: kind, Name: object.GetName()}] = spec
+		return runtime.DefaultUnstructuredConverter.FromUnstructured(fields, spec)
+	})
+}
