@@ -2,10 +2,12 @@ package testenv
 
 import (
 	"bytes"
+	"cmp"
 	"io"
 	"net/http"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"sync"
@@ -41,9 +43,16 @@ type Process struct {
 // StartTare runs tare outside the checkout, with none of the developer's own cluster or settings in its environment.
 func StartTare(t testing.TB, args ...string) *Process {
 	t.Helper()
-	p := &Process{cmd: exec.Command(Binary(t), args...), done: make(chan struct{})}
-	p.cmd.Dir = t.TempDir()
-	p.cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + p.cmd.Dir}
+	return startProcess(t, exec.Command(Binary(t), args...))
+}
+
+// startProcess gives the command a PATH and an empty HOME, and else only the given variables.
+func startProcess(t testing.TB, cmd *exec.Cmd, variables ...string) *Process {
+	t.Helper()
+	p := &Process{cmd: cmd, done: make(chan struct{})}
+	home := t.TempDir()
+	p.cmd.Dir = cmp.Or(cmd.Dir, home)
+	p.cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + home}, variables...)
 	p.cmd.Stdout, p.cmd.Stderr = &p.stdout, &p.stderr
 	if err := p.cmd.Start(); err != nil {
 		t.Fatal(err)
@@ -55,7 +64,7 @@ func StartTare(t testing.TB, args ...string) *Process {
 	t.Cleanup(func() {
 		p.Stop()
 		if t.Failed() {
-			t.Logf("tare %s:\n%s", args[0], &p.stderr)
+			t.Logf("%s %s:\n%s", filepath.Base(cmd.Path), cmd.Args[1], &p.stderr)
 		}
 	})
 	return p
