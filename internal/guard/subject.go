@@ -46,13 +46,13 @@ func (s Subject) Lookup(key string) (string, bool) {
 func (s Subject) Paused() bool { return s.ClusterPaused || s.Namespace.Pauses(model.KeyPaused) }
 
 // Mode is the pod's mode. A pause turns apply into recommend, which writes
-// nothing; and so does a mode that can't be read.
+// nothing; and so do RecommendOnly and a mode that can't be read.
 func (s Subject) Mode() model.Mode {
 	mode := s.Config.Mode
 	if v, ok := s.word(model.KeyMode); ok {
 		mode = model.Mode(v)
 	}
-	if !mode.Valid() || mode == model.ModeApply && s.Paused() {
+	if !mode.Valid() || mode == model.ModeApply && (s.Paused() || s.Config.RecommendOnly) {
 		return model.ModeRecommend
 	}
 	return mode
