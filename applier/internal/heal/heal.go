@@ -32,6 +32,9 @@ type healer struct{ *stage.Stage }
 
 // Setup watches for pods that show a recent OOM kill.
 func Setup(_ context.Context, s *stage.Stage) error {
+	if err := (lastKills{s}).register(); err != nil {
+		return err
+	}
 	h := healer{s}
 	return s.AddPodReconciler(stage.PodReconciler{Name: actionType, Reconcile: h.reconcile, Again: time.Minute, Concerns: func(pod *corev1.Pod) bool {
 		killed := func(status corev1.ContainerStatus) bool { return !h.killedAt(&status).IsZero() }

@@ -1,0 +1,61 @@
+package heal
+
+import (
+	"context"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tare-k8s/tare/applier/internal/stage"
+	"github.com/tare-k8s/tare/internal/kube"
+	"github.com/tare-k8s/tare/internal/model"
+)
+
+// shown is how long a kill keeps its series.
+const shown = time.Hour
+
+// A pod's record thins out the kills of a loop, so it can give their time but not their count.
+// The labels avoid namespace, pod and container, which a scrape overwrites with the applier's own.
+var lastKillDesc = prometheus.NewDesc("tare_applier_last_oom_kill_timestamp_seconds",
+	"The latest OOM kill of a container in apply mode, for an hour after it.", []string{"pod_namespace", "pod_name", "container_name"}, nil)
+
+// lastKills reads the cache at each scrape, so a pod that is gone leaves no series.
+type lastKills struct{ *stage.Stage }
+
+func (l lastKills) register() error {
+	if l.Metrics == nil {
+		return nil
+	}
+	return l.Metrics.Register(l)
+}
+
+func (lastKills) Describe(out chan<- *prometheus.Desc) { out <- lastKillDesc }
+
+func (l lastKills) Collect(out chan<- prometheus.Metric) {
+	var pods corev1.PodList
+	// The cache fails only while it stops.
+	if !l.Cluster.Synced() || l.Client().List(context.Background(), &pods, client.UnsafeDisableDeepCopy) != nil {
+		return
+	}
+	for i := range pods.Items {
+		pod := &pods.Items[i]
+		for container, at := range lastKillsOf(pod, l.Clock.Now()) {
+			out <- prometheus.MustNewConstMetric(lastKillDesc, prometheus.GaugeValue, float64(at.Unix()), pod.Namespace, pod.Name, container)
+		}
+	}
+}
+
+func lastKillsOf(pod *corev1.Pod, now time.Time) map[string]time.Time {
+	recorded, _ := kube.Annotation[map[string]model.Incidents](pod, model.KeyIncidents)
+	last := map[string]time.Time{}
+	for container, incidents := range recorded {
+		for _, kill := range incidents.Kills {
+			if now.Sub(kill.At) < shown && kill.At.After(last[container]) {
+				last[container] = kill.At
+			}
+		}
+	}
+	return last
+}
