@@ -4,14 +4,16 @@
 MAKEFLAGS += --no-print-directory
 
 .PHONY: reference dist test-dist
-.PHONY: build generate test test-e2e test-timescale test-placement lint demo bench-quality bench-power bench-extender tools containerd go
+.PHONY: build generate test test-alerts test-e2e test-timescale test-placement lint demo bench-quality bench-power bench-extender tools containerd go
 
 build: go
 	go build -o bin/tare ./cmd/tare
 
-# Run it after a change in api/. The generator stays out of go.mod. Watts and percentages are fractional, which it calls dangerous.
+# Run it after a change in api/ or grafana/. The generator stays out of go.mod. Watts and percentages are fractional, which it calls dangerous.
 generate: go
 	go run sigs.k8s.io/controller-tools/cmd/controller-gen@v0.22.0 object crd:allowDangerousTypes=true paths=./api/... output:crd:dir=deploy/crds
+	cp deploy/crds/*.yaml deploy/chart/tare/crds/
+	go run ./grafana/generate grafana/dashboards deploy/chart/tare/files/dashboards
 
 # Writes the generated parts of the reference pages in docs/.
 reference: go tools
@@ -34,8 +36,18 @@ test: go tools
 test-e2e: containerd tools build
 	go test -tags kubelet -exec "'$(CURDIR)/scripts/isolate.sh'" -count=1 -v -timeout 15m ./e2e/kubelet
 
+test-alerts:
+	scripts/promtool.sh check rules deploy/chart/tare/files/alerts.yaml
+	scripts/promtool.sh test rules deploy/alerts_test.yaml
+
 test-timescale: go tools
 	scripts/timescale.sh go test -count=1 -timeout 20m ./internal/store/... ./e2e/...
+
+# TARE_TEST_SCREENSHOTS=dir keeps the page, and pictures of it.
+.PHONY: test-browser
+test-browser: go tools
+	@scripts/chromium.sh
+	go test -tags browser -count=1 -v -timeout 15m -run InChromium ./e2e/report
 
 # RUNS=n is how often each burst of 200 pods is repeated.
 test-placement: go tools
@@ -43,7 +55,7 @@ test-placement: go tools
 
 lint: go
 	@scripts/tools.sh lint
-	go vet -tags kubelet ./...
+	go vet -tags kubelet,browser ./...
 	.tools/lint/bin/golangci-lint run ./...
 	go -C bench vet ./...
 	cd bench && ../.tools/lint/bin/golangci-lint run ./...

@@ -70,11 +70,17 @@ func demo(ctx context.Context, opts options) error {
 	if err := s.startSimulation(ctx, source); err != nil {
 		return err
 	}
+	if err := s.killOne(ctx, source); err != nil {
+		return err
+	}
 	before, err := sim.TakeSnapshot(ctx, s.kube.Client)
 	if err != nil {
 		return err
 	}
 	if err := s.startPower(ctx, opts.tare); err != nil {
+		return err
+	}
+	if err := s.runEarlier(ctx, opts.tare); err != nil {
 		return err
 	}
 	if err := s.startTare(opts.tare); err != nil {
@@ -102,6 +108,10 @@ func demo(ctx context.Context, opts options) error {
 	if err != nil {
 		return err
 	}
+	monitoring, err := s.checkMonitoring(ctx, source)
+	if err != nil {
+		return err
+	}
 
 	printChanges(os.Stdout, changes)
 	if err := printQuery(ctx, os.Stdout, s.postgres.URL()); err != nil {
@@ -111,6 +121,7 @@ func demo(ctx context.Context, opts options) error {
 	printStages(os.Stdout, stages)
 	printSplits(os.Stdout, splits)
 	printShifts(os.Stdout, shifts)
+	fmt.Println(monitoring)
 	if !opts.keep {
 		fmt.Println("To look around with kubectl and psql, run it again with KEEP=1.")
 		return nil
@@ -126,12 +137,15 @@ type usageSource struct {
 	workloads []sim.Workload
 	// label names the usage in progress lines, and caveat stands under the results.
 	label, caveat string
+	// eventful usage has an outage and an OOM kill, and so something to show in every panel of the dashboards.
+	eventful bool
 }
 
 func chooseUsage(tracePath string) (usageSource, error) {
 	if tracePath == "" {
 		return usageSource{
-			workloads: sim.Generate(1),
+			workloads: withOutage(sim.Generate(1)),
+			eventful:  true,
 			label:     "generated usage",
 			caveat:    "The usage is generated and the kubelets are simulated, so these savings say nothing about your cluster.",
 		}, nil

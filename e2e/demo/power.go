@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/prometheus/common/expfmt"
@@ -76,9 +77,13 @@ func (s *stack) awaitStage(ctx context.Context, title string, reached func(stage
 
 // readStage takes the profiles from the API server, and the watts from the agent's metrics.
 func (s *stack) readStage(ctx context.Context, title string) (stage, error) {
-	watts, err := agentWatts(ctx, "http://"+s.power.agentAddress+"/metrics")
+	page, err := scrape(ctx, s.power.agentAddress)
 	if err != nil {
 		return stage{}, fmt.Errorf("read the agent's metrics: %w", err)
+	}
+	watts, err := parseWatts(strings.NewReader(page))
+	if err != nil {
+		return stage{}, fmt.Errorf("parse the agent's metrics: %w", err)
 	}
 	var nodes corev1.NodeList
 	if err := s.kube.Client.List(ctx, &nodes, client.HasLabels{managedKey}); err != nil {
@@ -91,19 +96,20 @@ func (s *stack) readStage(ctx context.Context, title string) (stage, error) {
 	return now, nil
 }
 
-func agentWatts(ctx context.Context, url string) (map[string]float64, error) {
+func scrape(ctx context.Context, address string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+address+"/metrics", nil)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
 	defer response.Body.Close()
-	return parseWatts(response.Body)
+	page, err := io.ReadAll(response.Body)
+	return string(page), err
 }
 
 // parseWatts sums each node's devices.

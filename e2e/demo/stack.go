@@ -68,9 +68,9 @@ func (s *stack) startSimulation(ctx context.Context, source usageSource) (err er
 			namespaces = append(namespaces, w.Namespace)
 		}
 	}
-	optIn := map[string]string{model.KeyMode: string(model.ModeApply)}
 	step("Labelling namespaces %s=%s: %s", model.KeyMode, model.ModeApply, strings.Join(namespaces, ", "))
 	for _, name := range namespaces {
+		optIn := map[string]string{model.KeyMode: string(model.ModeApply), teamLabel: name + "-team"}
 		if err := s.kube.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: optIn}}); client.IgnoreAlreadyExists(err) != nil {
 			return fmt.Errorf("create namespace %s: %w", name, err)
 		}
@@ -94,7 +94,7 @@ func (s *stack) startSimulation(ctx context.Context, source usageSource) (err er
 func (s *stack) tareLog() string { return filepath.Join(s.dir, "tare.log") }
 
 func (s *stack) startTare(binary string) (err error) {
-	step("Starting `tare run`: it reads 7 days from Prometheus, then recommends every minute")
+	step("Starting `tare run`: it catches up, then recommends every minute")
 	if s.tareAddress, err = freeAddress(); err != nil {
 		return err
 	}
@@ -102,7 +102,7 @@ func (s *stack) startTare(binary string) (err error) {
 		return err
 	}
 	s.tare, err = launch(binary, s.tareLog(), nil, "run", "--prometheus-url", s.prom.URL, "--kubeconfig", s.kube.Kubeconfig,
-		"--database-url", s.postgres.PublicURL(), "--listen", s.tareAddress, "--schedule", "* * * * *",
+		"--database-url", s.postgres.PublicURL(), "--listen", s.tareAddress, "--schedule", "* * * * *", "--labels", teamLabel,
 		// The canary still goes first, but in one step and with the minutes of its soak cut short.
 		"--canary-soak", "1s", "--canary-step-percent", "100", "--canary-per-minute", "60000",
 		"--power", "--power-guard", "2s", "--power-interval", "2s", "--power-node-selector", managed,

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/tare-k8s/tare/internal/child"
@@ -72,9 +71,9 @@ func (s *stack) awaitRecommendation(ctx context.Context) error {
 		var failure string
 		var workloads int
 		err := conn.QueryRow(ctx, `SELECT coalesce(error, ''), coalesce(workloads, 0) FROM tare.runs
-			WHERE status IN ('succeeded', 'failed') ORDER BY id DESC LIMIT 1`).Scan(&failure, &workloads)
+			WHERE status IN ('succeeded', 'failed') AND computed_at > $1 ORDER BY id DESC LIMIT 1`, earlier).Scan(&failure, &workloads)
 		switch {
-		case err != nil && !notYet(err):
+		case err != nil && !errors.Is(err, pgx.ErrNoRows):
 			return fmt.Errorf("read tare.runs: %w", err)
 		case failure != "":
 			return s.withLog(fmt.Errorf("the recommender failed: %s", failure))
@@ -87,13 +86,6 @@ func (s *stack) awaitRecommendation(ctx context.Context) error {
 		}
 	}
 	return s.withLog(fmt.Errorf("no recommendation after %s", recommendTimeout))
-}
-
-// notYet reports whether a query failed only because tare has still to migrate, or to finish a run.
-func notYet(err error) bool {
-	const undefinedTable = "42P01"
-	refusal, ok := errors.AsType[*pgconn.PgError](err)
-	return errors.Is(err, pgx.ErrNoRows) || ok && refusal.Code == undefinedTable
 }
 
 // awaitResizes returns each pod's change once the resizing has died down. That none was resized is an error.

@@ -1,0 +1,109 @@
+package boards
+
+var fromSavings = `
+FROM tare.savings
+WHERE ` + inScope + `
+  AND day BETWEEN ($__timeFrom()::timestamptz AT TIME ZONE 'UTC')::date AND ($__timeTo()::timestamptz AT TIME ZONE 'UTC')::date`
+
+var savings = board{
+	name: "savings", title: "Savings", span: "14d",
+	about: "What owners declared, what ran and what was used, weighted by replica-hours.",
+	variables: []variable{cluster, namespaces, workloads, {
+		name: "team", label: "Team label", about: "One of the labels that Tare's setting `labels` names.",
+		sql: `SELECT key FROM tare.workload_recommendations, jsonb_object_keys(labels) key WHERE ` + inCluster + ` GROUP BY key ORDER BY key <> 'team', key`,
+	}},
+	rows: [][]panel{both(savingsTotals), both(savingsByDay), both(savingsByTeam), both(mostSpare), both(mostShort), {heldBack}},
+}
+
+func savingsTotals(r resource) panel {
+	return panel{
+		look: figures, title: r.title + " requests", unit: r.hoursUnit, empty: "No run yet",
+		about: "Sums over the UTC days that the time range touches. Saved is declared minus applied. Still to save is applied minus " +
+			"recommended, net of raises. Held back is the part of declared that guard rails left as it was; it adds nothing to either.",
+		sql: sql(`
+SELECT ` + r.total("declared") + ` AS "Declared",
+  ` + r.saved() + ` AS "Saved",
+  ` + r.toSave() + ` AS "Still to save",
+  ` + r.total("held") + ` AS "Held back"` + fromSavings),
+		columns: []column{coloured("green", "Saved"), coloured("blue", "Still to save"), coloured("orange", "Held back")},
+	}
+}
+
+func savingsByDay(r resource) panel {
+	return panel{
+		look: lines, title: r.title + " by day", unit: r.hoursUnit,
+		about: "Each pod counts for as long as it ran. Days are in UTC. Today and the first day are partial, so they are lower.",
+		sql: sql(`
+SELECT greatest(day::timestamp AT TIME ZONE 'UTC', $__timeFrom()) AS time,
+  ` + r.total("declared") + ` AS "Declared",
+  ` + r.total("current") + ` AS "Applied",
+  ` + r.total("recommended") + ` AS "Recommended",
+  ` + r.total("used") + ` AS "Used"` + fromSavings + `
+GROUP BY day
+ORDER BY day`),
+		columns: []column{
+			coloured("orange", "Declared"), coloured("blue", "Applied"), coloured("purple", "Recommended"), coloured("green", "Used"), dashed("Recommended"),
+		},
+	}
+}
+
+func savingsByTeam(r resource) panel {
+	return panel{
+		look: list, title: r.title + " by team", unit: r.hoursUnit,
+		about: "By the chosen label of the workload, else of its namespace. If all is under (none), start Tare with --labels team.",
+		sql: sql(`
+SELECT coalesce(labels ->> ${team:sqlstring}, '(none)') AS "Team",
+  ` + r.total("declared") + ` AS "Declared",
+  ` + r.total("current") + ` AS "Applied",
+  ` + r.total("used") + ` AS "Used",
+  ` + r.saved() + ` AS "Saved",
+  ` + r.toSave() + ` AS "Still to save",
+  ` + r.total("held") + ` AS "Held back"` + fromSavings + `
+GROUP BY 1
+ORDER BY "Declared" DESC`),
+	}
+}
+
+func mostSpare(r resource) panel {
+	return misfits(r, "Most "+r.title+" to spare", "Spare", "declared", "static")
+}
+
+func mostShort(r resource) panel {
+	return misfits(r, "Most short of "+r.title, "Short", "static", "declared")
+}
+
+// misfits ranks containers by how far one size is above another. No request counts as 0.
+func misfits(r resource, title, gap, above, below string) panel {
+	difference := `coalesce(` + r.size(above) + `, 0) - coalesce(` + r.size(below) + `, 0)`
+	return panel{
+		look: list, title: title, unit: r.unit,
+		about: "The top 50 of the latest run. Static is the request that holds all week: the one to put in Git. " +
+			gap + " is its distance from declared, over all replicas.",
+		sql: sql(`
+SELECT ` + named + `, container AS "Container", replicas AS "Replicas",
+  ` + r.sizes("Declared", "Static") + `,
+  replicas * (` + difference + `) AS "` + gap + `"
+FROM tare.workload_recommendations
+WHERE ` + inScope + `
+  AND ` + r.size("static") + ` IS NOT NULL AND ` + difference + ` > 0
+ORDER BY "` + gap + `" DESC
+LIMIT 50`),
+		columns: []column{toContainer, in(count, "Replicas")},
+	}
+}
+
+var heldBack = panel{
+	look: list, title: "Held back by guard rails",
+	about: "Containers whose status in the latest run is not ok: the 200 that declare the most CPU, over all replicas. A rule may hold only one resource.",
+	sql: sql(`
+SELECT ` + named + `, container AS "Container", status AS "Status",
+  replicas * ` + cpu.size("declared") + ` AS "CPU declared",
+  replicas * ` + memory.size("declared") + ` AS "Memory declared",
+  reason AS "Reason"
+FROM tare.workload_recommendations
+WHERE ` + inScope + `
+  AND status <> 'ok'
+ORDER BY "CPU declared" DESC NULLS LAST
+LIMIT 200`),
+	columns: []column{toContainer, in(cores, "CPU declared"), in(bytesUnit, "Memory declared"), wide("Reason")},
+}
