@@ -44,7 +44,8 @@ type Witness struct {
 	revoked  atomic.Bool
 }
 
-func (k *Kube) witness(t testing.TB, pod *corev1.Pod) *Witness {
+// Witness gives a program the access of a pod.
+func (k *Kube) Witness(t testing.TB, pod *corev1.Pod) *Witness {
 	t.Helper()
 	w := &Witness{Kubeconfig: filepath.Join(t.TempDir(), "kubeconfig")}
 	target, err := url.Parse(k.Config.Host)

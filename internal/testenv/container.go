@@ -1,6 +1,7 @@
 package testenv
 
 import (
+	"fmt"
 	"net/http"
 	"os"
 	"os/exec"
@@ -12,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/tare-k8s/tare/internal/child"
 	"github.com/tare-k8s/tare/internal/localpg"
 )
 
@@ -25,6 +27,19 @@ type Remap struct {
 	Root string
 	// Flags follow the container's own arguments.
 	Flags []string
+}
+
+// WebhookAt gives the Addresses that move the webhook from its Service to a loopback address.
+func WebhookAt(address string) []string {
+	return []string{"--webhook-service=tare-webhook", "--webhook-url=https://" + address, "--webhook-listen=:9443", "--webhook-listen=" + address}
+}
+
+// FreeAddress returns a loopback address that nothing listens on.
+func FreeAddress(t testing.TB) string {
+	t.Helper()
+	port, err := child.FreePort(0)
+	must(t, err)
+	return fmt.Sprint("127.0.0.1:", port)
 }
 
 // ContainerRoot returns an empty folder that PostgreSQL's user can reach, and that is short enough for a socket.
@@ -65,7 +80,7 @@ func (r *Release) start(t testing.TB, pod *corev1.Pod, spec *corev1.Container, r
 	local := strings.NewReplacer(pairs...)
 	var variables []string
 	if hasToken {
-		c.Witness = r.kube.witness(t, pod)
+		c.Witness = r.kube.Witness(t, pod)
 		variables = append(variables, "KUBECONFIG="+c.Kubeconfig)
 	}
 	for _, mount := range spec.VolumeMounts {

@@ -55,6 +55,15 @@ func NewRelease(t testing.TB, k *Kube) *Release {
 	return &Release{kube: k, earlier: map[types.UID]bool{}}
 }
 
+// UseDatabase puts a URL into a Secret, and returns the values that make it the release's external database.
+func (r *Release) UseDatabase(t testing.TB, url string) string {
+	t.Helper()
+	must(t, r.kube.Client.Create(t.Context(), &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Namespace: ReleaseNamespace, Name: "postgres"}, StringData: map[string]string{"url": url},
+	}))
+	return `database: {urlSecret: {name: postgres}}`
+}
+
 // Helm starts a helm command in the release's cluster and namespace.
 func (r *Release) Helm(t testing.TB, args ...string) *Process {
 	t.Helper()

@@ -151,7 +151,7 @@ func (k *Kube) startAPIServer(ctx context.Context, etcdURL string) error {
 	return onFreePort(func(port int) error {
 		server, err := k.start("kube-apiserver", "--etcd-servers="+etcdURL, "--cert-dir=certs",
 			fmt.Sprintf("--secure-port=%d", port), "--bind-address=127.0.0.1", "--advertise-address=127.0.0.1",
-			"--endpoint-reconciler-type=none", "--service-cluster-ip-range=10.96.0.0/16",
+			"--endpoint-reconciler-type=none", "--allow-privileged", "--service-cluster-ip-range=10.96.0.0/16",
 			"--authorization-mode=RBAC", "--token-auth-file=tokens.csv", "--enable-priority-and-fairness=false",
 			"--service-account-issuer=https://kubernetes.default.svc",
 			"--service-account-key-file=accounts.key", "--service-account-signing-key-file=accounts.key",
