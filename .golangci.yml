@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [kubelet]
+  build-tags: [kubelet, browser]
 
 linters:
   default: standard

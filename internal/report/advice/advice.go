@@ -16,7 +16,12 @@ type Advice struct {
 	// Status and Reason are those of the static size, which a rule may bind where this hour's is free.
 	Status model.Code
 	Reason string
+	// Partial is true if the history may have missed the week's peak.
+	Partial bool
 }
+
+// fullWeekHours allows for a few short gaps.
+const fullWeekHours = 160
 
 // For never gives a limit below the request.
 func For(rec *model.Recommendation) Advice {
@@ -26,7 +31,7 @@ func For(rec *model.Recommendation) Advice {
 			notes = notes.With(n)
 		}
 	}
-	a := Advice{Size: rec.Declared, Status: notes.Status(), Reason: notes.Reason()}
+	a := Advice{Size: rec.Declared, Status: notes.Status(), Reason: notes.Reason(), Partial: rec.HistoryHours < fullWeekHours}
 	guaranteed := slices.ContainsFunc(notes, func(n model.Note) bool { return n.Code == model.CodeGuaranteed })
 	// The static size may fit no LimitRange or quota, though this hour's does. It is then as declared.
 	refused := slices.ContainsFunc(rec.StaticNotes, func(n model.Note) bool {

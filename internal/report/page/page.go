@@ -110,16 +110,20 @@ func hash(source string) string {
 func (p Page) formats() template.FuncMap {
 	english := message.NewPrinter(language.English)
 	number := func(v float64, places int) string {
-		scale := math.Pow10(places)
-		// Adding 0 turns -0 into 0.
-		return english.Sprintf("%."+strconv.Itoa(places)+"f", math.Round(v*scale)/scale+0)
+		if math.Round(v*math.Pow10(places)) == 0 {
+			v = 0 // Else a tiny loss would be "-0".
+		}
+		return english.Sprintf("%."+strconv.Itoa(places)+"f", v)
 	}
+	money := func(s sum) float64 { return math.Round(s.monthly(p.Prices)) }
 	return template.FuncMap{
 		"join":  strings.Join,
 		"count": func(n int) string { return number(float64(n), 0) },
 		"cores": func(s sum) string { return number(s[model.CPU], 2) },
 		"gib":   func(s sum) string { return number(s[model.Memory], 2) },
-		"money": func(s sum) string { return number(s.monthly(p.Prices), 0) },
+		"money": func(s sum) string { return number(money(s), 0) },
+		// From the rounded figures, so that the three add up as they are shown.
+		"net":   func(freed, added sum) string { return number(money(freed)-money(added), 0) },
 		"price": func(r model.Resource) string { return strconv.FormatFloat(p.Prices.Hourly[r], 'f', -1, 64) },
 		"when":  func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04 MST") },
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/tare-k8s/tare/internal/report/advice"
 )
 
-// row is one container of a workload, as table.js reads it. A large cluster repeats each key 10,000 times.
+// row is one container of a workload, as format.js describes it. A large cluster repeats each key 10,000 times.
 type row struct {
 	Namespace string                  `json:"ns"`
 	Kind      string                  `json:"kind"`
@@ -17,6 +17,7 @@ type row struct {
 	Labels    map[string]string       `json:"labels,omitempty"`
 	Pods      int                     `json:"pods"`
 	Hours     int                     `json:"hours"`
+	Partial   bool                    `json:"partial,omitempty"`
 	Status    model.Code              `json:"status"`
 	Reason    string                  `json:"why,omitempty"`
 	OOMs      int                     `json:"ooms,omitempty"`
@@ -43,7 +44,7 @@ func newRow(rec *model.Recommendation, a *advice.Advice, w *week) row {
 	out := row{
 		Namespace: rec.Workload.Namespace, Kind: rec.Workload.Kind, Name: rec.Workload.Name, Container: rec.Container,
 		Labels: rec.Labels, Pods: rec.Replicas, Hours: int(rec.HistoryHours), Status: a.Status, Reason: a.Reason,
-		OOMs: rec.OOMCount, Kills: w.kills,
+		Partial: a.Partial, OOMs: rec.OOMCount, Kills: w.kills,
 	}
 	for _, r := range model.AllResources {
 		steps := func(a model.Amount) float64 { return math.Round(100*float64(a)/float64(r.Step())) / 100 }

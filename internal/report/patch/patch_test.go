@@ -19,7 +19,7 @@ func sized(name string, containers ...string) ([]model.Recommendation, []model.P
 	for _, c := range containers {
 		pod.Containers = append(pod.Containers, model.Container{Name: c, Sidecar: c == "native"})
 		recs = append(recs, model.Recommendation{
-			Workload: pod.Workload(), Container: c, Static: model.Resources{CPU: 250, Memory: model.GiB},
+			Workload: pod.Workload(), Container: c, Evidence: model.Evidence{HistoryHours: 30}, Static: model.Resources{CPU: 250, Memory: model.GiB},
 			Declared: model.Size{Requests: model.Resources{CPU: 2000, Memory: model.GiB}},
 		})
 	}
@@ -47,7 +47,7 @@ spec:
   template:
     spec:
       containers:
-      - name: "app"
+      - name: "app" # from only 30 hours of history
         resources:
           requests:
             cpu: 250m # was 2

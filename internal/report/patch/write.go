@@ -104,7 +104,11 @@ func (c *container) entry() string {
 	if limits != "" {
 		limits = "    limits:\n" + limits
 	}
-	return fmt.Sprintf("- name: %q\n  resources:\n    requests:\n%s%s", c.rec.Container, requests, limits)
+	var caveat string
+	if c.Partial {
+		caveat = fmt.Sprintf(" # from only %.0f hours of history", c.rec.HistoryHours)
+	}
+	return fmt.Sprintf("- name: %q%s\n  resources:\n    requests:\n%s%s", c.rec.Container, caveat, requests, limits)
 }
 
 func field(r model.Resource, to, from model.Resources) string {

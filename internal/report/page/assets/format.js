@@ -24,6 +24,7 @@
  * @property {Record<string, string>} [labels]
  * @property {number} pods
  * @property {number} hours
+ * @property {boolean} [partial] True if those hours are well short of a week.
  * @property {string} status
  * @property {string} [why]
  * @property {number} [ooms]

@@ -38,7 +38,9 @@ function cells(item) {
   const { row } = item, net = item.added - item.freed;
   const badges = item.flags.map((flag) => element("span", `badge ${flag}`, flag === "oom" ? counted(row.ooms ?? 0, "OOM kill") : findings[flag]));
   const status = element("td", "", ...badges);
-  if (row.status !== "ok" || item.flags.includes("held")) status.append(element("small", "why", row.why ?? row.status));
+  const unanswered = row.status !== "ok" || row.sizes.some((size) => size.held || (size.fit === "under" && size.to <= size.from));
+  if (unanswered && row.why) status.append(element("small", "why", row.why));
+  else if (row.partial) status.append(element("small", "", `from only ${counted(row.hours, "hour")} of history`));
   const pods = element("td", "number", whole.format(row.pods));
   const money = element("td", "number", Math.abs(net) < 0.005 ? "–" : element("span", net < 0 ? "over" : "under", `${net < 0 ? "−" : "+"}${cents.format(Math.abs(net))}`));
   pods.dataset.title = "Pods";
@@ -78,8 +80,8 @@ function appendRow(body, item) {
 /** What puts a container at risk, in a few words. @param {Item} item */
 function risk({ row }) {
   const short = row.sizes.flatMap((size, r) => {
-    const need = Math.max(size.to, size.top ?? 0);
-    return size.fit === "under" ? [`${resources[r].name} ${amount(resources[r], size.from)}, ${need > size.from ? `needs ${resources[r].exact(need)}` : "uses more"}`] : [];
+    const more = size.to > size.from ? `→ ${resources[r].exact(size.to)}` : "is exceeded";
+    return size.fit === "under" ? [`${resources[r].name} ${amount(resources[r], size.from)} ${more}`.replaceAll(" ", "\u00a0")] : [];
   });
-  return row.ooms ? element("span", "oom", counted(row.ooms, "OOM kill")) : element("span", "under", short.join("; "));
+  return element("span", row.ooms ? "oom" : "under", [...(row.ooms ? [counted(row.ooms, "OOM kill")] : []), ...short].join(" · "));
 }
