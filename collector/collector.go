@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io"
 	"log/slog"
+	"net/http"
 	"slices"
 	"sync"
 	"time"
@@ -37,6 +38,8 @@ type Sink interface {
 type Options struct {
 	Prometheus config.Prometheus
 	Collector  config.Collector
+	// Via is the API server's proxy, if Prometheus is reached through it.
+	Via http.RoundTripper
 	// Retention bounds how far back an outage is caught up; 0 is no bound.
 	Retention time.Duration
 	// Keep lists label and annotation keys to keep, besides model.Keys.
@@ -80,7 +83,7 @@ func New(o Options) (*Collector, error) {
 	o.Collector.RateWindow = cmp.Or(o.Collector.RateWindow, defaults.RateWindow)
 
 	c := &Collector{options: o, graph: inventory.NewGraph(), metrics: newMetrics()}
-	client, err := promapi.New(o.Prometheus, c.metrics.observeQuery)
+	client, err := promapi.New(o.Prometheus, o.Via, c.metrics.observeQuery)
 	if err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"net/http"
 	"os"
 	"time"
 
@@ -31,6 +32,8 @@ type env struct {
 	log    *slog.Logger
 	out    io.Writer
 	args   []string
+	// via is the API server's proxy, once Prometheus has been found in the cluster.
+	via http.RoundTripper
 }
 
 // command completes cmd with the flags of the given groups, and with run.

@@ -41,7 +41,7 @@ func (e *env) serve(ctx context.Context, build func() ([]service.Part, error)) e
 func (e *env) newCollector(sink collector.Sink, c cluster) (*collector.Collector, error) {
 	col, err := collector.New(collector.Options{
 		Prometheus: e.config.Prometheus, Collector: e.config.Collector, Retention: e.config.Database.Retention,
-		Keep: e.config.KeptKeys(), Power: &e.config.Power, Kube: c.rest, Sink: sink,
+		Keep: e.config.KeptKeys(), Power: &e.config.Power, Kube: c.rest, Via: e.via, Sink: sink,
 		Clock: clock.RealClock{}, Log: e.log, Metrics: registry, Progress: progress(),
 	})
 	if err != nil {

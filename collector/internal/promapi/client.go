@@ -30,7 +30,10 @@ const (
 type Client struct {
 	// Address names the server in messages; it has no user-info or query string.
 	Address string
+	// Attempts is how often a query is sent while the server is busy or away.
+	Attempts int
 
+	proxied  bool
 	api      api.Client
 	slots    chan struct{}
 	timeout  time.Duration
@@ -40,17 +43,20 @@ type Client struct {
 }
 
 // New makes a client that reports each attempt to observe. It doesn't contact the server.
-func New(cfg config.Prometheus, observe func(took time.Duration, err error)) (*Client, error) {
+// via is nil, or the API server's proxy.
+func New(cfg config.Prometheus, via http.RoundTripper, observe func(took time.Duration, err error)) (*Client, error) {
 	u, err := url.Parse(cfg.URL)
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return nil, errors.New("--prometheus-url must be a URL such as http://prometheus:9090")
 	}
 	c := &Client{
-		Address: u.Scheme + "://" + u.Host + strings.TrimRight(u.Path, "/"),
-		slots:   make(chan struct{}, max(cfg.Concurrency, 1)),
-		timeout: cfg.Timeout,
-		secrets: secretsOf(cfg, u),
-		observe: observe,
+		Address:  u.Scheme + "://" + u.Host + strings.TrimRight(u.Path, "/"),
+		slots:    make(chan struct{}, max(cfg.Concurrency, 1)),
+		timeout:  cfg.Timeout,
+		secrets:  secretsOf(cfg, u),
+		observe:  observe,
+		proxied:  via != nil,
+		Attempts: maxAttempts,
 	}
 	if c.timeout <= 0 {
 		c.timeout = config.Default().Prometheus.Timeout
@@ -60,8 +66,10 @@ func New(cfg config.Prometheus, observe func(took time.Duration, err error)) (*C
 			return nil, fmt.Errorf("--prometheus-harmless-warnings: %w", err)
 		}
 	}
-	httpClient, err := newHTTPClient(cfg, u.User)
-	if err != nil {
+	var httpClient *http.Client
+	if c.proxied {
+		httpClient = viaClient(via, cfg.Headers)
+	} else if httpClient, err = newHTTPClient(cfg, u.User); err != nil {
 		return nil, fmt.Errorf("setting up access to Prometheus at %s: %s", c.Address, c.secrets.hide(err.Error(), nil))
 	}
 	u.User = nil
@@ -140,7 +148,7 @@ func (c *Client) call(ctx context.Context, do request) error {
 			return nil
 		}
 		c.observe(time.Since(began), failure)
-		if !failure.retry || attempt == maxAttempts {
+		if !failure.retry || attempt >= c.Attempts {
 			return failure
 		}
 		select {

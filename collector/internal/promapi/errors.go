@@ -92,10 +92,14 @@ func (c *Client) transportError(reply *exchange) *Error {
 	if !dialing && errors.Is(cause, context.DeadlineExceeded) {
 		return c.errorf(TooLarge, "did not answer within %s (--prometheus-timeout)", c.timeout)
 	}
+	dropped := errors.Is(cause, io.EOF) || errors.Is(cause, io.ErrUnexpectedEOF) || errors.Is(cause, syscall.ECONNRESET)
+	if c.proxied {
+		return c.viaError(cause, reply, dropped)
+	}
 	return &Error{
 		Kind:    Misconfigured,
 		Message: fmt.Sprintf("cannot reach Prometheus at %s: %s: check --prometheus-url and the TLS settings", c.Address, c.quote(cause.Error(), reply)),
-		retry:   errors.Is(cause, io.EOF) || errors.Is(cause, io.ErrUnexpectedEOF) || errors.Is(cause, syscall.ECONNRESET),
+		retry:   dropped,
 	}
 }
 
@@ -108,6 +112,8 @@ func (c *Client) replyError(reply *exchange, err error) *Error {
 	status := strings.TrimSpace(fmt.Sprintf("%d %s", code, http.StatusText(code)))
 	e := c.errorf(Failed, "answered %s: %s", status, c.quote(said, reply))
 	switch {
+	case c.proxied && (code == http.StatusUnauthorized || code == http.StatusForbidden):
+		return c.errorf(Misconfigured, "refused access (%s): name a tenant with --prometheus-header 'X-Scope-OrgID: NAME'; credentials need --prometheus-url", status)
 	case code == http.StatusUnauthorized || code == http.StatusForbidden:
 		// The body is left out: it is the likeliest to describe the credentials.
 		return c.errorf(Misconfigured, "refused access (%s): check the token, password, headers or SigV4 settings", status)

@@ -220,6 +220,37 @@ var (
 	}
 )
 
+// The survey. Each query is evaluated once, and returns a few series, or one for each node.
+const (
+	byContainer = "count by (namespace,pod,container,exported_namespace,exported_pod,exported_container)"
+	labelled    = realContainer + `,namespace!="",pod!=""`
+	lastScrapes = "[20m]"
+)
+
+var (
+	// heartbeat reads no series in bulk, and still has the server parse the selector.
+	heartbeat = query{metrics: list("prometheus_build_info"), form: "count($m)", global: true}
+	cpuCount  = query{metrics: cpuUsage.metrics, match: labelled, form: "count(" + byContainer + " ($m))"}
+	// duplicateCount leaves out the labels that differ between the runs of a container that restarted.
+	duplicateCount = query{metrics: inUse.metrics, match: labelled, form: "count(" + byContainer + " (count without (id,name,image) ($m)) > 1)"}
+	memoryCount    = query{metrics: inUse.metrics, match: labelled, form: cpuCount.form}
+	startTimeCount = query{metrics: list("container_start_time_seconds"), match: labelled, form: "count($m)"}
+	renamedCount   = query{metrics: podInfo.metrics, match: `exported_namespace!=""`, form: "count($m)"}
+
+	cpuByNode      = query{metrics: cpuUsage.metrics, match: labelled, by: list("node", "instance")}
+	pressureByNode = query{metrics: cpuPressure.metrics, match: labelled, by: cpuByNode.by}
+
+	// The highest counters belong to containers that have run for long, so they have scrapes to measure.
+	veterans      = query{metrics: cpuUsage.metrics, match: labelled, form: "topk by (job) (3, $m)"}
+	recentScrapes = query{metrics: cpuUsage.metrics, match: labelled}
+
+	// surveyedState is what every cluster has, if kube-state-metrics is scraped in full.
+	surveyedState = []query{podInfo, podOwner, controllerOwner("ReplicaSet"), podPhase, containerInfo, containerRequests, restarts, nodeInfo, nodeAllocatable}
+)
+
+// countOf counts the series of a query's first metric in the whole cluster, whatever their labels.
+func countOf(q query) query { return query{metrics: q.metrics[:1], form: "count($m)", global: true} }
+
 // render writes a query for a scope.
 func (s *Source) render(q query, in scope) string {
 	var terms []string

@@ -1,0 +1,123 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tare-k8s/tare/collector"
+	"github.com/tare-k8s/tare/internal/config"
+	"github.com/tare-k8s/tare/internal/doctor"
+	"github.com/tare-k8s/tare/internal/promfind"
+)
+
+var doctorFormats = map[string]func(io.Writer, []doctor.Finding) error{"text": doctor.WriteText, "json": doctor.WriteJSON}
+
+func newDoctor() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "doctor",
+		Short: "Check Prometheus, the database, the cluster and Tare's rights, and say how to fix what is missing",
+		Long: "Check whichever of Prometheus, the database and Kubernetes are given, for the features that the settings switch on.\n" +
+			"Nothing is changed. The exit status is 1 only if something needed is broken.",
+		Example: "  tare doctor --kubeconfig ~/.kube/config\n" +
+			"  tare doctor --config tare.yaml --kubeconfig ~/.kube/config --service-account applier=tare/tare-applier",
+	}
+	output := cmd.Flags().StringP("output", "o", "text", "format: text, json")
+	timeout := cmd.Flags().Duration("timeout", 20*time.Second, "time limit of all the checks")
+	accounts := doctor.Accounts{}
+	cmd.Flags().Var(accounts, "service-account", "check the rights of this account, for the collector, applier or agent; may be repeated; else the chart's accounts, else your own")
+	return command(cmd, func(ctx context.Context, e *env) error {
+		write, ok := doctorFormats[*output]
+		if !ok {
+			return misuse{fmt.Errorf("unknown output format %q: use text or json", *output)}
+		}
+		if *timeout <= 0 {
+			return misuse{errors.New("--timeout must be above 0")}
+		}
+		areas, err := e.doctorAreas(accounts, *timeout)
+		if err != nil {
+			return misuse{err}
+		}
+		findings := doctor.Run(ctx, *timeout, areas...)
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if err := write(e.out, findings); err != nil {
+			return err
+		}
+		if failed := doctor.Count(findings, doctor.Fail); failed > 0 {
+			return fmt.Errorf("%d of the checks failed", failed)
+		}
+		return nil
+	}, config.GroupPrometheus, config.GroupKubernetes, config.GroupCollector, config.GroupDatabase, config.GroupRecommender,
+		config.GroupSizing, config.GroupApplier, config.GroupPower, config.GroupQoS, config.GroupPlacement)
+}
+
+// doctorAreas contacts nothing, so its errors are all mistakes in the settings.
+func (e *env) doctorAreas(accounts doctor.Accounts, timeout time.Duration) ([]doctor.Area, error) {
+	c, err := e.optionalCluster()
+	switch {
+	case err != nil:
+		return nil, err
+	case c.rest == nil && len(accounts) > 0:
+		return nil, errors.New("--service-account needs --kubeconfig")
+	case c.rest == nil && e.config.Prometheus.URL == "" && e.config.Database.URL == "":
+		return nil, errors.New("nothing to check: pass --kubeconfig, --prometheus-url, --database-url or --config")
+	}
+	prometheus, err := e.prometheusArea(c, timeout)
+	if err != nil {
+		return nil, err
+	}
+	database := doctor.Skip("database", "no database was given", "Pass --database-url.")
+	if e.config.Database.URL != "" {
+		s, err := e.lazyStore()
+		if err != nil {
+			return nil, err
+		}
+		database.Check = func(ctx context.Context) []doctor.Finding {
+			// Closing waits for a server that hangs, and the findings must not.
+			defer func() { go s.Close() }()
+			return doctor.Database(ctx, s, &e.config, time.Now())
+		}
+	}
+	kubernetes := doctor.Skip("kubernetes", "no cluster was given", "Pass --kubeconfig, or set KUBECONFIG.")
+	if c.rest != nil {
+		checks, err := doctor.NewCluster(c.rest, c.namespace, &e.config, accounts)
+		if err != nil {
+			return nil, err
+		}
+		kubernetes.Check = checks.Check
+	}
+	return []doctor.Area{prometheus, database, kubernetes}, nil
+}
+
+func (e *env) prometheusArea(c cluster, timeout time.Duration) (area doctor.Area, err error) {
+	area = doctor.Skip("prometheus", "no Prometheus was given", "Pass --prometheus-url, or --kubeconfig to find it in the cluster.")
+	var surveyor *collector.Surveyor
+	switch {
+	case e.config.Prometheus.URL != "":
+		surveyor, err = collector.NewSurveyor(&e.config, nil)
+	case c.rest != nil:
+		err = promfind.CheckSettings(&e.config.Prometheus)
+	default:
+		return area, nil
+	}
+	area.Check = func(ctx context.Context) []doctor.Finding {
+		if surveyor == nil {
+			// The other half of the time is for the checks.
+			err := e.findPrometheus(ctx, c, time.Now(), timeout/2)
+			if err == nil {
+				surveyor, err = collector.NewSurveyor(&e.config, e.via)
+			}
+			if err != nil {
+				return doctor.NoPrometheus(err)
+			}
+		}
+		return doctor.Prometheus(ctx, surveyor, &e.config, c.rest != nil, time.Now())
+	}
+	return area, err
+}

@@ -1,0 +1,105 @@
+package source
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	prom "github.com/prometheus/common/model"
+
+	"github.com/tare-k8s/tare/internal/model"
+)
+
+// Pressure counts the nodes that have containers by what they report of PSI.
+type Pressure struct{ Measured, Zero, Absent int }
+
+// State is what there is of kube-state-metrics.
+type State struct {
+	Present, Missing []string
+	// Renamed is true if the scrape has turned its labels into exported_ ones.
+	Renamed bool
+}
+
+// Machines is what there is of load and power.
+type Machines struct {
+	// HasLoad is true if there is node_load1, and Load counts the nodes that it was matched to.
+	HasLoad     bool
+	Load, Power int
+	// Meters names the sources of power.
+	Meters []string
+}
+
+func (s *Source) pressure(ctx context.Context, at time.Time) (p Pressure, err error) {
+	usage, err := s.glance(ctx, cpuByNode, s.at(at))
+	if err != nil {
+		return p, err
+	}
+	waits, err := s.glance(ctx, pressureByNode, s.at(at))
+	waited := highestByNode(waits)
+	for node := range highestByNode(usage) {
+		switch seconds, ok := waited[node]; {
+		case !ok:
+			p.Absent++
+		case seconds > 0:
+			p.Measured++
+		default:
+			p.Zero++
+		}
+	}
+	return p, err
+}
+
+func highestByNode(matrix prom.Matrix) map[string]float64 {
+	highest := map[string]float64{}
+	for _, series := range matrix {
+		node := cmp.Or(label(series, "node"), label(series, "instance"))
+		highest[node] = max(highest[node], value(series))
+	}
+	return highest
+}
+
+func (s *Source) state(ctx context.Context, at time.Time) (State, error) {
+	var state State
+	for _, q := range surveyedState {
+		switch found, err := s.exists(ctx, q, at); {
+		case err != nil:
+			return state, err
+		case found:
+			state.Present = append(state.Present, q.metrics[0])
+		default:
+			state.Missing = append(state.Missing, q.metrics[0])
+		}
+	}
+	renamed, err := s.count(ctx, renamedCount, at)
+	state.Renamed = renamed > 0
+	return state, err
+}
+
+// machines reads one minute as the collector would, with the nodes that kube-state-metrics knows.
+func (s *Source) machines(ctx context.Context, at time.Time) (m Machines, err error) {
+	if m.HasLoad, err = s.exists(ctx, nodeLoad, at); err != nil {
+		return m, err
+	}
+	infos, err := s.glance(ctx, nodeInfo, s.at(at))
+	if err != nil {
+		return m, err
+	}
+	var known []model.Node
+	for _, series := range infos {
+		known = append(known, model.Node{Name: label(series, "node"), Addresses: list(label(series, "internal_ip"))})
+	}
+	samples, err := s.Nodes(ctx, model.Span{From: at.Add(-time.Minute), To: at}, known)
+	for _, sample := range samples {
+		if sample.Load1 != nil {
+			m.Load++
+		}
+		if sample.CPUWatts != nil || sample.GPUWatts != nil {
+			m.Power++
+			m.Meters = append(m.Meters, cmp.Or(sample.CPUSource, sample.GPUSource), cmp.Or(sample.GPUSource, sample.CPUSource))
+		}
+	}
+	slices.Sort(m.Meters)
+	m.Meters = slices.Compact(m.Meters)
+	return m, err
+}

@@ -1,0 +1,63 @@
+package doctor
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"unicode"
+)
+
+// WriteJSON prints an array of findings.
+func WriteJSON(w io.Writer, findings []Finding) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(findings)
+}
+
+// WriteText prints the findings by area, and then their totals. Lines are not wrapped, so that commands can be copied.
+func WriteText(w io.Writer, findings []Finding) error {
+	width := 0
+	for _, f := range findings {
+		width = max(width, len(f.Check))
+	}
+	var out strings.Builder
+	line := func(status Status, check, text string) {
+		for part := range strings.SplitSeq(printable(text), "\n") {
+			fmt.Fprintf(&out, "  %-7s  %-*s  %s\n", status, width, check, part)
+			status, check = "", ""
+		}
+	}
+	for i, f := range findings {
+		if i == 0 {
+			fmt.Fprintf(&out, "%s\n", f.Area)
+		} else if f.Area != findings[i-1].Area {
+			fmt.Fprintf(&out, "\n%s\n", f.Area)
+		}
+		if f.Status == Fail {
+			f.Status = "FAIL"
+		}
+		line(f.Status, f.Check, f.Found)
+		if f.Lost != "" {
+			line("", "", "Lost: "+f.Lost)
+		}
+		if f.Fix != "" {
+			line("", "", "Fix:  "+f.Fix)
+		}
+	}
+	fmt.Fprintf(&out, "\n%d ok, %d failed, %s, %d skipped\n",
+		Count(findings, OK)+Count(findings, Info), Count(findings, Fail), counted(Count(findings, Warn), "warning"), Count(findings, Skipped))
+	_, err := io.WriteString(w, out.String())
+	return err
+}
+
+// printable keeps a server's words from steering the terminal.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r != '\n' && unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, text)
+}

@@ -1,0 +1,120 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/tare-k8s/tare/collector"
+	"github.com/tare-k8s/tare/internal/config"
+)
+
+const noUsage = "No usage is read, so there are no recommendations."
+
+// NoPrometheus reports that a search of the cluster failed.
+func NoPrometheus(err error) []Finding {
+	return []Finding{finding(Fail, "discovery", "%v", err).so(noUsage, "Pass --prometheus-url, after a kubectl port-forward if need be.")}
+}
+
+// Prometheus checks the series that the collector reads. hasCluster says whether the inventory comes from Kubernetes.
+func Prometheus(ctx context.Context, s *collector.Surveyor, cfg *config.Config, hasCluster bool, now time.Time) []Finding {
+	v, err := s.Survey(ctx, now)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return []Finding{finding(Fail, "connection", "no answer in time").so(noUsage, "Check --prometheus-url and the network, or raise --timeout.")}
+	} else if err != nil {
+		return []Finding{finding(Fail, "connection", "%v", err).so(noUsage, "Correct the --prometheus-* settings, or the server.")}
+	}
+	findings := []Finding{
+		finding(OK, "connection", "%s answers", v.Address),
+		coverage("cpu usage", v.CPU.Value, v.CPU.Err, cfg),
+		coverage("memory usage", v.Memory.Value, v.Memory.Err, cfg),
+	}
+	if v.CPU.Value.Containers == 0 {
+		findings = append(findings, finding(Skipped, "scrapes", "clusters, interval, retention, duplicates and PSI can't be judged without CPU usage"))
+	} else {
+		findings = append(findings,
+			unless(v.Clusters.Err, oneCluster(v.Clusters.Value)),
+			unless(v.Interval.Err, interval(v.Interval.Value, cfg.Collector.RateWindow)),
+			unless(v.History.Err, retention(v.History.Value, &cfg.Sizing)),
+			unless(v.Duplicated.Err, duplicates(v.Duplicated.Value)),
+			unless(v.Pressure.Err, pressure(v)),
+			unless(v.StartTimes.Err, startTimes(v.StartTimes.Value)),
+		)
+	}
+	return append(findings,
+		unless(v.State.Err, stateMetrics(v, hasCluster)),
+		unless(v.Machines.Err, nodeLoad(v, cfg.Applier.LoadTaint.Enabled)),
+		unless(v.Machines.Err, power(v, cfg.Power.Enabled)),
+	)
+}
+
+// unless withdraws a verdict whose facts could not be read.
+func unless(err error, f Finding) Finding {
+	if err != nil {
+		return unknown(f.Check, err)
+	}
+	return f
+}
+
+func coverage(check string, c collector.Coverage, err error, cfg *config.Config) Finding {
+	const scrape = "Scrape each kubelet's /metrics/cadvisor, and let no relabelling drop this metric."
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		return unknown(check, err)
+	case err != nil:
+		return finding(Fail, check, "%v", err).so(noUsage, "The collector's queries fail in the same way: see the server's log and limits.")
+	case c.Containers > 0:
+		return finding(OK, check, "%s has %s", c.Metric, counted(c.Containers, "container"))
+	case c.Unusable > 0:
+		fix := "Keep the labels namespace, pod and container on cAdvisor's series."
+		if len(cfg.Collector.Namespaces) > 0 {
+			return finding(Fail, check, "%s has no container in namespace %s", c.Metric, some(cfg.Collector.Namespaces)).so(noUsage, "Check --namespace. "+fix)
+		}
+		return finding(Fail, check, "%s has %d series, but none with namespace, pod and container", c.Metric, c.Unusable).so(noUsage, fix)
+	case cfg.Prometheus.Selector != "":
+		return finding(Fail, check, "no recent %s{%s}", c.Metric, cfg.Prometheus.Selector).so(noUsage, "Check --prometheus-selector. "+scrape)
+	}
+	return finding(Fail, check, "no recent %s", c.Metric).so(noUsage, scrape)
+}
+
+func oneCluster(several string) Finding {
+	if several != "" {
+		return finding(Fail, "clusters", "%s", several).so("The collector refuses to merge them, and reads nothing.", "Set --prometheus-selector.")
+	}
+	return finding(OK, "clusters", "the series are those of one cluster")
+}
+
+// jitter is how far cAdvisor's own timestamps may stretch a measured interval.
+const jitter = 5 * time.Second
+
+func interval(every, window time.Duration) Finding {
+	const check = "scrape interval"
+	switch {
+	case every == 0:
+		return finding(Warn, check, "the sampled containers have only one sample each").
+			so("A CPU rate needs two.", "Wait if scraping has just begun; else scrape cAdvisor at least once a minute.")
+	case window < 2*(every-min(jitter, every/10)):
+		return finding(Fail, check, "%s, which is more than half of the rate window of %s", span(every), span(window)).
+			so("Some or all minutes have no CPU sample.", fmt.Sprintf("Scrape cAdvisor more often, or pass --rate-window %s.", span(3*every)))
+	case every > time.Minute+jitter:
+		return finding(Warn, check, "%s, which is more than a minute", span(every)).
+			so("Some minutes have no memory sample, and short peaks go unseen.", "Scrape cAdvisor at least once a minute.")
+	}
+	return finding(OK, check, "%s, for a rate window of %s", span(every), span(window))
+}
+
+func retention(history time.Duration, s *config.Sizing) Finding {
+	const check = "retention"
+	wanted := max(s.MinHistory, s.LimitHistory)
+	fix := fmt.Sprintf("Keep more than %s (--storage.tsdb.retention.time, and a volume), or let `tare collect` gather it in the database.", span(wanted))
+	switch {
+	case history < s.MinHistory:
+		return finding(Warn, check, "no usage from %s ago", span(s.MinHistory)).
+			so("With less history than that, nothing shrinks.", fix)
+	case history < s.LimitHistory:
+		return finding(Warn, check, "usage from %s ago, but none from %s ago", span(history), span(s.LimitHistory)).
+			so("With less history than that, no memory limit is added or lowered, and a weekly peak may be missed.", fix)
+	}
+	return finding(OK, check, "usage reaches back %s or more", span(wanted))
+}
