@@ -25,6 +25,10 @@ type change struct {
 	before, after size
 }
 
+func (c change) ofRequests() bool {
+	return c.before.cpu != c.after.cpu || c.before.memory != c.after.memory
+}
+
 // compare pairs pods by UID. It fails if one was replaced or restarted, since then the resize was not in place.
 func compare(before, after []corev1.Pod) ([]change, error) {
 	byUID := map[types.UID]*corev1.Pod{}

@@ -104,12 +104,13 @@ func (s *stack) awaitResizes(ctx context.Context, before []corev1.Pod) ([]change
 		if err != nil {
 			return nil, err
 		}
-		switch n := countResized(changes); {
+		// The answer to an OOM kill raises only a limit, and may come before the applier has the plan.
+		switch resized := slices.ContainsFunc(changes, change.ofRequests); {
 		case !slices.Equal(changes, last):
 			last, lastChange = changes, time.Now()
-		case n > 0 && time.Since(lastChange) > quiet:
+		case resized && time.Since(lastChange) > quiet:
 			return changes, nil
-		case n == 0 && time.Since(started) > resizeTimeout:
+		case !resized && time.Since(started) > resizeTimeout:
 			return nil, s.withLog(fmt.Errorf("no pod was resized within %s of the first recommendation", resizeTimeout))
 		}
 	}

@@ -75,5 +75,9 @@ func (b board) encode(encoder *json.Encoder) error {
 	if err != nil {
 		return err
 	}
+	for i := range built.Links {
+		// The SDK's default would hide them in a menu.
+		built.Links[i].Placement = nil
+	}
 	return encoder.Encode(built)
 }
