@@ -2,11 +2,8 @@ package e2e_test
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -86,7 +83,6 @@ func TestPowerFromPodsToTheLimitFile(t *testing.T) {
 	// Of two equal nodes, the second by name is the first to go to eco.
 	const node = "node-b"
 	kube, prom, database, host := testenv.FullCluster(t), testenv.Prometheus(t), testenv.Database(t), newRAPLHost(t)
-	testenv.InstallCRDs(t, kube)
 	worker := sim.Node{Name: "node-a", Allocatable: sim.Resources("8", "16Gi"), Labels: map[string]string{
 		// Without a known model, node-a would rank below the node that the agent describes.
 		"node-role.kubernetes.io/worker": "", "joulie.io/hw.cpu-model": "INTEL_XEON_GOLD_6530",
@@ -100,14 +96,22 @@ func TestPowerFromPodsToTheLimitFile(t *testing.T) {
 	noError(t, err)
 	defer func() { _ = simulation.Stop() }()
 
-	access, stored := []string{"--kubeconfig", kube.Kubeconfig}, []string{"--database-url", database}
-	source := []string{"--prometheus-url", prom.URL, "--backfill", "15m"}
-	policy := []string{"--power-policy", "queue_aware_v1", "--power-queue-base-fraction", "0", "--power-queue-pods-per-node", "1"}
-	applying := []string{"--power", "--power-guard", "1s", "--poll-interval", "100ms", "--leader-elect=false", "--listen", "127.0.0.1:0"}
-	agentArgs := slices.Concat([]string{"agent", "--node", node, "--listen", "127.0.0.1:0", "--agent-interval", "500ms"}, access, host.flags())
+	release := testenv.NewRelease(t, kube)
+	release.Apply(t, release.UseDatabase(t, database), `prometheus: {url: "`+prom.URL+`"}`, `
+power: {enabled: true}
+config:
+  collector: {backfill: 15m}
+  power: {policy: queue_aware_v1, queue: {baseFraction: 0, podsPerNode: 1}, guard: 1s}
+  applier: {pollInterval: 100ms}
+  agent: {interval: 500ms}`)
+	testenv.InstallCRDs(t, kube)
+	webhook := testenv.WebhookAt(testenv.FreeAddress(t))
+	start := func(component, on string, flags ...string) testenv.Container {
+		return release.Start(t, release.Pod(t, component, on), testenv.Remap{Addresses: webhook, Flags: flags})
+	}
 	plan := func(extra ...string) {
-		testenv.Tare(t, slices.Concat([]string{"collect", "--once"}, access, stored, source)...)
-		testenv.Tare(t, slices.Concat([]string{"recommend", "--once"}, stored, policy, extra)...)
+		start("collector", "", "--once").Succeeds(t)
+		start("recommender", "", append(extra, "--once")...).Succeeds(t)
 	}
 	twin := func() *v1alpha1.NodeTwin {
 		var list v1alpha1.NodeTwinList
@@ -136,22 +140,14 @@ func TestPowerFromPodsToTheLimitFile(t *testing.T) {
 		noError(t, kube.Client.Delete(t.Context(), object, client.GracePeriodSeconds(0)))
 	}
 
-	doomed := exec.Command(testenv.Binary(t), agentArgs...)
-	doomed.Env, doomed.Stderr = []string{}, t.Output()
-	noError(t, doomed.Start())
-	kill := sync.OnceFunc(func() {
-		_ = doomed.Process.Kill()
-		_ = doomed.Wait()
-	})
-	defer kill()
+	doomed := start("agent", node, host.flags()...)
 
 	t.Log("with no demand, the cap reaches the file")
-	run := testenv.StartTare(t, slices.Concat([]string{"run"}, access, stored, source, policy, applying)...)
+	plan()
+	applier := start("applier", "")
 	await("eco eco " + ecoLimit)
-	run.Stop()
 
 	t.Log("pending performance pods promote the node")
-	applier := testenv.StartTare(t, slices.Concat([]string{"apply"}, access, stored, applying)...)
 	sensitive("waiting-1", "")
 	sensitive("waiting-2", "")
 	plan()
@@ -174,11 +170,11 @@ func TestPowerFromPodsToTheLimitFile(t *testing.T) {
 	await("eco eco " + ecoLimit)
 
 	t.Log("after kill -9 and a restart, deleting the twin restores the original and not the cap")
-	kill()
+	doomed.Kill()
 	if got := host.limit(t); got != ecoLimit {
 		t.Fatalf("the killed agent left %s", got)
 	}
-	agent := testenv.StartTare(t, agentArgs...)
+	agent := start("agent", node, host.flags()...)
 	testenv.Eventually(t, "the new agent to hold the cap", func() bool {
 		_, metrics := agent.Get(t, "/metrics")
 		return strings.Contains(metrics, `tare_agent_control_results_total{backend="rapl",node="node-b",result="applied",subsystem="cpu"}`)

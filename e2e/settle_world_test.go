@@ -3,7 +3,6 @@ package e2e_test
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net/http"
 	"slices"
@@ -16,14 +15,12 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/tare-k8s/tare/applier"
-	"github.com/tare-k8s/tare/internal/child"
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/kube"
 	"github.com/tare-k8s/tare/internal/model"
@@ -66,14 +63,13 @@ func newWorld(t *testing.T, nodes ...sim.Node) *world {
 		metrics: prometheus.NewRegistry(), workloads: map[string]sim.Workload{},
 	}
 	w.clock.unix.Store(time.Now().Unix())
-	port, err := child.FreePort(0)
-	w.must(err)
-	address := fmt.Sprint("127.0.0.1:", port)
+	address := testenv.FreeAddress(t)
 	a := &w.config.Applier
 	w.config.Sizing.Mode, a.LeaderElect, a.PollInterval = model.ModeApply, false, 20*time.Millisecond
 	a.Webhook.Listen, a.Webhook.URL, a.Eviction.Enabled, a.LoadTaint.Enabled = address, "https://"+address, true, true
 
 	quiet := slog.New(slog.DiscardHandler)
+	var err error
 	w.store, err = store.Open(t.Context(), w.database, "c", quiet)
 	w.must(err)
 	t.Cleanup(w.store.Close)
@@ -82,10 +78,16 @@ func newWorld(t *testing.T, nodes ...sim.Node) *world {
 	w.must(err)
 	w.run(kubelets.Run)
 
-	access := rest.CopyConfig(w.kube.Config)
+	// The applier runs in this process, for its clock, and takes only its account from the chart.
+	release := testenv.NewRelease(t, w.kube)
+	release.Apply(t, release.UseDatabase(t, w.database),
+		`{prometheus: {url: "http://unused.invalid"}, sizing: {apply: true}, eviction: {enabled: true}, loadTaint: {enabled: true}}`)
+	access, namespace, err := kube.Config(w.kube.Witness(t, release.Pod(t, "applier", "")).Kubeconfig, "")
+	w.must(err)
+	access.QPS, access.Burst = w.kube.Config.QPS, w.kube.Config.Burst
 	access.Wrap(func(next http.RoundTripper) http.RoundTripper { return watchedTransport{w, next} })
 	tare, err := applier.New(t.Context(), applier.Options{
-		Config: &w.config, Kube: access, Namespace: "default", Store: w.store, Clock: &w.clock, Log: quiet, Metrics: w.metrics,
+		Config: &w.config, Kube: access, Namespace: namespace, Store: w.store, Clock: &w.clock, Log: quiet, Metrics: w.metrics,
 	})
 	w.must(err)
 	w.run(tare.Run)
@@ -138,7 +140,7 @@ func (w *world) deploy(workload sim.Workload) {
 
 func (w *world) pods(options ...client.ListOption) []corev1.Pod {
 	var pods corev1.PodList
-	w.must(w.kube.Client.List(w.t.Context(), &pods, options...))
+	w.must(w.kube.Client.List(w.t.Context(), &pods, append(options, client.InNamespace("shop"))...))
 	return pods.Items
 }
 
