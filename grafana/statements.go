@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -100,7 +101,7 @@ func (v variable) choose(ctx context.Context, db Querier, query string, view Vie
 		if err != nil {
 			return "", err
 		}
-		values = append(options, "")
+		values = slices.Concat(options, []string{""})
 	}
 	return sqlString(values[0]), nil
 }
