@@ -82,6 +82,12 @@ bench-power: go
 bench-extender: go tools
 	go test -run '^$$' -bench FilterAndPrioritize -benchtime 200x ./applier/internal/extender
 
+# ONLY=a,b runs only those parts. QUICK=1 uses little data.
+.PHONY: bench-pipeline
+bench-pipeline: tools build
+	@go -C bench build -o ../bin/bench-pipeline ./cmd/bench-pipeline
+	@bin/bench-pipeline -tare bin/tare -only "$(ONLY)" $(if $(filter-out 0,$(QUICK)),-quick)
+
 tools:
 	@scripts/tools.sh services
 	@scripts/tools.sh helm

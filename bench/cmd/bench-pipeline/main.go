@@ -1,0 +1,92 @@
+// Command bench-pipeline measures Tare at scale, on real Prometheus, PostgreSQL and Kubernetes servers with generated data.
+// Start it with `make bench-pipeline`.
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"maps"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/tare-k8s/tare/bench/pipeline/rig"
+)
+
+type part struct {
+	name    string
+	measure func(context.Context, rig.Rig) (rig.Figures, error)
+}
+
+var parts = []part{
+	// PARTS
+}
+
+func main() {
+	r := rig.Rig{Out: os.Stdout, Progress: os.Stderr}
+	flag.StringVar(&r.Tare, "tare", "bin/tare", "the tare `binary`")
+	flag.BoolVar(&r.Quick, "quick", false, "use little data, only to see that it runs")
+	only := flag.String("only", "", "run only these `parts`, with commas between")
+	flag.Parse()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx, r, *only)
+	if stop(); err != nil {
+		fmt.Fprintln(os.Stderr, "bench-pipeline:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, r rig.Rig, only string) error {
+	chosen, err := choose(only)
+	if err != nil {
+		return err
+	}
+	if r.Tare, err = filepath.Abs(r.Tare); err != nil {
+		return err
+	}
+	all := rig.Figures{}
+	for _, p := range chosen {
+		figures, err := p.run(ctx, r)
+		if err != nil {
+			return fmt.Errorf("%s: %w", p.name, err)
+		}
+		maps.Copy(all, figures)
+	}
+	return json.NewEncoder(r.Out).Encode(all)
+}
+
+func choose(only string) ([]part, error) {
+	if only == "" {
+		return parts, nil
+	}
+	var names []string
+	for _, p := range parts {
+		names = append(names, p.name)
+	}
+	var chosen []part
+	for name := range strings.SplitSeq(only, ",") {
+		i := slices.Index(names, name)
+		if i < 0 {
+			return nil, fmt.Errorf("%q is not one of %s", name, strings.Join(names, ", "))
+		}
+		chosen = append(chosen, parts[i])
+	}
+	return chosen, nil
+}
+
+func (p part) run(ctx context.Context, r rig.Rig) (_ rig.Figures, err error) {
+	if r.Dir, err = os.MkdirTemp("", "tare-bench-"); err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(r.Dir)
+	// As root, PostgreSQL runs as another user, who has to pass through.
+	if err := os.Chmod(r.Dir, 0o711); err != nil {
+		return nil, err
+	}
+	return p.measure(ctx, r)
+}
