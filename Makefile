@@ -41,7 +41,7 @@ test-alerts:
 	scripts/promtool.sh test rules deploy/alerts_test.yaml
 
 test-timescale: go tools
-	scripts/timescale.sh go test -count=1 -timeout 20m ./internal/store/... ./e2e/...
+	scripts/timescale.sh go test -count=1 -timeout 20m ./internal/store ./grafana ./e2e ./e2e/doctor ./e2e/report
 
 # TARE_TEST_SCREENSHOTS=dir keeps the page, and pictures of it.
 .PHONY: test-browser
