@@ -21,6 +21,7 @@ func TestKubernetes(t *testing.T) {
 	c := cluster{k, prom.URL}
 	t.Run("features", c.features)
 	t.Run("rights", c.rights)
+	t.Run("chart", c.chart)
 }
 
 type cluster struct {
@@ -58,8 +59,12 @@ func (c cluster) features(t *testing.T) {
 		}},
 	})
 	testenv.Tare(t, "pause", "--kubeconfig", c.Kubeconfig)
-	c.examine(t, c.Kubeconfig, on).expect(t, 1, inCluster("crd ok nodetwins", "webhook fail no ready endpoint", "qos policies fail invalid")...)
-	testenv.Eventually(t, "the pause to show", func() bool { return c.examine(t, c.Kubeconfig, "").has("kubernetes/pause warn whole cluster") })
+	var v verdict
+	testenv.Eventually(t, "the CRD and the pause to show", func() bool {
+		v = c.examine(t, c.Kubeconfig, on)
+		return v.has("kubernetes/crd ok nodetwins") && v.has("kubernetes/pause warn whole cluster")
+	})
+	v.expect(t, 1, inCluster("webhook fail no ready endpoint", "qos policies fail invalid")...)
 	testenv.Tare(t, "resume", "--kubeconfig", c.Kubeconfig)
 
 	create(t, c.Kube, &discoveryv1.EndpointSlice{
@@ -84,7 +89,7 @@ func (c cluster) rights(t *testing.T) {
 	c.examine(t, as(t, c.Kube, account), "").expect(t, 0, want...)
 	c.examine(t, c.Kubeconfig, named+"--mode apply --evict --load-taint --webhook-url https://127.0.0.1:1").expect(t, 1, inCluster(
 		"applier rights fail may not patch pods, pods/resize", "applier rights fail create pods/eviction", "applier rights fail patch nodes",
-		"applier rights fail get or update or create mutatingwebhookconfigurations")...)
+		"applier rights fail get,update,create mutatingwebhookconfigurations")...)
 
 	// Someone who only scans is not failed for what the applier would need.
 	reader := as(t, c.Kube, "reader")

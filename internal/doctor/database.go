@@ -17,7 +17,7 @@ const nothingStored = "Nothing is collected, recommended or applied. `tare scan`
 func Database(ctx context.Context, s *store.Store, cfg *config.Config, now time.Time) []Finding {
 	h, err := s.Health(ctx)
 	if err != nil {
-		return []Finding{finding(Fail, "connection", "%v", err).so(nothingStored, "Correct --database-url, or the server.")}
+		return []Finding{finding(Fail, "connection", "%s", reason(err)).so(nothingStored, "Check --database-url, the network and the server.")}
 	}
 	return judgeDatabase(&h, cfg, now)
 }

@@ -49,11 +49,13 @@ func (f Finding) so(lost, fix string) Finding {
 }
 
 // unknown is a check that could not be made.
-func unknown(check string, err error) Finding {
+func unknown(check string, err error) Finding { return finding(Skipped, check, "%s", reason(err)) }
+
+func reason(err error) string {
 	if errors.Is(err, context.DeadlineExceeded) {
-		return finding(Skipped, check, "no answer in time").so("", "Raise --timeout.")
+		return "no answer within --timeout"
 	}
-	return finding(Skipped, check, "%v", err)
+	return err.Error()
 }
 
 // Area is the checks of one thing that Tare depends on.
@@ -117,6 +119,10 @@ func either(condition bool, then, otherwise Status) Status {
 }
 
 func span(d time.Duration) string {
+	const day = 24 * time.Hour
+	if d >= day && d%day == 0 {
+		return fmt.Sprintf("%dd", d/day)
+	}
 	if d >= time.Hour {
 		d = d.Round(time.Minute)
 	}

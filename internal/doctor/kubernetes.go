@@ -63,8 +63,8 @@ func (c *Cluster) Check(ctx context.Context) []Finding {
 		canResize, err = c.serves(ctx, corev1.SchemeGroupVersion.WithResource("pods/resize"))
 	}
 	if err != nil {
-		return []Finding{finding(Fail, "connection", "%s: %v", c.host, err).
-			so("The collector and the applier don't start.", "Check --kubeconfig and --context, and that the credentials have not expired.")}
+		return []Finding{finding(Fail, "connection", "%s: %s", c.host, reason(err)).
+			so("The collector and the applier don't start.", "Check --kubeconfig and --context, the network, and that the credentials have not expired.")}
 	}
 	m, unread := c.markers(ctx)
 	applying := c.config.Sizing.Mode == model.ModeApply || len(m.applying) > 0

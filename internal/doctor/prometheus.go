@@ -14,16 +14,14 @@ const noUsage = "No usage is read, so there are no recommendations."
 
 // NoPrometheus reports that a search of the cluster failed.
 func NoPrometheus(err error) []Finding {
-	return []Finding{finding(Fail, "discovery", "%v", err).so(noUsage, "Pass --prometheus-url, after a kubectl port-forward if need be.")}
+	return []Finding{finding(Fail, "discovery", "%s", reason(err)).so(noUsage, "Pass --prometheus-url, after a kubectl port-forward if need be.")}
 }
 
 // Prometheus checks the series that the collector reads. hasCluster says whether the inventory comes from Kubernetes.
 func Prometheus(ctx context.Context, s *collector.Surveyor, cfg *config.Config, hasCluster bool, now time.Time) []Finding {
 	v, err := s.Survey(ctx, now)
-	if errors.Is(err, context.DeadlineExceeded) {
-		return []Finding{finding(Fail, "connection", "no answer in time").so(noUsage, "Check --prometheus-url and the network, or raise --timeout.")}
-	} else if err != nil {
-		return []Finding{finding(Fail, "connection", "%v", err).so(noUsage, "Correct the --prometheus-* settings, or the server.")}
+	if err != nil {
+		return []Finding{finding(Fail, "connection", "%s", reason(err)).so(noUsage, "Check the --prometheus-* settings, the network and the server.")}
 	}
 	findings := []Finding{
 		finding(OK, "connection", "%s answers", v.Address),

@@ -30,7 +30,7 @@ func (c *Cluster) rights(ctx context.Context, s situation) (findings []Finding) 
 			s.own, s.serving = c.ownNamespace(who), either(who.account.Name == "", Warn, Fail)
 			findings = append(findings, c.rightsOf(ctx, check, who, s.needs(part))...)
 		} else if s.runs(part) {
-			findings = append(findings, finding(Skipped, check, "it is needed, but no account of its was found").
+			findings = append(findings, finding(Skipped, check, "the settings need this component, but its account is not known").
 				so("", fmt.Sprintf("If it is installed, pass --service-account %s=NAMESPACE/NAME.", part)))
 		}
 	}
@@ -62,7 +62,7 @@ func (c *Cluster) rightsOf(ctx context.Context, check string, who subject, needs
 			met = append(met, n.what)
 		default:
 			findings = append(findings, finding(n.without, check, "%s: %s may not %s", n.what, who.name, describe(missing)).
-				so(n.lost, "Grant that with a role and a binding; with the chart, switch the feature on in its values."))
+				so(n.lost, "Grant that with a role and a binding. The chart does so for the features that its values switch on."))
 		}
 	}
 	if len(met) > 0 {
@@ -93,7 +93,8 @@ func (c *Cluster) missing(ctx context.Context, who subject, rights []right) ([]r
 				if err != nil {
 					return err
 				}
-				if !allowed && (request.Name == r.name || c.absent(ctx, request, r.name)) {
+				// An object that is already there need not be created.
+				if !allowed && (request.Name == r.name || len(refused) > 0 && who.self || c.absent(ctx, request, r.name)) {
 					refused = append(refused, verb)
 				}
 			}
@@ -112,7 +113,7 @@ func (c *Cluster) absent(ctx context.Context, in *authorizationv1.ResourceAttrib
 	return apierrors.IsNotFound(err)
 }
 
-// describe joins neighbours that share their verbs and namespace: "list or watch pods, nodes; get secrets tare in tare".
+// describe joins neighbours that share their verbs and namespace: "list,watch pods, nodes; get secrets tare in tare".
 func describe(rights []right) string {
 	var text strings.Builder
 	for i, r := range rights {
@@ -122,7 +123,7 @@ func describe(rights []right) string {
 		if alike(i - 1) {
 			text.WriteString(", ")
 		} else {
-			text.WriteString("; " + strings.ReplaceAll(r.verbs, " ", " or ") + " ")
+			text.WriteString("; " + strings.ReplaceAll(r.verbs, " ", ",") + " ")
 		}
 		text.WriteString(r.resource)
 		if r.name != "" {

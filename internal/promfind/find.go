@@ -68,7 +68,8 @@ func Find(ctx context.Context, s Search) (Found, error) {
 	var report strings.Builder
 	for i, c := range tried {
 		if failures[i] != nil {
-			fmt.Fprintf(&report, "\n  %s (%s): %s", c, c.Product, failures[i])
+			// The proxy's URL is long, and says no more than the Service's name.
+			fmt.Fprintf(&report, "\n  %s (%s): %s", c, c.Product, strings.ReplaceAll(failures[i].Error(), "Prometheus at "+via.url(c), "it"))
 			continue
 		}
 		if usable = append(usable, c.String()); best < 0 || histories[i] > histories[best] {

@@ -230,6 +230,7 @@ const (
 var (
 	// heartbeat reads no series in bulk, and still has the server parse the selector.
 	heartbeat = query{metrics: list("prometheus_build_info"), form: "count($m)", global: true}
+	cpuSeries = query{metrics: cpuUsage.metrics, match: labelled, form: "count($m)"}
 	cpuCount  = query{metrics: cpuUsage.metrics, match: labelled, form: "count(" + byContainer + " ($m))"}
 	// duplicateCount leaves out the labels that differ between the runs of a container that restarted.
 	duplicateCount = query{metrics: inUse.metrics, match: labelled, form: "count(" + byContainer + " (count without (id,name,image) ($m)) > 1)"}

@@ -74,7 +74,7 @@ func (s *Source) Survey(ctx context.Context, at time.Time, ages []time.Duration)
 
 // Probe fails unless the server has one cluster's usage, and returns the longest of ages at which it has some too.
 func (s *Source) Probe(ctx context.Context, at time.Time, ages []time.Duration) (time.Duration, error) {
-	if n, err := s.count(ctx, cpuCount, at); err != nil || n == 0 {
+	if n, err := s.count(ctx, cpuSeries, at); err != nil || n == 0 {
 		return 0, cmp.Or(err, fmt.Errorf("it answers, but has no %s of containers%s", cpuCount.metrics[0], s.filters()))
 	}
 	if several, err := s.clusters(ctx, at); err != nil || several != "" {
@@ -143,7 +143,7 @@ func mixed(err error) bool {
 func (s *Source) history(ctx context.Context, at time.Time, ages []time.Duration) (longest time.Duration, err error) {
 	for _, age := range slices.Backward(slices.Sorted(slices.Values(ages))) {
 		for _, beyond := range []time.Duration{0, 3 * time.Hour} {
-			if n, err := s.count(ctx, cpuCount, at.Add(-age-beyond)); err != nil {
+			if n, err := s.count(ctx, cpuSeries, at.Add(-age-beyond)); err != nil {
 				return 0, err
 			} else if n > 0 {
 				return age, nil
