@@ -26,8 +26,9 @@ func TestFromInstallToUninstall(t *testing.T) {
 			testenv.Tare(t, "revert", "--kubeconfig", w.kube.Kubeconfig)
 		})
 	}
+	// The steps with an agent follow one another, since its namespace takes a while to go.
 	passed := t.Run("recommend", w.recommends) &&
-		alone("load taint", w.taints) && alone("QoS and suppression", w.setsLevels) && alone("placement", w.places) && alone("power", w.caps)
+		alone("load taint", w.taints) && alone("placement", w.places) && alone("QoS and suppression", w.setsLevels) && alone("power", w.caps)
 	if !passed {
 		return
 	}
