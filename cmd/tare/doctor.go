@@ -24,7 +24,7 @@ func newDoctor() *cobra.Command {
 		Long: "Check whichever of Prometheus, the database and Kubernetes are given, for the features that the settings switch on.\n" +
 			"Nothing is changed. The exit status is 1 only if something needed is broken.",
 		Example: "  tare doctor --kubeconfig ~/.kube/config\n" +
-			"  tare doctor --config tare.yaml --kubeconfig ~/.kube/config --service-account applier=tare/tare-applier",
+			"  tare doctor --config tare.yaml --kubeconfig ~/.kube/config --service-account applier=tare-system/tare-applier",
 	}
 	output := cmd.Flags().StringP("output", "o", "text", "format: text, json")
 	timeout := cmd.Flags().Duration("timeout", 20*time.Second, "time limit of all the checks")
