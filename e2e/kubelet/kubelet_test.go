@@ -16,7 +16,8 @@ func (w *world) sizes(t *testing.T) {
 	looping := w.deployLooping(t)
 
 	// Healing must need no recommender, so there is none yet.
-	applier := w.start(t, "apply")
+	w.install(t, `sizing: {apply: true}`)
+	applier := w.start(t, "applier")
 	healed := w.step(t, "a container in CrashLoopBackOff is healed", func(t *testing.T) { w.healsLooping(t, looping) }) &&
 		w.step(t, "two OOM kills are healed, and the next pod is spared", w.healsTwice)
 	if exit := applier.Stop(); exit != 0 || !healed {

@@ -30,12 +30,10 @@ func (w *world) suppresses(t *testing.T) {
 	policies := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "volcano-system", Name: "volcano-agent-config"}, Data: window(-time.Hour, time.Hour)}
 	must(t, w.kube.Client.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: policies.Namespace}}))
 	must(t, w.kube.Client.Create(t.Context(), policies))
-	w.start(t, "apply", "--qos")
-	// In here, /sys/fs/cgroup holds only the cgroups that scripts/isolate.sh made. The least quota is
-	// below the default, since other work on the machine may leave the two pods a fraction of a core.
-	agent := testenv.StartTare(t, "agent", "--kubeconfig", w.kube.Kubeconfig, "--node", testenv.NodeName, "--listen", "127.0.0.1:0",
-		"--state-dir", t.TempDir(), "--cpu-source", "none", "--cpu-control", "none", "--gpu-control", "none",
-		"--suppress", "--suppress-interval", "500ms", "--suppress-min-millicores", "10")
+	w.install(t, `{qos: {enabled: true, configMap: {namespace: volcano-system, name: volcano-agent-config}}, suppression: {enabled: true}}`)
+	w.start(t, "applier")
+	// In here, /sys/fs/cgroup holds only the cgroups that scripts/isolate.sh made.
+	agent := w.release.Start(t, w.release.Pod(t, "agent", testenv.NodeName), testenv.Remap{Flags: []string{"--sys-root=/sys"}})
 	online, batch := w.deploy(t, "online", greedy), w.deploy(t, "batch", greedy)
 	online, _ = w.settled(t, online, "to start", ready)
 	batch, _ = w.settled(t, batch, "to start", ready)

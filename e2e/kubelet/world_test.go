@@ -6,7 +6,6 @@ package kubelet_test
 
 import (
 	"fmt"
-	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -34,6 +33,9 @@ type world struct {
 	prom     *testenv.Prom
 	database string
 	history  *history
+	release  *testenv.Release
+	// values are those of every install.
+	values []string
 }
 
 func newWorld(t *testing.T) *world {
@@ -41,6 +43,8 @@ func newWorld(t *testing.T) *world {
 	w := &world{database: testenv.PlainDatabase(t)}
 	w.kube, w.prom = testenv.RealCluster(t)
 	w.history = watchPods(t, w.kube)
+	w.release = testenv.NewRelease(t, w.kube)
+	w.values = []string{quick, w.release.UseDatabase(t, w.database), fmt.Sprintf(`prometheus: {url: %q}`, w.prom.URL)}
 	testenv.Tare(t, "migrate", "--database-url", w.database)
 	must(t, w.kube.Client.Create(t.Context(), &corev1.Namespace{
 		ObjectMeta: metav1.ObjectMeta{Name: namespace, Labels: map[string]string{model.KeyMode: string(model.ModeApply)}},
@@ -48,30 +52,36 @@ func newWorld(t *testing.T) *world {
 	return w
 }
 
-// start runs a command that includes the applier. With these windows, two samples a minute apart justify any size.
-func (w *world) start(t *testing.T, command string, flags ...string) *testenv.Process {
+// With these windows, two samples a minute apart justify any size. The least quota is below the
+// default, since other work on the machine may leave two pods a fraction of a core.
+const quick = `
+recommender: {schedule: "@every 5s"}
+config:
+  collector: {backfill: 10m, settleDelay: 5s, rateWindow: 30s}
+  sizing: {minHistory: 2m, limitHistory: 2m, minSamples: 2, cpuBaseWindow: 2m, memoryBaseWindow: 2m, startupGrace: 5s, imageEvidence: 1m}
+  applier: {pollInterval: 500ms, canary: {soak: 15s, stepPercent: 100}}
+  agent: {cpu: {source: none}, suppression: {interval: 500ms, minMillicores: 10}}
+`
+
+// install installs or upgrades the chart, with just the given features.
+func (w *world) install(t *testing.T, features string) {
+	t.Helper()
+	w.release.Apply(t, append([]string{features}, w.values...)...)
+}
+
+// start runs one of the chart's components, with its arguments and under its account.
+func (w *world) start(t *testing.T, component string) testenv.Container {
 	t.Helper()
 	// Nothing else is in this network namespace, so a fixed port is free.
-	const webhook = "127.0.0.1:9443"
-	p := testenv.StartTare(t, append([]string{
-		command, "--kubeconfig", w.kube.Kubeconfig, "--database-url", w.database, "--listen", "127.0.0.1:0",
-		"--webhook-listen", webhook, "--webhook-url", "https://" + webhook, "--poll-interval", "500ms",
-		"--min-history", "2m", "--limit-history", "2m", "--min-samples", "2", "--cpu-base-window", "2m", "--memory-base-window", "2m",
-		"--startup-grace", "5s", "--image-evidence", "1m", "--canary-soak", "15s", "--canary-step-percent", "100",
-	}, flags...)...)
-	testenv.Eventually(t, "Tare to be ready", func() bool {
-		if p.Ended() {
-			t.Fatalf("tare %s ended with status %d", command, p.Wait())
-		}
-		code, _ := p.Get(t, "/readyz")
-		return code == http.StatusOK
-	})
-	return p
+	c := w.release.Start(t, w.release.Pod(t, component, ""), testenv.Remap{Addresses: testenv.WebhookAt("127.0.0.1:9443")})
+	c.AwaitReady(t)
+	return c
 }
 
 // run starts the whole of Tare, once there is a first minute to collect: it takes a Prometheus without one for a mistake.
 func (w *world) run(t *testing.T) {
 	t.Helper()
+	// As in quick.
 	const settle, window = 5 * time.Second, "30s"
 	testenv.Patiently(t, "Prometheus to have a minute of usage", func() bool {
 		_, reply := testenv.Get(t, w.prom.URL+"/api/v1/query?"+url.Values{
@@ -80,7 +90,9 @@ func (w *world) run(t *testing.T) {
 		}.Encode())
 		return strings.Contains(reply, `"value"`)
 	})
-	w.start(t, "run", "--prometheus-url", w.prom.URL, "--backfill", "10m", "--settle-delay", settle.String(), "--rate-window", window, "--schedule", "@every 5s")
+	for _, component := range []string{"collector", "recommender", "applier"} {
+		w.start(t, component)
+	}
 }
 
 // runs counts the recommender's runs that have ended.
