@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [kubelet, browser]
+  build-tags: [kubelet, browser, compat]
 
 linters:
   default: standard

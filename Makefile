@@ -44,6 +44,19 @@ test-alerts:
 test-timescale: go tools
 	scripts/timescale.sh go test -count=1 -timeout 20m ./internal/store ./grafana ./e2e ./e2e/doctor ./e2e/report
 
+# The first run builds Prometheus 3 and VictoriaMetrics, which takes long. So this is not part of .ci/run.
+.PHONY: test-compat
+test-compat: go tools
+	for backend in prometheus2 prometheus3 victoriametrics; do \
+		echo "On $$backend:"; TARE_TEST_BACKEND=$$backend scripts/backends.sh go test -count=1 ./collector/... || exit; \
+	done
+	scripts/backends.sh go test -tags compat -count=1 -v -run TestBackends ./e2e
+
+# Runs each fuzz target for FUZZTIME. ONLY=regexp chooses targets.
+.PHONY: fuzz
+fuzz: go
+	@scripts/fuzz.sh "$(or $(FUZZTIME),10s)" "$(ONLY)"
+
 # TARE_TEST_SCREENSHOTS=dir keeps the page, and pictures of it.
 .PHONY: test-browser
 test-browser: go tools
@@ -56,7 +69,7 @@ test-placement: go tools
 
 lint: go
 	@scripts/tools.sh lint
-	go vet -tags kubelet,browser ./...
+	go vet -tags kubelet,browser,compat ./...
 	.tools/lint/bin/golangci-lint run ./...
 	go -C bench vet ./...
 	cd bench && ../.tools/lint/bin/golangci-lint run ./...

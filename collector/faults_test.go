@@ -27,7 +27,12 @@ func TestSplittingGivesTheSameData(t *testing.T) {
 	}
 
 	t.Run("too many samples", func(t *testing.T) {
-		small := testenv.Prometheus(t, "--query.max-samples=200")
+		limit := 200
+		if p.Backend == testenv.VictoriaMetrics {
+			// It counts the whole blocks that it opens, here 120 samples a series, so only fewer namespaces help.
+			limit = 800
+		}
+		small := testenv.Prometheus(t, fmt.Sprint("--query.max-samples=", limit))
 		small.Load(t, series)
 		same(t, small.URL)
 	})

@@ -28,6 +28,8 @@ type Kube struct {
 	Kubeconfig string
 	// Client reads from the server, not from a cache.
 	Client client.Client
+	// EtcdURL serves to load more objects than the API server would take in good time.
+	EtcdURL string
 
 	dir      string
 	services []*service
@@ -89,6 +91,9 @@ func (k *Kube) Stop() {
 	}
 }
 
+// StartCluster starts only etcd and the API server, with their files in dir. The context bounds only the start.
+func StartCluster(ctx context.Context, dir string) (*Kube, error) { return startAPI(ctx, dir) }
+
 func startAPI(ctx context.Context, dir string) (*Kube, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
@@ -96,7 +101,7 @@ func startAPI(ctx context.Context, dir string) (*Kube, error) {
 	}
 	k := &Kube{dir: dir, Kubeconfig: filepath.Join(dir, "kubeconfig")}
 	etcdURL, err := k.startEtcd(ctx)
-	if err == nil {
+	if k.EtcdURL = etcdURL; err == nil {
 		err = k.startAPIServer(ctx, etcdURL)
 	}
 	if err == nil {

@@ -1,6 +1,7 @@
 package testenv
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -13,6 +14,7 @@ import (
 // Prom is a running Prometheus that scrapes nothing and accepts remote writes.
 type Prom struct {
 	URL     string
+	Backend Backend
 	service *service
 }
 
@@ -27,8 +29,40 @@ func Prometheus(t testing.TB, extraFlags ...string) *Prom {
 	return p
 }
 
-// StartPrometheus starts a Prometheus with its files in dir. The context bounds only the start.
+// StartPrometheus starts a Prometheus with its files in dir, or the back end that TARE_TEST_BACKEND names.
+// The context bounds only the start.
 func StartPrometheus(ctx context.Context, dir string, flags ...string) (*Prom, error) {
+	return Backend(cmp.Or(os.Getenv("TARE_TEST_BACKEND"), string(Prometheus2))).Start(ctx, dir, flags...)
+}
+
+// Start starts the back end with its files in dir. The flags are spelt as for Prometheus.
+func (b Backend) Start(ctx context.Context, dir string, flags ...string) (*Prom, error) {
+	program, err := b.program()
+	if err != nil {
+		return nil, err
+	}
+	p := &Prom{Backend: b}
+	err = onFreePort(func(port int) error {
+		address := fmt.Sprintf("127.0.0.1:%d", port)
+		p.URL = "http://" + address + routePrefix(flags)
+		args, err := b.arguments(append(slices.Clone(flags), "--web.listen-address="+address))
+		if err != nil {
+			return err
+		}
+		if p.service, err = startProgram(dir, program, args...); err != nil {
+			return err
+		}
+		return p.service.await(ctx, func(ctx context.Context) error {
+			return getOK(ctx, http.DefaultClient, p.URL+"/-/ready")
+		})
+	})
+	if err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+func prometheusArguments(flags []string) []string {
 	defaults := []string{
 		"--config.file=" + os.DevNull,
 		"--storage.tsdb.path=data",
@@ -41,23 +75,7 @@ func StartPrometheus(ctx context.Context, dir string, flags ...string) (*Prom, e
 	defaults = slices.DeleteFunc(defaults, func(flag string) bool {
 		return slices.ContainsFunc(flags, func(extra string) bool { return flagName(extra) == flagName(flag) })
 	})
-
-	p := &Prom{}
-	err := onFreePort(func(port int) (err error) {
-		address := fmt.Sprintf("127.0.0.1:%d", port)
-		p.URL = "http://" + address + routePrefix(flags)
-		p.service, err = startService(dir, "prometheus", slices.Concat(defaults, flags, []string{"--web.listen-address=" + address})...)
-		if err != nil {
-			return err
-		}
-		return p.service.await(ctx, func(ctx context.Context) error {
-			return getOK(ctx, http.DefaultClient, p.URL+"/-/ready")
-		})
-	})
-	if err != nil {
-		return nil, err
-	}
-	return p, nil
+	return slices.Concat(defaults, flags)
 }
 
 func flagName(flag string) string {

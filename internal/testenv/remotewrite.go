@@ -55,6 +55,15 @@ type unsent struct {
 // Write sends series oldest first, and returns once they can be queried. A series that Prometheus
 // already has can only be extended forward in time.
 func (p *Prom) Write(ctx context.Context, series []Series) error {
+	return p.write(ctx, series, writeWindow)
+}
+
+// WriteAtOnce is a quicker Write, for a Prometheus that keeps all history in its head block and has older samples already.
+func (p *Prom) WriteAtOnce(ctx context.Context, series []Series) error {
+	return p.write(ctx, series, math.MaxInt64)
+}
+
+func (p *Prom) write(ctx context.Context, series []Series, window time.Duration) error {
 	byTime := func(a, b Point) int { return a.Time.Compare(b.Time) }
 	queue := make([]unsent, len(series))
 	for i, s := range series {
@@ -67,10 +76,10 @@ func (p *Prom) Write(ctx context.Context, series []Series) error {
 	for {
 		queue = slices.DeleteFunc(queue, func(u unsent) bool { return len(u.points) == 0 })
 		if len(queue) == 0 {
-			return nil
+			return p.flush(ctx)
 		}
 		oldest := slices.MinFunc(queue, func(a, b unsent) int { return byTime(a.points[0], b.points[0]) })
-		if err := p.writeBefore(ctx, queue, oldest.points[0].Time.Add(writeWindow)); err != nil {
+		if err := p.writeBefore(ctx, queue, oldest.points[0].Time.Add(window)); err != nil {
 			return err
 		}
 	}

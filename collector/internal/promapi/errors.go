@@ -119,7 +119,8 @@ func (c *Client) replyError(reply *exchange, err error) *Error {
 		return c.errorf(Misconfigured, "refused access (%s): check the token, password, headers or SigV4 settings", status)
 	case code/100 == 3:
 		return c.errorf(Misconfigured, "redirects (%s): give the final address in --prometheus-url, or credentials if that is a login page", status)
-	case code == http.StatusNotFound || code == http.StatusMethodNotAllowed:
+	// VictoriaMetrics answers an unknown path with 400.
+	case code == http.StatusNotFound || code == http.StatusMethodNotAllowed || strings.Contains(said, "unsupported path requested"):
 		return c.notPrometheus(status)
 	case code/100 == 2 && errorType == v1.ErrBadResponse:
 		return c.notPrometheus("a reply that is not its JSON")
