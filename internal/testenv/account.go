@@ -1,14 +1,7 @@
 package testenv
 
 import (
-	"encoding/pem"
-	"io"
-	"log"
 	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
-	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -17,8 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
-	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 )
 
 // As returns the access that the kubelet would give a pod: a token of its account, bound to it and to its node.
@@ -47,13 +38,7 @@ type Witness struct {
 // Witness gives a program the access of a pod.
 func (k *Kube) Witness(t testing.TB, pod *corev1.Pod) *Witness {
 	t.Helper()
-	w := &Witness{Kubeconfig: filepath.Join(t.TempDir(), "kubeconfig")}
-	target, err := url.Parse(k.Config.Host)
-	must(t, err)
-	proxy := httputil.NewSingleHostReverseProxy(target)
-	proxy.Transport, err = rest.TransportFor(rest.AnonymousClientConfig(k.Config))
-	must(t, err)
-	proxy.FlushInterval, proxy.ErrorLog = -1, log.New(io.Discard, "", 0)
+	w, proxy := &Witness{}, k.proxy(t)
 	proxy.ModifyResponse = func(reply *http.Response) error {
 		request := reply.Request.Method + " " + reply.Request.URL.Path
 		if refused := reply.StatusCode == http.StatusForbidden || reply.StatusCode == http.StatusUnauthorized; !refused {
@@ -65,21 +50,7 @@ func (k *Kube) Witness(t testing.TB, pod *corev1.Pod) *Witness {
 		}
 		return nil
 	}
-	// A client sends its token only over TLS.
-	server := httptest.NewUnstartedServer(proxy)
-	server.EnableHTTP2, server.Config.ErrorLog = true, proxy.ErrorLog
-	server.StartTLS()
-	t.Cleanup(server.Close)
-
-	const name = "pod"
-	must(t, clientcmd.WriteToFile(clientcmdapi.Config{
-		Clusters: map[string]*clientcmdapi.Cluster{name: {
-			Server: server.URL, CertificateAuthorityData: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}),
-		}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: k.As(t, pod).BearerToken}},
-		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name, Namespace: pod.Namespace}},
-		CurrentContext: name,
-	}, w.Kubeconfig))
+	w.Kubeconfig = serveAPI(t, proxy, k.As(t, pod).BearerToken, pod.Namespace)
 	return w
 }
 

@@ -28,6 +28,7 @@ var errPortTaken = errors.New("another process took the port")
 type service struct {
 	name    string
 	logPath string
+	args    []string
 	process *child.Process
 }
 
@@ -57,7 +58,7 @@ func startProgram(dir, program string, args ...string) (*service, error) {
 	if err != nil {
 		return nil, fmt.Errorf("start %s: %w", name, err)
 	}
-	return &service{name: name, logPath: logFile.Name(), process: process}, nil
+	return &service{name: name, logPath: logFile.Name(), args: args, process: process}, nil
 }
 
 func (s *service) stop() {
