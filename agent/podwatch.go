@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/cache"
@@ -22,8 +23,8 @@ import (
 	"github.com/tare-k8s/tare/internal/model"
 )
 
-// podWatch knows which of the node's pods may be suppressed. A silent watch proves nothing, so it also
-// reads their namespaces again and again: that shows both a pause and whether the API server is there.
+// podWatch knows which of the node's pods may be suppressed. It reads their namespaces for a pause: when a watch
+// tells of a change, and again and again, since a silent watch doesn't show whether the API server is there.
 type podWatch struct {
 	opts     Options
 	api      typedcorev1.CoreV1Interface
@@ -32,12 +33,16 @@ type podWatch struct {
 	mu              sync.Mutex
 	podsErr, getErr error
 	namespaces      map[string]pauses
+	// changed names the namespaces that the watch has told of since the last refresh.
+	changed map[string]bool
 }
 
 // pauses is a namespace's markers, and when they were read.
 type pauses struct {
 	model.Meta
 	read time.Time
+	// outdated is true from a change until the next read.
+	outdated bool
 }
 
 func newPodWatch(opts Options) (*podWatch, error) {
@@ -45,7 +50,7 @@ func newPodWatch(opts Options) (*podWatch, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &podWatch{opts: opts, api: api}
+	w := &podWatch{opts: opts, api: api, changed: map[string]bool{}}
 	own := fields.OneTermEqualSelector("spec.nodeName", opts.Config.Node).String()
 	w.informer = cache.NewSharedInformer(&cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) {
@@ -81,23 +86,51 @@ func (w *podWatch) eligible() (pods []*corev1.Pod) {
 	return pods
 }
 
+// watchNamespaces runs until ctx ends. A poll as prompt, from every node, would burden the API server.
+func (w *podWatch) watchNamespaces(ctx context.Context) {
+	trouble := complaints{log: w.opts.Log}
+	wait.NonSlidingUntilWithContext(ctx, func(ctx context.Context) {
+		// This starts with an event for every namespace, which covers the gap since the last watch.
+		changes, err := w.api.Namespaces().Watch(ctx, metav1.ListOptions{ResourceVersion: "0"})
+		if trouble.note(ctx, "namespaces are not watched, so a pause waits for the next interval", err); err != nil {
+			return
+		}
+		defer changes.Stop()
+		for event := range changes.ResultChan() {
+			namespace, ok := event.Object.(*corev1.Namespace)
+			if !ok {
+				return
+			}
+			w.mu.Lock()
+			w.changed[namespace.Name] = true
+			w.mu.Unlock()
+		}
+	}, w.opts.Config.Interval)
+}
+
 // refresh reads the namespaces that matter and are due. With no eligible pod, it asks for nothing.
 func (w *podWatch) refresh(ctx context.Context) {
 	w.mu.Lock()
-	old, watching := w.namespaces, w.podsErr == nil
-	w.mu.Unlock()
-	if !watching {
+	if w.podsErr != nil {
+		w.mu.Unlock()
 		return
 	}
+	old, changed := w.namespaces, w.changed
+	w.changed = map[string]bool{}
+	w.mu.Unlock()
 	fresh := map[string]pauses{}
 	for _, pod := range w.eligible() {
-		fresh[pod.Namespace], fresh[metav1.NamespaceSystem] = old[pod.Namespace], old[metav1.NamespaceSystem]
+		for _, name := range []string{pod.Namespace, metav1.NamespaceSystem} {
+			known := old[name]
+			known.outdated = known.outdated || changed[name]
+			fresh[name] = known
+		}
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	var failure error
 	for name, known := range fresh {
-		if w.opts.Clock.Since(known.read) < min(w.opts.Config.Interval, w.opts.Config.SpecTimeout/2) {
+		if !known.outdated && w.opts.Clock.Since(known.read) < min(w.opts.Config.Interval, w.opts.Config.SpecTimeout/2) {
 			continue
 		}
 		namespace, err := w.api.Namespaces().Get(ctx, name, metav1.GetOptions{})
@@ -105,7 +138,7 @@ func (w *podWatch) refresh(ctx context.Context) {
 			failure = fmt.Errorf("read a namespace's pause marker: %w", err)
 			break
 		}
-		fresh[name] = pauses{kube.Meta(namespace, []string{model.KeyPaused, model.KeyClusterPaused}), w.opts.Clock.Now()}
+		fresh[name] = pauses{Meta: kube.Meta(namespace, []string{model.KeyPaused, model.KeyClusterPaused}), read: w.opts.Clock.Now()}
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()

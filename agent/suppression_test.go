@@ -103,6 +103,17 @@ func TestSuppressionFollowsTheCluster(t *testing.T) {
 	w.await("after a stop", pod, kubeletQuota)
 }
 
+func TestAPauseDoesNotWaitForThePoll(t *testing.T) {
+	w := newBusyWorld(t)
+	// The clock can't get this far before the test gives up.
+	w.config.Interval, w.config.SpecTimeout = 1000*time.Hour, 2000*time.Hour
+	pod := w.lowPod(w.config.Node)
+	w.run()
+	w.await("on a busy node", pod, leastQuota)
+	w.patch(w.namespace, fmt.Sprintf(`{"metadata":{"annotations":{%q:"true"}}}`, model.KeyPaused))
+	w.await("in a paused namespace", pod, kubeletQuota)
+}
+
 func TestAnAgentWithTheSwitchOffReleasesWhatWasLeft(t *testing.T) {
 	w := newBusyWorld(t)
 	w.config.Suppression.Enabled = false

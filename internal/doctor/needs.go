@@ -165,6 +165,6 @@ func (s situation) agentNeeds() []need {
 		when(s.hasHardware, need{"hardware", either(s.Power.Enabled, Fail, Warn), "Its node's hardware is not published.",
 			append(on("list create", nil, hardware), on("update", nil, hardware+"/status")...)}),
 		when(s.Power.Enabled, need{"power", Fail, "The caps in force go unreported.", on("patch", nil, twins+"/status")}),
-		when(s.Agent.Suppression.Enabled, need{"suppression", Fail, "No pod is held back.", append(on("list watch", nil, "pods"), on("get", nil, "namespaces")...)}),
+		when(s.Agent.Suppression.Enabled, need{"suppression", Fail, "No pod is held back.", append(on("list watch", nil, "pods"), on("get watch", nil, "namespaces")...)}),
 	)
 }

@@ -13,7 +13,7 @@
   {{- end }}
   {{- if .Values.suppression.enabled }}
   - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
-  - {apiGroups: [""], resources: [namespaces], verbs: [get]}
+  - {apiGroups: [""], resources: [namespaces], verbs: [get, watch]}
   {{- end }}
 ---
 # RBAC can't narrow a right to one node. The token of a pod names its node, so admission can.
