@@ -18,7 +18,7 @@ func Eligible(pod *corev1.Pod) bool {
 	starting := func(s corev1.ContainerStatus) bool { return s.State.Running != nil && s.Started != nil && !*s.Started }
 	level := model.Pod{Meta: model.Meta{Annotations: pod.Annotations}}
 	return level.Suppressible() && pod.Status.Phase == corev1.PodRunning && pod.DeletionTimestamp == nil &&
-		!slices.ContainsFunc(pod.Status.ContainerStatuses, starting)
+		!slices.ContainsFunc(pod.Status.ContainerStatuses, starting) && !slices.ContainsFunc(pod.Status.InitContainerStatuses, starting)
 }
 
 // staticUID is the hash by which the kubelet knows a static pod. Anything else in that annotation must not reach a path.

@@ -159,6 +159,9 @@ func TestEligible(t *testing.T) {
 		"pending":     {func(p *corev1.Pod) { p.Status.Phase = corev1.PodPending }, false},
 		"terminating": {func(p *corev1.Pod) { p.DeletionTimestamp = &metav1.Time{} }, false},
 		"starting":    {func(p *corev1.Pod) { p.Status.ContainerStatuses[0].State = running }, false},
+		"a sidecar is starting again": {func(p *corev1.Pod) {
+			p.Status.InitContainerStatuses = []corev1.ContainerStatus{{State: running, Started: new(false)}}
+		}, false},
 	} {
 		pod := &corev1.Pod{
 			ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{model.KeyQoSLevel: "BE"}},
