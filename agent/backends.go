@@ -14,8 +14,6 @@ import (
 	"github.com/tare-k8s/tare/internal/model"
 )
 
-const noBackend = "none"
-
 func uses(c config.Agent, kind string) bool {
 	return slices.Contains([]string{c.CPU.Source.Kind, c.CPU.Control.Kind, c.GPU.Source.Kind, c.GPU.Control.Kind}, kind)
 }
@@ -95,11 +93,11 @@ func (a *Agent) newNode(name string) *node {
 type switchedOff struct{}
 
 func (switchedOff) Apply(context.Context, device.Intent) device.Result {
-	return device.Result{Backend: noBackend, Outcome: device.Blocked, Message: "the agent's control back end is none"}
+	return device.Result{Backend: device.NoBackend, Outcome: device.Blocked, Message: "the agent's control back end is none"}
 }
 
 func (switchedOff) Restore(context.Context) device.Result {
-	return device.Result{Backend: noBackend, Outcome: device.None}
+	return device.Result{Backend: device.NoBackend, Outcome: device.None}
 }
 
 // rehearsal is the control under --simulate-only.
@@ -110,5 +108,5 @@ func (rehearsal) Apply(_ context.Context, intent device.Intent) device.Result {
 	if intent.Watts > 0 {
 		limit = fmt.Sprintf("%g W", intent.Watts)
 	}
-	return device.Result{Backend: noBackend, Outcome: device.Blocked, Message: "the agent only simulates; it would cap at " + limit}
+	return device.Result{Backend: device.NoBackend, Outcome: device.Blocked, Message: "the agent only simulates; it would cap at " + limit}
 }

@@ -89,7 +89,7 @@ func (n *node) restore(ctx context.Context, s *subsystem, why string) {
 	}
 	if result.Outcome == device.Applied || result.Outcome == device.None {
 		// In a twin, applied means that a cap holds.
-		result = device.Result{Backend: noBackend, Outcome: device.None, Message: why}
+		result = device.Result{Backend: device.NoBackend, Outcome: device.None, Message: why}
 	} else {
 		result.Message = why + ", but full power was not restored: " + result.Message
 	}
@@ -97,7 +97,7 @@ func (n *node) restore(ctx context.Context, s *subsystem, why string) {
 }
 
 func (n *node) record(s *subsystem, result device.Result) {
-	result.Backend = cmp.Or(result.Backend, noBackend)
+	result.Backend = cmp.Or(result.Backend, device.NoBackend)
 	n.metrics.controlled(n.name, s.name, result)
 	if result != s.result && result.Outcome != device.None {
 		level := slog.LevelWarn

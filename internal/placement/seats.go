@@ -10,8 +10,8 @@ import (
 	"github.com/tare-k8s/tare/internal/model"
 )
 
-// LowestCost is the deletion cost outside all units and over a limit. In a unit, the cost is its priority.
-const LowestCost = -1
+// lowestCost is the deletion cost outside all units and over a limit. In a unit, the cost is its priority.
+const lowestCost = -1
 
 // Seat is where a bound pod stands under a policy.
 type Seat struct {
@@ -52,7 +52,7 @@ func (p *Policy) Seats(pods []corev1.Pod, nodeLabels func(name string) (map[stri
 	}
 	taken := map[limit]int{}
 	for i := range seats {
-		if s := &seats[i]; s.Rank != p.Outside() && p.Units[s.Rank].MaxCount != Unlimited {
+		if s := &seats[i]; p.Limited(s.Rank) {
 			l := limit{s.Rank, p.Peers(s.Pod).String()}
 			taken[l]++
 			s.Over = taken[l] > p.Units[s.Rank].MaxCount
@@ -71,7 +71,7 @@ func claim(pod *corev1.Pod) int {
 		return 0
 	case UserSetCost(pod):
 		return 3
-	case set && cost != strconv.Itoa(LowestCost):
+	case set && cost != strconv.Itoa(lowestCost):
 		return 2
 	}
 	return 1
@@ -80,7 +80,7 @@ func claim(pod *corev1.Pod) int {
 // Cost is the deletion cost of a seat. It fits an int32, as a priority does.
 func (p *Policy) Cost(s Seat) int {
 	if s.Over || s.Rank == p.Outside() {
-		return LowestCost
+		return lowestCost
 	}
 	return p.Units[s.Rank].Priority
 }

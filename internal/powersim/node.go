@@ -26,8 +26,8 @@ func (s *Server) otherWatts() float64 {
 	return s.watts.last().y - float64(s.Sockets)*s.SocketWatts
 }
 
-// MinSocketWatts is the lowest cap of one package.
-func (s *Server) MinSocketWatts() float64 {
+// minSocketWatts is the lowest cap of one package.
+func (s *Server) minSocketWatts() float64 {
 	return (s.watts.at(leastLoad) - s.otherWatts()) / float64(s.Sockets)
 }
 

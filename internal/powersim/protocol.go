@@ -48,7 +48,7 @@ func (m *machine) control(c command) reply {
 		if c.SocketWatts <= 0 {
 			return refuse("error", "capWatts must be above 0")
 		}
-		m.caps.SocketWatts = min(max(c.SocketWatts, m.Server.MinSocketWatts()), m.Server.SocketWatts)
+		m.caps.SocketWatts = min(max(c.SocketWatts, m.Server.minSocketWatts()), m.Server.SocketWatts)
 	case "dvfs.set_throttle_pct":
 		m.caps.ThrottlePercent = min(max(c.ThrottlePercent, 0), 100)
 	case "gpu.set_power_cap_watts":

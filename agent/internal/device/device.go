@@ -18,6 +18,9 @@ const (
 	None    Outcome = "none"
 )
 
+// NoBackend is the Backend of a Result where nothing caps the subsystem.
+const NoBackend = "none"
+
 // Result is an entry of a twin's controlStatus.
 type Result struct {
 	Backend string

@@ -45,7 +45,7 @@ func (c *cpuControl) backend() (string, []limit.Knob) {
 	if knobs := cpufreq.Find(c.sys, int64(c.tuning.MinFreqKHz)); len(knobs) > 0 {
 		return dvfsBackend, knobs
 	}
-	return noBackend, nil
+	return device.NoBackend, nil
 }
 
 func (c *cpuControl) Apply(ctx context.Context, intent device.Intent) device.Result {
@@ -53,7 +53,7 @@ func (c *cpuControl) Apply(ctx context.Context, intent device.Intent) device.Res
 		return result
 	}
 	switch backend, knobs := c.backend(); backend {
-	case noBackend:
+	case device.NoBackend:
 		return device.Result{Backend: backend, Outcome: device.Blocked, Message: noCPUControl}
 	case dvfsBackend:
 		return through(backend, c.throttle(ctx, knobs, intent))

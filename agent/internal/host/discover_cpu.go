@@ -8,6 +8,7 @@ import (
 
 	"github.com/prometheus/procfs"
 
+	"github.com/tare-k8s/tare/agent/internal/device"
 	"github.com/tare-k8s/tare/agent/internal/host/cpufreq"
 	"github.com/tare-k8s/tare/agent/internal/host/sysfile"
 	"github.com/tare-k8s/tare/api/v1alpha1"
@@ -36,7 +37,7 @@ func (h *Host) discoverCPU() *v1alpha1.CPUInfo {
 	var control, telemetry []string
 	info.ControlAvailable, control = controllable(knobs)
 	switch low, high := commonRange(knobs); {
-	case backend == noBackend:
+	case backend == device.NoBackend:
 		control = append(control, noCPUControl)
 	case backend == dvfsBackend:
 		control = append(control, "no limit in watts exists, so caps lower frequencies through cpufreq")

@@ -29,7 +29,7 @@ func (g *gpuControl) Apply(ctx context.Context, intent device.Intent) device.Res
 		if err != nil {
 			message += ": " + err.Error()
 		}
-		return device.Result{Backend: noBackend, Outcome: device.Blocked, Message: message}
+		return device.Result{Backend: device.NoBackend, Outcome: device.Blocked, Message: message}
 	}
 	return through(gpuBackend(cards), g.keeper.Apply(gpuKnobs(cards), limit.Power(intent)))
 }
@@ -41,7 +41,7 @@ func (g *gpuControl) Restore(context.Context) device.Result {
 
 func gpuBackend(cards []gpu.Card) string {
 	if len(cards) == 0 {
-		return noBackend
+		return device.NoBackend
 	}
 	return "host-" + cards[0].Vendor
 }

@@ -7,15 +7,12 @@ import (
 	"github.com/tare-k8s/tare/agent/internal/device"
 )
 
-// noBackend is the back end of a subsystem that can't be capped.
-const noBackend = "none"
-
 // withoutCap settles the intents that set no cap: an empty one lifts any there is, and a senseless one changes nothing.
 func withoutCap(ctx context.Context, control device.Control, intent device.Intent) (device.Result, bool) {
 	// Written this way round to catch NaN.
 	if valid := intent.Watts >= 0 && intent.Percent >= 0; !valid {
 		message := fmt.Sprintf("%g W or %g%% is no cap: give a positive number", intent.Watts, intent.Percent)
-		return device.Result{Backend: noBackend, Outcome: device.Error, Message: message}, true
+		return device.Result{Backend: device.NoBackend, Outcome: device.Error, Message: message}, true
 	}
 	if intent != (device.Intent{}) {
 		return device.Result{}, false
@@ -30,7 +27,7 @@ func withoutCap(ctx context.Context, control device.Control, intent device.Inten
 func through(backend string, result device.Result) device.Result {
 	result.Backend = backend
 	if result.Outcome == device.None {
-		result.Backend = noBackend
+		result.Backend = device.NoBackend
 	}
 	return result
 }

@@ -14,11 +14,10 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/client-go/util/retry"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/tare-k8s/tare/applier/internal/optimistic"
 	"github.com/tare-k8s/tare/internal/config"
 )
 
@@ -151,8 +150,7 @@ func (s *Server) maintain(ctx context.Context) {
 func (s *Server) sync(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
 	defer cancel()
-	lost := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
-	return retry.OnError(retry.DefaultRetry, lost, func() error {
+	return optimistic.Race(func() error {
 		authorities, err := s.source.refresh(ctx, s.registered)
 		if err != nil {
 			return err

@@ -2,30 +2,21 @@ package endpoint
 
 import (
 	"bytes"
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
-	"crypto/x509/pkix"
-	"encoding/pem"
 	"maps"
-	"net"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	certutil "k8s.io/client-go/util/cert"
-	"k8s.io/client-go/util/keyutil"
+
+	"github.com/tare-k8s/tare/applier/internal/certs"
 )
 
 const (
-	lifetime    = 365 * 24 * time.Hour
-	renewBefore = lifetime / 3
 	// overlap is how long a new authority is registered before its certificate is served, for every API server to learn it.
 	overlap = time.Hour
-	// skew allows for an API server whose clock is behind.
-	skew = time.Hour
 
 	keyAuthorities = "ca.crt"
 	keyNextCert    = "next.crt"
@@ -48,9 +39,9 @@ func (k keyring) advance(host string, now time.Time, registered []byte) (keyring
 		delete(out, keyNextCert)
 		delete(out, keyNextKey)
 		return out, out.issue(corev1.TLSCertKey, corev1.TLSPrivateKeyKey, append(hosts(current), host), now, authority)
-	case next == nil && current.NotAfter.Sub(now) < renewBefore:
+	case next == nil && current.NotAfter.Sub(now) < certs.RenewBefore:
 		return out, out.issue(keyNextCert, keyNextKey, hosts(current), now, authority)
-	case next != nil && now.Sub(next.NotBefore) >= skew+overlap && bytes.Equal(registered, k[keyAuthorities]):
+	case next != nil && now.Sub(next.NotBefore) >= certs.Skew+overlap && bytes.Equal(registered, k[keyAuthorities]):
 		// The old authority stays until the next rotation, for replicas that have yet to see this.
 		out[corev1.TLSCertKey], out[corev1.TLSPrivateKeyKey] = k[keyNextCert], k[keyNextKey]
 		delete(out, keyNextCert)
@@ -91,38 +82,18 @@ func hosts(c *x509.Certificate) []string {
 
 // issue makes a certificate with an authority of its own, whose key is thrown away. Of the earlier authorities only keep stays.
 func (k keyring) issue(certKey, keyKey string, names []string, now time.Time, keep *x509.Certificate) error {
-	signer, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	authority, err := certs.NewAuthority("tare-webhook-ca", now)
 	if err != nil {
 		return err
 	}
-	authority, err := certutil.NewSelfSignedCACert(certutil.Config{CommonName: "tare-webhook-ca", NotBefore: now.Add(-skew)}, signer)
+	pair, err := certs.Issue(&authority, "tare-webhook", names, now, x509.ExtKeyUsageServerAuth)
 	if err != nil {
 		return err
 	}
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	if err != nil {
+	if k[certKey], k[keyKey], err = certs.Encode(&pair); err != nil {
 		return err
 	}
-	template := &x509.Certificate{
-		Subject: pkix.Name{CommonName: "tare-webhook"}, NotBefore: now.Add(-skew), NotAfter: now.Add(lifetime),
-		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
-	}
-	for _, name := range names {
-		if ip := net.ParseIP(name); ip != nil {
-			template.IPAddresses = append(template.IPAddresses, ip)
-		} else {
-			template.DNSNames = append(template.DNSNames, name)
-		}
-	}
-	leaf, err := x509.CreateCertificate(rand.Reader, template, authority, key.Public(), signer)
-	if err != nil {
-		return err
-	}
-	k[certKey] = pem.EncodeToMemory(&pem.Block{Type: certutil.CertificateBlockType, Bytes: leaf})
-	if k[keyKey], err = keyutil.MarshalPrivateKeyToPEM(key); err != nil {
-		return err
-	}
-	trusted := []*x509.Certificate{authority}
+	trusted := []*x509.Certificate{authority.Leaf}
 	if keep != nil {
 		trusted = append(trusted, keep)
 	}

@@ -11,16 +11,14 @@ import (
 	"sync/atomic"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/tare-k8s/tare/applier/internal/policies"
 	"github.com/tare-k8s/tare/applier/internal/stage"
 	"github.com/tare-k8s/tare/internal/config"
-	"github.com/tare-k8s/tare/internal/kube"
-	"github.com/tare-k8s/tare/internal/model"
 )
 
 // name is that of the ConfigMap of reservations and of the Secret, and the name in the certificates.
@@ -61,10 +59,9 @@ func Setup(ctx context.Context, s *stage.Stage) error {
 		config: s.Config, clock: s.Clock, log: s.Log, direct: direct, index: newIndex(s.Config.Power.ProfileLabel),
 		ledger: &ledger{client: direct, key: client.ObjectKey{Namespace: s.Namespace, Name: name}},
 		// Unlike for a reconciler, a namespace that is too new for the cache is not paused: that would lift its limits.
-		paused: func(ctx context.Context, name string) bool {
-			var namespace corev1.Namespace
-			return s.Cluster.Paused(ctx) || s.Client().Get(ctx, client.ObjectKey{Name: name}, &namespace) == nil &&
-				kube.Meta(&namespace, []string{model.KeyPaused}).Pauses(model.KeyPaused)
+		paused: func(ctx context.Context, namespace string) bool {
+			paused, _ := s.Pause(ctx, namespace)
+			return paused
 		},
 	}
 	e.metrics = newMetrics(s.Metrics, e)
@@ -81,7 +78,7 @@ func Setup(ctx context.Context, s *stage.Stage) error {
 	if err != nil || !s.Config.Placement.Enabled {
 		return err
 	}
-	if _, err := e.policiesInstalled(ctx); err != nil {
+	if _, err := policies.Installed(ctx, e.direct); err != nil {
 		return err
 	}
 	if _, err := e.ledger.read(ctx); err != nil {

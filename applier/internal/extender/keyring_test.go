@@ -14,6 +14,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/tare-k8s/tare/applier/internal/certs"
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/testenv"
 )
@@ -27,11 +28,11 @@ func TestRenewalKeepsTheAuthority(t *testing.T) {
 		damage                string
 		newAuthority, newLeaf bool
 	}{
-		"young":             {after: lifetime / 2},
-		"due":               {after: lifetime - renewBefore + time.Hour, newLeaf: true},
+		"young":             {after: certs.Lifetime / 2},
+		"due":               {after: certs.Lifetime - certs.RenewBefore + time.Hour, newLeaf: true},
 		"damaged key":       {damage: corev1.TLSPrivateKeyKey, newLeaf: true},
 		"damaged authority": {damage: keyAuthorityKey, newAuthority: true, newLeaf: true},
-		"authority run out": {after: authorityLifetime + time.Hour, newAuthority: true, newLeaf: true},
+		"authority run out": {after: certs.AuthorityLifetime + time.Hour, newAuthority: true, newLeaf: true},
 	} {
 		old := maps.Clone(first)
 		delete(old, c.damage)
@@ -58,9 +59,7 @@ func TestAMountedAuthorityAdmitsOnlyTheExtendersName(t *testing.T) {
 	check(t, err)
 	defer listener.Close()
 	for _, caller := range []string{name, "some-pod"} {
-		certificate, key, err := issue(&x509.Certificate{DNSNames: []string{caller}, NotAfter: time.Now().Add(time.Hour)}, &authority)
-		check(t, err)
-		pair, err := tls.X509KeyPair(certificate, key)
+		pair, err := certs.Issue(&authority, caller, []string{caller}, time.Now(), x509.ExtKeyUsageClientAuth)
 		check(t, err)
 		verdict := make(chan error, 1)
 		go func() {

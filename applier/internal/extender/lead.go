@@ -2,14 +2,10 @@ package extender
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"maps"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -20,8 +16,6 @@ const (
 	apiTimeout = 3 * time.Second
 	// takeOverTimeout allows for listing the pods of a large cluster.
 	takeOverTimeout = 2 * time.Minute
-	// cacheLag is how long the informer may lack a pod before the API server is asked whether it exists.
-	cacheLag = 2 * time.Second
 )
 
 // lead keeps the ledger while this replica holds the Lease.
@@ -92,10 +86,6 @@ func (e *extender) adopt(pod *corev1.Pod, reserved map[types.UID]reservation) {
 	}
 }
 
-func (e *extender) reservation(pod *corev1.Pod, node string) reservation {
-	return reservation{Namespace: pod.Namespace, Pod: pod.Name, Node: node, At: e.clock.Now().Unix()}
-}
-
 func (e *extender) eachPod(ctx context.Context, namespace string, visit func(*corev1.Pod)) error {
 	for next := ""; ; {
 		var page corev1.PodList
@@ -109,54 +99,4 @@ func (e *extender) eachPod(ctx context.Context, namespace string, visit func(*co
 			return nil
 		}
 	}
-}
-
-// tidy ends the reservations that no event will, and stores the rest.
-func (e *extender) tidy(ctx context.Context) (err error) {
-	for uid, r := range e.index.reservations() {
-		err = errors.Join(err, e.review(ctx, uid, r))
-	}
-	e.deciding.Lock()
-	defer e.deciding.Unlock()
-	if maps.Equal(e.index.reservations(), e.ledger.stored) {
-		return err
-	}
-	return errors.Join(err, e.store(ctx))
-}
-
-// review asks the API server, as the cache may lack the very binding that was waited for.
-func (e *extender) review(ctx context.Context, uid types.UID, r reservation) error {
-	e.index.RLock()
-	o := e.index.pods[uid]
-	e.index.RUnlock()
-	age := e.clock.Since(time.Unix(r.At, 0))
-	expired := age > e.config.Placement.Extender.BindTimeout
-	if o == nil || !expired && (o.cached || age < cacheLag) {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, apiTimeout)
-	defer cancel()
-	pod := corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: r.Namespace, Name: r.Pod}}
-	if err := e.direct.Get(ctx, client.ObjectKeyFromObject(&pod), &pod); client.IgnoreNotFound(err) != nil {
-		return err
-	}
-	e.deciding.Lock()
-	defer e.deciding.Unlock()
-	renewed := e.index.reservations()[uid] != r
-	if !renewed && (pod.UID != uid || expired && pod.Spec.NodeName == "") {
-		e.index.dropReservation(uid)
-		e.metrics.abandoned.Inc()
-	}
-	return nil
-}
-
-// store needs deciding to be held. If someone else has written, this replica takes over afresh.
-func (e *extender) store(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), apiTimeout)
-	defer cancel()
-	err := e.ledger.write(ctx, e.index.reservations())
-	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
-		e.leading.Store(false)
-	}
-	return err
 }

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	scheduling "github.com/tare-k8s/tare/api/scheduling/v1alpha1"
+	"github.com/tare-k8s/tare/applier/internal/policies"
 	"github.com/tare-k8s/tare/internal/placement"
 )
 
@@ -19,21 +20,19 @@ type book struct {
 	// invalid is why the policy can't be followed. Only its pod selector is then in force.
 	invalid   error
 	occupancy *placement.Occupancy
+	// moves counts the times that new labels took a node to another rank.
+	moves int
 }
 
 func (b *book) add(pod *corev1.Pod, n *node, delta int) { b.occupancy.Add(pod, n.labels, delta) }
 
 // newBook returns nil if not even the pod selector can be read: such a policy governs nothing.
 func newBook(object *scheduling.ResourcePolicy) *book {
-	policy, invalid := placement.Compile(object)
-	if invalid != nil {
-		bare := scheduling.ResourcePolicy{ObjectMeta: object.ObjectMeta, Spec: scheduling.ResourcePolicySpec{PodSelector: object.Spec.PodSelector}}
-		var err error
-		if policy, err = placement.Compile(&bare); err != nil {
-			return nil
-		}
+	entry := policies.NewEntry(object)
+	if entry.Policy == nil {
+		return nil
 	}
-	return &book{Policy: policy, revision: revision(object), invalid: invalid, occupancy: placement.NewOccupancy(policy)}
+	return &book{Policy: entry.Policy, revision: revision(object), invalid: entry.Invalid, occupancy: placement.NewOccupancy(entry.Policy)}
 }
 
 func revision(object *scheduling.ResourcePolicy) string {
@@ -91,19 +90,4 @@ func (x *index) governed(pod *corev1.Pod) bool {
 	x.RLock()
 	defer x.RUnlock()
 	return len(x.governing(pod)) > 0
-}
-
-// prefilter refuses a pod whose policies don't say where it goes.
-func prefilter(books []*book) refusal {
-	if len(books) > 1 {
-		names := make([]string, len(books))
-		for i, b := range books {
-			names[i] = b.Name
-		}
-		return refusal{reasonConflict, "node(s) refused, as the pod matches more than one ResourcePolicy: " + strings.Join(names, ", ")}
-	}
-	if len(books) == 1 && books[0].invalid != nil {
-		return refusal{reasonInvalid, fmt.Sprintf("node(s) refused, as ResourcePolicy %s is invalid: %v", books[0].Name, books[0].invalid)}
-	}
-	return refusal{}
 }

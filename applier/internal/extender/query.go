@@ -17,6 +17,7 @@ import (
 	extenderv1 "k8s.io/kube-scheduler/extender/v1"
 
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/placement"
 	"github.com/tare-k8s/tare/internal/power"
 )
 
@@ -30,7 +31,7 @@ const (
 
 // query is a checked request of any verb.
 type query struct {
-	// pod has only its name, UID and labels.
+	// pod has only its name, UID, labels and workload class.
 	pod     *corev1.Pod
 	demand  power.Demand
 	nodes   []string
@@ -121,5 +122,5 @@ func addRequests(d *power.Demand, requests map[string]string) {
 func (e *extender) classify(ctx context.Context, q *query) {
 	q.paused = e.paused(ctx, q.pod.Namespace)
 	q.governed = !q.paused && e.index.governed(q.pod)
-	q.fullPower = e.config.Power.Enabled && q.pod.Annotations[model.KeyWorkloadClass] == string(model.ProfilePerformance)
+	q.fullPower = e.config.Power.Enabled && placement.AsksPerformance(q.pod)
 }

@@ -2,18 +2,16 @@ package extender
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	scheduling "github.com/tare-k8s/tare/api/scheduling/v1alpha1"
 	"github.com/tare-k8s/tare/api/v1alpha1"
+	"github.com/tare-k8s/tare/applier/internal/policies"
 )
 
 // findKindEvery is how soon a CRD that is installed later is noticed.
@@ -44,7 +42,7 @@ func (e *extender) watch(ctx context.Context, informers cache.Cache) error {
 		if following {
 			return nil
 		}
-		installed, err := e.policiesInstalled(ctx)
+		installed, err := policies.Installed(ctx, e.direct)
 		if installed {
 			err = follow(ctx, informers, &scheduling.ResourcePolicy{}, x.setPolicy, x.dropPolicy, nil)
 			following = err == nil
@@ -55,16 +53,6 @@ func (e *extender) watch(ctx context.Context, informers cache.Cache) error {
 		return err
 	})
 	return nil
-}
-
-func (e *extender) policiesInstalled(ctx context.Context) (bool, error) {
-	switch err := e.direct.List(ctx, &scheduling.ResourcePolicyList{}, client.Limit(1)); {
-	case meta.IsNoMatchError(err) || apierrors.IsNotFound(err):
-		return false, nil
-	case err != nil:
-		return false, fmt.Errorf("read ResourcePolicies: %w", err)
-	}
-	return true, nil
 }
 
 // follow returns once set has had every existing object. After an update for which

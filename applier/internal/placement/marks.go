@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/tare-k8s/tare/applier/internal/optimistic"
 	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/placement"
 )
@@ -46,7 +47,7 @@ func annotationsFor(pod *corev1.Pod, v verdict) map[string]string {
 func annotate(ctx context.Context, c client.Client, pod *corev1.Pod, annotations map[string]string) error {
 	next := pod.DeepCopy()
 	next.Annotations = annotations
-	return c.Patch(ctx, next, client.MergeFromWithOptions(pod, client.MergeFromWithOptimisticLock{}))
+	return optimistic.Patch(ctx, c, pod, next)
 }
 
 // costValues is the cost among annotations, for an action; nil if there is none.

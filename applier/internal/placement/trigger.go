@@ -8,7 +8,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
@@ -52,14 +51,9 @@ func (t *trigger) Start(ctx context.Context, q queue) error {
 		}),
 		watch(ctx, t, &corev1.Namespace{}, func(a, b *corev1.Namespace) bool { return sameMeta(a, b) }, func(namespace *corev1.Namespace) {
 			// A pause may have ended.
-			scope := namespace.Name
-			if scope == metav1.NamespaceSystem {
-				scope = metav1.NamespaceAll
-			}
-			var pods corev1.PodList
-			_ = t.Client().List(ctx, &pods, client.InNamespace(scope))
-			for i := range pods.Items {
-				t.onPod(&pods.Items[i])
+			pods := t.PodsUnder(ctx, namespace.Name)
+			for i := range pods {
+				t.onPod(&pods[i])
 			}
 		}),
 	)

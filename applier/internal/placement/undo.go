@@ -7,9 +7,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/tare-k8s/tare/applier/internal/optimistic"
 	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/placement"
 )
@@ -33,12 +33,8 @@ func Undo(ctx context.Context, c client.Client, namespace string, dryRun bool) (
 		if !marked(pod) {
 			continue
 		}
-		failure := retry.RetryOnConflict(retry.DefaultBackoff, func() error {
-			var current corev1.Pod
-			if err := c.Get(ctx, client.ObjectKeyFromObject(pod), &current); err != nil {
-				return err
-			}
-			pod = &current
+		failure := optimistic.Insist(ctx, c, pod, func(current *corev1.Pod) error {
+			pod = current
 			return annotate(ctx, c, pod, annotationsFor(pod, verdict{}))
 		})
 		if client.IgnoreNotFound(failure) != nil {

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tare-k8s/tare/applier/internal/journal"
+	"github.com/tare-k8s/tare/applier/internal/optimistic"
 	"github.com/tare-k8s/tare/internal/guard"
 	"github.com/tare-k8s/tare/internal/kube"
 	"github.com/tare-k8s/tare/internal/model"
@@ -34,7 +35,7 @@ func (w Write) Do(ctx context.Context, c client.Client) ([]model.Action, error) 
 	err := w.patch(ctx, c)
 	outcome, why := model.OutcomeApplied, w.Why
 	switch {
-	case Overtaken(err):
+	case optimistic.Overtaken(err):
 		return nil, err
 	case apierrors.IsInvalid(err), apierrors.IsForbidden(err):
 		outcome, why = model.OutcomeRefused, model.Note{Code: model.CodeAPIError, Text: err.Error()}
@@ -51,10 +52,6 @@ func (w Write) Do(ctx context.Context, c client.Client) ([]model.Action, error) 
 	}
 	return actions, err
 }
-
-// Overtaken reports whether a write failed only because the pod has changed or gone.
-// A controller need not retry, since the change itself brings it back to the pod.
-func Overtaken(err error) bool { return apierrors.IsConflict(err) || apierrors.IsNotFound(err) }
 
 // patch takes up to three writes, since a resize drops annotations.
 func (w Write) patch(ctx context.Context, c client.Client) error {
@@ -74,7 +71,7 @@ func (w Write) patch(ctx context.Context, c client.Client) error {
 		state.Save(pod)
 	}
 	if !maps.Equal(pod.Annotations, w.Pod.Annotations) {
-		if err := c.Patch(ctx, pod, client.MergeFromWithOptions(w.Pod, client.MergeFromWithOptimisticLock{})); err != nil {
+		if err := optimistic.Patch(ctx, c, w.Pod, pod); err != nil {
 			return err
 		}
 	}

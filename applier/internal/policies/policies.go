@@ -6,13 +6,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	toolscache "k8s.io/client-go/tools/cache"
@@ -20,37 +20,7 @@ import (
 
 	scheduling "github.com/tare-k8s/tare/api/scheduling/v1alpha1"
 	"github.com/tare-k8s/tare/applier/internal/stage"
-	"github.com/tare-k8s/tare/internal/placement"
 )
-
-// Entry is a policy as stored, with its rules.
-type Entry struct {
-	Object *scheduling.ResourcePolicy
-	// Policy of an invalid entry has no units, and is nil unless it can still select pods. The extender refuses those.
-	Policy  *placement.Policy
-	Invalid error
-}
-
-func newEntry(object *scheduling.ResourcePolicy) Entry {
-	policy, invalid := placement.Compile(object)
-	if invalid != nil {
-		policy, _ = placement.Compile(&scheduling.ResourcePolicy{ObjectMeta: object.ObjectMeta, Spec: scheduling.ResourcePolicySpec{PodSelector: object.Spec.PodSelector}})
-	}
-	return Entry{Object: object, Policy: policy, Invalid: invalid}
-}
-
-// Entries are a namespace's policies, by name. They are shared, and never changed.
-type Entries []Entry
-
-// Governing lists the policies that select a pod.
-func (entries Entries) Governing(pod *corev1.Pod) (found []*placement.Policy) {
-	for _, e := range entries {
-		if e.Policy != nil && e.Policy.Governs(pod) {
-			found = append(found, e.Policy)
-		}
-	}
-	return found
-}
 
 // Watch is safe for concurrent use.
 type Watch struct {
@@ -99,13 +69,12 @@ func (w *Watch) NeedLeaderElection() bool { return false }
 // Start tries until the policies can be listed, and leaves an informer running.
 func (w *Watch) Start(ctx context.Context) error {
 	for said := ""; w.stage.Config.Placement.Enabled; {
-		// An informer would retry a refusal for ever, in silence, and keep the other caches from counting as filled.
-		err := w.stage.Manager.GetAPIReader().List(ctx, &scheduling.ResourcePolicyList{}, client.Limit(1))
-		absent := meta.IsNoMatchError(err) || apierrors.IsNotFound(err)
-		if w.known.Store(absent); err == nil {
+		installed, err := Installed(ctx, w.stage.Manager.GetAPIReader())
+		absent := err == nil && !installed
+		if w.known.Store(absent); installed {
 			err = w.follow(ctx)
 		}
-		if w.tried.Store(true); err == nil || ctx.Err() != nil {
+		if w.tried.Store(true); installed && err == nil || ctx.Err() != nil {
 			return nil
 		}
 		if absent {
@@ -122,6 +91,18 @@ func (w *Watch) Start(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// Installed reports whether the cluster has the kind, and fails if Tare may not list it. Ask before starting an
+// informer, which would retry a refusal for ever, in silence, and keep the other caches from counting as filled.
+func Installed(ctx context.Context, direct client.Reader) (bool, error) {
+	switch err := direct.List(ctx, &scheduling.ResourcePolicyList{}, client.Limit(1)); {
+	case meta.IsNoMatchError(err) || apierrors.IsNotFound(err):
+		return false, nil
+	case err != nil:
+		return false, fmt.Errorf("read ResourcePolicies: %w", err)
+	}
+	return true, nil
 }
 
 func (w *Watch) follow(ctx context.Context) error {
@@ -151,7 +132,7 @@ func (w *Watch) put(o any, exists bool) {
 	defer w.mu.Unlock()
 	entries := slices.DeleteFunc(slices.Clone(w.byNamespace[object.Namespace]), func(e Entry) bool { return e.Object.Name == object.Name })
 	if exists {
-		entries = append(entries, newEntry(object))
+		entries = append(entries, NewEntry(object))
 		slices.SortFunc(entries, func(a, b Entry) int { return cmp.Compare(a.Object.Name, b.Object.Name) })
 	}
 	if w.byNamespace[object.Namespace] = entries; len(entries) == 0 {

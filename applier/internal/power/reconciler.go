@@ -13,6 +13,7 @@ import (
 
 	"github.com/tare-k8s/tare/api/v1alpha1"
 	"github.com/tare-k8s/tare/applier/internal/journal"
+	"github.com/tare-k8s/tare/applier/internal/optimistic"
 	"github.com/tare-k8s/tare/applier/internal/plans"
 	"github.com/tare-k8s/tare/applier/internal/stage"
 	"github.com/tare-k8s/tare/internal/model"
@@ -83,7 +84,7 @@ func (r *reconciler) reconcile(ctx context.Context) error {
 		}
 		managed = managed || s.managed()
 		// After a conflict, the next pass starts from what is there now.
-		if failure := r.visit(ctx, p, s); failure != nil && !overtaken(failure) {
+		if failure := r.visit(ctx, p, s); failure != nil && !optimistic.Overtaken(failure) && !apierrors.IsAlreadyExists(failure) {
 			p.actions = append(p.actions, s.about(typeSet, model.OutcomeFailed, model.Note{Code: model.CodeAPIError, Text: failure.Error()}))
 			err = fmt.Errorf("node %s: %w", s.name, failure)
 		}
@@ -147,8 +148,4 @@ func (r *reconciler) void(p *pass, s *subject) (model.Note, bool) {
 		return model.Note{Code: model.CodePowerOff, Text: "the label " + original.Label + " is no longer the profile label"}, true
 	}
 	return model.Note{}, false
-}
-
-func overtaken(err error) bool {
-	return apierrors.IsConflict(err) || apierrors.IsNotFound(err) || apierrors.IsAlreadyExists(err)
 }

@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/tare-k8s/tare/applier/internal/optimistic"
 	"github.com/tare-k8s/tare/internal/model"
 )
 
@@ -70,5 +71,5 @@ func release(ctx context.Context, c client.Client, s *subject) (changed bool, er
 	if delete(next.Labels, found.Label); found.Value != nil {
 		metav1.SetMetaDataLabel(&next.ObjectMeta, found.Label, *found.Value)
 	}
-	return true, patchNode(ctx, c, s.node, next)
+	return true, optimistic.Patch(ctx, c, s.node, next)
 }

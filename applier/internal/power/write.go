@@ -9,12 +9,12 @@ import (
 	"strings"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tare-k8s/tare/api/v1alpha1"
+	"github.com/tare-k8s/tare/applier/internal/optimistic"
 	"github.com/tare-k8s/tare/internal/model"
 )
 
@@ -79,12 +79,8 @@ func (r *reconciler) writeLabel(ctx context.Context, s *subject, profile model.P
 	if delete(next.Annotations, keyDrainingSince); profile == model.ProfileDraining {
 		next.Annotations[keyDrainingSince] = r.Clock.Now().UTC().Format(time.RFC3339Nano)
 	}
-	return patchNode(ctx, r.Client(), s.node, next)
-}
-
-// patchNode locks, so that a label of Tare's own is never recorded as the original.
-func patchNode(ctx context.Context, c client.Client, before, after *corev1.Node) error {
-	return c.Patch(ctx, after, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+	// The lock keeps a label of Tare's own from being recorded as the original.
+	return optimistic.Patch(ctx, r.Client(), s.node, next)
 }
 
 func (r *reconciler) writeTwins(ctx context.Context, s *subject, spec *v1alpha1.NodeTwinSpec, taken map[string]bool) error {
@@ -104,7 +100,7 @@ func (r *reconciler) writeTwins(ctx context.Context, s *subject, spec *v1alpha1.
 		next := twin.DeepCopy()
 		next.Spec = *spec.DeepCopy()
 		metav1.SetMetaDataLabel(&next.ObjectMeta, keyManaged, "true")
-		if err := r.Client().Patch(ctx, next, client.MergeFromWithOptions(twin, client.MergeFromWithOptimisticLock{})); err != nil {
+		if err := optimistic.Patch(ctx, r.Client(), twin, next); err != nil {
 			return err
 		}
 		s.twins[i] = next

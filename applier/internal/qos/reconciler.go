@@ -21,6 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/tare-k8s/tare/applier/internal/journal"
+	"github.com/tare-k8s/tare/applier/internal/optimistic"
 	"github.com/tare-k8s/tare/applier/internal/stage"
 	"github.com/tare-k8s/tare/internal/kube"
 	"github.com/tare-k8s/tare/internal/model"
@@ -76,7 +77,7 @@ func Setup(ctx context.Context, s *stage.Stage) (err error) {
 // plan reads only the cache.
 func (r *reconciler) plan(ctx context.Context, pod *corev1.Pod) change {
 	policies, from := r.policies.Load(), qos.StateOf(pod.Annotations)
-	over := pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+	over := pod.DeletionTimestamp != nil || kube.Phase(pod.Status.Phase) == model.Finished
 	// Switched off, Tare leaves alone an original that something else recorded.
 	if policies == nil || over && !from.Borrowed || !r.Config.QoS.Enabled && from.Mark == (qos.Mark{}) {
 		return change{from, from}
@@ -99,7 +100,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if err == nil {
 		next = r.plan(ctx, &pod)
 	}
-	if !next.needed() || r.paused(ctx, pod.Namespace) {
+	if !next.needed() || r.Paused(ctx, pod.Namespace) {
 		r.standing.News(request.String(), nil)
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
@@ -111,7 +112,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		released = model.CodeQoSOff
 	}
 	switch err = next.write(writing, r.writer, &pod); {
-	case apierrors.IsConflict(err) || apierrors.IsNotFound(err):
+	case optimistic.Overtaken(err):
 		// The newer version's event brings the pod back here.
 		return reconcile.Result{}, nil
 	case apierrors.IsForbidden(err) && !r.Config.QoS.Enabled:
@@ -125,13 +126,6 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{RequeueAfter: qos.DefaultCheckInterval}, nil
 	}
 	return reconcile.Result{}, nil
-}
-
-// paused is also true if that can't be told.
-func (r *reconciler) paused(ctx context.Context, namespace string) bool {
-	var object corev1.Namespace
-	err := r.Client().Get(ctx, client.ObjectKey{Name: namespace}, &object)
-	return err != nil || r.Cluster.Paused(ctx) || kube.Meta(&object, []string{model.KeyPaused}).Pauses(model.KeyPaused)
 }
 
 // named is the pod with its workload, as far as that can be found: a level doesn't depend on it.

@@ -7,9 +7,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/tare-k8s/tare/applier/internal/optimistic"
 	"github.com/tare-k8s/tare/internal/kube"
 	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/qos"
@@ -42,20 +42,12 @@ func Undo(ctx context.Context, c client.Client, namespace string, dryRun bool) (
 }
 
 func restore(ctx context.Context, c client.Client, pod *corev1.Pod) (back change, err error) {
-	err = retry.RetryOnConflict(retry.DefaultBackoff, func() error {
-		from := qos.StateOf(pod.Annotations)
+	err = optimistic.Insist(ctx, c, pod, func(current *corev1.Pod) error {
+		from := qos.StateOf(current.Annotations)
 		if back = (change{from, from.Under(nil, false)}); !back.needed() {
 			return nil
 		}
-		err := back.write(ctx, c, pod)
-		if apierrors.IsConflict(err) {
-			key := client.ObjectKeyFromObject(pod)
-			pod = &corev1.Pod{}
-			if err := c.Get(ctx, key, pod); err != nil {
-				return err
-			}
-		}
-		return err
+		return back.write(ctx, c, current)
 	})
 	return back, err
 }

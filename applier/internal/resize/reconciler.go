@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/tare-k8s/tare/applier/internal/journal"
+	"github.com/tare-k8s/tare/applier/internal/optimistic"
 	"github.com/tare-k8s/tare/applier/internal/plans"
 	"github.com/tare-k8s/tare/applier/internal/podsize"
 	"github.com/tare-k8s/tare/applier/internal/stage"
@@ -138,7 +139,7 @@ func (p *pass) write(ctx context.Context, w podsize.Write) bool {
 		return false
 	}
 	actions, err := w.Do(ctx, p.Client())
-	if p.actions = append(p.actions, actions...); !podsize.Overtaken(err) {
+	if p.actions = append(p.actions, actions...); !optimistic.Overtaken(err) {
 		p.err = errors.Join(p.err, err)
 	}
 	return err == nil

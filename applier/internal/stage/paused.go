@@ -4,6 +4,7 @@ import (
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tare-k8s/tare/internal/kube"
@@ -12,7 +13,24 @@ import (
 
 // Paused reports whether a namespace or the whole cluster is paused, from the cache. If that can't be told, it is.
 func (s *Stage) Paused(ctx context.Context, namespace string) bool {
+	paused, known := s.Pause(ctx, namespace)
+	return paused || !known
+}
+
+// Pause is Paused for a caller that decides itself about a namespace that the cache lacks.
+func (s *Stage) Pause(ctx context.Context, namespace string) (paused, known bool) {
 	var object corev1.Namespace
-	err := s.Client().Get(ctx, client.ObjectKey{Name: namespace}, &object)
-	return err != nil || kube.Meta(&object, []string{model.KeyPaused}).Pauses(model.KeyPaused) || s.Cluster.Paused(ctx)
+	known = s.Client().Get(ctx, client.ObjectKey{Name: namespace}, &object) == nil
+	return s.Cluster.Paused(ctx) || kube.Meta(&object, []string{model.KeyPaused}).Pauses(model.KeyPaused), known
+}
+
+// PodsUnder lists the pods that a namespace's mode and pause markers bear on: for kube-system, all of them.
+func (s *Stage) PodsUnder(ctx context.Context, namespace string) []corev1.Pod {
+	if namespace == metav1.NamespaceSystem {
+		namespace = metav1.NamespaceAll
+	}
+	var pods corev1.PodList
+	// The cache fails only while it stops.
+	_ = s.Client().List(ctx, &pods, client.InNamespace(namespace))
+	return pods.Items
 }

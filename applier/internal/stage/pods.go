@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/tare-k8s/tare/applier/internal/journal"
-	"github.com/tare-k8s/tare/applier/internal/podsize"
+	"github.com/tare-k8s/tare/applier/internal/optimistic"
 	"github.com/tare-k8s/tare/internal/guard"
 	"github.com/tare-k8s/tare/internal/model"
 )
@@ -52,7 +52,7 @@ func (s *Stage) AddPodReconciler(r PodReconciler) error {
 				return reconcile.Result{}, err
 			}
 			actions, err := r.Reconcile(ctx, &pod, subject)
-			if podsize.Overtaken(err) {
+			if optimistic.Overtaken(err) {
 				return reconcile.Result{}, nil
 			}
 			if s.Journal.Record(standing.News(request.String(), actions)...); err != nil {

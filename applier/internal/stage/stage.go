@@ -61,15 +61,9 @@ func (s *Stage) Ready() error {
 func (s *Stage) OnSettings(request func(*corev1.Pod) []reconcile.Request) source.Source {
 	return source.Kind[client.Object](s.Manager.GetCache(), &corev1.Namespace{},
 		handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, namespace client.Object) (requests []reconcile.Request) {
-			scope := namespace.GetName()
-			if scope == "kube-system" {
-				scope = corev1.NamespaceAll
-			}
-			var pods corev1.PodList
-			// The cache fails only while it stops.
-			_ = s.Client().List(ctx, &pods, client.InNamespace(scope))
-			for i := range pods.Items {
-				requests = append(requests, request(&pods.Items[i])...)
+			pods := s.PodsUnder(ctx, namespace.GetName())
+			for i := range pods {
+				requests = append(requests, request(&pods[i])...)
 			}
 			return requests
 		}),

@@ -8,10 +8,10 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tare-k8s/tare/applier/internal/journal"
+	"github.com/tare-k8s/tare/applier/internal/optimistic"
 	"github.com/tare-k8s/tare/applier/internal/stage"
 	"github.com/tare-k8s/tare/internal/kube"
 	"github.com/tare-k8s/tare/internal/model"
@@ -55,18 +55,16 @@ func (r *reconciler) reconcile(ctx context.Context) error {
 		case failure == nil:
 			actions = append(actions, about(node, c.tainted, model.OutcomeApplied, c.why))
 			continue
-		case !overtaken(failure):
+		case !optimistic.Overtaken(failure):
 			actions = append(actions, about(node, c.tainted, model.OutcomeFailed, model.Note{Code: model.CodeAPIError, Text: failure.Error()}))
 		}
 		err = failure
 	}
-	if overtaken(err) {
+	if optimistic.Overtaken(err) {
 		return nil
 	}
 	return err
 }
-
-func overtaken(err error) bool { return apierrors.IsConflict(err) || apierrors.IsNotFound(err) }
 
 // survey reads the nodes and decides what is to change.
 func (r *reconciler) survey(ctx context.Context, from client.Reader) (map[string]*corev1.Node, []change, error) {

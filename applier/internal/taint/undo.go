@@ -6,9 +6,9 @@ import (
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/tare-k8s/tare/applier/internal/optimistic"
 	"github.com/tare-k8s/tare/internal/model"
 )
 
@@ -29,13 +29,7 @@ func Undo(ctx context.Context, c client.Client, dryRun bool) ([]model.Action, er
 		if !has(node) {
 			continue
 		}
-		err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
-			var current corev1.Node
-			if err := c.Get(ctx, client.ObjectKeyFromObject(node), &current); err != nil {
-				return err
-			}
-			return set(ctx, c, &current, false)
-		})
+		err := optimistic.Insist(ctx, c, node, func(current *corev1.Node) error { return set(ctx, c, current, false) })
 		action := about(node, false, model.OutcomeApplied, model.Note{Code: model.CodeOK, Text: "the load taint is removed"})
 		if client.IgnoreNotFound(err) != nil {
 			action = about(node, false, model.OutcomeFailed, model.Note{Code: model.CodeAPIError, Text: err.Error()})

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/tare-k8s/tare/applier/internal/optimistic"
 	"github.com/tare-k8s/tare/internal/model"
 )
 
@@ -25,7 +26,7 @@ func set(ctx context.Context, c client.Client, node *corev1.Node, tainted bool) 
 	if next.Spec.Taints = slices.DeleteFunc(next.Spec.Taints, ours); tainted {
 		next.Spec.Taints = append(next.Spec.Taints, corev1.Taint{Key: model.LoadTaint, Effect: corev1.TaintEffectNoSchedule})
 	}
-	return c.Patch(ctx, next, client.MergeFromWithOptions(node, client.MergeFromWithOptimisticLock{}))
+	return optimistic.Patch(ctx, c, node, next)
 }
 
 func about(node *corev1.Node, tainted bool, outcome model.Outcome, why model.Note) model.Action {

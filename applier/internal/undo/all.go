@@ -13,6 +13,7 @@ import (
 
 	"github.com/tare-k8s/tare/applier/internal/journal"
 	"github.com/tare-k8s/tare/applier/internal/live"
+	"github.com/tare-k8s/tare/applier/internal/optimistic"
 	"github.com/tare-k8s/tare/applier/internal/podsize"
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/guard"
@@ -110,7 +111,7 @@ func (u Pods) restoreOne(ctx context.Context, pod *corev1.Pod) (actions []model.
 			c, write.After = client.NewDryRunClient(c), nil
 		}
 		done, err := write.Do(ctx, c)
-		if actions = slices.Concat(done, left); podsize.Overtaken(err) {
+		if actions = slices.Concat(done, left); optimistic.Overtaken(err) {
 			key := client.ObjectKeyFromObject(pod)
 			pod, actions = &corev1.Pod{}, nil
 			return cmp.Or(u.Client.Get(ctx, key, pod), err)

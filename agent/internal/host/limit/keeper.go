@@ -121,7 +121,7 @@ func (k Keeper) move(outcome *tally, knob Knob, from, to, original Setting) bool
 		outcome.fail(knob.ID, err)
 		return false
 	}
-	if !knob.Near(from, to) {
+	if !knob.near(from, to) {
 		k.Log.Debug("moved a limit", "device", knob.ID, "from", knob.format(from), "to", knob.format(to))
 	}
 	outcome.succeed(knob.ID, knob.format(to))
@@ -130,7 +130,7 @@ func (k Keeper) move(outcome *tally, knob Knob, from, to, original Setting) bool
 
 // holds tells whether a saved original still counts. A reboot resets limits, perhaps to new firmware settings.
 func (k Keeper) holds(e entry, knob Knob, now Setting) bool {
-	return !k.rebooted(e) || knob.Near(now, e.Cap)
+	return !k.rebooted(e) || knob.near(now, e.Cap)
 }
 
 func (k Keeper) rebooted(e entry) bool {

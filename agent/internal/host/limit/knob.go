@@ -42,8 +42,8 @@ type Knob struct {
 	Writable func() error
 }
 
-// Near tells whether two settings differ by no more than rounding.
-func (k Knob) Near(a, b Setting) bool {
+// near tells whether two settings differ by no more than rounding.
+func (k Knob) near(a, b Setting) bool {
 	return a.Off == b.Off && max(a.Value-b.Value, b.Value-a.Value) <= k.Tolerance
 }
 
@@ -60,7 +60,7 @@ func (k Knob) format(s Setting) string {
 
 // move writes only a difference. The original came from the hardware, so no rounding excuses a difference from it.
 func (k Knob) move(from, to, original Setting) error {
-	if from == to || to != original && from != original && k.Near(from, to) {
+	if from == to || to != original && from != original && k.near(from, to) {
 		return nil
 	}
 	if err := k.Set(from, to); err != nil {
@@ -73,7 +73,7 @@ func (k Knob) move(from, to, original Setting) error {
 	if err != nil {
 		return fmt.Errorf("read back: %w", err)
 	}
-	if !k.Near(got, to) {
+	if !k.near(got, to) {
 		return fmt.Errorf("%w: wrote %s and read back %s: does the firmware hold this limit?", ErrBlocked, k.format(to), k.format(got))
 	}
 	return nil

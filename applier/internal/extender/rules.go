@@ -1,0 +1,128 @@
+package extender
+
+import (
+	"fmt"
+	"math"
+	"strings"
+
+	extenderv1 "k8s.io/kube-scheduler/extender/v1"
+
+	"github.com/tare-k8s/tare/internal/model"
+)
+
+// reason is a label of the metrics.
+type reason string
+
+const (
+	reasonConflict    reason = "conflict"
+	reasonInvalid     reason = "invalid-policy"
+	reasonFull        reason = "max-count"
+	reasonOutside     reason = "no-unit"
+	reasonPower       reason = "power"
+	reasonUnavailable reason = "unavailable"
+)
+
+// refusal is why a node is not passed. The scheduler puts the number of such nodes before the text.
+type refusal struct {
+	reason reason
+	text   string
+}
+
+var (
+	unknownNode  = refusal{reasonUnavailable, "node(s) are not known to Tare yet"}
+	notFullPower = refusal{reasonPower, "node(s) are eco or draining, and the pod has " + model.KeyWorkloadClass + "=performance"}
+)
+
+// rules is what restricts one pod. It is valid while the index is locked.
+type rules struct {
+	fullPower bool
+	// blanket refuses every node.
+	blanket refusal
+	// book is nil if no policy is followed.
+	book   *book
+	counts []int
+}
+
+func (e *extender) rules(q *query) rules {
+	r := rules{fullPower: q.fullPower}
+	if !q.governed {
+		return r
+	}
+	books := e.index.governing(q.pod)
+	if r.blanket = prefilter(books); r.blanket.reason == "" && len(books) == 1 {
+		r.book, r.counts = books[0], books[0].occupancy.Around(q.pod)
+	}
+	return r
+}
+
+// prefilter refuses a pod whose policies don't say where it goes.
+func prefilter(books []*book) refusal {
+	if len(books) > 1 {
+		names := make([]string, len(books))
+		for i, b := range books {
+			names[i] = b.Name
+		}
+		return refusal{reasonConflict, "node(s) refused, as the pod matches more than one ResourcePolicy: " + strings.Join(names, ", ")}
+	}
+	if len(books) == 1 && books[0].invalid != nil {
+		return refusal{reasonInvalid, fmt.Sprintf("node(s) refused, as ResourcePolicy %s is invalid: %v", books[0].Name, books[0].invalid)}
+	}
+	return refusal{}
+}
+
+// judge returns a node's rank, unless it is refused whatever the counts. All nodes have rank 0 without a policy.
+func (r *rules) judge(n *node) (int, *refusal) {
+	switch {
+	case r.blanket.reason != "":
+		return 0, &r.blanket
+	case n == nil || !n.known:
+		return 0, &unknownNode
+	case r.fullPower && n.power.Profile() != model.ProfilePerformance:
+		return 0, &notFullPower
+	case r.book == nil:
+		return 0, nil
+	}
+	return r.book.Rank(n.labels), nil
+}
+
+func (r *rules) admits(rank int) bool { return r.book == nil || r.book.Admits(rank, r.counts) }
+
+// best returns the nodes of the best rank that has both quota and a node, and whether a pod there uses up quota.
+func (r *rules) best(x *index, names []string) (passed []string, limited bool) {
+	best := math.MaxInt
+	for _, name := range names {
+		rank, refused := r.judge(x.nodes[name])
+		if refused != nil || rank > best || !r.admits(rank) {
+			continue
+		}
+		if rank < best {
+			best, passed = rank, passed[:0]
+		}
+		passed = append(passed, name)
+	}
+	return passed, r.book != nil && r.book.Limited(best)
+}
+
+// explain says why each node is refused, when all are, and picks the reason that is likeliest to pass.
+func (r *rules) explain(x *index, names []string) (extenderv1.FailedNodesMap, reason) {
+	failed, byRank, seen := make(extenderv1.FailedNodesMap, len(names)), map[int]*refusal{}, map[reason]bool{}
+	for _, name := range names {
+		rank, refused := r.judge(x.nodes[name])
+		if refused == nil {
+			if byRank[rank] == nil {
+				byRank[rank] = &refusal{reasonOutside, r.book.Refusal(rank)}
+				if r.book.Limited(rank) {
+					byRank[rank].reason = reasonFull
+				}
+			}
+			refused = byRank[rank]
+		}
+		failed[name], seen[refused.reason] = refused.text, true
+	}
+	for _, why := range []reason{reasonUnavailable, reasonFull, reasonPower, reasonOutside} {
+		if seen[why] {
+			return failed, why
+		}
+	}
+	return failed, r.blanket.reason
+}

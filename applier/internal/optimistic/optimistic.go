@@ -1,0 +1,44 @@
+// Package optimistic writes to an object only if it is still the version that was read,
+// so that the applier never overwrites what a user, a kubelet or another replica has just set.
+package optimistic
+
+import (
+	"context"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// Patch sends the difference between two objects, and leaves the server's reply in after.
+func Patch(ctx context.Context, c client.Writer, before, after client.Object) error {
+	return c.Patch(ctx, after, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+}
+
+// Overtaken reports whether a write failed only because the object has changed or gone.
+// A controller need not retry, since the change itself brings it back to the object.
+func Overtaken(err error) bool { return apierrors.IsConflict(err) || apierrors.IsNotFound(err) }
+
+// Insist calls write with the object, and after each conflict with a newer version. It is for a caller that has no watch.
+func Insist[T any, P interface {
+	*T
+	client.Object
+}](ctx context.Context, c client.Reader, object P, write func(P) error) error {
+	key := client.ObjectKeyFromObject(object)
+	return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+		err := write(object)
+		if apierrors.IsConflict(err) {
+			object = new(T)
+			if err := c.Get(ctx, key, object); err != nil {
+				return err
+			}
+		}
+		return err
+	})
+}
+
+// Race repeats a read and a write by which replicas create or update one object, so that the loser reads what won.
+func Race(readAndWrite func() error) error {
+	lost := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
+	return retry.OnError(retry.DefaultRetry, lost, readAndWrite)
+}
