@@ -21,7 +21,7 @@ type index struct {
 	reserved map[types.UID]reservation
 	// books has each namespace's policies, in the order of their names.
 	books map[string][]*book
-	// promotions counts the changes of a twin that gave a node its full power back.
+	// promotions counts the changes of a twin or a label that gave a node its full power back.
 	promotions int
 }
 

@@ -17,6 +17,10 @@ func (x *index) setNode(object *corev1.Node) {
 	x.Lock()
 	defer x.Unlock()
 	x.change(object.Name, func(n *node) {
+		if n.known {
+			x.noteMoves(n.labels, object.Labels)
+			defer x.notePromotion(n, n.power.Profile())
+		}
 		n.known, n.power.Label = true, model.Profile(object.Labels[x.profileLabel])
 		n.power.Cores, n.power.GPUs = float64(hardware.Cores), float64(hardware.GPU.Count)
 		if maps.Equal(n.labels, object.Labels) {
@@ -30,6 +34,26 @@ func (x *index) setNode(object *corev1.Node) {
 			x.count(o, n, +1)
 		}
 	})
+}
+
+// noteMoves is for the pods that the scheduler has retried for the same change, and that were refused by the old labels.
+func (x *index) noteMoves(from, to map[string]string) {
+	if maps.Equal(from, to) {
+		return
+	}
+	for _, books := range x.books {
+		for _, b := range books {
+			if b.Rank(from) != b.Rank(to) {
+				b.moves++
+			}
+		}
+	}
+}
+
+func (x *index) notePromotion(n *node, before model.Profile) {
+	if before != model.ProfilePerformance && n.power.Profile() == model.ProfilePerformance {
+		x.promotions++
+	}
 }
 
 // dropNode keeps the labels, since a reservation may name this node and end on another of its unit.
@@ -57,9 +81,8 @@ func (x *index) dropTwin(twin *v1alpha1.NodeTwin) {
 
 func (x *index) pair(n *node, twin string, r power.Reading) {
 	before := n.power.Profile()
-	if n.twin, n.power.Reading = twin, r; before != model.ProfilePerformance && n.power.Profile() == model.ProfilePerformance {
-		x.promotions++
-	}
+	n.twin, n.power.Reading = twin, r
+	x.notePromotion(n, before)
 }
 
 // reading takes the profile from the spec too, which the agent acts on and the status follows.

@@ -66,7 +66,7 @@ func (w *waiting) all() map[types.UID]*waiter {
 	return maps.Clone(w.pods)
 }
 
-// outlook sums up all that a refusal depends on and that the scheduler doesn't see. The index must be locked.
+// outlook sums up all that a refusal depends on and that the scheduler doesn't see, or may see first. The index must be locked.
 func (e *extender) outlook(q *query) string {
 	var text strings.Builder
 	if q.fullPower {
@@ -76,7 +76,7 @@ func (e *extender) outlook(q *query) string {
 		return text.String()
 	}
 	for _, b := range e.index.governing(q.pod) {
-		text.WriteString(b.revision)
+		fmt.Fprintln(&text, b.revision, b.moves)
 		counts := b.occupancy.Around(q.pod)
 		for rank := range b.Units {
 			fmt.Fprintln(&text, b.Admits(rank, counts))
