@@ -40,7 +40,6 @@ test-alerts:
 	scripts/promtool.sh check rules deploy/chart/tare/files/alerts.yaml
 	scripts/promtool.sh test rules deploy/alerts_test.yaml
 
-# The chart's test starts a database of its own.
 test-timescale: go tools
 	scripts/timescale.sh go test -count=1 -timeout 20m ./internal/store ./grafana ./e2e ./e2e/doctor ./e2e/report
 
