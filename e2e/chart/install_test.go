@@ -39,11 +39,16 @@ func TestFromInstallToUninstall(t *testing.T) {
 		return
 	}
 	database.Stop()
-	t.Run("a later install opens the same volume", func(t *testing.T) {
-		w.release.Apply(t, w.values...)
-		w.start(t, "database")
-		// Its init container waits for the database.
-		w.start(t, "recommender").AwaitReady(t)
+	t.Run("a plain install opens the same volume", func(t *testing.T) {
+		install := func(name string) *testenv.Process {
+			return w.release.Helm(t, "install", name, testenv.Chart(t), "--set", "prometheus.url=http://unused.invalid")
+		}
+		install("tare").Succeeds(t)
+		if second := install("second"); second.Wait() == 0 || !strings.Contains(second.Stderr(), "ownership") {
+			t.Error("a second release was not refused")
+		}
+		remap := testenv.Remap{Addresses: w.addresses, Root: w.volume, Flags: []string{"--shared_preload_libraries="}}
+		w.release.Start(t, w.release.Pod(t, "database", ""), remap).Logged(t, `(?s)listening on IPv4.*ready to accept connections`)
 		w.awaitRows(t, "tare.actions")
 		if w.release.Secret(t, "tare-database", "password") == password {
 			t.Error("the password outlived the release")
