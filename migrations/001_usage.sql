@@ -5,8 +5,28 @@
 CREATE TABLE tare_private.clusters (
     id            integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     name          text NOT NULL UNIQUE,
-    watermark     timestamptz, -- the last minute stored; writers of usage lock this row
+    watermark     timestamptz, -- the last minute that any shard has stored
     pruned_before timestamptz  -- the cluster needs no usage from before this
+);
+
+-- One for each collector. Its writes lock its row, and a change of who collects what locks them all.
+CREATE TABLE tare_private.shards (
+    id           integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    cluster_id   integer NOT NULL,
+    name         text NOT NULL,
+    namespaces   text[] NOT NULL, -- empty for all that no other shard lists
+    watermark    timestamptz,     -- it reads on from here; goes back when it gains a namespace that is behind
+    inventory_at timestamptz,
+    seen_at      timestamptz NOT NULL DEFAULT now(),
+    UNIQUE (cluster_id, name)
+);
+
+CREATE TABLE tare_private.namespaces (
+    cluster_id integer NOT NULL,
+    name       text NOT NULL,
+    shard_id   integer NOT NULL, -- the only one that writes to it; 0 for none
+    through    timestamptz,      -- the last minute stored, by whichever shard; never goes back
+    PRIMARY KEY (cluster_id, name)
 );
 
 CREATE TABLE tare_private.series (
@@ -28,11 +48,12 @@ CREATE INDEX ON tare_private.series (workload);
 -- In the three tables of samples, CPU is in microcores, memory in bytes, pressure in
 -- millionths, and -1 means "not measured". A minute is named by its end, an hour by its start.
 
--- Only the hour that is not complete yet.
+-- Only the hour of each namespace that is not complete yet.
 CREATE TABLE tare_private.recent_minutes (
     minute      timestamptz NOT NULL,
     memory      bigint NOT NULL,
     cluster_id  integer NOT NULL,
+    shard_id    integer NOT NULL, -- that of the namespace
     series_id   integer NOT NULL,
     cpu         integer NOT NULL,
     pressure    integer NOT NULL,
@@ -40,17 +61,12 @@ CREATE TABLE tare_private.recent_minutes (
     PRIMARY KEY (cluster_id, series_id, minute)
 );
 
--- Written once. The arrays run from the hour's first measured minute to its last,
--- so that a pod which lives for two minutes doesn't pay for sixty.
+-- Written once, and read by no view.
 CREATE TABLE tare_private.hourly_samples (
-    hour        timestamptz NOT NULL,
-    constrained bigint NOT NULL,   -- bit i is minute i of the hour
-    cluster_id  integer NOT NULL,
-    series_id   integer NOT NULL,
-    skipped     smallint NOT NULL, -- minutes of the hour before the arrays begin
-    cpu         integer[] NOT NULL,
-    memory      bigint[] NOT NULL,
-    pressure    integer[],         -- null when all zero
+    hour       timestamptz NOT NULL,
+    cluster_id integer NOT NULL,
+    series_id  integer NOT NULL,
+    samples    bytea NOT NULL, -- see pack.go in the store; the first byte names the format
     PRIMARY KEY (cluster_id, hour, series_id)
 );
 
@@ -69,8 +85,8 @@ CREATE TABLE tare_private.hourly_summaries (
 );
 CREATE INDEX ON tare_private.hourly_summaries (cluster_id, hour);
 
--- The watermark already keeps a minute from being written twice, and a key with
--- the node's name would nearly double the table.
+-- The first shard to read a minute writes it, under a lock on the cluster's row.
+-- A key with the node's name would nearly double the table.
 CREATE TABLE tare_private.node_minutes (
     minute     timestamptz NOT NULL,
     load1      double precision,
@@ -114,16 +130,13 @@ CREATE TABLE tare_private.gaps (
     PRIMARY KEY (cluster, starts_at)
 );
 
--- Apart from clusters, so that an inventory needn't wait for a long batch.
-CREATE TABLE tare_private.inventories (
-    cluster text PRIMARY KEY,
-    at      timestamptz NOT NULL
-);
-
+-- An object in a namespace is stored once, and stays when the namespace changes shards.
+-- What every shard sees, such as a node, is stored for each.
 CREATE TABLE tare_private.inventory_objects (
-    cluster text NOT NULL,
-    key     text COLLATE "C" NOT NULL, -- such as pod/NAMESPACE/NAME/UID
-    digest  bytea NOT NULL,            -- of the object as it was written, to find changes without reading it
-    object  jsonb NOT NULL,
-    PRIMARY KEY (cluster, key)
+    cluster_id integer NOT NULL,
+    shard_id   integer NOT NULL,          -- 0 for an object that belongs to its namespace
+    key        text COLLATE "C" NOT NULL, -- such as pod/NAMESPACE/NAME/UID
+    digest     bytea NOT NULL,            -- of the object as it was written, to find changes without reading it
+    object     jsonb NOT NULL,
+    PRIMARY KEY (cluster_id, key, shard_id)
 );

@@ -16,7 +16,7 @@ JOIN tare_private.hourly_summaries h ON h.cluster_id = c.id AND h.series_id = s.
 UNION ALL
 -- The same rules as model.Hour.Summary, for the hour that has no summary yet.
 SELECT c.name, s.namespace, nullif(s.kind, ''), nullif(s.workload, ''),
-       s.pod, s.container, date_trunc('hour', c.watermark, 'UTC'), false,
+       s.pod, s.container, date_trunc('hour', min(m.minute), 'UTC'), false,
        count(nullif(m.cpu, -1))::integer,
        avg(nullif(m.cpu, -1))::bigint / 1000::double precision,
        max(nullif(m.cpu, -1) + CASE WHEN m.constrained THEN 0 ELSE (m.cpu::bigint * m.pressure + 500000) / 1000000 END)
@@ -69,6 +69,18 @@ COMMENT ON COLUMN tare.collection_gaps.cluster IS 'Name of the cluster.';
 COMMENT ON COLUMN tare.collection_gaps.starts_at IS 'Start of the first missing minute.';
 COMMENT ON COLUMN tare.collection_gaps.ends_at IS 'End of the last missing minute.';
 COMMENT ON COLUMN tare.collection_gaps.minutes IS 'Length of the gap.';
+
+CREATE VIEW tare.shards AS
+SELECT c.name AS cluster, s.name AS shard, nullif(s.namespaces, '{}') AS namespaces, s.watermark AS collected_through, s.seen_at
+FROM tare_private.shards s
+JOIN tare_private.clusters c ON c.id = s.cluster_id;
+
+COMMENT ON VIEW tare.shards IS 'Each collector''s share of a cluster. A cluster with one collector has one shard.';
+COMMENT ON COLUMN tare.shards.cluster IS 'Name of the cluster.';
+COMMENT ON COLUMN tare.shards.shard IS 'Name of the shard.';
+COMMENT ON COLUMN tare.shards.namespaces IS 'The namespaces that it collects; null for all that no other shard lists.';
+COMMENT ON COLUMN tare.shards.collected_through IS 'The last minute that it has read; null before the first.';
+COMMENT ON COLUMN tare.shards.seen_at IS 'When its collector last reached the database, by the database''s clock.';
 
 CREATE VIEW tare.runs AS
 SELECT cluster, id, computed_at, strategy, status, started_at, finished_at, error, usage_through, workloads,

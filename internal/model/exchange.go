@@ -9,7 +9,7 @@ import (
 // Batch is what the collector read for consecutive minutes. It is stored whole
 // or not at all, and moves the watermark to Span.To.
 type Batch struct {
-	// After is the watermark that the batch follows; zero for a cluster's first.
+	// After is the watermark that the batch follows; zero for a shard's first.
 	// It is before Span.From only when the minutes between are given up as a gap.
 	After time.Time
 	Span  Span
@@ -33,8 +33,11 @@ var ErrNoUsage = errors.New("no usage has been collected yet")
 // Snapshot is one consistent reading of all that a recommender run needs.
 type Snapshot struct {
 	// Recent is the last 60 minutes. It ends at the watermark, or at the time
-	// asked for (cut to the minute) if that is earlier.
-	Recent    Span
+	// asked for (cut to the minute) if that is earlier. It waits for a shard that is a little late.
+	Recent Span
+	// Behind has the last minute, or zero, of each namespace whose shard is later than that.
+	// Its usage is incomplete, and its pods may be gone.
+	Behind    map[string]time.Time
 	Inventory Inventory
 	// Series holds every container with a sample since the start asked for, and may
 	// hold others. Samples covers Recent, or is nil if it has none there.

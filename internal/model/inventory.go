@@ -4,6 +4,7 @@ import "time"
 
 // Inventory is the state of a cluster's objects at one moment.
 type Inventory struct {
+	// At is that of the oldest part, if shards read it.
 	At         time.Time
 	Pods       []Pod
 	Nodes      []Node

@@ -38,7 +38,11 @@ func (s *Store) ReadHistory(ctx context.Context, q HistoryQuery, sink HistorySin
 		if watermark.IsZero() {
 			return model.ErrNoUsage
 		}
-		inventory, err := s.readInventory(ctx, tx)
+		l, err := readLayout(ctx, tx, cluster)
+		if err != nil {
+			return err
+		}
+		inventory, err := readInventory(ctx, tx, cluster, &l)
 		if err != nil {
 			return err
 		}
@@ -73,25 +77,11 @@ func (r *reading) stream(ctx context.Context, span model.Span, sink HistorySink)
 	for id := range r.places {
 		ids = append(ids, id)
 	}
-	var id int32
-	var hour time.Time
-	var p packedHour
-	var samples []model.Sample
-	err := forEach(ctx, r.tx, `SELECT series_id, hour, skipped, constrained, cpu, memory, pressure FROM tare_private.hourly_samples
-		WHERE cluster_id = $1 AND hour >= $2 AND hour < $3 AND series_id IN (SELECT unnest($4::integer[]))`,
-		[]any{r.cluster, span.From, span.To, ids},
-		[]any{&id, &hour, &p.skipped, &p.constrained, &p.cpu, &p.memory, &p.pressure},
-		func() error {
-			samples = samples[:0]
-			for _, sample := range p.samples {
-				samples = append(samples, sample)
-			}
-			add(id, hour.Add(time.Duration(p.skipped)*time.Minute), samples)
-			return nil
-		})
+	err := forEachHour(ctx, r.tx, r.cluster, span.From, span.To, ids, func(id int32, start time.Time, h *model.Hour) { add(id, start, h[:]) })
 	if err != nil {
 		return err
 	}
+	var samples []model.Sample
 	return forEachMinute(ctx, r.tx, r.cluster, func(id int32, minute time.Time, sample model.Sample) {
 		samples = append(samples[:0], sample)
 		add(id, minute.Add(-time.Minute), samples)

@@ -3,18 +3,15 @@ package store
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
 	"time"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/tare-k8s/tare/internal/model"
 )
 
-// WriteInventory replaces the inventory, unless the stored one is newer. It writes only the objects that changed.
+// WriteInventory replaces the shard's part of the inventory, unless the stored one is newer. It writes only the objects that changed.
 func (s *Store) WriteInventory(ctx context.Context, inv model.Inventory) error {
 	objects := map[string]string{}
 	err := errors.Join(
@@ -23,8 +20,14 @@ func (s *Store) WriteInventory(ctx context.Context, inv model.Inventory) error {
 		encodeObjects(objects, inv.Namespaces, func(n *model.Namespace) string { return "namespace/" + n.Name }),
 		encodeObjects(objects, inv.Owners, func(o *model.Owner) string { return "owner/" + o.Namespace + "/" + o.Kind + "/" + o.Name }),
 	)
+	namespaces := map[string]bool{}
+	for key := range objects {
+		if namespace, has := namespaceOf(key); has {
+			namespaces[namespace] = true
+		}
+	}
 	if err == nil {
-		err = s.transact(ctx, func(tx pgx.Tx) error { return s.replaceInventory(ctx, tx, inv.At, objects) })
+		err = s.asWriter(ctx, namespaces, func(w *writer) error { return w.replaceInventory(ctx, inv.At, objects) })
 	}
 	return s.explain("store the inventory", err)
 }
@@ -45,73 +48,59 @@ func digest(object string) []byte {
 	return sum[:16]
 }
 
-func (s *Store) replaceInventory(ctx context.Context, tx pgx.Tx, at time.Time, objects map[string]string) error {
-	// This also locks the row, so that writers take turns.
-	newer, err := tx.Exec(ctx, `INSERT INTO tare_private.inventories AS i (cluster, at) VALUES ($1, $2)
-		ON CONFLICT (cluster) DO UPDATE SET at = excluded.at WHERE i.at <= excluded.at`, s.cluster, at)
-	if err != nil || newer.RowsAffected() == 0 {
-		return err
+func namespaceOf(key string) (namespace string, has bool) {
+	kind, rest, _ := strings.Cut(key, "/")
+	namespace, _, _ = strings.Cut(rest, "/")
+	return namespace, kind != "node"
+}
+
+// pauseKey is the object that may pause the whole cluster, and that every shard reports if it does.
+const pauseKey = "namespace/kube-system"
+
+// holder is the shard_id under which the shard stores an object, if it does.
+func (w *writer) holder(key string) (id int32, stores bool) {
+	namespace, has := namespaceOf(key)
+	if has && w.holds(namespace) {
+		return 0, true
+	}
+	return w.id, !has || key == pauseKey
+}
+
+func (w *writer) replaceInventory(ctx context.Context, at time.Time, objects map[string]string) error {
+	if at.Before(w.inventoryAt) {
+		return nil
 	}
 	var outdated []string
-	err = forEachRaw(ctx, tx, `SELECT key, digest FROM tare_private.inventory_objects WHERE cluster = $1`, []any{s.cluster},
-		func(r rawRow) bool {
-			key := string(r[0])
-			if object, ok := objects[key]; ok && string(digest(object)) == string(r[1]) {
+	var holders []int32
+	err := forEachRaw(ctx, w.tx, `SELECT key, digest, shard_id FROM tare_private.inventory_objects WHERE cluster_id = $1 AND shard_id IN (0, $2)`,
+		[]any{w.cluster, w.id}, func(r rawRow) bool {
+			key, stored := string(r[0]), r.int32(2)
+			holder, _ := w.holder(key)
+			switch object, exists := objects[key]; {
+			case stored == 0 && holder != 0: // another shard's
+			case exists && stored == holder && string(digest(object)) == string(r[1]):
 				delete(objects, key)
-			} else {
-				outdated = append(outdated, key)
+			default:
+				outdated, holders = append(outdated, key), append(holders, stored)
 			}
 			return true
 		})
 	if err != nil {
 		return err
 	}
-	_, err = tx.Exec(ctx, `DELETE FROM tare_private.inventory_objects WHERE cluster = $1 AND key = ANY($2)`, s.cluster, outdated)
+	_, err = w.tx.Exec(ctx, `
+		WITH shard AS (UPDATE tare_private.shards SET inventory_at = $5 WHERE id = $4)
+		DELETE FROM tare_private.inventory_objects WHERE ctid = ANY (ARRAY(
+			SELECT (SELECT ctid FROM tare_private.inventory_objects WHERE (cluster_id, key, shard_id) = ($1, o.key, o.shard))
+			FROM unnest($2::text[], $3::integer[]) o (key, shard)))`, w.cluster, outdated, holders, w.id, at)
 	if err != nil {
 		return err
 	}
-	return copyRows(ctx, tx, "inventory_objects", "cluster key digest object", func(yield func([]any) bool) {
+	return copyRows(ctx, w.tx, "inventory_objects", "cluster_id shard_id key digest object", func(yield func([]any) bool) {
 		for key, object := range objects {
-			if !yield([]any{s.cluster, key, digest(object), object}) {
+			if holder, stores := w.holder(key); stores && !yield([]any{w.cluster, holder, key, digest(object), object}) {
 				return
 			}
 		}
 	})
-}
-
-func (s *Store) readInventory(ctx context.Context, tx pgx.Tx) (inv model.Inventory, err error) {
-	err = tx.QueryRow(ctx, `SELECT at FROM tare_private.inventories WHERE cluster = $1`, s.cluster).Scan(&inv.At)
-	if errors.Is(err, pgx.ErrNoRows) {
-		return inv, nil
-	}
-	if err != nil {
-		return inv, err
-	}
-	inv.At = inv.At.UTC()
-	var key string
-	var object []byte
-	err = forEach(ctx, tx, `SELECT key, object FROM tare_private.inventory_objects WHERE cluster = $1 ORDER BY key`,
-		[]any{s.cluster}, []any{&key, &object}, func() error {
-			switch kind, _, _ := strings.Cut(key, "/"); kind {
-			case "pod":
-				return decodeObject(&inv.Pods, key, object)
-			case "node":
-				return decodeObject(&inv.Nodes, key, object)
-			case "namespace":
-				return decodeObject(&inv.Namespaces, key, object)
-			case "owner":
-				return decodeObject(&inv.Owners, key, object)
-			}
-			return nil // a newer collector wrote it
-		})
-	return inv, err
-}
-
-func decodeObject[T any](into *[]T, key string, data []byte) error {
-	var object T
-	if err := json.Unmarshal(data, &object); err != nil {
-		return fmt.Errorf("%s: %w", key, err)
-	}
-	*into = append(*into, object)
-	return nil
 }

@@ -32,10 +32,11 @@ func (s *Store) prune(ctx context.Context, keep time.Duration) error {
 		return err
 	}
 	args := pgx.NamedArgs{
-		"id": cluster, "cluster": s.cluster, "cutoff": cutoff,
+		"id": cluster, "cluster": s.cluster, "cutoff": cutoff, "lock": lockPrune,
+		"shard": s.own.shard().name, "abandoned": watermark.Add(-retireAfter),
 		"first_day": watermark.AddDate(0, -savingsMonths, 0).Truncate(oneDay),
 	}
-	for _, statements := range [][]string{pruneUsage, pruneSeries, pruneDecisions} {
+	for _, statements := range [][]string{pruneUsage, pruneSeries, pruneGaps, pruneDecisions} {
 		err := s.transact(ctx, func(tx pgx.Tx) error {
 			for _, statement := range statements {
 				if _, err := tx.Exec(ctx, statement, args); err != nil {
@@ -51,24 +52,42 @@ func (s *Store) prune(ctx context.Context, keep time.Duration) error {
 	return nil
 }
 
-// pruneUsage can be long, so it holds no lock that the collector needs.
+// pruneUsage can be long, so it holds no lock that a write needs. Shards take turns.
 var pruneUsage = []string{
+	`SELECT pg_advisory_xact_lock(@lock, @id)`,
 	`DELETE FROM tare_private.hourly_samples WHERE cluster_id = @id AND hour < @cutoff`,
 	`DELETE FROM tare_private.hourly_summaries WHERE cluster_id = @id AND hour < @cutoff`,
 	`DELETE FROM tare_private.startups WHERE cluster_id = @id AND hour < @cutoff`,
 	`DELETE FROM tare_private.node_minutes WHERE cluster_id = @id AND minute <= @cutoff`,
 	`DELETE FROM tare_private.actions WHERE cluster = @cluster AND at < @cutoff`,
+	`DELETE FROM tare_private.oom_kills WHERE cluster = @cluster AND at < @cutoff`,
 }
 
-// pruneSeries keeps Write out, which could be adding a sample to a series that looks dead.
+// pruneSeries keeps out the shard's Write, which could be adding a sample to a series that looks dead.
+// It leaves the namespaces of other shards to them, and also clears those that no shard has.
 // OFFSET 0 makes each check an index probe, not a pass over all the hours kept.
 var pruneSeries = []string{
-	`SELECT FROM tare_private.clusters WHERE id = @id FOR UPDATE`,
-	`DELETE FROM tare_private.oom_kills WHERE cluster = @cluster AND at < @cutoff`,
-	`DELETE FROM tare_private.gaps WHERE cluster = @cluster AND ends_at <= @cutoff`,
+	`SELECT pg_advisory_xact_lock(@lock, @id)`,
+	`SELECT FROM tare_private.shards WHERE cluster_id = @id AND name = @shard FOR UPDATE`,
+	`DELETE FROM tare_private.inventory_objects WHERE cluster_id = @id AND shard_id = 0 AND split_part(key, '/', 2) IN (
+		SELECT name FROM tare_private.namespaces WHERE cluster_id = @id AND shard_id = 0 AND (through < @abandoned OR through IS NULL))`,
+	`DELETE FROM tare_private.recent_minutes WHERE cluster_id = @id AND shard_id = 0 AND minute <= @cutoff
+		AND EXISTS (SELECT FROM tare_private.namespaces WHERE cluster_id = @id AND shard_id = 0)`,
 	`DELETE FROM tare_private.series s WHERE cluster_id = @id AND first_minute <= @cutoff
+		AND (SELECT ` + prunable + ` FROM tare_private.namespaces WHERE cluster_id = @id AND name = s.namespace)
 		AND NOT EXISTS (SELECT FROM tare_private.recent_minutes WHERE cluster_id = @id AND series_id = s.id OFFSET 0)
 		AND NOT EXISTS (SELECT FROM tare_private.hourly_summaries WHERE series_id = s.id OFFSET 0)`,
+	`DELETE FROM tare_private.namespaces n WHERE cluster_id = @id AND ` + prunable + `
+		AND NOT EXISTS (SELECT FROM tare_private.shards WHERE id = n.shard_id AND namespaces <> '{}')
+		AND NOT EXISTS (SELECT FROM tare_private.series WHERE cluster_id = @id AND namespace = n.name OFFSET 0)
+		AND name NOT IN (SELECT DISTINCT split_part(key, '/', 2) FROM tare_private.inventory_objects WHERE cluster_id = @id AND shard_id = 0)`,
+}
+
+const prunable = `shard_id IN (0, (SELECT id FROM tare_private.shards WHERE cluster_id = @id AND name = @shard))`
+
+var pruneGaps = []string{
+	`SELECT FROM tare_private.clusters WHERE id = @id FOR UPDATE`,
+	`DELETE FROM tare_private.gaps WHERE cluster = @cluster AND ends_at <= @cutoff`,
 }
 
 // pruneDecisions keeps a publication out. A live workload's newest row of history

@@ -27,8 +27,12 @@ func (s *Store) Read(ctx context.Context, from, at time.Time, use func(model.Sna
 		return model.ErrNoUsage
 	}
 	r := reading{store: s, tx: tx, cluster: cluster, from: from, at: at, places: map[int32]int{}}
-	r.Recent = model.RecentSpan(watermark, at)
-	if r.Inventory, err = s.readInventory(ctx, tx); err != nil {
+	l, err := readLayout(ctx, tx, cluster)
+	if err != nil {
+		return s.explain(tried, err)
+	}
+	r.Recent, r.Behind = model.Align(watermark, at, l.throughs())
+	if r.Inventory, err = readInventory(ctx, tx, cluster, &l); err != nil {
 		return s.explain("read the inventory", err)
 	}
 	for _, step := range []func(context.Context) error{r.series, r.sealedSamples, r.unsealedSamples, r.kills, r.startups, r.loads, r.watts, r.state} {
@@ -66,21 +70,13 @@ func (r *reading) series(ctx context.Context) error {
 }
 
 func (r *reading) sealedSamples(ctx context.Context) error {
-	var id int32
-	var hour model.Span
-	var p packedHour
-	return forEach(ctx, r.tx, `SELECT series_id, hour, skipped, constrained, cpu, memory, pressure
-		FROM tare_private.hourly_samples WHERE cluster_id = $1 AND hour >= $2 AND hour < $3`,
-		[]any{r.cluster, r.Recent.From.Truncate(time.Hour), r.Recent.To},
-		[]any{&id, &hour.From, &p.skipped, &p.constrained, &p.cpu, &p.memory, &p.pressure},
-		func() error {
-			if place, ok := r.places[id]; ok {
-				for index, sample := range p.samples {
-					r.Series[place].Place(r.Recent, hour.Minute(index), sample)
-				}
+	return forEachHour(ctx, r.tx, r.cluster, r.Recent.From.Truncate(time.Hour), r.Recent.To, nil, func(id int32, start time.Time, h *model.Hour) {
+		if place, ok := r.places[id]; ok {
+			for index, sample := range h {
+				r.Series[place].Place(r.Recent, model.Span{From: start}.Minute(index), sample)
 			}
-			return nil
-		})
+		}
+	})
 }
 
 func (r *reading) unsealedSamples(ctx context.Context) error {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -12,61 +13,99 @@ import (
 )
 
 // writeSamples seals each hour that the batch completes, and keeps the rest as minutes.
-func writeSamples(ctx context.Context, tx pgx.Tx, cluster int32, b *model.Batch, ids []int32) error {
-	for _, cut := range b.Cuts() {
+func (w *writer) writeSamples(ctx context.Context, b *model.Batch, ids []int32) error {
+	// A namespace that came from another shard has an open hour of its own.
+	open := map[time.Time]bool{}
+	for name, h := range w.holdings {
+		if start := h.through.Truncate(time.Hour); w.holds(name) && start.Before(h.through) {
+			open[start] = true
+		}
+	}
+	var cuts []model.Cut
+	for _, start := range slices.SortedFunc(maps.Keys(open), time.Time.Compare) {
+		if start.Before(b.Span.From.Truncate(time.Hour)) {
+			cuts = append(cuts, model.Cut{Start: start, Completes: true})
+		}
+	}
+	for _, cut := range append(cuts, b.Cuts()...) {
 		if !cut.Completes {
-			return writeMinutes(ctx, tx, cluster, cut, b.Series, ids)
+			return w.writeMinutes(ctx, cut, b.Series, ids)
 		}
 		hours := model.Hours{}
-		if cut.Continues {
-			if err := takeMinutes(ctx, tx, cluster, hours); err != nil {
+		if open[cut.Start] {
+			delete(open, cut.Start)
+			if err := w.takeMinutes(ctx, cut.Start, hours); err != nil {
 				return err
 			}
 		}
 		hours.Fill(cut, b.Series, ids)
-		if err := sealHour(ctx, tx, cluster, cut.Start, hours); err != nil {
+		if err := sealHour(ctx, w.tx, w.cluster, cut.Start, hours); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func writeMinutes(ctx context.Context, tx pgx.Tx, cluster int32, cut model.Cut, series []model.Series, ids []int32) error {
+func (w *writer) writeMinutes(ctx context.Context, cut model.Cut, series []model.Series, ids []int32) error {
 	hour := model.Span{From: cut.Start}
-	return copyRows(ctx, tx, "recent_minutes", "cluster_id series_id minute cpu memory pressure constrained",
+	return copyRows(ctx, w.tx, "recent_minutes", "cluster_id shard_id series_id minute cpu memory pressure constrained",
 		func(yield func([]any) bool) {
 			more := true
 			for i := 0; more && i < len(series); i++ {
 				cut.Measured(&series[i], func(index int, s model.Sample) {
-					more = more && yield([]any{cluster, ids[i], hour.Minute(index), int32(s.CPU), int64(s.Memory), s.Pressure, s.Constrained})
+					more = more && yield([]any{w.cluster, w.id, ids[i], hour.Minute(index), int32(s.CPU), int64(s.Memory), s.Pressure, s.Constrained})
 				})
 			}
 		})
 }
 
-// forEachMinute reads the cluster's unsealed hour.
-func forEachMinute(ctx context.Context, tx pgx.Tx, cluster int32, use func(id int32, minute time.Time, s model.Sample)) error {
-	return forEachRaw(ctx, tx, `SELECT series_id, minute, cpu, memory, pressure, constrained
-		FROM tare_private.recent_minutes WHERE cluster_id = $1`, []any{cluster},
-		func(r rawRow) bool {
-			use(r.int32(0), r.time(1), model.Sample{
-				CPU: model.Amount(r.int32(2)), Memory: model.Amount(r.int64(3)), Pressure: r.int32(4), Constrained: r.bool(5),
-			})
-			return true
+const minuteColumns = `series_id, minute, cpu, memory, pressure, constrained`
+
+func asMinute(use func(id int32, minute time.Time, s model.Sample)) func(rawRow) bool {
+	return func(r rawRow) bool {
+		use(r.int32(0), r.time(1), model.Sample{
+			CPU: model.Amount(r.int32(2)), Memory: model.Amount(r.int64(3)), Pressure: r.int32(4), Constrained: r.bool(5),
 		})
+		return true
+	}
 }
 
-// takeMinutes moves the unsealed hour out of its table.
-func takeMinutes(ctx context.Context, tx pgx.Tx, cluster int32, into model.Hours) error {
-	err := forEachMinute(ctx, tx, cluster, func(id int32, minute time.Time, s model.Sample) {
-		_, index := model.HourOf(minute)
-		into.Set(id, index, s)
-	})
+// forEachMinute reads the cluster's unsealed minutes.
+func forEachMinute(ctx context.Context, tx pgx.Tx, cluster int32, use func(id int32, minute time.Time, s model.Sample)) error {
+	return forEachRaw(ctx, tx, `SELECT `+minuteColumns+` FROM tare_private.recent_minutes WHERE cluster_id = $1`, []any{cluster}, asMinute(use))
+}
+
+// takeMinutes moves the shard's unsealed minutes of one hour out of their table.
+func (w *writer) takeMinutes(ctx context.Context, start time.Time, into model.Hours) error {
+	const from = ` FROM tare_private.recent_minutes WHERE cluster_id = $1 AND shard_id = $2 AND minute > $3 AND minute <= $4`
+	args := []any{w.cluster, w.id, start, start.Add(time.Hour)}
+	err := forEachRaw(ctx, w.tx, `SELECT `+minuteColumns+from, args, asMinute(func(id int32, minute time.Time, s model.Sample) {
+		into.Set(id, model.Span{From: start, To: minute}.Minutes()-1, s)
+	}))
 	if err != nil {
 		return err
 	}
-	_, err = tx.Exec(ctx, `DELETE FROM tare_private.recent_minutes WHERE cluster_id = $1`, cluster)
+	// RETURNING would first spool all the rows to a temporary file.
+	_, err = w.tx.Exec(ctx, `DELETE`+from, args...)
 	return err
+}
+
+// forEachHour reads the cluster's sealed hours that begin in [from, to), of the given series or of all. An Hour is valid only during the call.
+func forEachHour(ctx context.Context, tx pgx.Tx, cluster int32, from, to time.Time, ids []int32, use func(id int32, start time.Time, h *model.Hour)) error {
+	query := `SELECT series_id, hour, samples FROM tare_private.hourly_samples WHERE cluster_id = $1 AND hour >= $2 AND hour < $3`
+	args := []any{cluster, from, to}
+	if ids != nil {
+		query, args = query+` AND series_id IN (SELECT unnest($4::integer[]))`, append(args, ids)
+	}
+	var h model.Hour
+	var damage error
+	err := forEachRaw(ctx, tx, query, args, func(r rawRow) bool {
+		if damage = unpack(r[2], &h); damage == nil {
+			use(r.int32(0), r.time(1), &h)
+		}
+		return damage == nil
+	})
+	return cmp.Or(damage, err)
 }
 
 func sealHour(ctx context.Context, tx pgx.Tx, cluster int32, start time.Time, hours model.Hours) error {
@@ -75,10 +114,11 @@ func sealHour(ctx context.Context, tx pgx.Tx, cluster int32, start time.Time, ho
 	}
 	// In the order of the key, the index's pages fill up instead of splitting.
 	ids := slices.Sorted(maps.Keys(hours))
-	err := copyRows(ctx, tx, "hourly_samples", "cluster_id series_id hour skipped constrained cpu memory pressure",
+	var packed []byte
+	err := copyRows(ctx, tx, "hourly_samples", "cluster_id series_id hour samples",
 		rowsOf(ids, func(id *int32) []any {
-			p := pack(hours[*id])
-			return []any{cluster, *id, start, p.skipped, p.constrained, p.cpu, p.memory, p.pressure}
+			packed = pack(packed[:0], hours[*id])
+			return []any{cluster, *id, start, packed}
 		}))
 	if err != nil {
 		return err

@@ -11,7 +11,7 @@ import (
 
 // registerSeries returns the id of each of the batch's series; one that was never
 // measured needs none. It writes only new series and changed lineages. The
-// caller holds the cluster's row, so nobody adds or removes a series meanwhile.
+// caller holds the shard's row, so nobody adds or removes its series meanwhile.
 func registerSeries(ctx context.Context, tx pgx.Tx, cluster int32, b *model.Batch) ([]int32, error) {
 	ids := make([]int32, len(b.Series))
 	changed, err := findSeries(ctx, tx, cluster, b.Series, ids)

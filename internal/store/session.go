@@ -9,9 +9,11 @@ import (
 // lockKey names an advisory lock, which is local to one database.
 type lockKey struct{ class, id int32 }
 
-// The classes spell "tarm" and "tarr", to keep clear of other programs' locks.
+// The classes spell "tarc", "tarm", "tarp" and "tarr", to keep clear of other programs' locks.
 const (
+	lockClaim     = 0x74617263
 	lockMigrate   = 0x7461726d
+	lockPrune     = 0x74617270
 	lockRecommend = 0x74617272
 )
 

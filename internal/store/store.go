@@ -21,6 +21,7 @@ type Store struct {
 	pool    *pgxpool.Pool
 	cluster string
 	log     *slog.Logger
+	own     assignment
 }
 
 // Open connects to the database. It doesn't migrate.

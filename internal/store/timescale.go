@@ -82,8 +82,8 @@ func (s *Store) dropChunks(ctx context.Context) error {
 		return err
 	}
 	err = s.transact(ctx, func(tx pgx.Tx) error {
-		// The lock holds off a new cluster's backfill, which could be writing to an old chunk.
-		if _, err := tx.Exec(ctx, `SET LOCAL lock_timeout = '2s'; LOCK tare_private.clusters IN EXCLUSIVE MODE`); err != nil {
+		// The lock holds off a new shard's backfill, which could be writing to an old chunk.
+		if _, err := tx.Exec(ctx, `SET LOCAL lock_timeout = '2s'; LOCK tare_private.shards IN EXCLUSIVE MODE`); err != nil {
 			return err
 		}
 		var horizon *time.Time

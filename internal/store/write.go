@@ -3,18 +3,22 @@ package store
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype/zeronull"
 
 	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/row"
 )
 
-// Watermark is the last minute stored; zero before the first Write.
+// Watermark is the minute that the shard reads on from; zero before the first Write.
 func (s *Store) Watermark(ctx context.Context) (time.Time, error) {
-	_, watermark, err := scanCluster(s.pool.QueryRow(ctx, selectCluster, s.cluster))
-	return watermark, s.explain("read the watermark", err)
+	var watermark zeronull.Timestamptz
+	err := s.pool.QueryRow(ctx, `SELECT max(s.watermark) FROM tare_private.shards s JOIN tare_private.clusters c ON c.id = s.cluster_id
+		WHERE c.name = $1 AND s.name = $2`, s.cluster, s.own.shard().name).Scan(&watermark)
+	return time.Time(watermark).UTC(), s.explain("read the watermark", err)
 }
 
 const selectCluster = `SELECT id, watermark FROM tare_private.clusters WHERE name = $1`
@@ -33,52 +37,94 @@ func scanCluster(r pgx.Row) (id int32, watermark time.Time, err error) {
 
 // Write stores a batch and moves the watermark, in one transaction. It returns
 // model.ErrWatermarkMoved, and stores nothing, if the batch doesn't follow the watermark.
+// It leaves out the namespaces of other shards, and the minutes that a namespace already has.
 func (s *Store) Write(ctx context.Context, b model.Batch) error {
+	namespaces := map[string]bool{}
+	for i := range b.Series {
+		namespaces[b.Series[i].Namespace] = true
+	}
 	err := b.Validate()
 	if err == nil {
-		_, err = s.clusterID(ctx)
-	}
-	if err == nil {
-		err = s.transact(ctx, func(tx pgx.Tx) error { return s.write(ctx, tx, &b) })
+		err = s.asWriter(ctx, namespaces, func(w *writer) error { return s.write(ctx, w, &b) })
 	}
 	return s.explain("store usage", err)
 }
 
-func (s *Store) write(ctx context.Context, tx pgx.Tx, b *model.Batch) error {
-	cluster, watermark, err := scanCluster(tx.QueryRow(ctx, selectCluster+` FOR UPDATE`, s.cluster))
-	if err != nil {
-		return err
-	}
-	if !watermark.Equal(b.After) {
+func (s *Store) write(ctx context.Context, w *writer, b *model.Batch) error {
+	if !w.watermark.Equal(b.After) {
 		return model.ErrWatermarkMoved
 	}
-	ids, err := registerSeries(ctx, tx, cluster, b)
+	news := w.news(*b)
+	ids, err := registerSeries(ctx, w.tx, w.cluster, news)
 	if err != nil {
 		return err
 	}
-	if err := writeSamples(ctx, tx, cluster, b, ids); err != nil {
+	if err := w.writeSamples(ctx, news, ids); err != nil {
 		return err
 	}
-	if err := writeStartups(ctx, tx, cluster, b, ids); err != nil {
+	if err := writeStartups(ctx, w.tx, w.cluster, news, ids); err != nil {
 		return err
 	}
-	if err := writeNodes(ctx, tx, cluster, b.Nodes); err != nil {
+	if err := s.writeKills(ctx, w.tx, news.OOMKills); err != nil {
 		return err
 	}
-	if err := s.writeKills(ctx, tx, b.OOMKills); err != nil {
+	// The shards take turns only from here on.
+	_, watermark, err := scanCluster(w.tx.QueryRow(ctx, selectCluster+` FOR UPDATE`, s.cluster))
+	if err != nil {
 		return err
 	}
-	if err := s.writeGaps(ctx, tx, b); err != nil {
+	if err := w.writeNodes(ctx, b); err != nil {
 		return err
 	}
-	_, err = tx.Exec(ctx, `UPDATE tare_private.clusters SET watermark = $2 WHERE id = $1`, cluster, b.Span.To)
+	if err := s.writeGaps(ctx, w.tx, b, watermark); err != nil {
+		return err
+	}
+	_, err = w.tx.Exec(ctx, `
+		WITH shard AS (UPDATE tare_private.shards SET watermark = $3, seen_at = clock_timestamp() WHERE id = $2),
+			held AS (UPDATE tare_private.namespaces SET through = greatest(through, $3) WHERE cluster_id = $1 AND shard_id = $2)
+		UPDATE tare_private.clusters SET watermark = greatest(watermark, $3) WHERE id = $1`, w.cluster, w.id, b.Span.To)
 	return err
 }
 
-func writeNodes(ctx context.Context, tx pgx.Tx, cluster int32, nodes []model.NodeSample) error {
-	return copyRows(ctx, tx, "node_minutes", "cluster_id node minute load1 cpu_watts gpu_watts cpu_source gpu_source",
+// news is the part of a batch that is the shard's to store, and is not stored yet.
+func (w *writer) news(b model.Batch) *model.Batch {
+	all := b.Series
+	b.Series = make([]model.Series, 0, len(all))
+	for _, s := range all {
+		if !w.holds(s.Namespace) {
+			continue
+		}
+		if through := w.holdings[s.Namespace].through; through.After(b.Span.From) {
+			s.Samples = slices.Clone(s.Samples)
+			for i := range min(model.Span{From: b.Span.From, To: through}.Minutes(), len(s.Samples)) {
+				s.Samples[i] = model.NoSample
+			}
+		}
+		b.Series = append(b.Series, s)
+	}
+	// A kill may be reported late, so only minutes that are read a second time lose theirs.
+	b.OOMKills = slices.DeleteFunc(slices.Clone(b.OOMKills), func(k model.OOMKill) bool {
+		h, known := w.holdings[k.Namespace]
+		return known && (h.shard != w.id || h.through.After(b.Span.From) && !k.At.After(h.through))
+	})
+	return &b
+}
+
+// writeNodes leaves out the minutes that another shard has stored. Each reads them, so that they outlive any one.
+func (w *writer) writeNodes(ctx context.Context, b *model.Batch) error {
+	stored := map[int64]bool{}
+	err := forEachRaw(ctx, w.tx, `SELECT DISTINCT minute FROM tare_private.node_minutes WHERE cluster_id = $1 AND minute > $2 AND minute <= $3`,
+		[]any{w.cluster, b.Span.From, b.Span.To}, func(r rawRow) bool {
+			stored[r.time(0).Unix()] = true
+			return true
+		})
+	if err != nil {
+		return err
+	}
+	nodes := slices.DeleteFunc(slices.Clone(b.Nodes), func(n model.NodeSample) bool { return stored[n.Minute.Unix()] })
+	return copyRows(ctx, w.tx, "node_minutes", "cluster_id node minute load1 cpu_watts gpu_watts cpu_source gpu_source",
 		rowsOf(nodes, func(n *model.NodeSample) []any {
-			return []any{cluster, n.Node, n.Minute, n.Load1, n.CPUWatts, n.GPUWatts, row.NonZero(n.CPUSource), row.NonZero(n.GPUSource)}
+			return []any{w.cluster, n.Node, n.Minute, n.Load1, n.CPUWatts, n.GPUWatts, row.NonZero(n.CPUSource), row.NonZero(n.GPUSource)}
 		}))
 }
 
@@ -89,25 +135,6 @@ func (s *Store) writeKills(ctx context.Context, tx pgx.Tx, kills []model.OOMKill
 			INSERT INTO tare_private.oom_kills (cluster, at, namespace, pod, container, kind, workload, controller, slot, memory_limit)
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT DO NOTHING`,
 			s.cluster, k.At, k.Namespace, k.Pod, k.Container, k.Workload.Kind, k.Workload.Name, k.Controller, k.Slot, int64(k.Limit))
-	}
-	return tx.SendBatch(ctx, &batch).Close()
-}
-
-// writeGaps merges each gap with those that it touches, so that an outage is one row however it was read.
-func (s *Store) writeGaps(ctx context.Context, tx pgx.Tx, b *model.Batch) error {
-	gaps := b.Gaps
-	if !b.After.IsZero() && b.After.Before(b.Span.From) {
-		gaps = append([]model.Span{{From: b.After, To: b.Span.From}}, gaps...)
-	}
-	var batch pgx.Batch
-	for _, gap := range gaps {
-		batch.Queue(`
-			WITH touched AS (
-				DELETE FROM tare_private.gaps WHERE cluster = $1 AND ends_at >= $2 AND starts_at <= $3
-				RETURNING starts_at, ends_at)
-			INSERT INTO tare_private.gaps (cluster, starts_at, ends_at)
-			SELECT $1, least($2, min(starts_at)), greatest($3, max(ends_at)) FROM touched`,
-			s.cluster, gap.From, gap.To)
 	}
 	return tx.SendBatch(ctx, &batch).Close()
 }

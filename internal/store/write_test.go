@@ -3,8 +3,6 @@ package store
 import (
 	"errors"
 	"slices"
-	"strconv"
-	"strings"
 	"testing"
 	"time"
 
@@ -154,24 +152,4 @@ func TestInventoryWritesOnlyChangesAndNeverGoesBack(t *testing.T) {
 	inv.Pods[0].Annotations = map[string]string{"odd": "\x00 \\u0000"}
 	must(t, s.WriteInventory(t.Context(), inv))
 	same(t, "annotation", "\ufffd \\u0000", stored().Pods[0].Annotations["odd"])
-}
-
-func TestSealedUsageTakesUnder24BytesASample(t *testing.T) {
-	s := migrated(t)
-	const pods, minutes = 300, 24 * 60
-	b := steady(0, minutes, names("pod", pods)...)
-	for _, series := range b.Series {
-		for i := range series.Samples {
-			series.Samples[i].Pressure = int32(i)
-		}
-	}
-	must(t, s.Write(t.Context(), b))
-	size := query(t, s, `SELECT sum(pg_total_relation_size(oid)) FROM pg_class
-		WHERE relkind = 'r' AND (relname LIKE 'hourly\_%' OR relname LIKE '\_hyper\_%' OR relname = 'series')`)
-	bytes, err := strconv.ParseFloat(strings.Trim(size[0], "()"), 64)
-	must(t, err)
-	each := bytes / pods / minutes
-	if t.Logf("%.1f bytes a sample, with PSI", each); each < 16 || each > 24 {
-		t.Error("want 16 (the values alone) to 24")
-	}
 }

@@ -1,0 +1,89 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/tare-k8s/tare/internal/model"
+)
+
+// readInventory joins the shards' parts. Of what they all see, the newest reading counts.
+func readInventory(ctx context.Context, tx pgx.Tx, cluster int32, l *layout) (inv model.Inventory, err error) {
+	var newest shard
+	for _, s := range l.shards {
+		if s.inventoryAt.After(newest.inventoryAt) {
+			newest = s
+		}
+		if !s.inventoryAt.IsZero() && (inv.At.IsZero() || s.inventoryAt.Before(inv.At)) {
+			inv.At = s.inventoryAt
+		}
+	}
+	var key string
+	var holder int32
+	var object []byte
+	var olderNodes []model.Node
+	var pausing []model.Namespace
+	err = forEach(ctx, tx, `SELECT key, shard_id, object FROM tare_private.inventory_objects WHERE cluster_id = $1 ORDER BY key`,
+		[]any{cluster}, []any{&key, &holder, &object}, func() error {
+			switch kind, _, _ := strings.Cut(key, "/"); {
+			case kind == "pod":
+				return decodeObject(&inv.Pods, key, object)
+			case kind == "owner":
+				return decodeObject(&inv.Owners, key, object)
+			case kind == "node" && holder == newest.id:
+				return decodeObject(&inv.Nodes, key, object)
+			case kind == "node":
+				return decodeObject(&olderNodes, key, object)
+			case kind == "namespace" && holder == 0:
+				return decodeObject(&inv.Namespaces, key, object)
+			case key == pauseKey && holder == newest.id:
+				return decodeObject(&pausing, key, object)
+			}
+			return nil // an older reading, or a newer collector wrote it
+		})
+	markAutoscaled(inv.Nodes, olderNodes)
+	if system, _ := namespaceOf(pauseKey); l.holdings[system].shard != newest.id {
+		inv.Namespaces = withPause(inv.Namespaces, system, pausing)
+	}
+	return inv, err
+}
+
+// markAutoscaled heeds every shard, since only one may see the autoscaler's pod.
+func markAutoscaled(nodes, readings []model.Node) {
+	autoscaled := map[string]bool{}
+	for i := range readings {
+		autoscaled[readings[i].Name] = autoscaled[readings[i].Name] || readings[i].Autoscaled
+	}
+	for i := range nodes {
+		nodes[i].Autoscaled = nodes[i].Autoscaled || autoscaled[nodes[i].Name]
+	}
+}
+
+// withPause sets or lifts the cluster's pause as a shard saw it that doesn't collect the system namespace.
+func withPause(namespaces []model.Namespace, system string, seen []model.Namespace) []model.Namespace {
+	i := slices.IndexFunc(namespaces, func(ns model.Namespace) bool { return ns.Name == system })
+	switch {
+	case i < 0:
+		return append(namespaces, seen...)
+	case len(seen) > 0:
+		namespaces[i].Meta = seen[0].Meta
+	default:
+		delete(namespaces[i].Annotations, model.KeyClusterPaused)
+		delete(namespaces[i].Labels, model.KeyClusterPaused)
+	}
+	return namespaces
+}
+
+func decodeObject[T any](into *[]T, key string, data []byte) error {
+	var object T
+	if err := json.Unmarshal(data, &object); err != nil {
+		return fmt.Errorf("%s: %w", key, err)
+	}
+	*into = append(*into, object)
+	return nil
+}
