@@ -30,7 +30,7 @@ func (c *cluster) member(pod *model.Pod, node *model.Node) *member {
 	m.mode, m.Room, m.KeepsLimits = m.Mode(), c.rooms.of(pod), node.KeepsLimits
 	for _, container := range pod.Containers {
 		key := history.Key{Workload: pod.Workload(), Container: container.Name}
-		m.evidence = append(m.evidence, c.complete(c.history.Pod(pod, container.Name), key))
+		m.evidence = append(m.evidence, c.complete(c.history.Running(pod, container.Name), key))
 		m.pressure = append(m.pressure, c.history.Pressure(pod, container.Name))
 	}
 	replicas := c.replicas[pod.Workload()]

@@ -1,0 +1,40 @@
+package history
+
+import (
+	"slices"
+	"time"
+
+	"github.com/tare-k8s/tare/internal/guard"
+	"github.com/tare-k8s/tare/internal/model"
+)
+
+// longestPause is the longest time without samples that is put down to slow scraping.
+const longestPause = 5 * time.Minute
+
+// Running is Pod for a resize. After a gap in a pod's samples, the evidence is stale until they have been back for a while:
+// the first CPU rates are spread over a window that is mostly empty, and a few minutes say little about the last hour.
+func (h *History) Running(pod *model.Pod, container string) model.Evidence {
+	e := h.Pod(pod, container)
+	rep := h.replicas[model.SeriesKey{Namespace: pod.Namespace, Pod: pod.Name, Container: container}]
+	if e.Lack == (model.Note{}) && rep != nil && h.resuming(rep) {
+		e.Lack = guard.Skip(model.CodeStale, "stale data: the pod's samples have been back for less than %s, after a gap", brief(h.config.StaleAfter))
+		e.CoversLimit = false
+	}
+	return e
+}
+
+// resuming reports whether a gap in a replica's life has ended lately.
+func (h *History) resuming(rep *replica) bool {
+	measured := func(s model.Sample) bool { return s.Memory != model.Missing }
+	n, gap := len(rep.samples), int(longestPause/h.step)+1
+	for i := max(n-int(h.config.StaleAfter/h.step)+1, gap); i < n; i++ {
+		if measured(rep.samples[i]) && !slices.ContainsFunc(rep.samples[i-gap:i], measured) {
+			// The time before a pod's first sample is no gap.
+			began := h.recent.To.Add(-time.Duration(n-i+gap) * h.step)
+			if rep.life.from < began.Unix() {
+				return true
+			}
+		}
+	}
+	return false
+}
