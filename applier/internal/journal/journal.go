@@ -5,6 +5,7 @@ package journal
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -20,6 +21,8 @@ const (
 	mostWaiting   = 100_000
 	flushInterval = 250 * time.Millisecond
 	flushTimeout  = 10 * time.Second
+	// mostAtOnce lets a slow database take a backlog in parts. Whole, it might never be stored within flushTimeout.
+	mostAtOnce = 2000
 )
 
 // Sink is the database.
@@ -102,18 +105,17 @@ func (j *Journal) Run(ctx context.Context) {
 
 func (j *Journal) flush(ctx context.Context) error {
 	j.mu.Lock()
-	batch := j.waiting
+	waiting := j.waiting
 	j.mu.Unlock()
-	if len(batch) == 0 {
-		return nil
-	}
 	ctx, cancel := context.WithTimeout(ctx, flushTimeout)
 	defer cancel()
-	if err := j.sink.RecordActions(ctx, batch); err != nil {
-		return err
+	for batch := range slices.Chunk(waiting, mostAtOnce) {
+		if err := j.sink.RecordActions(ctx, batch); err != nil {
+			return err
+		}
+		j.mu.Lock()
+		j.waiting = j.waiting[len(batch):]
+		j.mu.Unlock()
 	}
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	j.waiting = j.waiting[len(batch):]
 	return nil
 }
