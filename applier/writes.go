@@ -2,10 +2,12 @@ package applier
 
 import (
 	"context"
+	"fmt"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
+	"github.com/tare-k8s/tare/applier/internal/live"
 	"github.com/tare-k8s/tare/applier/internal/stage"
 )
 
@@ -29,6 +31,9 @@ func finishing(over context.Context, c client.WithWatch) client.Client {
 			return finish(ctx, func(ctx context.Context) error { return c.Create(ctx, o, opts...) })
 		},
 		Update: func(ctx context.Context, c client.WithWatch, o client.Object, opts ...client.UpdateOption) error {
+			if live.Trimmed(o) {
+				return fmt.Errorf("refusing to update %T %s, which would erase what the cache has trimmed: patch it", o, o.GetName())
+			}
 			return finish(ctx, func(ctx context.Context) error { return c.Update(ctx, o, opts...) })
 		},
 		Patch: func(ctx context.Context, c client.WithWatch, o client.Object, p client.Patch, opts ...client.PatchOption) error {

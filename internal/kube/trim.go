@@ -17,7 +17,8 @@ func TrimMeta(obj metav1.Object, keep []string) {
 	obj.SetAnnotations(pick(obj.GetAnnotations(), slices.Concat(keep, []string{model.KeyOriginalResources, model.KeyIncidents, corev1.MirrorPodAnnotationKey})))
 }
 
-// TrimPod drops, in place, the bulky parts of a spec that Pod doesn't read, so that a cache of all pods stays small.
+// TrimPod drops, in place, the bulky parts of a pod that sizing doesn't read, so that a cache of all pods stays small.
+// Of the status it keeps readiness, resizes, resources, restarts, and when and why a container ended.
 func TrimPod(pod *corev1.Pod) {
 	spec := &pod.Spec
 	required := power.RequiredAffinity(spec)
@@ -25,22 +26,55 @@ func TrimPod(pod *corev1.Pod) {
 	if required != nil {
 		spec.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: required}}
 	}
-	spec.Volumes = slices.Clone(slices.DeleteFunc(spec.Volumes, func(v corev1.Volume) bool {
-		return len(resourceFiles(&v)) == 0
-	}))
-	for _, list := range [][]corev1.Container{spec.Containers, spec.InitContainers} {
-		for i, c := range list {
-			list[i] = corev1.Container{
-				Name: c.Name, Image: c.Image, Resources: c.Resources, ResizePolicy: c.ResizePolicy, RestartPolicy: c.RestartPolicy,
+	spec.Volumes = only(spec.Volumes, func(v corev1.Volume) bool { return len(resourceFiles(&v)) > 0 })
+	spec.SecurityContext, spec.DNSConfig, spec.HostAliases, spec.ImagePullSecrets = nil, nil, nil, nil
+	spec.Containers, spec.InitContainers = trimContainers(spec.Containers), trimContainers(spec.InitContainers)
+	trimStatus(&pod.Status)
+}
+
+// trimContainers returns a new list, since the old one may be shared with other pods.
+func trimContainers(containers []corev1.Container) []corev1.Container {
+	trimmed := slices.Clone(containers)
+	for i, c := range containers {
+		trimmed[i] = corev1.Container{
+			Name: c.Name, Image: c.Image, Resources: c.Resources, ResizePolicy: c.ResizePolicy, RestartPolicy: c.RestartPolicy,
+		}
+		if runsJVM(&c) {
+			trimmed[i].Command = []string{"java"}
+		}
+		for _, env := range c.Env {
+			if env.ValueFrom != nil && env.ValueFrom.ResourceFieldRef != nil {
+				trimmed[i].Env = append(trimmed[i].Env, env)
 			}
-			if runsJVM(&c) {
-				list[i].Command = []string{"java"}
-			}
-			for _, env := range c.Env {
-				if env.ValueFrom != nil && env.ValueFrom.ResourceFieldRef != nil {
-					list[i].Env = append(list[i].Env, env)
+		}
+	}
+	return trimmed
+}
+
+func trimStatus(status *corev1.PodStatus) {
+	status.HostIP, status.HostIPs, status.PodIP, status.PodIPs, status.EphemeralContainerStatuses = "", nil, "", nil, nil
+	status.Conditions = only(status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodReady || c.Type == corev1.PodResizePending || c.Type == corev1.PodResizeInProgress
+	})
+	for _, list := range [][]corev1.ContainerStatus{status.ContainerStatuses, status.InitContainerStatuses} {
+		for i := range list {
+			s := &list[i]
+			s.Image, s.ImageID, s.ContainerID, s.VolumeMounts, s.User = "", "", "", nil, nil
+			for _, ended := range []*corev1.ContainerStateTerminated{s.State.Terminated, s.LastTerminationState.Terminated} {
+				if ended != nil {
+					ended.Message, ended.ContainerID = "", ""
 				}
 			}
 		}
 	}
+}
+
+// only copies what is wanted. An emptied slice, even a clone of one, would keep the old array alive.
+func only[T any](list []T, wanted func(T) bool) (kept []T) {
+	for _, item := range list {
+		if wanted(item) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
 }

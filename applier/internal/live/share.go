@@ -1,0 +1,89 @@
+package live
+
+import (
+	"maps"
+	"reflect"
+	"sync"
+	"weak"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// families lets the pods of one controller hold a single copy of the parts in which they are equal.
+// That is sound because nothing changes a cached object.
+type families struct {
+	mu sync.Mutex
+	// latest doesn't keep a pod alive once the cache has dropped it.
+	latest map[types.UID]weak.Pointer[corev1.Pod]
+	// sweepAt is the size at which the families that are gone are removed.
+	sweepAt int
+}
+
+// swap makes a pod the latest of its family, and returns the one before; nil if there is none.
+func (f *families) swap(pod *corev1.Pod) *corev1.Pod {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.latest == nil {
+		f.latest = map[types.UID]weak.Pointer[corev1.Pod]{}
+	}
+	if len(f.latest) >= f.sweepAt {
+		maps.DeleteFunc(f.latest, func(_ types.UID, p weak.Pointer[corev1.Pod]) bool { return p.Value() == nil })
+		f.sweepAt = 2*len(f.latest) + 1
+	}
+	sibling := f.latest[Family(pod)].Value()
+	f.latest[Family(pod)] = weak.Make(pod)
+	return sibling
+}
+
+func (f *families) share(pod *corev1.Pod) {
+	if sibling := f.swap(pod); sibling != nil {
+		reuse(&pod.Labels, sibling.Labels)
+		reuse(&pod.Annotations, sibling.Annotations)
+		reuse(&pod.OwnerReferences, sibling.OwnerReferences)
+		reuse(&pod.Spec.NodeSelector, sibling.Spec.NodeSelector)
+		reuse(&pod.Spec.Affinity, sibling.Spec.Affinity)
+		reuse(&pod.Spec.Tolerations, sibling.Spec.Tolerations)
+		shareContainers(&pod.Spec.Containers, sibling.Spec.Containers)
+		shareContainers(&pod.Spec.InitContainers, sibling.Spec.InitContainers)
+	}
+	shareStatuses(pod.Status.ContainerStatuses, pod.Spec.Containers)
+	shareStatuses(pod.Status.InitContainerStatuses, pod.Spec.InitContainers)
+}
+
+// shareContainers falls back on the lists of resources, each of which takes 700 bytes however short it is.
+func shareContainers(own *[]corev1.Container, others []corev1.Container) {
+	if reuse(own, others) {
+		return
+	}
+	for i := range min(len(*own), len(others)) {
+		shareResources(&(*own)[i].Resources, &others[i].Resources)
+	}
+}
+
+// shareStatuses uses that a status repeats the spec's resources, except during a resize.
+func shareStatuses(statuses []corev1.ContainerStatus, containers []corev1.Container) {
+	for i := range statuses {
+		for j := range containers {
+			if status, spec := &statuses[i], &containers[j]; status.Name == spec.Name {
+				reuse(&status.AllocatedResources, spec.Resources.Requests)
+				if status.Resources != nil {
+					shareResources(status.Resources, &spec.Resources)
+				}
+			}
+		}
+	}
+}
+
+func shareResources(own, other *corev1.ResourceRequirements) {
+	reuse(&own.Requests, other.Requests)
+	reuse(&own.Limits, other.Limits)
+}
+
+func reuse[T any](own *T, other T) bool {
+	equal := reflect.DeepEqual(*own, other)
+	if equal {
+		*own = other
+	}
+	return equal
+}

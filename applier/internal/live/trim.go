@@ -1,0 +1,58 @@
+package live
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/tare-k8s/tare/internal/kube"
+)
+
+// trimmer cuts objects down to what the applier reads. Each informer calls it for one object at a time.
+//
+// A patch is the difference between a cached object and a changed copy, so a field that both lack is left alone.
+// But a merge patch replaces a list whole, and removes a map that has become empty. So whatever the applier writes
+// stays complete: the keys of labels and annotations, the taints, the list of containers and their resources.
+type trimmer struct {
+	// keep names the labels and annotations that are read from owners.
+	keep     []string
+	families families
+}
+
+// trim works in place, and may be given its own result again.
+func (t *trimmer) trim(object runtime.Object) {
+	if meta, ok := object.(metav1.Object); ok {
+		meta.SetManagedFields(nil)
+	}
+	switch o := object.(type) {
+	case *corev1.Pod:
+		// Eviction checks where a replacement could go.
+		affinity, tolerations := o.Spec.Affinity, o.Spec.Tolerations
+		kube.TrimPod(o)
+		o.Spec.Affinity, o.Spec.Tolerations = affinity, tolerations
+		blankManifest(o)
+		t.families.share(o)
+	case *corev1.Node:
+		o.Status.Images, o.Status.VolumesAttached, o.Status.VolumesInUse = nil, nil, nil
+		blankManifest(o)
+	case *metav1.PartialObjectMetadata:
+		// Owners are never written.
+		kube.TrimMeta(o, t.keep)
+	}
+}
+
+// Trimmed reports whether the cache holds only part of the objects of this kind.
+func Trimmed(object runtime.Object) bool {
+	switch object.(type) {
+	case *corev1.Pod, *corev1.Node, *metav1.PartialObjectMetadata:
+		return true
+	}
+	return false
+}
+
+// blankManifest drops the copy of the whole object that `kubectl apply` leaves.
+func blankManifest(object metav1.Object) {
+	if annotations := object.GetAnnotations(); annotations[corev1.LastAppliedConfigAnnotation] != "" {
+		annotations[corev1.LastAppliedConfigAnnotation] = ""
+	}
+}
