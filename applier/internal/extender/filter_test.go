@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	extenderv1 "k8s.io/kube-scheduler/extender/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -26,6 +27,18 @@ func furnish(e *extender, policy *scheduling.ResourcePolicy) {
 		e.index.setNode(nodeIn(name[:1], name))
 	}
 	e.index.setPolicy(policy)
+}
+
+func TestADaemonSetsPodGetsItsNodeWhateverThePolicy(t *testing.T) {
+	e, policy, pod := detached(), tiers("shop", 0), podOn("", "shop", "p")
+	policy.Spec.Strategy = scheduling.StrategyRequired
+	furnish(e, policy)
+	pod.OwnerReferences = []metav1.OwnerReference{{Kind: "DaemonSet", Name: "logs", Controller: new(true)}}
+	for _, node := range []string{"a1", "x1"} {
+		if got, refusals := filtered(t, e, pod, node); got != node {
+			t.Errorf("%s was refused: %v", node, refusals)
+		}
+	}
 }
 
 func TestFilter(t *testing.T) {

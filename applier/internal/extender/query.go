@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
 	extenderv1 "k8s.io/kube-scheduler/extender/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/placement"
@@ -31,7 +32,7 @@ const (
 
 // query is a checked request of any verb.
 type query struct {
-	// pod has only its name, UID, labels and workload class.
+	// pod has only its name, UID, labels, workload class and controller's kind.
 	pod     *corev1.Pod
 	demand  power.Demand
 	nodes   []string
@@ -48,6 +49,10 @@ type message struct {
 			Namespace, Name     string
 			UID                 types.UID
 			Labels, Annotations map[string]string
+			OwnerReferences     []struct {
+				Kind       string
+				Controller *bool
+			}
 		}
 		Spec struct {
 			Containers []struct {
@@ -74,6 +79,11 @@ func parse(verb string, body []byte) (*query, error) {
 	q := &query{pod: &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: meta.Namespace, Name: meta.Name, UID: meta.UID, Labels: meta.Labels}}}
 	if q.demand.Performance = meta.Annotations[model.KeyWorkloadClass] == string(model.ProfilePerformance); q.demand.Performance {
 		metav1.SetMetaDataAnnotation(&q.pod.ObjectMeta, model.KeyWorkloadClass, string(model.ProfilePerformance))
+	}
+	for _, owner := range meta.OwnerReferences {
+		if ptr.Deref(owner.Controller, false) {
+			q.pod.OwnerReferences = []metav1.OwnerReference{{Kind: owner.Kind, Controller: owner.Controller}}
+		}
 	}
 	for _, c := range m.Pod.Spec.Containers {
 		addRequests(&q.demand, c.Resources.Requests)
@@ -121,6 +131,6 @@ func addRequests(d *power.Demand, requests map[string]string) {
 // classify finds what applies to the pod. A pause leaves the caps on, so it leaves the power filter on too.
 func (e *extender) classify(ctx context.Context, q *query) {
 	q.paused = e.paused(ctx, q.pod.Namespace)
-	q.governed = !q.paused && e.index.governed(q.pod)
+	q.governed = !q.paused && !placement.OfDaemonSet(q.pod) && e.index.governed(q.pod)
 	q.fullPower = e.config.Power.Enabled && placement.AsksPerformance(q.pod)
 }
