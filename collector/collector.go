@@ -34,6 +34,12 @@ type Sink interface {
 	WriteInventory(ctx context.Context, inventory model.Inventory) error
 }
 
+// sharedSink is a Sink that other collectors may write to, each with namespaces of its own.
+type sharedSink interface {
+	// Claim comes before each pass, and lists namespaces to leave out. It may return model.ErrShardConflict.
+	Claim(ctx context.Context) (others []string, err error)
+}
+
 // Options configures a Collector. Only Prometheus, Collector and Sink are required.
 type Options struct {
 	Prometheus config.Prometheus
@@ -52,6 +58,9 @@ type Options struct {
 	Clock   clock.Clock
 	Log     *slog.Logger
 	Metrics prometheus.Registerer
+	// OnlyPeaks, if set, makes a long read much quicker, for a Sink that is thrown away. Each function picks hours by their
+	// start, and each container's highest demand over those is exact. Other values before the last hour are rough.
+	OnlyPeaks []func(time.Time) bool
 	// Progress shows a bar while more than an hour is read.
 	Progress io.Writer
 }
@@ -148,5 +157,5 @@ func (m mistake) Unwrap() error { return m.error }
 
 func isMistake(err error) bool {
 	_, marked := errors.AsType[mistake](err)
-	return marked || promapi.KindOf(err) == promapi.Misconfigured
+	return marked || errors.Is(err, model.ErrShardConflict) || promapi.KindOf(err) == promapi.Misconfigured
 }

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/tare-k8s/tare/collector/internal/source"
 	"github.com/tare-k8s/tare/internal/model"
 )
 
@@ -24,6 +25,8 @@ type pass struct {
 	now, end  time.Time
 	inventory model.Inventory
 	kills     liveKills
+	// outline is nil if every minute is read.
+	outline *source.Outline
 }
 
 func (c *Collector) pass(ctx context.Context, at time.Time) error {
@@ -36,6 +39,13 @@ func (c *Collector) pass(ctx context.Context, at time.Time) error {
 
 	if err := c.source.Begin(ctx, p.end); err != nil {
 		return err
+	}
+	if sink, shared := c.options.Sink.(sharedSink); shared {
+		others, err := sink.Claim(ctx)
+		if err != nil {
+			return err
+		}
+		c.source.Exclude(others)
 	}
 	mark, err := p.watermark(ctx)
 	if err != nil {
@@ -133,6 +143,9 @@ func (p *pass) readBatches(ctx context.Context, after time.Time, unread model.Sp
 	for i := range p.inventory.Pods {
 		listed += len(p.inventory.Pods[i].Containers)
 	}
+	if err := p.readOutline(ctx, unread, listed); err != nil {
+		return err
+	}
 	containers := listed
 	for from := unread.From; from.Before(unread.To); {
 		chunk := min(time.Duration(max(pointsPerQuery/containers, 1))*time.Minute, longestBatch)
@@ -160,7 +173,10 @@ func (p *pass) readBatches(ctx context.Context, after time.Time, unread model.Sp
 // one piece; but the last holds all that may be late, so that no other is ever cut short.
 func (p *pass) window(from time.Time, length time.Duration) model.Span {
 	to := from.Add(max(length, time.Hour)).Truncate(time.Hour)
-	if to.After(p.end) || to.After(p.now.Add(-lateness)) {
+	switch {
+	case p.outlined(from) && to.After(p.outline.Span.To):
+		to = p.outline.Span.To
+	case to.After(p.end) || to.After(p.now.Add(-lateness)):
 		to = p.end
 	}
 	return model.Span{From: from, To: to}

@@ -2,10 +2,12 @@ package main
 
 import (
 	"context"
+	"errors"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tare-k8s/tare/internal/config"
+	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/service"
 )
 
@@ -36,7 +38,9 @@ func newCollect() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if err := col.Once(ctx, o.at.Time); err != nil {
+		if err := col.Once(ctx, o.at.Time); errors.Is(err, model.ErrShardConflict) {
+			return misuse{err}
+		} else if err != nil {
 			return err
 		}
 		return s.Prune(ctx, e.config.Database.Retention)

@@ -99,7 +99,7 @@ func (e *env) lazyStore() (*store.Store, error) {
 	if err != nil {
 		return nil, misuse{err}
 	}
-	return s, nil
+	return s.Shard(e.config.Collector.Shard, e.config.Collector.Namespaces), nil
 }
 
 // migratedStore connects, and brings the schema up to date.

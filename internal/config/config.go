@@ -73,7 +73,9 @@ type Postgres struct{ DataDir, Bin string }
 
 // Collector configures what is read, and when.
 type Collector struct {
-	// Namespaces limits collection; empty means all.
+	// Shard names the collector among those of its cluster; it may be empty.
+	Shard string
+	// Namespaces limits collection; empty means all that no other shard lists.
 	Namespaces  []string
 	Backfill    time.Duration
 	SettleDelay time.Duration

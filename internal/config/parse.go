@@ -76,6 +76,13 @@ func namespaceName(s string) error {
 	return nil
 }
 
+func shardName(s string) (string, error) {
+	if s != "" && len(validation.IsDNS1123Label(s)) > 0 {
+		return "", fmt.Errorf("%q is not a shard name: use lower-case letters, digits and hyphens", s)
+	}
+	return s, nil
+}
+
 func labelKey(s string) error {
 	if len(validation.IsQualifiedName(s)) > 0 {
 		return fmt.Errorf("%q is not a Kubernetes label key", s)

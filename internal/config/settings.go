@@ -67,6 +67,7 @@ func (c *Config) sections() []section {
 		{GroupPrometheus, c.Prometheus.settings()},
 		{GroupCollector, []setting{
 			{"collector.namespaces", "namespace", list(&c.Collector.Namespaces, namespaceName), "read only these namespaces"},
+			{"collector.shard", "shard", scalar(&c.Collector.Shard, "name", shardName), "name of this collector, if several share a cluster; without --namespace, it reads what no other lists"},
 			{"collector.backfill", "backfill", duration(&c.Collector.Backfill, time.Minute, 0), "history to read on first start"},
 			{"collector.settleDelay", "settle-delay", duration(&c.Collector.SettleDelay, 0, time.Hour), "how far behind now to read, so that late samples count"},
 			{"collector.rateWindow", "rate-window", duration(&c.Collector.RateWindow, time.Second, time.Hour), "window of the CPU rate; at least two scrape intervals"},

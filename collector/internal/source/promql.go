@@ -113,6 +113,28 @@ var (
 	startSinceCreation  = ofContainer(realContainer, "max_over_time(("+meanRate+")[1m:10s])", cpuUsage.metrics...).finite()
 )
 
+// Hourly maxima, and the hours in which they don't tell all. These are functions of one selector, which Prometheus
+// evaluates series by series: an operator or an aggregation inside a subquery would cost it several times as much.
+// A subquery is a second short, so that it has the same steps whether or not the server includes a range's left edge.
+const (
+	highestRate = "max_over_time(" + rate + "[59m59s:1m])"
+	// everyBlock ends a count of the hour's 5-minute blocks, and of the one before, and keeps a series that lacks any.
+	everyBlock = "[64m59s:5m]) < 13"
+)
+
+var (
+	hourlyCPU        = ofContainer(realContainer, highestRate, cpuUsage.metrics...)
+	hourlyPressure   = ofContainer(realContainer, highestRate, cpuPressure.metrics...)
+	hourlyMemory     = ofContainer(realContainer, "max_over_time($m[1h])", memoryUsage.metrics...)
+	hourlySuppressed = query{metrics: suppressed.metrics, form: "max_over_time($m[$rate]) or max_over_time($m[1h])", by: suppressed.by}
+	oddHours         = []query{
+		ofContainer(realContainer, "count_over_time("+rate+everyBlock, cpuUsage.metrics...),
+		ofContainer(realContainer, "count_over_time(count_over_time($m[5m])"+everyBlock, memoryUsage.metrics...),
+		ofContainer(realContainer, "resets($m[66m]) > 0", cpuUsage.metrics...),
+		ofContainer(realContainer, "max_over_time($m[1h]) > time() - 3960", "container_start_time_seconds"),
+	}
+)
+
 // Load and power. Of each list of meters, the first that has a value counts. The agent's
 // counter comes last, since its rate fades for minutes after the agent stops, and would hide a live meter.
 var (
@@ -281,6 +303,9 @@ func (s *Source) render(q query, in scope) string {
 
 func (s *Source) selectors(q query, in scope) []string {
 	filters := list("")
+	if !q.global && len(s.excluded) > 0 {
+		filters = list("namespace!~"+anyOf(s.excluded)+`,exported_namespace=""`, "exported_namespace!~"+anyOf(s.excluded)+`,exported_namespace!=""`)
+	}
 	if !q.global && len(in.namespaces) > 0 {
 		filters = list("namespace=~"+anyOf(in.namespaces)+`,exported_namespace=""`, "exported_namespace=~"+anyOf(in.namespaces))
 		if len(in.pods) > 0 {

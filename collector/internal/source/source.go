@@ -26,6 +26,8 @@ type Source struct {
 	namespaces    []string
 	rateWindow    time.Duration
 	dropped       func(metric, reason string, samples int)
+	// excluded applies where namespaces is empty.
+	excluded []string
 
 	mu sync.Mutex
 	// cluster holds the value that each of clusterLabels has had since Begin.
@@ -39,6 +41,9 @@ func New(client *promapi.Client, p config.Prometheus, c config.Collector, droppe
 		namespaces: c.Namespaces, rateWindow: c.RateWindow, dropped: dropped, cluster: map[string]string{},
 	}
 }
+
+// Exclude leaves namespaces out of later queries for all. None may be under way.
+func (s *Source) Exclude(namespaces []string) { s.excluded = namespaces }
 
 // scope is the part of the data that a query reads.
 type scope struct {

@@ -30,6 +30,8 @@ type cluster struct {
 	tracked     map[history.Key]*tracked
 	rooms       rooms
 	calibration *calibrate.Run
+	// behind is Snapshot.Behind.
+	behind map[string]time.Time
 }
 
 // From is the start of the history that a decision at the given time needs.
@@ -44,6 +46,7 @@ func Decide(snapshot *model.Snapshot, at time.Time, cfg *config.Sizing, labels [
 	}
 	c := index(&snapshot.Inventory)
 	c.at, c.config, c.labels, c.history = at, cfg, labels, h
+	c.behind = snapshot.Behind
 	c.rooms = c.measureRooms(snapshot.Inventory.Nodes)
 	c.track(snapshot.State)
 	c.calibration = calibrate.Begin(snapshot.State.Calibration, recentUsage(snapshot), at, cfg)

@@ -63,12 +63,16 @@ func (c *cluster) layOut(node *model.Node, members []*member, changed ...model.M
 	s := scenario{node: headroom.Node{Allocatable: node.Allocatable, Strategy: c.calibration.Strategy}}
 	// Demand for CPU may be Tare's own doing then, and is no reason to evict.
 	constrained := c.constrained(node)
+	doubtful := c.doubtful(node)
 	for _, m := range members {
 		pod := m.demand
 		if !slices.Contains(changed, m.mode) {
 			pod = m.unchanged()
 		}
 		pod.Evictable[model.CPU] = pod.Evictable[model.CPU] && !constrained
+		if doubtful {
+			pod.Evictable = model.PerResource[bool]{}
+		}
 		s.node.Pods = append(s.node.Pods, pod)
 	}
 	if s.layout = s.node.Layout(); !s.layout.Total.Within(node.Allocatable) {

@@ -82,6 +82,9 @@ func (c *cluster) complete(e model.Evidence, key history.Key) model.Evidence {
 		e.Template, e.Incidents = t.template, e.Incidents.Merge(t.incidents, c.at)
 		e.Unproven = t.template.ImageWaiting || !t.template.ImageSince.IsZero() && !c.history.ObservedSince(key, t.template.ImageSince, c.config.ImageEvidence)
 	}
+	if note, late := c.late(key.Namespace); late {
+		e.Lack, e.CoversLimit = note, false
+	}
 	return e
 }
 

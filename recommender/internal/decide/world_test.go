@@ -57,6 +57,7 @@ type world struct {
 	owners    []model.Owner
 	pods      []*testPod
 	kills     []model.OOMKill
+	behind    map[string]time.Time
 	// state is what the last decision left.
 	state model.State
 	// history is how far back samples are made.
@@ -146,7 +147,7 @@ func (w *world) decide(t fataler) decisions {
 		store.WriteInventory(ctx, inventory),
 		store.Write(ctx, batch),
 		store.Read(ctx, From(w.at, &w.config), w.at, func(s model.Snapshot) (err error) {
-			s.State = w.state
+			s.State, s.Behind = w.state, w.behind
 			d.Decisions, err = Decide(&s, w.at, &w.config, []string{"team"})
 			return err
 		}),

@@ -1,0 +1,29 @@
+package decide
+
+import (
+	"slices"
+	"time"
+
+	"github.com/tare-k8s/tare/internal/guard"
+	"github.com/tare-k8s/tare/internal/model"
+)
+
+// late says why nothing in a namespace may change, if its collector is behind the others.
+func (c *cluster) late(namespace string) (model.Note, bool) {
+	through, behind := c.behind[namespace]
+	switch {
+	case !behind:
+		return model.Note{}, false
+	case through.IsZero():
+		return guard.Skip(model.CodeStale, "stale data: the namespace's shard has stored nothing yet"), true
+	}
+	return guard.Skip(model.CodeStale, "stale data: the namespace is collected only up to %s", through.UTC().Format(time.RFC3339)), true
+}
+
+// doubtful reports whether a node counts pods that may be gone. A shortage there is no reason to evict.
+func (c *cluster) doubtful(node *model.Node) bool {
+	return len(c.behind) > 0 && slices.ContainsFunc(c.podsOnNode[node.Name], func(pod *model.Pod) bool {
+		_, behind := c.behind[pod.Namespace]
+		return behind
+	})
+}
