@@ -1,12 +1,10 @@
 package heal
 
 import (
-	"context"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tare-k8s/tare/applier/internal/stage"
 	"github.com/tare-k8s/tare/internal/kube"
@@ -34,13 +32,10 @@ func (l lastKills) register() error {
 func (lastKills) Describe(out chan<- *prometheus.Desc) { out <- lastKillDesc }
 
 func (l lastKills) Collect(out chan<- prometheus.Metric) {
-	var pods corev1.PodList
-	// The cache fails only while it stops.
-	if !l.Cluster.Synced() || l.Client().List(context.Background(), &pods, client.UnsafeDisableDeepCopy) != nil {
+	if !l.Cluster.Synced() {
 		return
 	}
-	for i := range pods.Items {
-		pod := &pods.Items[i]
+	for pod := range l.Cluster.Pods() {
 		for container, at := range lastKillsOf(pod, l.Clock.Now()) {
 			out <- prometheus.MustNewConstMetric(lastKillDesc, prometheus.GaugeValue, float64(at.Unix()), pod.Namespace, pod.Name, container)
 		}

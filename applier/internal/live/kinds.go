@@ -102,6 +102,9 @@ func (k *kinds) watch(ctx context.Context, gvk schema.GroupVersionKind) {
 	} else if err == nil {
 		// After any other failure, readers ask the API server until the next try.
 		state.informer, _ = k.cache.GetInformer(ctx, object, cache.BlockUntilSynced(false))
+		if gvk == kube.VPAKind && state.informer != nil && k.cache.IndexField(ctx, object, targetIndex, vpaTarget) != nil {
+			state.informer = nil
+		}
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"sync/atomic"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
@@ -13,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/discovery"
+	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -31,6 +33,7 @@ const (
 // Cluster is safe for concurrent use. The objects that it returns are the cache's own: copy before changing.
 type Cluster struct {
 	cache     cache.Cache
+	pods      toolscache.Store
 	direct    client.Reader
 	discovery discovery.DiscoveryInterface
 	config    *config.Sizing
@@ -65,7 +68,11 @@ func New(ctx context.Context, mgr manager.Manager, cfg *config.Config, clk clock
 			return nil, err
 		}
 	}
-	var err error
+	informer, err := c.cache.GetInformer(ctx, &corev1.Pod{}, cache.BlockUntilSynced(false))
+	if err != nil {
+		return nil, err
+	}
+	c.pods = informer.(toolscache.SharedInformer).GetStore()
 	if c.discovery, err = discovery.NewDiscoveryClientForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient()); err != nil {
 		return nil, err
 	}
@@ -73,6 +80,7 @@ func New(ctx context.Context, mgr manager.Manager, cfg *config.Config, clk clock
 		c.discover(),
 		c.cache.IndexField(ctx, &corev1.Pod{}, nodeIndex, func(o client.Object) []string { return []string{o.(*corev1.Pod).Spec.NodeName} }),
 		c.cache.IndexField(ctx, &corev1.Pod{}, controllerIndex, func(o client.Object) []string { return []string{string(Family(o))} }),
+		c.cache.IndexField(ctx, &autoscalingv2.HorizontalPodAutoscaler{}, targetIndex, hpaTarget),
 		mgr.Add(c),
 	)
 }
@@ -102,6 +110,17 @@ func (c *Cluster) Paused(ctx context.Context) bool {
 	var system corev1.Namespace
 	err := c.cache.Get(ctx, client.ObjectKey{Name: metav1.NamespaceSystem}, &system)
 	return err != nil || kube.Meta(&system, []string{model.KeyClusterPaused}).Pauses(model.KeyClusterPaused)
+}
+
+// Pods goes over all pods. Unlike a List, it copies none.
+func (c *Cluster) Pods() iter.Seq[*corev1.Pod] {
+	return func(yield func(*corev1.Pod) bool) {
+		for _, pod := range c.pods.List() {
+			if !yield(pod.(*corev1.Pod)) {
+				return
+			}
+		}
+	}
 }
 
 // PodsOn lists the pods bound to a node.

@@ -3,15 +3,10 @@ package live
 import (
 	"context"
 	"errors"
-	"slices"
-	"strings"
 	"time"
 
-	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -20,8 +15,8 @@ import (
 	"github.com/tare-k8s/tare/internal/model"
 )
 
-// Subject gathers all that restricts a pod's size. It calls the API server only for an owner that is not cached.
-func (c *Cluster) Subject(ctx context.Context, pod *corev1.Pod) (guard.Subject, error) {
+// settings gathers a pod, and the objects that it takes its mode and its other settings from.
+func (c *Cluster) settings(ctx context.Context, pod *corev1.Pod) (guard.Subject, error) {
 	owners, err := kube.Owners(ctx, pod, c.owner, c.keep)
 	if err != nil {
 		return guard.Subject{}, err
@@ -34,6 +29,31 @@ func (c *Cluster) Subject(ctx context.Context, pod *corev1.Pod) (guard.Subject, 
 			s.Owners = append(s.Owners, owners[i].Meta)
 		}
 	}
+	var namespace corev1.Namespace
+	if err := c.cache.Get(ctx, client.ObjectKey{Name: pod.Namespace}, &namespace); err != nil {
+		return s, err
+	}
+	s.Namespace = &model.Namespace{Name: pod.Namespace, Meta: kube.Meta(&namespace, c.keep)}
+	return s, nil
+}
+
+// Mode is the Mode of a pod's Subject, at a fraction of the cost.
+func (c *Cluster) Mode(ctx context.Context, pod *corev1.Pod) (model.Mode, error) {
+	bare := &corev1.Pod{ObjectMeta: pod.ObjectMeta}
+	bare.Annotations = kube.Meta(pod, []string{model.KeyMode, corev1.MirrorPodAnnotationKey}).Annotations
+	s, err := c.settings(ctx, bare)
+	if err != nil {
+		return "", err
+	}
+	return s.Mode(), nil
+}
+
+// Subject gathers all that restricts a pod's size. It calls the API server only for an owner that is not cached.
+func (c *Cluster) Subject(ctx context.Context, pod *corev1.Pod) (guard.Subject, error) {
+	s, err := c.settings(ctx, pod)
+	if err != nil {
+		return s, err
+	}
 	s.Incidents = c.incidents.of(s.Pod.Workload())
 	var node corev1.Node
 	if pod.Spec.NodeName != "" {
@@ -42,8 +62,7 @@ func (c *Cluster) Subject(ctx context.Context, pod *corev1.Pod) (guard.Subject, 
 		}
 	}
 	c.abilities.Load().Restrict(&s, &node)
-	s.Namespace, err = c.namespace(ctx, pod.Namespace)
-	return s, err
+	return s, c.addRestrictions(ctx, s.Namespace, s.Pod.Owners)
 }
 
 // allowance is the one API call that a caller in a hurry may make.
@@ -107,60 +126,4 @@ func (c *Cluster) owner(ctx context.Context, namespace string, ref metav1.OwnerR
 		return nil, err
 	}
 	return owner, nil
-}
-
-func (c *Cluster) namespace(ctx context.Context, name string) (*model.Namespace, error) {
-	var (
-		object corev1.Namespace
-		hpas   autoscalingv2.HorizontalPodAutoscalerList
-		ranges corev1.LimitRangeList
-		quotas corev1.ResourceQuotaList
-	)
-	if err := c.cache.Get(ctx, client.ObjectKey{Name: name}, &object); err != nil {
-		return nil, err
-	}
-	for _, list := range []client.ObjectList{&hpas, &ranges, &quotas} {
-		if err := c.cache.List(ctx, list, client.InNamespace(name)); err != nil {
-			return nil, err
-		}
-	}
-	ns := &model.Namespace{Name: name, Meta: kube.Meta(&object, c.keep)}
-	for i := range hpas.Items {
-		ns.HPAs = append(ns.HPAs, kube.HPAs(&hpas.Items[i])...)
-	}
-	for i := range ranges.Items {
-		ns.LimitRanges = append(ns.LimitRanges, kube.LimitRanges(&ranges.Items[i])...)
-	}
-	for i := range quotas.Items {
-		ns.Quotas = append(ns.Quotas, kube.Quota(&quotas.Items[i]))
-	}
-	// The cache lists in any order, and the same pod must get the same size each time.
-	slices.SortStableFunc(ns.LimitRanges, func(a, b model.LimitRange) int { return strings.Compare(a.Name, b.Name) })
-	var err error
-	ns.VPAs, err = c.vpas(ctx, name)
-	return ns, err
-}
-
-func (c *Cluster) vpas(ctx context.Context, namespace string) ([]model.VPA, error) {
-	var list unstructured.UnstructuredList
-	list.SetGroupVersionKind(kube.VPAKind)
-	cached, err := c.kinds.cached(kube.VPAKind)
-	switch {
-	case cached:
-		err = c.cache.List(ctx, &list, client.InNamespace(namespace))
-	case err == nil:
-		err = call(ctx, func(ctx context.Context) error { return c.direct.List(ctx, &list, client.InNamespace(namespace)) })
-	}
-	if meta.IsNoMatchError(err) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	var vpas []model.VPA
-	for i := range list.Items {
-		if vpa, active := kube.VPA(&list.Items[i]); active {
-			vpas = append(vpas, vpa)
-		}
-	}
-	return vpas, nil
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -97,18 +96,15 @@ func (s *schedule) about(p *qos.Policy, code model.Code, text string) model.Acti
 
 // sweep passes on the pods that need a change, and counts those that carry each policy's level.
 func (s *schedule) sweep(ctx context.Context) map[string]int {
-	var pods corev1.PodList
-	// The cache fails only while it stops.
-	_ = s.pods.Client().List(ctx, &pods)
 	held := map[string]int{}
-	for i := range pods.Items {
-		next := s.pods.plan(ctx, &pods.Items[i])
+	for pod := range s.pods.Cluster.Pods() {
+		next := s.pods.plan(ctx, pod)
 		if policy := next.from.Mark.Policy; policy != "" {
 			held[policy]++
 		}
 		if next.needed() {
 			select {
-			case s.pods.due <- event.TypedGenericEvent[client.Object]{Object: &pods.Items[i]}:
+			case s.pods.due <- event.TypedGenericEvent[client.Object]{Object: pod}:
 			case <-ctx.Done():
 			}
 		}

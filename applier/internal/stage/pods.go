@@ -5,10 +5,13 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/tare-k8s/tare/applier/internal/journal"
 	"github.com/tare-k8s/tare/applier/internal/optimistic"
@@ -25,6 +28,8 @@ type PodReconciler struct {
 	Reconcile func(ctx context.Context, pod *corev1.Pod, subject guard.Subject) ([]model.Action, error)
 	// Again is how often a pod is looked at while it is of concern, for changes that no pod event shows.
 	Again time.Duration
+	// Due, if set, takes the place of looking at each pod again: it is called that often, and picks those that need it.
+	Due func(context.Context) []*corev1.Pod
 }
 
 // AddPodReconciler runs r while this replica leads.
@@ -41,6 +46,16 @@ func (s *Stage) AddPodReconciler(r PodReconciler) error {
 			return requests(o.(*corev1.Pod))
 		})).
 		WatchesRawSource(s.OnSettings(requests)).
+		WatchesRawSource(source.Func(func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
+			if r.Due != nil {
+				go wait.UntilWithContext(ctx, func(ctx context.Context) {
+					for _, pod := range r.Due(ctx) {
+						queue.Add(reconcile.Request{NamespacedName: client.ObjectKeyFromObject(pod)})
+					}
+				}, r.Again)
+			}
+			return nil
+		})).
 		Complete(reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 			var pod corev1.Pod
 			if err := s.Client().Get(ctx, request.NamespacedName, &pod); err != nil || !r.Concerns(&pod) {
@@ -55,7 +70,7 @@ func (s *Stage) AddPodReconciler(r PodReconciler) error {
 			if optimistic.Overtaken(err) {
 				return reconcile.Result{}, nil
 			}
-			if s.Journal.Record(standing.News(request.String(), actions)...); err != nil {
+			if s.Journal.Record(standing.News(request.String(), actions)...); err != nil || r.Due != nil {
 				return reconcile.Result{}, err
 			}
 			return reconcile.Result{RequeueAfter: r.Again}, nil

@@ -6,8 +6,10 @@ import (
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/tare-k8s/tare/applier/internal/journal"
+	"github.com/tare-k8s/tare/applier/internal/live"
 	"github.com/tare-k8s/tare/applier/internal/podsize"
 	"github.com/tare-k8s/tare/applier/internal/stage"
 	"github.com/tare-k8s/tare/internal/guard"
@@ -21,6 +23,7 @@ const actionType = "revert"
 func Setup(_ context.Context, s *stage.Stage) error {
 	return s.AddPodReconciler(stage.PodReconciler{
 		Name: actionType, Concerns: touched, Again: 6 * s.Config.Applier.PollInterval,
+		Due: func(ctx context.Context) []*corev1.Pod { return switchedOff(ctx, s.Cluster) },
 		Reconcile: func(ctx context.Context, pod *corev1.Pod, subject guard.Subject) ([]model.Action, error) {
 			if subject.Mode() != model.ModeOff || subject.Paused() || podsize.StateOf(pod).Reverted {
 				return nil, nil
@@ -30,6 +33,36 @@ func Setup(_ context.Context, s *stage.Stage) error {
 			return append(actions, left...), err
 		},
 	})
+}
+
+// switchedOff lists the pods to restore. It looks once at the pods of a controller that say the same of their mode.
+func switchedOff(ctx context.Context, cluster *live.Cluster) (pods []*corev1.Pod) {
+	if !cluster.Synced() {
+		return nil
+	}
+	type alike struct {
+		family    types.UID
+		namespace string
+		own       string
+		hasOwn    bool
+	}
+	off, keys := map[alike]bool{}, []string{model.KeyMode}
+	for pod := range cluster.Pods() {
+		if !touched(pod) {
+			continue
+		}
+		key := alike{family: live.Family(pod), namespace: pod.Namespace}
+		key.own, key.hasOwn = kube.Meta(pod, keys).Lookup(model.KeyMode)
+		if _, known := off[key]; !known {
+			// After a failure, the next look tries again.
+			mode, _ := cluster.Mode(ctx, pod)
+			off[key] = mode == model.ModeOff
+		}
+		if off[key] && !podsize.StateOf(pod).Reverted {
+			pods = append(pods, pod)
+		}
+	}
+	return pods
 }
 
 // touched reports whether a pod that still runs has been changed by Tare.
