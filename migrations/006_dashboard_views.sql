@@ -26,3 +26,46 @@ COMMENT ON COLUMN tare.oom_kills.memory_limit_bytes IS 'Its memory limit at the 
 
 -- Resizes outnumber the other actions by far, and would hide them from a search by time.
 CREATE INDEX ON tare_private.actions (cluster, action, at) WHERE action <> 'resize';
+
+-- A large cluster has millions of actions, too many to count for each panel.
+CREATE TABLE tare_private.action_counts (
+    minute  timestamptz NOT NULL,
+    latest  timestamptz NOT NULL,
+    actions bigint NOT NULL,
+    cluster text NOT NULL,
+    action  text NOT NULL,
+    outcome text NOT NULL,
+    code    text NOT NULL, -- empty for none
+    example text,
+    PRIMARY KEY (cluster, minute, action, outcome, code)
+);
+
+-- In the order of the key, two writers can't deadlock.
+-- +goose StatementBegin
+CREATE FUNCTION tare_private.count_actions() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO tare_private.action_counts AS c (cluster, minute, action, outcome, code, actions, latest, example)
+    SELECT cluster, date_bin('1 minute', at, 'epoch'), action, outcome, coalesce(code, ''), count(*), max(at), min(reason COLLATE "C")
+    FROM added GROUP BY 1, 2, 3, 4, 5 ORDER BY 1, 2, 3, 4, 5
+    ON CONFLICT (cluster, minute, action, outcome, code) DO UPDATE SET
+        actions = c.actions + excluded.actions, latest = greatest(c.latest, excluded.latest), example = coalesce(c.example, excluded.example);
+    RETURN NULL;
+END $$;
+-- +goose StatementEnd
+
+CREATE TRIGGER count_actions AFTER INSERT ON tare_private.actions
+REFERENCING NEW TABLE AS added FOR EACH STATEMENT EXECUTE FUNCTION tare_private.count_actions();
+
+CREATE VIEW tare.action_counts AS
+SELECT cluster, minute, action, outcome, nullif(code, '') AS code, actions, latest, example
+FROM tare_private.action_counts;
+
+COMMENT ON VIEW tare.action_counts IS 'The rows of actions, counted for each minute.';
+COMMENT ON COLUMN tare.action_counts.cluster IS 'Name of the cluster.';
+COMMENT ON COLUMN tare.action_counts.minute IS 'Start of the minute.';
+COMMENT ON COLUMN tare.action_counts.action IS 'What was tried, such as resize.';
+COMMENT ON COLUMN tare.action_counts.outcome IS 'applied, skipped, clamped, refused or failed.';
+COMMENT ON COLUMN tare.action_counts.code IS 'The reason, as a short and stable code.';
+COMMENT ON COLUMN tare.action_counts.actions IS 'How many there were.';
+COMMENT ON COLUMN tare.action_counts.latest IS 'When the last of them happened.';
+COMMENT ON COLUMN tare.action_counts.example IS 'The reason of one of them, in words.';

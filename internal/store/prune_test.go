@@ -42,6 +42,7 @@ func TestPruneCountsBackFromEachClustersWatermark(t *testing.T) {
 		UNION ALL SELECT cluster FROM tare_private.oom_kills`, "(b)", "(b)", "(b)")
 	expect(t, a, `SELECT cluster_id FROM tare_private.startups`, "(2)")
 	expect(t, a, `SELECT cluster FROM tare.actions ORDER BY 1`, "(a)", "(b)", "(b)")
+	expect(t, a, `SELECT cluster FROM tare.action_counts ORDER BY 1`, "(a)", "(b)", "(b)")
 	same(t, "the other cluster", untouched, read(t, b, t0, minute(90)))
 	chunks("(4)")
 

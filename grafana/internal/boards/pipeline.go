@@ -5,7 +5,7 @@ const staleSeconds = 15 * 60
 
 var (
 	fromRuns    = "\nFROM tare.runs\nWHERE " + inCluster + " AND $__timeFilter(computed_at)"
-	fromActions = "\nFROM tare.actions\nWHERE " + inCluster + " AND $__timeFilter(at)"
+	fromActions = "\nFROM tare.action_counts\nWHERE " + inCluster + " AND $__timeFilter(latest)"
 	fromGaps    = "\nFROM tare.collection_gaps\nWHERE " + inCluster + " AND ends_at > $__timeFrom() AND starts_at < $__timeTo()"
 )
 
@@ -29,7 +29,7 @@ var troubles = panel{
 	look: figures, title: "Trouble", unit: count, about: "Counts within the time range. The tables below say why.",
 	sql: sql(`
 SELECT (SELECT count(*)` + fromRuns + ` AND status IN ('failed', 'interrupted')) AS "Failed runs",
-  (SELECT count(*)` + fromActions + ` AND outcome IN ('refused', 'failed')) AS "Refused or failed actions",
+  (SELECT coalesce(sum(actions), 0)` + fromActions + ` AND outcome IN ('refused', 'failed')) AS "Refused or failed actions",
   (SELECT count(*)` + fromGaps + `) AS "Gaps in usage"`),
 	columns: []column{redFrom(1, "Failed runs", "Refused or failed actions", "Gaps in usage")},
 }
@@ -45,7 +45,7 @@ ORDER BY 1`),
 var actionRate = panel{
 	look: bars, title: "Actions by outcome", unit: count, about: "Clamped means that a rule adjusted the size. There are no actions in recommend mode.",
 	sql: sql(`
-SELECT ` + bucket("at") + `, outcome AS metric, count(*) AS actions` + fromActions + `
+SELECT ` + bucket("minute") + `, outcome AS metric, sum(actions) AS actions` + fromActions + `
 GROUP BY 1, 2
 ORDER BY 1`),
 }
@@ -64,7 +64,7 @@ ORDER BY 2 DESC`),
 var actionCodes = panel{
 	look: list, title: "Actions by reason", about: "Refusals and failures come first.",
 	sql: sql(`
-SELECT action AS "Action", outcome AS "Outcome", code AS "Code", count(*) AS "Count", max(at) AS "Latest", min(reason COLLATE "C") AS "Example"` + fromActions + `
+SELECT action AS "Action", outcome AS "Outcome", code AS "Code", sum(actions) AS "Count", max(latest) AS "Latest", min(example COLLATE "C") AS "Example"` + fromActions + `
 GROUP BY action, outcome, code
 ORDER BY outcome IN ('refused', 'failed') DESC, 4 DESC`),
 	columns: []column{wide("Example")},
