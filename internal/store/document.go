@@ -2,62 +2,65 @@ package store
 
 import (
 	"bytes"
-	"compress/gzip"
+	"encoding/gob"
 	"encoding/json"
 	"errors"
-	"io"
+
+	"github.com/golang/snappy"
 
 	"github.com/tare-k8s/tare/internal/model"
 )
 
-// documentLine is one line of a run's document, with one field set. Lines keep
-// a large run from being held as JSON all at once, and the model's own types
-// make each field that they gain survive the trip.
-type documentLine struct {
-	Run      *model.Decisions      `json:"run,omitempty"`
-	Workload *model.Recommendation `json:"workload,omitempty"`
-	Pod      *model.PodPlan        `json:"pod,omitempty"`
+// documentHead opens a run's document: a compressed gob stream, in which each workload and
+// pod follows as a value of its own, so that a large run is never held encoded all at once.
+// The model's own types make each field that they gain survive the trip.
+type documentHead struct {
+	// Rest is the run without those two lists, as JSON: gob can't tell a pointer to 0 from nil.
+	Rest            []byte
+	Workloads, Pods int
 }
 
 func encodeDecisions(d *model.Decisions) ([]byte, error) {
-	var document bytes.Buffer
-	zip, err := gzip.NewWriterLevel(&document, gzip.BestSpeed)
+	rest := *d
+	rest.Workloads, rest.Pods = nil, nil
+	text, err := json.Marshal(&rest)
 	if err != nil {
 		return nil, err
 	}
-	lines := json.NewEncoder(zip)
-	head := *d
-	head.Workloads, head.Pods = nil, nil
-	err = lines.Encode(documentLine{Run: &head})
-	for i := 0; err == nil && i < len(d.Workloads); i++ {
-		err = lines.Encode(documentLine{Workload: &d.Workloads[i]})
-	}
-	for i := 0; err == nil && i < len(d.Pods); i++ {
-		err = lines.Encode(documentLine{Pod: &d.Pods[i]})
-	}
-	err = errors.Join(err, zip.Close())
+	var document bytes.Buffer
+	zip := snappy.NewBufferedWriter(&document)
+	values := gob.NewEncoder(zip)
+	err = errors.Join(
+		values.Encode(documentHead{Rest: text, Workloads: len(d.Workloads), Pods: len(d.Pods)}),
+		forAll(d.Workloads, values.Encode), forAll(d.Pods, values.Encode), zip.Close(),
+	)
 	return document.Bytes(), err
 }
 
 func decodeDecisions(document []byte) (d model.Decisions, err error) {
-	zip, err := gzip.NewReader(bytes.NewReader(document))
-	if err != nil {
+	values := gob.NewDecoder(snappy.NewReader(bytes.NewReader(document)))
+	var head documentHead
+	if err := values.Decode(&head); err != nil {
 		return d, err
 	}
-	lines := json.NewDecoder(zip)
-	for {
-		var line documentLine
-		switch err := lines.Decode(&line); {
-		case errors.Is(err, io.EOF):
-			return d, nil
-		case err != nil:
-			return d, err
-		case line.Run != nil:
-			d = *line.Run
-		case line.Workload != nil:
-			d.Workloads = append(d.Workloads, *line.Workload)
-		case line.Pod != nil:
-			d.Pods = append(d.Pods, *line.Pod)
+	if err := json.Unmarshal(head.Rest, &d); err != nil {
+		return d, err
+	}
+	if head.Workloads > 0 {
+		d.Workloads = make([]model.Recommendation, head.Workloads)
+	}
+	if head.Pods > 0 {
+		d.Pods = make([]model.PodPlan, head.Pods)
+	}
+	return d, errors.Join(forAll(d.Workloads, values.Decode), forAll(d.Pods, values.Decode))
+}
+
+// forAll gives gob a pointer to each item, until it fails.
+func forAll[T any](items []T, code func(any) error) error {
+	for i := range items {
+		if err := code(&items[i]); err != nil {
+			return err
 		}
 	}
+	return nil
 }

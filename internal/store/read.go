@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -53,19 +54,39 @@ type reading struct {
 	from, at time.Time
 	// places turns the id of a series into its index in Series.
 	places map[int32]int
+	// ids is parallel to Series, and lastPlace where place last found one.
+	ids       []int32
+	lastPlace int
+}
+
+// place is a look-up in places. Rows come mostly in the order of their series, so
+// it first tries the next few: in a large cluster, each use of the map misses the CPU's cache.
+func (r *reading) place(id int32) (place int, ok bool) {
+	const near = 8
+	if i := slices.Index(r.ids[r.lastPlace:min(r.lastPlace+near, len(r.ids))], id); i >= 0 {
+		r.lastPlace += i
+		return r.lastPlace, true
+	}
+	if place, ok = r.places[id]; ok {
+		r.lastPlace = place
+	}
+	return place, ok
 }
 
 func (r *reading) series(ctx context.Context) error {
-	var id int32
-	var s model.Series
-	return forEach(ctx, r.tx, `SELECT id, namespace, pod, container, kind, workload, controller, slot
+	names := textPool{}
+	return forEachRaw(ctx, r.tx, `SELECT id, namespace, pod, container, kind, workload, controller, slot
 		FROM tare_private.series WHERE cluster_id = $1 AND first_minute <= $2 ORDER BY id`,
 		[]any{r.cluster, r.Recent.To},
-		[]any{&id, &s.Namespace, &s.Pod, &s.Container, &s.Workload.Kind, &s.Workload.Name, &s.Controller, &s.Slot},
-		func() error {
-			r.places[id] = len(r.Series)
-			r.Series = append(r.Series, s)
-			return nil
+		func(raw rawRow) bool {
+			r.places[raw.int32(0)], r.ids = len(r.Series), append(r.ids, raw.int32(0))
+			r.Series = append(r.Series, model.Series{
+				SeriesKey: model.SeriesKey{Namespace: names.of(raw[1]), Pod: string(raw[2]), Container: names.of(raw[3])},
+				Lineage: model.Lineage{
+					Workload: model.Ref{Kind: names.of(raw[4]), Name: names.of(raw[5])}, Controller: names.of(raw[6]), Slot: names.of(raw[7]),
+				},
+			})
+			return true
 		})
 }
 
@@ -81,7 +102,7 @@ func (r *reading) sealedSamples(ctx context.Context) error {
 
 func (r *reading) unsealedSamples(ctx context.Context) error {
 	return forEachMinute(ctx, r.tx, r.cluster, func(id int32, minute time.Time, sample model.Sample) {
-		if place, ok := r.places[id]; ok {
+		if place, ok := r.place(id); ok {
 			r.Series[place].Place(r.Recent, minute, sample)
 		}
 	})
@@ -116,18 +137,22 @@ func (r *reading) loads(ctx context.Context) error {
 func (r *reading) summaries(ctx context.Context) iter.Seq2[model.SeriesHour, error] {
 	return func(yield func(model.SeriesHour, error) bool) {
 		more := true
+		const wholeHour = 1<<model.MinutesPerHour - 1
+		// Most of the server's work is in sending values, so the usual ones go as nulls.
 		err := forEachRaw(ctx, r.tx, `
-			SELECT series_id, hour, cpu_minutes, memory_minutes, cpu_max, memory_max, cpu_mean, memory_mean, constrained
+			SELECT series_id, hour, nullif(cpu_minutes, $4), nullif(memory_minutes, $4), cpu_max, memory_max, cpu_mean, memory_mean, nullif(constrained, false)
 			FROM tare_private.hourly_summaries WHERE cluster_id = $1 AND hour BETWEEN $2 AND $3`,
-			[]any{r.cluster, r.from, r.Recent.From},
+			[]any{r.cluster, r.from, r.Recent.From, int64(wholeHour)},
 			func(raw rawRow) bool {
-				place, ok := r.places[raw.int32(0)]
+				place, ok := r.place(raw.int32(0))
 				if !ok {
 					return true
 				}
-				h := model.SeriesHour{Series: place, Start: raw.time(1), Summary: model.Summary{Constrained: raw.bool(8)}}
+				h := model.SeriesHour{Series: place, Start: raw.time(1), Summary: model.Summary{Constrained: raw[8] != nil}}
 				for i := range model.AllResources {
-					h.Minutes[i] = raw.uint64(2 + i)
+					if h.Minutes[i] = wholeHour; raw[2+i] != nil {
+						h.Minutes[i] = raw.uint64(2 + i)
+					}
 					h.Max[i] = model.Amount(raw.int64(4 + i))
 					h.Mean[i] = model.Amount(raw.int64(6 + i))
 				}

@@ -44,7 +44,7 @@ func forEach(ctx context.Context, tx pgx.Tx, query string, args, targets []any, 
 	return err
 }
 
-// rawRow is a row of columns that are never null, in PostgreSQL's binary format.
+// rawRow is a row in PostgreSQL's binary format. A null column is nil, and must not be decoded.
 // Decoding them by hand keeps reads of millions of rows free of allocation.
 type rawRow [][]byte
 
@@ -56,6 +56,18 @@ func (r rawRow) int32(i int) int32    { return int32(binary.BigEndian.Uint32(r[i
 func (r rawRow) uint64(i int) uint64  { return binary.BigEndian.Uint64(r[i]) }
 func (r rawRow) int64(i int) int64    { return int64(r.uint64(i)) }
 func (r rawRow) time(i int) time.Time { return time.UnixMicro(postgresEpoch + r.int64(i)).UTC() }
+
+// textPool keeps one copy of each text that many rows repeat.
+type textPool map[string]string
+
+func (n textPool) of(text []byte) string {
+	name, known := n[string(text)]
+	if !known {
+		name = string(text)
+		n[name] = name
+	}
+	return name
+}
 
 // forEachRaw calls use with each row, until it returns false. A row is valid only during the call.
 func forEachRaw(ctx context.Context, tx pgx.Tx, query string, args []any, use func(rawRow) bool) error {

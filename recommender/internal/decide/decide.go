@@ -55,6 +55,7 @@ func Decide(snapshot *model.Snapshot, at time.Time, cfg *config.Sizing, labels [
 	d.Windows = model.Windows{
 		Zone: cfg.Zone.String(), Base: cfg.BaseWindow, MinHistory: cfg.MinHistory, LimitHistory: cfg.LimitHistory, StaleAfter: cfg.StaleAfter,
 	}
+	d.Pods = slices.Grow(d.Pods, len(snapshot.Inventory.Pods))
 	byName := func(a, b model.Node) int { return cmp.Compare(a.Name, b.Name) }
 	for _, node := range slices.SortedFunc(slices.Values(snapshot.Inventory.Nodes), byName) {
 		if node.Allocatable.CPU == 0 || node.Allocatable.Memory == 0 {

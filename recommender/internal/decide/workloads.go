@@ -16,7 +16,7 @@ const podlessFor = 24 * time.Hour
 
 // recommendations has a row for each container of each workload, in name order.
 func (c *cluster) recommendations() []model.Recommendation {
-	var rows []model.Recommendation
+	rows := slices.Grow([]model.Recommendation(nil), len(c.tracked))
 	for _, pods := range c.podsOfWorkload {
 		rows = append(rows, c.recommend(pods)...)
 	}

@@ -45,7 +45,12 @@ func (n Node) Layout() Layout {
 }
 
 // Demands lists those of all containers for one resource, in the order of the pods.
-func (n Node) Demands(r model.Resource) (demands []Demand) {
+func (n Node) Demands(r model.Resource) []Demand {
+	containers := 0
+	for i := range n.Pods {
+		containers += len(n.Pods[i].Demands)
+	}
+	demands := make([]Demand, 0, containers)
 	for _, pod := range n.Pods {
 		for _, d := range pod.Demands {
 			demands = append(demands, d[r])
