@@ -16,6 +16,7 @@ import (
 // PostgreSQL's codes for the errors that the store tells apart.
 const (
 	codeUniqueViolation = "23505"
+	codeReadOnly        = "25006"
 	codeBadPassword     = "28P01"
 	codeNoDatabase      = "3D000"
 	codeNoSchema        = "3F000"
@@ -32,12 +33,16 @@ func hasCode(err error, codes ...string) bool {
 }
 
 // explain says what was tried and, for the usual faults of a setup, what to do. It passes nil on.
+// After a refused write it also drops the pool's connections: a failover can leave them on a standby for an hour.
 func (s *Store) explain(tried string, err error) error {
 	if err == nil {
 		return nil
 	}
 	if connect, ok := errors.AsType[*pgconn.ConnectError](err); ok {
 		return connectError{connect}
+	}
+	if hasCode(err, codeReadOnly) {
+		s.pool.Reset()
 	}
 	if hasCode(err, codeNoSchema, codeNoTable) {
 		return fmt.Errorf("%s: %w: has `tare migrate` been run on this database?", tried, err)
