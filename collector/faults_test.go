@@ -73,6 +73,7 @@ func TestReplies(t *testing.T) {
 		{name: "allowed warning", status: 200, body: success(`"warnings":["old store"]`), harmless: "^old", times: always, asked: 1},
 		{name: "other warning", status: 200, body: success(`"warnings":["store down"]`), times: always, asked: 1, want: "--prometheus-harmless-warnings"},
 		{name: "isPartial", status: 200, body: success(`"isPartial":true`), times: always, asked: 1, want: "partial reply"},
+		{name: "cut off", status: 200, body: `{"status":"success","data":{"resu`, times: 1, asked: 2},
 		{name: "rate limit", status: 429, times: 2, asked: 3},
 		{name: "bad gateway", status: 502, times: 1, asked: 2},
 		{name: "lasting overload", status: 503, times: always, asked: 4, want: "503 Service Unavailable"},

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -93,6 +94,9 @@ func (c *Client) transportError(reply *exchange) *Error {
 		return c.errorf(TooLarge, "did not answer within %s (--prometheus-timeout)", c.timeout)
 	}
 	dropped := errors.Is(cause, io.EOF) || errors.Is(cause, io.ErrUnexpectedEOF) || errors.Is(cause, syscall.ECONNRESET)
+	if dropped && reply.response != nil {
+		return c.cutOff()
+	}
 	if c.proxied {
 		return c.viaError(cause, reply, dropped)
 	}
@@ -122,6 +126,8 @@ func (c *Client) replyError(reply *exchange, err error) *Error {
 	// VictoriaMetrics answers an unknown path with 400.
 	case code == http.StatusNotFound || code == http.StatusMethodNotAllowed || strings.Contains(said, "unsupported path requested"):
 		return c.notPrometheus(status)
+	case code/100 == 2 && errorType == v1.ErrBadResponse && bytes.HasPrefix(reply.body, []byte(`{"status":"success"`)) && !json.Valid(reply.body):
+		return c.cutOff()
 	case code/100 == 2 && errorType == v1.ErrBadResponse:
 		return c.notPrometheus("a reply that is not its JSON")
 	case code == http.StatusGatewayTimeout:
@@ -146,6 +152,12 @@ func limitIn(message string) Kind {
 		return TooLarge
 	}
 	return ""
+}
+
+func (c *Client) cutOff() *Error {
+	e := c.errorf(Failed, "gave a reply that was cut off: has it restarted, or does a proxy before it limit time or size?")
+	e.retry = true
+	return e
 }
 
 func (c *Client) notPrometheus(got string) *Error {
