@@ -15,6 +15,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/tare-k8s/tare/bench/pipeline/recommending"
 	"github.com/tare-k8s/tare/bench/pipeline/rig"
 )
 
@@ -24,6 +25,7 @@ type part struct {
 }
 
 var parts = []part{
+	{"recommending", recommending.Measure},
 	// PARTS
 }
 

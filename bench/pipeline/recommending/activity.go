@@ -1,0 +1,82 @@
+package recommending
+
+import (
+	"context"
+	"fmt"
+)
+
+// What each container brings about in a day.
+const (
+	// Half of the containers are in apply mode, at the churn that backtests of the default strategy show.
+	resizesADay = 20
+	// A tenth of the pods are in a daily QoS window, and a tenth under a resource policy.
+	otherActionsADay = 0.5
+	sizesADay        = 48
+)
+
+// age gives every table that a dashboard reads its 14 days, made from the latest run's rows.
+func (c *cluster) age(ctx context.Context) error {
+	during := func(sql string) func() error { return c.exec(ctx, sql, fortnight, weekAgo.Add(7*day)) }
+	return inTurn(
+		c.exec(ctx, `SELECT setseed(0.1)`),
+		func() error { return c.loadSummaries(ctx, fortnight, weekAgo) },
+		func() error { return c.withoutIndexes(ctx, "node_minutes", during(pastNodes)) },
+		func() error { return c.withoutIndexes(ctx, "actions", c.exec(ctx, pastActions, fortnight, now)) },
+		during(pastRuns), c.exec(ctx, pastPromises), during(pastSavings), c.exec(ctx, pastHistory), during(pastKills),
+		c.tidy(ctx),
+	)
+}
+
+const pastNodes = `
+	INSERT INTO tare_private.node_minutes (minute, load1, cpu_watts, cluster_id, node, cpu_source)
+	WITH known AS MATERIALIZED (SELECT cluster_id, array_agg(DISTINCT node) AS nodes FROM tare_private.node_minutes GROUP BY 1)
+	SELECT at, 8 * random(), 90 + 150 * random(), cluster_id, node, 'kepler'
+	FROM (SELECT at, cluster_id, unnest(nodes) AS node FROM known, generate_series($1::timestamptz, $2, '1 minute') at) minutes`
+
+// pastActions draws, for each run, the containers that had an action, and what it was.
+var pastActions = fmt.Sprintf(`
+	INSERT INTO tare_private.actions (cluster, at, action, outcome, code, reason, namespace, kind, workload, pod, container, node, before, after)
+	WITH containers AS (SELECT row_number() OVER () AS n, * FROM tare_private.pod_plans),
+	total AS (SELECT count(*) FROM containers),
+	drawn AS MATERIALIZED (
+		SELECT run + random() * interval '1 minute' AS at, ceil(random() * count)::bigint AS n, random() * %[1]v AS what, random() AS luck
+		FROM total, generate_series($1::timestamptz, $2::timestamptz - interval '5 minutes', '5 minutes') run, generate_series(1, (count * %[1]v / 288)::integer))
+	SELECT cluster, at, action,
+		CASE WHEN luck < 0.01 THEN 'refused' WHEN luck < 0.1 THEN 'skipped' ELSE 'applied' END,
+		CASE action WHEN 'qos' THEN 'qos_active' WHEN 'cost' THEN 'in_unit' WHEN 'power' THEN 'eco' ELSE status END,
+		CASE action WHEN 'cost' THEN 'policy ' || workload || ', unit spot: priority 5' ELSE reason END,
+		namespace, kind, workload, pod, container, node,
+		CASE action WHEN 'resize' THEN jsonb_build_object('cpu_request_millicores', cpu_current_millicores, 'memory_request_bytes', memory_current_bytes) END,
+		CASE action WHEN 'qos' THEN '{"qos_level": -1}' WHEN 'cost' THEN '{"deletion_cost": 5}' ELSE jsonb_build_object(
+			'cpu_request_millicores', cpu_request_millicores, 'memory_request_bytes', memory_request_bytes, 'memory_limit_bytes', memory_limit_bytes) END
+	FROM drawn JOIN containers USING (n),
+	LATERAL (SELECT CASE WHEN what < 0.01 THEN 'power' WHEN what < %[2]v / 2 THEN 'qos' WHEN what < %[2]v THEN 'cost' ELSE 'resize' END) a (action)`,
+	resizesADay+otherActionsADay, otherActionsADay)
+
+const pastRuns = `
+	INSERT INTO tare_private.runs (cluster, computed_at, strategy, status, started_at, finished_at, usage_through, workloads, pods, nodes, evictions)
+	SELECT r.cluster, at, strategy, status, at, at + (finished_at - started_at) * (1 + random()), at, workloads, pods, nodes, evictions
+	FROM tare_private.runs r JOIN tare_private.latest_runs ON run_id = id, generate_series($1::timestamptz, $2, '5 minutes') at ORDER BY at`
+
+const pastPromises = `
+	INSERT INTO tare_private.promises (run_id, resource, promised, observed, observed_hours, multiplier, evidence_hours, needed_hours)
+	SELECT id, resource, promised, promised * random(), observed_hours, multiplier, evidence_hours, needed_hours
+	FROM tare_private.promises JOIN tare_private.latest_runs USING (run_id), tare_private.runs WHERE id > run_id`
+
+const pastSavings = `
+	INSERT INTO tare_private.savings
+	SELECT (jsonb_populate_record(s, jsonb_build_object('day', (at AT TIME ZONE 'UTC')::date))).*
+	FROM tare_private.savings s, generate_series($1::timestamptz, $2::timestamptz - interval '1 day', '1 day') at ORDER BY at`
+
+var pastHistory = fmt.Sprintf(`
+	INSERT INTO tare_private.history (subject_id, run_id, computed_at, mode, status,
+		cpu_declared_millicores, cpu_request_millicores, cpu_static_millicores, memory_declared_bytes, memory_request_bytes, memory_static_bytes, memory_limit_bytes)
+	SELECT subject_id, r.id, r.computed_at, mode, h.status, cpu_declared_millicores, cpu_request_millicores * (0.5 + random()), cpu_static_millicores,
+		memory_declared_bytes, memory_request_bytes, memory_static_bytes, memory_limit_bytes
+	FROM (SELECT DISTINCT ON (subject_id) * FROM tare_private.history) h, tare_private.runs r
+	WHERE r.id > (SELECT run_id FROM tare_private.latest_runs) AND (r.id + subject_id) %% %d = 0 ORDER BY r.id`, 288/sizesADay)
+
+const pastKills = `
+	INSERT INTO tare_private.oom_kills (cluster, at, namespace, pod, container, kind, workload, controller, slot, memory_limit)
+	SELECT cluster, $1::timestamptz + random() * ($2::timestamptz - $1::timestamptz), namespace, pod, container, kind, workload, kind, '', coalesce(memory_limit_bytes, 0)
+	FROM tare_private.pod_plans WHERE random() < 0.1`

@@ -1,0 +1,63 @@
+package recommending
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/tare-k8s/tare/grafana"
+)
+
+// timing is how long one query of a dashboard took.
+type timing struct {
+	name string
+	took time.Duration
+	rows int64
+}
+
+// timeDashboards runs each query once as the read-only role, in each view, and lists them slowest first.
+func (c *cluster) timeDashboards(ctx context.Context) ([]timing, error) {
+	if _, err := c.conn.Exec(ctx, `SET ROLE tare_reader`); err != nil {
+		return nil, err
+	}
+	var namespace, workload string
+	if err := c.conn.QueryRow(ctx, `SELECT namespace, workload FROM tare.workload_recommendations ORDER BY replicas DESC, 1, 2 LIMIT 1`).Scan(&namespace, &workload); err != nil {
+		return nil, err
+	}
+	const kept = 14 * day
+	views := []struct {
+		name string
+		grafana.View
+	}{
+		// Where a variable has All, that is its default.
+		{"as opened", grafana.View{To: now}},
+		{"14 days of all", grafana.View{To: now, Span: kept}},
+		{"14 days of the largest workload", grafana.View{To: now, Span: kept, Values: map[string][]string{"namespace": {namespace}, "workload": {workload}}}},
+	}
+	var timings []timing
+	for _, view := range views {
+		statements, err := grafana.Statements(ctx, c.conn, view.View)
+		if err != nil {
+			return nil, err
+		}
+		for _, s := range statements {
+			began := time.Now()
+			// As in Grafana, the statement is planned afresh.
+			tag, err := c.conn.Exec(ctx, s.SQL, pgx.QueryExecModeExec)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", s.Name, err)
+			}
+			timings = append(timings, timing{s.Name + ", " + view.name, time.Since(began), tag.RowsAffected()})
+		}
+	}
+	slices.SortFunc(timings, func(a, b timing) int { return cmp.Compare(b.took, a.took) })
+	// Some lists are empty when all is well, such as that of gaps.
+	if empty := slices.DeleteFunc(slices.Clone(timings), func(t timing) bool { return t.rows > 0 }); len(empty) > len(timings)/5 {
+		return nil, fmt.Errorf("too many of %d dashboard queries found nothing: %v", len(timings), empty)
+	}
+	return timings, nil
+}

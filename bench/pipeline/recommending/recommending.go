@@ -1,0 +1,53 @@
+// Package recommending measures how a recommender run grows with the cluster, and how long the dashboards' queries take.
+// Each size has a PostgreSQL of its own, filled to the state just before a run.
+package recommending
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/tare-k8s/tare/bench/pipeline/rig"
+)
+
+// slowestShown is how many of the dashboards' queries are printed.
+const slowestShown = 5
+
+// Measure runs `tare recommend --once` on two clusters, one ten times the other, and the dashboards on the smaller.
+func Measure(ctx context.Context, r rig.Rig) (rig.Figures, error) {
+	containers := r.Size(10_000, 300)
+	var small, large result
+	var queries []timing
+	err := withCluster(ctx, r, containers, func(c *cluster) (err error) {
+		if small, err = c.measureRun(ctx); err != nil {
+			return err
+		}
+		fmt.Fprintln(r.Progress, "Adding 14 days of all that the dashboards read")
+		if err = c.age(ctx); err == nil {
+			queries, err = c.timeDashboards(ctx)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	fmt.Fprintf(r.Out, "The slowest of %d dashboard queries, at %d containers:\n", len(queries), containers)
+	for _, q := range queries[:slowestShown] {
+		fmt.Fprintf(r.Out, "  %v  %s\n", q.took.Round(time.Millisecond), q.name)
+	}
+	if err := withCluster(ctx, r, 10*containers, func(c *cluster) (err error) {
+		large, err = c.measureRun(ctx)
+		return err
+	}); err != nil {
+		return nil, err
+	}
+	return rig.Figures{
+		"recommend_growth":          large.Wall.Seconds() / small.Wall.Seconds(),
+		"recommend_cpu_growth":      (large.CPU + large.databaseCPU).Seconds() / (small.CPU + small.databaseCPU).Seconds(),
+		"recommend_seconds":         large.Wall.Seconds(),
+		"recommend_peak_mib":        large.peakMiB,
+		"plan_load_seconds":         large.planLoad.Seconds(),
+		"plan_mib":                  large.planMiB,
+		"dashboard_slowest_seconds": queries[0].took.Seconds(),
+	}, nil
+}
