@@ -17,6 +17,7 @@ import (
 
 	"github.com/tare-k8s/tare/bench/pipeline/recommending"
 	"github.com/tare-k8s/tare/bench/pipeline/rig"
+	"github.com/tare-k8s/tare/bench/pipeline/storing"
 )
 
 type part struct {
@@ -26,6 +27,7 @@ type part struct {
 
 var parts = []part{
 	{"recommending", recommending.Measure},
+	{"storing", storing.Measure},
 	// PARTS
 }
 

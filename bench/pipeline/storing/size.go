@@ -1,0 +1,124 @@
+package storing
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/tare-k8s/tare/bench/pipeline/rig"
+	"github.com/tare-k8s/tare/internal/config"
+)
+
+const (
+	runsApart = 5 * time.Minute
+	// pruned is how long collection goes on, and prunes, once the database is full.
+	pruned = day
+)
+
+func (db *database) measureSize(ctx context.Context) (rig.Figures, error) {
+	keep, live := config.Default().Database.Retention, time.Duration(db.Size(4, 1))*time.Hour
+	// The unsealed hour is at its longest.
+	end := lastHour.Add(55 * time.Minute)
+	db.cluster = newCluster(db.Size(1000, 100), lastHour.Add(-keep-pruned))
+	fmt.Fprintf(db.Progress, "storing %v of %d containers\n", keep+pruned, db.cluster.running)
+	for db.cluster.now.Before(end) {
+		if err := db.step(ctx, end.Add(-live), keep); err != nil {
+			return nil, err
+		}
+	}
+	changes, err := db.repeatRuns(ctx, end, live, keep)
+	if err != nil {
+		return nil, fmt.Errorf("repeating the runs: %w", err)
+	}
+	samples, oldest, err := db.countSamples(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if held := end.Sub(oldest); held < keep || held > keep+time.Hour || changes == 0 {
+		return nil, fmt.Errorf("the database holds %v of usage, and the runs made %d changes", held, changes)
+	}
+	fmt.Fprintf(db.Out, "%d containers, %.0f%% with PSI, on %d nodes: %d samples in %v. The runs of the last %v changed %d sizes.\n",
+		db.cluster.running, 100*psiShare, len(db.cluster.nodes), samples, end.Sub(oldest), live, changes)
+	total, err := db.printSizes(ctx, samples)
+	return rig.Figures{"bytes_per_sample": total}, err
+}
+
+// step backfills at first, then collects by the hour, and from live on by the minute, with the recommender on its schedule.
+func (db *database) step(ctx context.Context, live time.Time, keep time.Duration) error {
+	at := db.cluster.now.Add(time.Minute)
+	switch now := db.cluster.now; {
+	case now.Before(lastHour.Add(-pruned)):
+		at = now.Add(6 * time.Hour)
+	case now.Add(time.Hour).Before(live):
+		at = now.Add(time.Hour)
+	}
+	runs := !at.Before(live) && at.Truncate(runsApart).Equal(at)
+	if _, err := db.collect(ctx, at, runs); err != nil {
+		return err
+	}
+	if runs {
+		if _, _, err := db.Run(ctx, "recommend", "--once", "--at", at.Format(time.RFC3339), "--database-url", db.url); err != nil {
+			return err
+		}
+	}
+	prunes := at.Minute() == 0 && at.After(lastHour.Add(-pruned))
+	if prunes {
+		if err := db.store.Prune(ctx, keep); err != nil {
+			return err
+		}
+	}
+	if !runs && !prunes {
+		return nil
+	}
+	// Time passes too fast here for autovacuum. Like it, this only lets dead rows' space be used again.
+	_, err := db.conn.Exec(ctx, `VACUUM`)
+	return err
+}
+
+// repeatRuns copies what the real runs added, but for the first's, back over all the time kept. It returns their rows of history.
+func (db *database) repeatRuns(ctx context.Context, end time.Time, live, keep time.Duration) (changes int, err error) {
+	args := pgx.NamedArgs{"since": end.Add(-live), "live": live, "times": int(keep/live) - 1, "runs": int(live / runsApart), "days": int(keep / day)}
+	if err := db.conn.QueryRow(ctx, `SELECT count(*) FROM tare.recommendation_history WHERE computed_at > @since`, args).Scan(&changes); err != nil {
+		return 0, err
+	}
+	// Each copy gets an earlier time and run, and they are inserted oldest first, so that indexes fill as they would.
+	const earlier = `, generate_series(1, @times::integer) n`
+	const id, at = ` - (n + 1) * @runs::integer`, `computed_at - n * @live::interval`
+	for _, statement := range []string{
+		`INSERT INTO tare_private.runs OVERRIDING SYSTEM VALUE
+			SELECT (jsonb_populate_record(r, jsonb_build_object('id', id` + id + `, 'computed_at', ` + at + `))).*
+			FROM tare_private.runs r` + earlier + ` WHERE computed_at > @since ORDER BY n DESC, r.id`,
+		`INSERT INTO tare_private.promises SELECT copy.* FROM tare_private.promises p` + earlier + `,
+			jsonb_populate_record(p, jsonb_build_object('run_id', p.run_id` + id + `)) copy WHERE p.run_id > 1 ORDER BY copy.run_id`,
+		`INSERT INTO tare_private.history SELECT copy.* FROM tare_private.history h` + earlier + `,
+			jsonb_populate_record(h, jsonb_build_object('run_id', h.run_id` + id + `, 'computed_at', h.` + at + `)) copy
+			WHERE h.computed_at > @since ORDER BY copy.run_id`,
+		`INSERT INTO tare_private.savings SELECT copy.* FROM tare_private.savings s, generate_series(1, @days::integer) n,
+			jsonb_populate_record(s, jsonb_build_object('day', s.day - n)) copy ORDER BY copy.day`,
+	} {
+		if _, err := db.conn.Exec(ctx, statement, args); err != nil {
+			return 0, err
+		}
+	}
+	return changes, nil
+}
+
+// printSizes gives the bytes a sample of every table, with its indexes, TOAST and chunks.
+func (db *database) printSizes(ctx context.Context, samples int) (total float64, err error) {
+	rows, _ := db.conn.Query(ctx, `
+		SELECT relname, pg_total_relation_size(oid) + (SELECT coalesce(sum(pg_total_relation_size(inhrelid)), 0) FROM pg_inherits WHERE inhparent = c.oid)
+		FROM pg_class c WHERE relkind = 'r' AND relnamespace = 'tare_private'::regnamespace ORDER BY 2 DESC`)
+	var table string
+	var bytes float64
+	_, err = pgx.ForEachRow(rows, []any{&table, &bytes}, func() error {
+		each := bytes / float64(samples)
+		if total += each; each >= 0.1 {
+			fmt.Fprintf(db.Out, "  %-20s %5.1f\n", table, each)
+		}
+		return nil
+	})
+	fmt.Fprintf(db.Out, "  %-20s %5.1f bytes a sample\n", "all tables", total)
+	return total, err
+}
