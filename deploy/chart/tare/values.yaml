@@ -104,6 +104,8 @@ hardwareCatalog: {}
 
 # Memory grows with the cluster, so no component has a limit by default.
 collector:
+  # More collectors, each with its namespaces, such as {big: [shop, pay]}. The first one reads all the others.
+  shards: {}
   resources:
     requests: {cpu: 50m, memory: 256Mi}
   env: []

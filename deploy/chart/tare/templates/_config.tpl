@@ -17,6 +17,7 @@ prometheus.caFile: prometheus.caSecret
 prometheus.certFile: prometheus.clientCertSecret
 prometheus.keyFile: prometheus.clientCertSecret
 database.url: database.urlSecret
+collector.shard: collector.shards
 recommender.schedule: recommender.schedule
 sizing.mode: sizing.defaultMode
 sizing.recommendOnly: sizing.apply
@@ -49,6 +50,8 @@ prometheus:
   {{- with $v.prometheus.selector }}
   selector: {{ quote . }}
   {{- end }}
+collector:
+  shard: default
 recommender:
   schedule: {{ $v.recommender.schedule | quote }}
 sizing:

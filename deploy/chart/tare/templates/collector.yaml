@@ -12,6 +12,19 @@
 {{- end -}}
 {{- /* One Deployment for each entry: its name, the labels that set its pods apart, and its own arguments. */ -}}
 {{- $collectors := list (dict "name" "tare-collector" "labels" (dict "tare.sh/shard" "default") "args" list) -}}
+{{- $holders := dict -}}
+{{- $listed := dig "collector" "namespaces" list .Values.config -}}
+{{- if kindIs "slice" $listed }}{{ range $listed }}{{ $_ := set $holders (toString .) "config.collector.namespaces" }}{{ end }}{{ end -}}
+{{- range $shard, $namespaces := .Values.collector.shards -}}
+  {{- $value := printf "collector.shards.%s" $shard -}}
+  {{- if eq $shard "default" }}{{ fail "collector.shards.default can't be set: that shard reads all other namespaces" }}{{ end -}}
+  {{- range $namespaces -}}
+    {{- if hasKey $holders . }}{{ fail (printf "the namespace %s is in both %s and %s" . (get $holders .) $value) }}{{ end -}}
+    {{- $_ := set $holders . $value -}}
+  {{- end -}}
+  {{- $args := list (printf "--shard=%s" $shard) (printf "--namespace=%s" (join "," $namespaces)) -}}
+  {{- $collectors = append $collectors (dict "name" (printf "tare-collector-%s" $shard) "labels" (dict "tare.sh/shard" $shard) "args" $args) -}}
+{{- end -}}
 
 {{ include "tare.account" (merge (dict "annotations" .Values.collector.serviceAccountAnnotations) $own) }}
 ---

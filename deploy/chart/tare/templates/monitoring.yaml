@@ -8,6 +8,8 @@ spec:
     matchNames: {{ list .Release.Namespace (ternary .Values.agent.namespace "" (not (empty (include "tare.hasAgent" .)))) | compact | uniq | toJson }}
   selector:
     matchLabels: {app.kubernetes.io/name: tare}
+  # So that a fresh shard doesn't hide a stale one from the alerts.
+  podTargetLabels: [tare.sh/shard]
   endpoints:
     - port: metrics
       interval: {{ .Values.serviceMonitor.interval }}
