@@ -14,7 +14,11 @@ import (
 
 // readBatch returns nil if the window has nothing to store yet.
 func (p *pass) readBatch(ctx context.Context, after time.Time, window model.Span, chunk time.Duration) (*model.Batch, error) {
-	series, err := p.source.Usage(ctx, window, chunk)
+	var usage usageReader = p.source
+	if p.outlined(window.From) {
+		usage = p.outline
+	}
+	series, err := usage.Usage(ctx, window, chunk)
 	if err != nil {
 		return nil, err
 	}
@@ -28,16 +32,18 @@ func (p *pass) readBatch(ctx context.Context, after time.Time, window model.Span
 
 	var history []source.Kill
 	g, reading := errgroup.WithContext(ctx)
-	g.Go(func() (err error) {
-		b.Nodes, err = p.source.Nodes(reading, b.Span, p.inventory.Nodes)
-		return err
-	})
+	if !p.outlined(window.From) {
+		g.Go(func() (err error) {
+			b.Nodes, err = p.source.Nodes(reading, b.Span, p.inventory.Nodes)
+			return err
+		})
+	}
 	g.Go(func() (err error) {
 		history, err = p.source.OOMKills(reading, b.Span)
 		return err
 	})
 	g.Go(func() (err error) {
-		b.Startups, err = p.source.Startups(reading, b.Span)
+		b.Startups, err = usage.Startups(reading, b.Span)
 		return err
 	})
 	if err := g.Wait(); err != nil {

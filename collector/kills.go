@@ -56,26 +56,35 @@ func (live liveKills) corrected(k model.OOMKill) model.OOMKill {
 	return k
 }
 
+func byContainer(kills []model.OOMKill) map[model.SeriesKey][]model.OOMKill {
+	grouped := map[model.SeriesKey][]model.OOMKill{}
+	for _, k := range kills {
+		grouped[k.SeriesKey] = append(grouped[k.SeriesKey], k)
+	}
+	return grouped
+}
+
 // merge joins the kills of history with the live ones. Those wait for the
 // last batch, because history knows the limit of the time and a status doesn't.
 func (live liveKills) merge(history []source.Kill, last bool) []model.OOMKill {
 	// A restart may follow its kill by the longest back-off, and then has to be scraped.
 	const slack = 8 * time.Minute
 	var kills []model.OOMKill
+	known := byContainer(live.all)
 	for _, h := range history {
 		same := func(k model.OOMKill) bool {
-			return k.SeriesKey == h.SeriesKey && !k.At.After(h.At) && h.At.Sub(k.At) <= slack
+			return !k.At.After(h.At) && h.At.Sub(k.At) <= slack
 		}
-		if h.Exact || !slices.ContainsFunc(live.all, same) {
+		if h.Exact || !slices.ContainsFunc(known[h.SeriesKey], same) {
 			kills = append(kills, live.corrected(h.OOMKill))
 		}
 	}
 	if !last {
 		return kills
 	}
-	fromHistory := kills
+	fromHistory := byContainer(kills)
 	for _, s := range live.all {
-		if !slices.ContainsFunc(fromHistory, func(k model.OOMKill) bool { return k.SeriesKey == s.SeriesKey && k.At.Equal(s.At) }) {
+		if !slices.ContainsFunc(fromHistory[s.SeriesKey], func(k model.OOMKill) bool { return k.At.Equal(s.At) }) {
 			kills = append(kills, s)
 		}
 	}

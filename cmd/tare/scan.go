@@ -36,8 +36,13 @@ func newScan() *cobra.Command {
 		if err != nil {
 			return misuse{err}
 		}
-		history := memstore.New()
-		decisions, err := e.scanInto(ctx, history, at.orNow())
+		history, now := memstore.New(), at.orNow()
+		var onlyPeaks []func(time.Time) bool
+		// Only the page shows every hour, and the pods' shares.
+		if !strings.EqualFold(*output, "html") {
+			onlyPeaks = recommender.Peaks(&e.config, now)
+		}
+		decisions, err := e.scanInto(ctx, history, now, onlyPeaks...)
 		if err != nil {
 			return err
 		}
@@ -94,7 +99,7 @@ func (e *env) scan(ctx context.Context, now time.Time) (model.Decisions, error) 
 	return e.scanInto(ctx, memstore.New(), now)
 }
 
-func (e *env) scanInto(ctx context.Context, history *memstore.Store, now time.Time) (model.Decisions, error) {
+func (e *env) scanInto(ctx context.Context, history *memstore.Store, now time.Time, onlyPeaks ...func(time.Time) bool) (model.Decisions, error) {
 	c, err := e.optionalCluster()
 	if err == nil {
 		err = e.reachPrometheus(ctx, c, now)
@@ -106,7 +111,7 @@ func (e *env) scanInto(ctx context.Context, history *memstore.Store, now time.Ti
 		// Some zones need an hour or two more than 7 days.
 		e.config.Collector.Backfill = max(e.config.Collector.Backfill, now.Sub(recommender.From(&e.config, now)).Truncate(time.Hour))
 	}
-	col, err := e.newCollector(history, c)
+	col, err := e.newCollector(history, c, onlyPeaks...)
 	if err != nil {
 		return model.Decisions{}, err
 	}

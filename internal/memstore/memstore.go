@@ -88,6 +88,10 @@ func (s *Store) Write(_ context.Context, b model.Batch) error {
 	horizon := s.watermark.Add(-sampleWindow)
 	ids := s.register(&b)
 	for _, cut := range b.Cuts() {
+		if !cut.Start.Before(b.Span.From) && !cut.Start.Add(time.Hour).After(horizon) {
+			s.summariseWhole(&b, cut.Start, ids)
+			continue
+		}
 		if s.samples[cut.Start] == nil {
 			s.samples[cut.Start] = model.Hours{}
 		}
@@ -135,6 +139,19 @@ func (s *Store) register(b *model.Batch) []int32 {
 		ids[i] = id
 	}
 	return ids
+}
+
+// summariseWhole is the short way for an hour that is all in one batch, and too old for its samples to be kept.
+func (s *Store) summariseWhole(b *model.Batch, start time.Time, ids []int32) {
+	sealed := hourSummaries{start, make([]int32, 0, len(ids)), make([]model.Summary, 0, len(ids))}
+	first := model.Span{From: b.Span.From, To: start}.Minutes()
+	for i := range b.Series {
+		summary := (*model.Hour)(b.Series[i].Samples[first:]).Summary()
+		if summary.Minutes != (model.PerResource[uint64]{}) {
+			sealed.ids, sealed.summaries = append(sealed.ids, ids[i]), append(sealed.summaries, summary)
+		}
+	}
+	s.summaries = append(s.summaries, sealed)
 }
 
 func (s *Store) summarise(start time.Time, hours model.Hours) {

@@ -47,6 +47,10 @@ func containerKey(series *prom.SampleStream) (key model.SeriesKey, ok bool) {
 	return key, key.Namespace != "" && key.Pod != "" && key.Container != "" && key.Container != "POD"
 }
 
+func podKey(series *prom.SampleStream) model.SeriesKey {
+	return model.SeriesKey{Namespace: label(series, "namespace"), Pod: label(series, "pod")}
+}
+
 // nameLabel is the label in which kube-state-metrics names an object of a kind.
 func nameLabel(kind string) string {
 	if kind == model.KindJob {

@@ -32,7 +32,7 @@ func (s *Source) Nodes(ctx context.Context, span model.Span, known []model.Node)
 	for _, m := range slices.Concat(cpuMeters, gpuMeters) {
 		queries = append(queries, m.query)
 	}
-	results, err := s.measureAll(ctx, span, queries...)
+	results, err := s.measureAll(ctx, s.eachMinute(span), queries...)
 	if err != nil {
 		return nil, err
 	}

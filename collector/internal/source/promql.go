@@ -127,12 +127,12 @@ var (
 	hourlyPressure   = ofContainer(realContainer, highestRate, cpuPressure.metrics...)
 	hourlyMemory     = ofContainer(realContainer, "max_over_time($m[1h])", memoryUsage.metrics...)
 	hourlySuppressed = query{metrics: suppressed.metrics, form: "max_over_time($m[$rate]) or max_over_time($m[1h])", by: suppressed.by}
-	oddHours         = []query{
-		ofContainer(realContainer, "count_over_time("+rate+everyBlock, cpuUsage.metrics...),
-		ofContainer(realContainer, "count_over_time(count_over_time($m[5m])"+everyBlock, memoryUsage.metrics...),
-		ofContainer(realContainer, "resets($m[66m]) > 0", cpuUsage.metrics...),
-		ofContainer(realContainer, "max_over_time($m[1h]) > time() - 3960", "container_start_time_seconds"),
-	}
+
+	cpuGaps    = ofContainer(realContainer, "count_over_time("+rate+everyBlock, cpuUsage.metrics...)
+	memoryGaps = ofContainer(realContainer, "count_over_time(count_over_time($m[5m])"+everyBlock, memoryUsage.metrics...)
+	// counterResets spares the series that name their cgroup, since each run of a container has a new one.
+	counterResets = ofContainer(realContainer+`,id=""`, "resets($m[66m]) > 0", cpuUsage.metrics...)
+	recentStarts  = ofContainer(realContainer, "max_over_time($m[1h]) > time() - 3960", "container_start_time_seconds")
 )
 
 // Load and power. Of each list of meters, the first that has a value counts. The agent's

@@ -31,9 +31,9 @@ func flaw(v float64) string {
 	return ""
 }
 
-// measure reads a query for each minute of a span, and reports the values that minutes will skip.
-func (s *Source) measure(ctx context.Context, q query, span model.Span) (prom.Matrix, error) {
-	matrix, err := s.read(ctx, q, s.eachMinute(span))
+// measure reads a query for each minute of a scope, and reports the values that minutes will skip.
+func (s *Source) measure(ctx context.Context, q query, in scope) (prom.Matrix, error) {
+	matrix, err := s.read(ctx, q, in)
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +53,7 @@ func (s *Source) measure(ctx context.Context, q query, span model.Span) (prom.Ma
 	}
 	// An infinite duplicate may have hidden a good one. Filtering always would cost
 	// the server more, and leave nothing to count.
-	return s.read(ctx, q.finite(), s.eachMinute(span))
+	return s.read(ctx, q.finite(), in)
 }
 
 // minutes yields the usable values of a series, each with its index in the span.

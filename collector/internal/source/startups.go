@@ -19,7 +19,12 @@ type start struct {
 // Startups reads the highest CPU rate of each start within a span. One sparse query
 // finds the starts. Only those are then read scrape by scrape, a hundred at a time.
 func (s *Source) Startups(ctx context.Context, span model.Span) ([]model.Startup, error) {
-	young, err := s.read(ctx, youngContainers, s.eachMinute(span))
+	return s.startups(ctx, s.eachMinute(span))
+}
+
+func (s *Source) startups(ctx context.Context, in scope) ([]model.Startup, error) {
+	span := in.Span
+	young, err := s.read(ctx, youngContainers, in)
 	if err != nil {
 		return nil, err
 	}

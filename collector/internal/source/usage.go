@@ -17,7 +17,12 @@ import (
 // Usage reads every container's samples in a span, at most chunk of it in one
 // query. The series are sorted, and have no Lineage.
 func (s *Source) Usage(ctx context.Context, span model.Span, chunk time.Duration) ([]model.Series, error) {
-	all := map[model.SeriesKey][]model.Sample{}
+	all, err := s.usage(ctx, s.eachMinute(span), chunk)
+	return measuredSeries(all), err
+}
+
+func (s *Source) usage(ctx context.Context, in scope, chunk time.Duration) (map[model.SeriesKey][]model.Sample, error) {
+	span, all := in.Span, map[model.SeriesKey][]model.Sample{}
 	merge := func(matrix prom.Matrix, set func(*model.Sample, float64)) {
 		for _, series := range matrix {
 			key, ok := containerKey(series)
@@ -36,35 +41,45 @@ func (s *Source) Usage(ctx context.Context, span model.Span, chunk time.Duration
 	}
 	var held prom.Matrix
 	for from := span.From; from.Before(span.To); from = from.Add(chunk) {
-		part := model.Span{From: from, To: from.Add(min(chunk, span.To.Sub(from)))}
-		results, err := s.measureAll(ctx, part, cpuUsage, memoryUsage, cpuPressure, suppressed)
+		in.Span = model.Span{From: from, To: from.Add(min(chunk, span.To.Sub(from)))}
+		results, err := s.measureAll(ctx, in, cpuUsage, memoryUsage, cpuPressure, suppressed)
 		if err != nil {
 			return nil, err
 		}
-		merge(results[0], func(m *model.Sample, v float64) { m.CPU = max(m.CPU, model.Microcores(v)) })
-		merge(results[1], func(m *model.Sample, v float64) { m.Memory = max(m.Memory, model.Amount(math.Ceil(v))) })
+		merge(results[0], setCPU)
+		merge(results[1], setMemory)
 		merge(results[2], func(m *model.Sample, v float64) {
 			if m.CPU != model.Missing {
-				m.Pressure = max(m.Pressure, int32(math.Round(min(v, 1)*model.FullPressure)))
+				setPressure(m, v)
 			}
 		})
 		held = append(held, results[3]...)
 	}
 	markSuppressed(all, held, span)
+	return all, nil
+}
 
-	var out []model.Series
+func setCPU(m *model.Sample, cores float64) { m.CPU = max(m.CPU, model.Microcores(cores)) }
+
+func setMemory(m *model.Sample, bytes float64) {
+	m.Memory = max(m.Memory, model.Amount(math.Ceil(bytes)))
+}
+
+func setPressure(m *model.Sample, share float64) {
+	m.Pressure = max(m.Pressure, int32(math.Round(min(share, 1)*model.FullPressure)))
+}
+
+func measuredSeries(all map[model.SeriesKey][]model.Sample) (out []model.Series) {
 	for _, key := range slices.SortedFunc(maps.Keys(all), compareKeys) {
 		if slices.ContainsFunc(all[key], func(m model.Sample) bool { return !m.Empty() }) {
 			out = append(out, model.Series{SeriesKey: key, Samples: all[key]})
 		}
 	}
-	return out, nil
+	return out
 }
 
 func markSuppressed(all map[model.SeriesKey][]model.Sample, held prom.Matrix, span model.Span) {
-	pods := timelines(held, span, func(series *prom.SampleStream) (model.SeriesKey, bool) {
-		return model.SeriesKey{Namespace: label(series, "namespace"), Pod: label(series, "pod")}, true
-	})
+	pods := timelines(held, span, func(series *prom.SampleStream) (model.SeriesKey, bool) { return podKey(series), true })
 	for key, samples := range all {
 		for i, limit := range pods[model.SeriesKey{Namespace: key.Namespace, Pod: key.Pod}] {
 			samples[i].Constrained = limit != absent && !samples[i].Empty()
@@ -72,12 +87,12 @@ func markSuppressed(all map[model.SeriesKey][]model.Sample, held prom.Matrix, sp
 	}
 }
 
-func (s *Source) measureAll(ctx context.Context, span model.Span, queries ...query) ([]prom.Matrix, error) {
+func (s *Source) measureAll(ctx context.Context, in scope, queries ...query) ([]prom.Matrix, error) {
 	results := make([]prom.Matrix, len(queries))
 	g, ctx := errgroup.WithContext(ctx)
 	for i, q := range queries {
 		g.Go(func() (err error) {
-			results[i], err = s.measure(ctx, q, span)
+			results[i], err = s.measure(ctx, q, in)
 			return err
 		})
 	}

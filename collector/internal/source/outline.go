@@ -1,0 +1,150 @@
+package source
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	prom "github.com/prometheus/common/model"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tare-k8s/tare/internal/model"
+)
+
+// Outline is each container's hourly maxima over whole hours, as Prometheus computes them. It stands in
+// for the minutes of uneventful hours. The other hours are still read minute by minute.
+type Outline struct {
+	Span   model.Span
+	source *Source
+	hours  map[model.SeriesKey][]outlineHour
+}
+
+type outlineHour struct {
+	// highest has each value's own maximum, so its demand is an upper bound and its CPU a lower one.
+	highest model.Sample
+	// odd is true after a start, an end, a gap, a suppression or an invalid value.
+	odd bool
+	// decisive is true if the hour may hold a peak that only its minutes can tell.
+	decisive bool
+}
+
+func (h outlineHour) plain() bool {
+	return !h.odd && h.highest.CPU != model.Missing && h.highest.Memory != model.Missing
+}
+
+// eventful looks at the neighbours too, since an event reaches a few minutes into them.
+func eventful(hours []outlineHour, i int) bool {
+	if !hours[i].odd && hours[i].highest.Empty() {
+		return false
+	}
+	return i == 0 || i == len(hours)-1 || !hours[i-1].plain() || !hours[i].plain() || !hours[i+1].plain()
+}
+
+// Outline reads a span of whole hours, at most chunk of it in one query. Each of
+// peaks picks hours by their start: over those, each container's highest demand will be exact.
+func (s *Source) Outline(ctx context.Context, span model.Span, chunk time.Duration, peaks []func(time.Time) bool) (*Outline, error) {
+	o := &Outline{Span: span, source: s, hours: map[model.SeriesKey][]outlineHour{}}
+	var mu sync.Mutex
+	var held prom.Matrix
+	g, ctx := errgroup.WithContext(ctx)
+	ask := func(q query, use func(prom.Matrix)) {
+		for from := span.From; from.Before(span.To); from = from.Add(chunk) {
+			in := s.over(model.Span{From: from, To: from.Add(min(chunk, span.To.Sub(from)))})
+			in.step = time.Hour
+			g.Go(func() error {
+				matrix, err := s.read(ctx, q, in)
+				mu.Lock()
+				defer mu.Unlock()
+				use(matrix)
+				return err
+			})
+		}
+	}
+	ask(hourlyCPU, o.setter(func(h *outlineHour, v float64) { setCPU(&h.highest, v) }))
+	ask(hourlyMemory, o.setter(func(h *outlineHour, v float64) { setMemory(&h.highest, v) }))
+	ask(hourlyPressure, o.setter(func(h *outlineHour, v float64) { setPressure(&h.highest, v) }))
+	odd := []query{cpuGaps, counterResets, recentStarts}
+	// One scrape gives both resources, so a short rate vouches for the memory of its block too.
+	if s.rateWindow > 5*time.Minute {
+		odd = append(odd, memoryGaps)
+	}
+	for _, q := range odd {
+		ask(q, o.setter(func(h *outlineHour, _ float64) { h.odd = true }))
+	}
+	ask(hourlySuppressed, func(matrix prom.Matrix) { held = append(held, matrix...) })
+	if err := g.Wait(); err != nil {
+		return nil, err
+	}
+	o.markSuppressed(held)
+	for _, peak := range peaks {
+		o.markDecisive(peak)
+	}
+	return o, nil
+}
+
+func (o *Outline) length() int { return o.index(o.Span.To) }
+
+func (o *Outline) index(start time.Time) int {
+	return int(start.Sub(o.Span.From).Round(time.Hour) / time.Hour)
+}
+
+func (o *Outline) start(i int) time.Time { return o.Span.From.Add(time.Duration(i) * time.Hour) }
+
+// each passes on the points of a series, which are stamped with their hours' ends.
+func (o *Outline) each(series *prom.SampleStream, hours []outlineHour, set func(*outlineHour, float64)) {
+	for _, point := range series.Values {
+		switch i, v := o.index(point.Timestamp.Time())-1, float64(point.Value); {
+		case i < 0 || i >= len(hours):
+		case flaw(v) != "":
+			hours[i].odd = true
+		default:
+			set(&hours[i], v)
+		}
+	}
+}
+
+func (o *Outline) setter(set func(*outlineHour, float64)) func(prom.Matrix) {
+	return func(matrix prom.Matrix) {
+		for _, series := range matrix {
+			if key, ok := containerKey(series); ok {
+				if o.hours[key] == nil {
+					o.hours[key] = slices.Repeat([]outlineHour{{highest: model.NoSample}}, o.length())
+				}
+				o.each(series, o.hours[key], set)
+			}
+		}
+	}
+}
+
+func (o *Outline) markSuppressed(held prom.Matrix) {
+	pods := map[model.SeriesKey]prom.Matrix{}
+	for _, series := range held {
+		pods[podKey(series)] = append(pods[podKey(series)], series)
+	}
+	for key, hours := range o.hours {
+		for _, series := range pods[model.SeriesKey{Namespace: key.Namespace, Pod: key.Pod}] {
+			o.each(series, hours, func(h *outlineHour, _ float64) { h.odd = true })
+		}
+	}
+}
+
+// markDecisive finds the hours that pressure could lift above the highest raw CPU. Prometheus could multiply
+// the two for every minute, but that join costs it several times as much as all the rest.
+func (o *Outline) markDecisive(peak func(time.Time) bool) {
+	var picked []int
+	for i := range o.length() {
+		if peak(o.start(i)) {
+			picked = append(picked, i)
+		}
+	}
+	for _, hours := range o.hours {
+		reached := model.Missing
+		for _, i := range picked {
+			reached = max(reached, hours[i].highest.CPU)
+		}
+		for _, i := range picked {
+			hours[i].decisive = hours[i].decisive || hours[i].highest.Demand(model.CPU) > reached
+		}
+	}
+}
