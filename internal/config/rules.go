@@ -68,8 +68,19 @@ func (b *Bounds) Validate() error {
 // The largest bounds that are taken as meant, and keep the arithmetic far from overflow.
 var mostCPU, mostMemory = resource.MustParse("100k"), resource.MustParse("1Pi")
 
+// modest matches the quantities that are quick to read.
+var modest = regexp.MustCompile(`^[-+]?[0-9.]{1,32}([a-zA-Z]{1,2}|[eE][-+]?[0-9]{1,2})?$`)
+
+// ParseQuantity is for text that the API server has not checked. Kubernetes' own parser takes minutes over 1e-999999999.
+func ParseQuantity(s string) (resource.Quantity, error) {
+	if !modest.MatchString(s) {
+		return resource.Quantity{}, resource.ErrFormatWrong
+	}
+	return resource.ParseQuantity(s)
+}
+
 func parseCPU(s string) (model.Millicores, error) {
-	q, err := resource.ParseQuantity(s)
+	q, err := ParseQuantity(s)
 	if err != nil || q.Sign() <= 0 || q.Cmp(mostCPU) > 0 {
 		return 0, fmt.Errorf("%q is not an amount of CPU such as 250m or 2", s)
 	}
@@ -78,7 +89,7 @@ func parseCPU(s string) (model.Millicores, error) {
 
 // parseMemory refuses under 1 MiB, which is "512m" or "512" written for 512Mi.
 func parseMemory(s string) (model.Bytes, error) {
-	q, err := resource.ParseQuantity(s)
+	q, err := ParseQuantity(s)
 	if err != nil || q.CmpInt64(int64(model.MiB)) < 0 || q.Cmp(mostMemory) > 0 {
 		return 0, fmt.Errorf("%q is not an amount of memory such as 256Mi or 2Gi", s)
 	}

@@ -25,6 +25,7 @@ type State struct {
 // StateOf reads a pod's state. A mangled one only forgets a step or a refusal.
 func StateOf(pod *corev1.Pod) State {
 	s, _ := kube.Annotation[State](pod, model.KeyResizeState)
+	s.Refusal.Count = max(s.Refusal.Count, 0)
 	return s
 }
 

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -113,8 +114,14 @@ func (c *Client) matrix(value prom.Value, err error) (prom.Matrix, error) {
 	}
 	switch v := value.(type) {
 	case prom.Matrix:
+		if slices.Contains(v, nil) {
+			return nil, c.errorf(Failed, "answered with null for a series")
+		}
 		return v, nil
 	case prom.Vector:
+		if slices.Contains(v, nil) {
+			return nil, c.errorf(Failed, "answered with null for a series")
+		}
 		matrix := make(prom.Matrix, len(v))
 		for i, s := range v {
 			matrix[i] = &prom.SampleStream{Metric: s.Metric, Values: []prom.SamplePair{{Timestamp: s.Timestamp, Value: s.Value}}}
