@@ -18,7 +18,6 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/record"
 	"k8s.io/utils/clock"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrlconfig "sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -116,15 +115,16 @@ func newScheme() *runtime.Scheme {
 }
 
 func newManager(writes context.Context, o *Options) (manager.Manager, error) {
-	return manager.New(o.Kube, manager.Options{
+	return manager.New(fenced(o.Kube, time.Now), manager.Options{
 		Scheme:                        newScheme(),
 		LeaderElection:                o.Config.Applier.LeaderElect,
 		LeaderElectionID:              leaseName,
 		LeaderElectionNamespace:       o.Namespace,
 		LeaderElectionReleaseOnCancel: true,
+		LeaseDuration:                 new(leaseDuration),
 		// The command serves metrics and probes for all of its parts.
 		Metrics:    metricsserver.Options{BindAddress: "0"},
-		Cache:      cache.Options{DefaultTransform: cache.TransformStripManagedFields(), DefaultUnsafeDisableDeepCopy: new(true)},
+		Cache:      live.CacheOptions(o.Config),
 		Controller: ctrlconfig.Controller{SkipNameValidation: new(true)},
 		NewClient: func(cfg *rest.Config, options client.Options) (client.Client, error) {
 			c, err := client.NewWithWatch(cfg, options)
