@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [kubelet, browser, compat]
+  build-tags: [kubelet, browser, faults, compat]
 
 linters:
   default: standard

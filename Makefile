@@ -36,6 +36,11 @@ test: go tools
 test-e2e: containerd tools build
 	go test -tags kubelet -exec "'$(CURDIR)/scripts/isolate.sh'" -count=1 -v -timeout 15m ./e2e/kubelet
 
+# SEED=n repeats a run. KILLS=n is how many kills must land. The tests mostly wait, so all run at once.
+.PHONY: test-faults
+test-faults: go tools
+	go test -tags faults -count=1 -v -parallel 5 -timeout 60m ./e2e/faults $(if $(SEED),-seed=$(SEED)) $(if $(KILLS),-kills=$(KILLS))
+
 test-alerts:
 	scripts/promtool.sh check rules deploy/chart/tare/files/alerts.yaml
 	scripts/promtool.sh test rules deploy/alerts_test.yaml
@@ -68,7 +73,7 @@ test-placement: go tools
 
 lint: go
 	@scripts/tools.sh lint
-	go vet -tags kubelet,browser,compat ./...
+	go vet -tags kubelet,browser,faults,compat ./...
 	.tools/lint/bin/golangci-lint run ./...
 	go -C bench vet ./...
 	cd bench && ../.tools/lint/bin/golangci-lint run ./...
