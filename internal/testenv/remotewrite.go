@@ -59,8 +59,22 @@ func (p *Prom) Write(ctx context.Context, series []Series) error {
 }
 
 // WriteAtOnce is a quicker Write, for a Prometheus that keeps all history in its head block and has older samples already.
+// Points must be in order, and calls must not overlap.
 func (p *Prom) WriteAtOnce(ctx context.Context, series []Series) error {
-	return p.write(ctx, series, math.MaxInt64)
+	early := slices.Clone(series)
+	for i, s := range series {
+		early[i].Points = s.Points[:max(len(s.Points)-1, 0)]
+	}
+	if err := p.write(ctx, early, math.MaxInt64); err != nil {
+		return err
+	}
+	// Prometheus keeps a record of each sample of a series' last write, which makes queries several times slower.
+	// A later write clears it, unless an earlier one is still under way.
+	late := slices.Clone(series)
+	for i, s := range series {
+		late[i].Points = s.Points[len(early[i].Points):]
+	}
+	return p.write(ctx, late, math.MaxInt64)
 }
 
 func (p *Prom) write(ctx context.Context, series []Series, window time.Duration) error {

@@ -15,6 +15,8 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/tare-k8s/tare/bench/pipeline/applying"
+	"github.com/tare-k8s/tare/bench/pipeline/reading"
 	"github.com/tare-k8s/tare/bench/pipeline/recommending"
 	"github.com/tare-k8s/tare/bench/pipeline/rig"
 	"github.com/tare-k8s/tare/bench/pipeline/storing"
@@ -28,6 +30,8 @@ type part struct {
 var parts = []part{
 	{"recommending", recommending.Measure},
 	{"storing", storing.Measure},
+	{"applying", applying.Measure},
+	{"reading", reading.Measure},
 	// PARTS
 }
 

@@ -1,0 +1,114 @@
+package reading
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	clocktesting "k8s.io/utils/clock/testing"
+
+	"github.com/tare-k8s/tare/bench/pipeline/rig"
+	"github.com/tare-k8s/tare/collector"
+	"github.com/tare-k8s/tare/internal/config"
+	"github.com/tare-k8s/tare/internal/store"
+	"github.com/tare-k8s/tare/recommender"
+)
+
+const (
+	roundsPerHour = 4
+	minutesPerRun = 5
+	// rescanned is how many namespaces a round is measured for. Each has queries of its own, and as many containers as any other.
+	rescanned = 4
+)
+
+func (w *world) rescanRatio(ctx context.Context) (rig.Figures, error) {
+	fmt.Fprintln(w.Progress, "Running an hour as Tare, and part of a round as CruiseKube")
+	tare, err := w.steadyHour(ctx)
+	if err != nil {
+		return nil, err
+	}
+	sample := w.namespaces[:min(rescanned, len(w.namespaces))]
+	round, err := w.spend(ctx, func() error { return w.askAll(ctx, rescanQueries(sample)) })
+	if err != nil {
+		return nil, err
+	}
+	hour := round.prometheus * roundsPerHour * float64(len(w.namespaces)) / float64(len(sample))
+	fmt.Fprintf(w.Out, "  an hour of Tare: %.1f CPU s (Prometheus %.1f, PostgreSQL %.1f, Tare %.1f)\n", tare.cpu(), tare.prometheus, tare.postgres, tare.own)
+	fmt.Fprintf(w.Out, "  an hour of rescanning: %.0f CPU s in Prometheus, from %.1f for one round of %d of the %d namespaces\n",
+		hour, round.prometheus, len(sample), len(w.namespaces))
+	return rig.Figures{"rescan_ratio": hour / tare.cpu()}, nil
+}
+
+// steadyHour drives a collector and a recommender in this process, on a fake clock: 60 passes, 12 runs and a pruning.
+func (w *world) steadyHour(ctx context.Context) (cost, error) {
+	cfg, log := config.Default(), slog.New(slog.NewTextHandler(w.Progress, &slog.HandlerOptions{Level: slog.LevelWarn}))
+	cfg.Cluster, cfg.Prometheus.URL = clusterName, w.prom.URL
+	s, err := store.Open(ctx, w.postgres.URL(), clusterName, log)
+	if err != nil {
+		return cost{}, err
+	}
+	defer s.Close()
+	clock := clocktesting.NewFakeClock(now.Add(cfg.Collector.SettleDelay))
+	col, err := collector.New(collector.Options{
+		Prometheus: cfg.Prometheus, Collector: cfg.Collector, Retention: cfg.Database.Retention, Keep: cfg.KeptKeys(), Sink: s, Clock: clock, Log: log,
+	})
+	if err != nil {
+		return cost{}, err
+	}
+	rec := recommender.New(s, &cfg, clock, log, nil)
+	if err := rec.Once(ctx, now); err != nil {
+		return cost{}, err
+	}
+	if err := w.agreesWithScan(ctx); err != nil {
+		return cost{}, err
+	}
+
+	hour, err := w.spend(ctx, func() error {
+		for minute := 1; minute <= 60; minute++ {
+			clock.Step(time.Minute)
+			err := col.Once(ctx, time.Time{})
+			if err == nil && minute%minutesPerRun == 0 {
+				err = rec.Once(ctx, clock.Now())
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return s.Prune(ctx, cfg.Database.Retention)
+	})
+	if err != nil {
+		return cost{}, err
+	}
+	if d, _, err := s.Decisions(ctx); err != nil {
+		return cost{}, err
+	} else if !d.Through.Equal(last) || len(d.Workloads) != w.deployments() {
+		return cost{}, fmt.Errorf("the last run has %d recommendations, from usage through %s", len(d.Workloads), d.Through)
+	}
+	return hour, nil
+}
+
+func (w *world) agreesWithScan(ctx context.Context) error {
+	stored, err := query[[]sizes](ctx, w, "SELECT json_agg(r) FROM tare.workload_recommendations r WHERE cluster = $1", clusterName)
+	if err != nil {
+		return err
+	}
+	for _, row := range stored {
+		if !slices.Contains(w.scanned, row) {
+			return fmt.Errorf("tare scan disagrees with the database's %+v", row)
+		}
+	}
+	return w.allSized(stored)
+}
+
+func query[T any](ctx context.Context, w *world, sql, cluster string) (result T, err error) {
+	conn, err := pgx.Connect(ctx, w.postgres.URL())
+	if err != nil {
+		return result, err
+	}
+	defer conn.Close(ctx)
+	err = conn.QueryRow(ctx, sql, cluster).Scan(&result)
+	return result, err
+}
