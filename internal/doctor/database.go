@@ -97,6 +97,9 @@ func watermark(h *store.Health, cfg *config.Config, now time.Time) Finding {
 	case age > cfg.Sizing.StaleAfter:
 		return finding(Fail, check, "the newest usage is %s old, and stale after %s", span(age), span(cfg.Sizing.StaleAfter)).
 			so("Workloads count as stale, and nothing shrinks.", "See the collector's log: it has stopped, fails, or is still catching up.")
+	case len(h.LateShards) > 0:
+		return finding(Warn, check, "the newest usage is %s old, but these shards are behind: %s", span(age), some(h.LateShards)).
+			so("Their workloads count as stale, and their nodes evict nothing.", "See those collectors' logs, and the view tare.shards.")
 	}
 	return finding(OK, check, "the newest usage is %s old", span(age))
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/pressly/goose/v3"
 
+	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/migrations"
 )
 
@@ -35,6 +36,8 @@ type Progress struct {
 	Watermark, LastSuccess time.Time
 	// LastFailure is the error of the latest run that ended, if that failed.
 	LastFailure string
+	// LateShards names the cluster's shards that a run would not wait for.
+	LateShards []string
 	// Others names a few other clusters that have usage here.
 	Others []string
 }
@@ -88,8 +91,10 @@ func (s *Store) progress(ctx context.Context, tx pgx.Tx) (p Progress, err error)
 		(SELECT max(computed_at) FROM tare_private.runs WHERE cluster = $1 AND status = 'succeeded'),
 		coalesce((SELECT CASE WHEN status <> 'succeeded' THEN coalesce(error, status) END FROM tare_private.runs
 			WHERE cluster = $1 AND status NOT IN ('running', 'skipped') ORDER BY id DESC LIMIT 1), ''),
-		ARRAY(SELECT name FROM tare_private.clusters WHERE name <> $1 AND watermark IS NOT NULL ORDER BY name LIMIT 5)`,
-		s.cluster).Scan(&succeeded, &p.LastFailure, &p.Others)
+		ARRAY(SELECT name FROM tare_private.clusters WHERE name <> $1 AND watermark IS NOT NULL ORDER BY name LIMIT 5),
+		ARRAY(SELECT s.name FROM tare_private.shards s JOIN tare_private.clusters c ON c.id = s.cluster_id
+			WHERE c.name = $1 AND (s.watermark >= $2) IS NOT TRUE ORDER BY s.name)`,
+		s.cluster, p.Watermark.Add(-model.ShardSlack)).Scan(&succeeded, &p.LastFailure, &p.Others, &p.LateShards)
 	if succeeded != nil {
 		p.LastSuccess = succeeded.UTC()
 	}

@@ -14,11 +14,15 @@ import (
 
 // readInventory joins the shards' parts. Of what they all see, the newest reading counts.
 func readInventory(ctx context.Context, tx pgx.Tx, cluster int32, l *layout) (inv model.Inventory, err error) {
-	var newest shard
+	// A shard without pods can't tell that kube-state-metrics is there, and reports no nodes.
+	var newest int32
+	err = tx.QueryRow(ctx, `SELECT coalesce((SELECT id FROM tare_private.shards s WHERE cluster_id = $1 AND inventory_at IS NOT NULL
+		ORDER BY EXISTS (SELECT FROM tare_private.inventory_objects WHERE cluster_id = $1 AND key LIKE 'node/%' AND shard_id = s.id) DESC,
+			inventory_at DESC, name LIMIT 1), 0)`, cluster).Scan(&newest)
+	if err != nil {
+		return inv, err
+	}
 	for _, s := range l.shards {
-		if s.inventoryAt.After(newest.inventoryAt) {
-			newest = s
-		}
 		if !s.inventoryAt.IsZero() && (inv.At.IsZero() || s.inventoryAt.Before(inv.At)) {
 			inv.At = s.inventoryAt
 		}
@@ -35,19 +39,19 @@ func readInventory(ctx context.Context, tx pgx.Tx, cluster int32, l *layout) (in
 				return decodeObject(&inv.Pods, key, object)
 			case kind == "owner":
 				return decodeObject(&inv.Owners, key, object)
-			case kind == "node" && holder == newest.id:
+			case kind == "node" && holder == newest:
 				return decodeObject(&inv.Nodes, key, object)
 			case kind == "node":
 				return decodeObject(&olderNodes, key, object)
 			case kind == "namespace" && holder == 0:
 				return decodeObject(&inv.Namespaces, key, object)
-			case key == pauseKey && holder == newest.id:
+			case key == pauseKey && holder == newest:
 				return decodeObject(&pausing, key, object)
 			}
 			return nil // an older reading, or a newer collector wrote it
 		})
 	markAutoscaled(inv.Nodes, olderNodes)
-	if system, _ := namespaceOf(pauseKey); l.holdings[system].shard != newest.id {
+	if system, _ := namespaceOf(pauseKey); l.holdings[system].shard != newest {
 		inv.Namespaces = withPause(inv.Namespaces, system, pausing)
 	}
 	return inv, err

@@ -160,6 +160,9 @@ func TestASilentShardFallsBehindAndAgesOut(t *testing.T) {
 	snap = snapshot(t, s)
 	same(t, "the end", minute(130), snap.Recent.To)
 	same(t, "behind", map[string]time.Time{"b": minute(50)}, snap.Behind)
+	health, err := s.Health(t.Context())
+	must(t, err)
+	same(t, "late shards", []string{"b"}, health.LateShards)
 
 	silence(t, s, "a", 2*time.Hour)
 	silence(t, s, "b", 2*time.Hour)
