@@ -15,6 +15,7 @@ var power = board{
 	rows:      [][]panel{{drawNow, partition}, {clusterDraw, nodeDraw}, {powerPlan}, {powerActions}},
 }
 
+// drawNow lists its minutes, since the planner takes an open range with an unknown start for a third of the table.
 var drawNow = panel{
 	look: figures, title: "Draw now", unit: watts, empty: "Not measured",
 	about: "Each node's latest reading within the last 10 collected minutes. It covers CPU packages and GPUs, not the whole machine.",
@@ -24,7 +25,8 @@ FROM (
   SELECT DISTINCT ON (node) ` + nodeWatts + ` AS watts
   FROM tare.node_power
   WHERE ` + inCluster + ` AND (cpu_watts IS NOT NULL OR gpu_watts IS NOT NULL)
-    AND minute > (SELECT collected_through - interval '10 minutes' FROM tare.clusters WHERE ` + inCluster + `)
+    AND minute = ANY (ARRAY(SELECT generate_series(collected_through - interval '9 minutes', collected_through, '1 minute')
+      FROM tare.clusters WHERE ` + inCluster + `))
   ORDER BY node, minute DESC
 ) latest`),
 	columns: []column{in(count, "Nodes measured")},

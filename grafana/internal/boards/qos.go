@@ -36,7 +36,7 @@ SELECT count(DISTINCT (namespace, pod)) FILTER (WHERE action = 'cost' AND code =
 }
 
 // unitOf is "policy P, unit U" where a cost's reason begins so, else the code.
-const unitOf = `coalesce(substring(reason FROM '^policy [^,]+, unit [^:]+'), code)`
+const unitOf = `CASE WHEN reason LIKE 'policy %, unit %' THEN split_part(reason, ':', 1) ELSE code END`
 
 var (
 	levelChanges = changesBy("Changes of QoS level", "Pods whose level changed, by their new level. Below 0, a pod yields its CPU to others.",
