@@ -1,6 +1,7 @@
 package applier_test
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -139,7 +140,12 @@ func TestOnceSwitchedOffAPodsSizeIsItsOwnersAgain(t *testing.T) {
 	must(t, h.kube.Client.SubResource("resize").Patch(t.Context(), h.get("web"), byHand))
 	h.awaitCaughtUp()
 	passes := h.reconciled("revert")
-	testenv.Eventually(t, "five more passes", func() bool { return h.reconciled("revert") > passes+5 })
+	// A pod that has been restored is looked at only when it changes.
+	testenv.Eventually(t, "five more passes", func() bool {
+		touch := fmt.Appendf(nil, `{"metadata":{"labels":{"pass":"%v"}}}`, h.reconciled("revert"))
+		must(t, h.kube.Client.Patch(t.Context(), h.get("web"), client.RawPatch(types.MergePatchType, touch)))
+		return h.reconciled("revert") > passes+5
+	})
 	equal(t, "CPU", h.size("web").Requests.CPU, 2000)
 }
 

@@ -1,0 +1,112 @@
+package applying
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/tare-k8s/tare/bench/pipeline/rig"
+	"github.com/tare-k8s/tare/internal/child"
+)
+
+const patience = 10 * time.Minute
+
+// process is a running `tare apply`.
+type process struct {
+	*child.Process
+	pid          int
+	url, logPath string
+}
+
+func start(ctx context.Context, r rig.Rig, kubeconfig, database string) (*process, error) {
+	var addresses [2]string
+	for i := range addresses {
+		port, err := child.FreePort(0)
+		if err != nil {
+			return nil, err
+		}
+		addresses[i] = fmt.Sprint("127.0.0.1:", port)
+	}
+	log, err := os.Create(filepath.Join(r.Dir, "applier.log"))
+	if err != nil {
+		return nil, err
+	}
+	defer log.Close()
+	cmd := r.Command(ctx, "apply", "--kubeconfig", kubeconfig, "--database-url", database, "--cluster", clusterName, "--listen", addresses[0],
+		"--own-namespace", "default", "--leader-elect=false", "--evict", "--load-taint", "--qos", "--placement", "--extender-listen", addresses[1])
+	cmd.Stderr = log
+	started, err := child.Start(cmd, syscall.SIGTERM)
+	if err != nil {
+		return nil, err
+	}
+	return &process{Process: started, pid: cmd.Process.Pid, url: "http://" + addresses[0], logPath: log.Name()}, nil
+}
+
+// await polls until done returns nil.
+func (p *process) await(ctx context.Context, what string, done func() error) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for {
+		err := done()
+		if err == nil {
+			return nil
+		}
+		select {
+		case <-p.Done():
+			return fmt.Errorf("the applier ended:\n%s", child.LogTail(p.logPath))
+		case <-ctx.Done():
+			return fmt.Errorf("wait for %s: %w: %w\n%s", what, ctx.Err(), err, child.LogTail(p.logPath))
+		case <-time.After(time.Second):
+		}
+	}
+}
+
+// metrics holds each series by its name and labels, as they are written.
+type metrics map[string]float64
+
+func (p *process) scrape(ctx context.Context) (metrics, error) {
+	text, err := fetch(ctx, p.url+"/metrics")
+	m := metrics{}
+	for line := range strings.Lines(string(text)) {
+		if at := strings.LastIndexByte(line, ' '); at > 0 && line[0] != '#' {
+			m[line[:at]], _ = strconv.ParseFloat(strings.TrimSpace(line[at:]), 64)
+		}
+	}
+	return m, err
+}
+
+// peakMiB is the most that has been resident.
+func (p *process) peakMiB() (float64, error) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.pid))
+	if err != nil {
+		return 0, err
+	}
+	_, rest, _ := strings.Cut(string(status), "VmHWM:")
+	var kib float64
+	_, err = fmt.Sscan(rest, &kib)
+	return kib / 1024, err
+}
+
+func fetch(ctx context.Context, url string) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, http.NoBody)
+	if err != nil {
+		return nil, err
+	}
+	reply, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer reply.Body.Close()
+	text, err := io.ReadAll(reply.Body)
+	if err == nil && reply.StatusCode != http.StatusOK {
+		err = fmt.Errorf("GET %s: %s: %s", url, reply.Status, text)
+	}
+	return text, err
+}
