@@ -11,19 +11,19 @@ const (
 	resizesADay = 20
 	// A tenth of the pods are in a daily QoS window, and a tenth under a resource policy.
 	otherActionsADay = 0.5
-	sizesADay        = 48
+	sizesADay        = 24
 )
 
 // age gives every table that a dashboard reads its 14 days, made from the latest run's rows.
 func (c *cluster) age(ctx context.Context) error {
 	during := func(sql string) func() error { return c.exec(ctx, sql, fortnight, weekAgo.Add(7*day)) }
 	return inTurn(
-		c.exec(ctx, `SELECT setseed(0.1)`),
+		c.exec(ctx, `SELECT setseed(0.1); SET work_mem = '1GB'`),
 		func() error { return c.loadSummaries(ctx, fortnight, weekAgo) },
 		func() error { return c.withoutIndexes(ctx, "node_minutes", during(pastNodes)) },
 		func() error { return c.withoutIndexes(ctx, "actions", c.exec(ctx, pastActions, fortnight, now)) },
 		during(pastRuns), c.exec(ctx, pastPromises), during(pastSavings), c.exec(ctx, pastHistory), during(pastKills),
-		c.tidy(ctx),
+		c.tidy(ctx), c.exec(ctx, `RESET ALL`),
 	)
 }
 
@@ -36,7 +36,10 @@ const pastNodes = `
 // pastActions draws, for each run, the containers that had an action, and what it was.
 var pastActions = fmt.Sprintf(`
 	INSERT INTO tare_private.actions (cluster, at, action, outcome, code, reason, namespace, kind, workload, pod, container, node, before, after)
-	WITH containers AS (SELECT row_number() OVER () AS n, * FROM tare_private.pod_plans),
+	WITH containers AS (SELECT row_number() OVER () AS n, cluster, status, reason, namespace, kind, workload, pod, container, node,
+		jsonb_build_object('cpu_request_millicores', cpu_current_millicores, 'memory_request_bytes', memory_current_bytes) AS before,
+		jsonb_build_object('cpu_request_millicores', cpu_request_millicores, 'memory_request_bytes', memory_request_bytes, 'memory_limit_bytes', memory_limit_bytes) AS after
+		FROM tare_private.pod_plans),
 	total AS (SELECT count(*) FROM containers),
 	drawn AS MATERIALIZED (
 		SELECT run + random() * interval '1 minute' AS at, ceil(random() * count)::bigint AS n, random() * %[1]v AS what, random() AS luck
@@ -46,9 +49,8 @@ var pastActions = fmt.Sprintf(`
 		CASE action WHEN 'qos' THEN 'qos_active' WHEN 'cost' THEN 'in_unit' WHEN 'power' THEN 'eco' ELSE status END,
 		CASE action WHEN 'cost' THEN 'policy ' || workload || ', unit spot: priority 5' ELSE reason END,
 		namespace, kind, workload, pod, container, node,
-		CASE action WHEN 'resize' THEN jsonb_build_object('cpu_request_millicores', cpu_current_millicores, 'memory_request_bytes', memory_current_bytes) END,
-		CASE action WHEN 'qos' THEN '{"qos_level": -1}' WHEN 'cost' THEN '{"deletion_cost": 5}' ELSE jsonb_build_object(
-			'cpu_request_millicores', cpu_request_millicores, 'memory_request_bytes', memory_request_bytes, 'memory_limit_bytes', memory_limit_bytes) END
+		CASE action WHEN 'resize' THEN before END,
+		CASE action WHEN 'qos' THEN '{"qos_level": -1}' WHEN 'cost' THEN '{"deletion_cost": 5}' ELSE after END
 	FROM drawn JOIN containers USING (n),
 	LATERAL (SELECT CASE WHEN what < 0.01 THEN 'power' WHEN what < %[2]v / 2 THEN 'qos' WHEN what < %[2]v THEN 'cost' ELSE 'resize' END) a (action)`,
 	resizesADay+otherActionsADay, otherActionsADay)

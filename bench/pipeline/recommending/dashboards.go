@@ -9,13 +9,14 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/tare-k8s/tare/bench/pipeline/rig"
 	"github.com/tare-k8s/tare/grafana"
 )
 
 // timing is how long one query of a dashboard took.
 type timing struct {
 	name string
-	took time.Duration
+	rig.Cost
 	rows int64
 }
 
@@ -45,16 +46,21 @@ func (c *cluster) timeDashboards(ctx context.Context) ([]timing, error) {
 			return nil, err
 		}
 		for _, s := range statements {
-			began := time.Now()
-			// As in Grafana, the statement is planned afresh.
-			tag, err := c.conn.Exec(ctx, s.SQL, pgx.QueryExecModeExec)
+			t := timing{name: s.Name + ", " + view.name}
+			t.CPU, err = c.databaseCPUOf(func() error {
+				began := time.Now()
+				// As in Grafana, the statement is planned afresh.
+				tag, err := c.conn.Exec(ctx, s.SQL, pgx.QueryExecModeExec)
+				t.Wall, t.rows = time.Since(began), tag.RowsAffected()
+				return err
+			})
 			if err != nil {
-				return nil, fmt.Errorf("%s: %w", s.Name, err)
+				return nil, fmt.Errorf("%s: %w", t.name, err)
 			}
-			timings = append(timings, timing{s.Name + ", " + view.name, time.Since(began), tag.RowsAffected()})
+			timings = append(timings, t)
 		}
 	}
-	slices.SortFunc(timings, func(a, b timing) int { return cmp.Compare(b.took, a.took) })
+	slices.SortFunc(timings, func(a, b timing) int { return cmp.Compare(b.Wall, a.Wall) })
 	// Some lists are empty when all is well, such as that of gaps.
 	if empty := slices.DeleteFunc(slices.Clone(timings), func(t timing) bool { return t.rows > 0 }); len(empty) > len(timings)/5 {
 		return nil, fmt.Errorf("too many of %d dashboard queries found nothing: %v", len(timings), empty)

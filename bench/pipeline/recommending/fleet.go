@@ -57,6 +57,7 @@ func newFleet(containers int, since, now time.Time) *fleet {
 		f.Nodes = append(f.Nodes, model.Node{
 			Name: fmt.Sprintf("ip-10-%d-%d-%d.eu-west-1.compute.internal", i/1000, i/10%100, 11*(i%10)), Capacity: size,
 			Allocatable: model.Resources{CPU: size.CPU - 200, Memory: size.Memory - 4*model.GiB},
+			Meta:        model.Meta{Labels: map[string]string{"node-role.kubernetes.io/worker": ""}},
 			Addresses:   []string{fmt.Sprintf("10.%d.%d.%d", i/1000, i/10%100, 11*(i%10))},
 		})
 	}

@@ -5,7 +5,6 @@ package recommending
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/tare-k8s/tare/bench/pipeline/rig"
 )
@@ -33,7 +32,7 @@ func Measure(ctx context.Context, r rig.Rig) (rig.Figures, error) {
 	}
 	fmt.Fprintf(r.Out, "The slowest of %d dashboard queries, at %d containers:\n", len(queries), containers)
 	for _, q := range queries[:slowestShown] {
-		fmt.Fprintf(r.Out, "  %v  %s\n", q.took.Round(time.Millisecond), q.name)
+		fmt.Fprintf(r.Out, "  %.2f s (CPU %.2f s)  %s\n", q.Wall.Seconds(), q.CPU.Seconds(), q.name)
 	}
 	if err := withCluster(ctx, r, 10*containers, func(c *cluster) (err error) {
 		large, err = c.measureRun(ctx)
@@ -48,6 +47,6 @@ func Measure(ctx context.Context, r rig.Rig) (rig.Figures, error) {
 		"recommend_peak_mib":        large.peakMiB,
 		"plan_load_seconds":         large.planLoad.Seconds(),
 		"plan_mib":                  large.planMiB,
-		"dashboard_slowest_seconds": queries[0].took.Seconds(),
+		"dashboard_slowest_seconds": queries[0].Wall.Seconds(),
 	}, nil
 }

@@ -9,8 +9,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/prometheus/procfs"
-
 	"github.com/tare-k8s/tare/bench/pipeline/rig"
 )
 
@@ -48,40 +46,16 @@ func (c *cluster) recommend(ctx context.Context, at time.Time) (r result, err er
 		return r, err
 	}
 	cmd := c.rig.Command(ctx, "recommend", "--once", "--database-url", c.server.URL(), "--cluster", clusterName, "--labels", "team", "--at", at.Format(time.RFC3339))
-	before, err := c.databaseCPU()
-	if err != nil {
-		return r, err
-	}
-	began := time.Now()
-	if out, err := cmd.CombinedOutput(); err != nil {
-		return r, fmt.Errorf("tare recommend: %w\n%s", err, out)
-	}
-	r.Cost = rig.Cost{Wall: time.Since(began), CPU: cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()}
-	r.peakMiB = float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024
-	after, err := c.databaseCPU()
-	r.databaseCPU = after - before
-	return r, err
-}
-
-// databaseCPU is what the server's processes have used, those that have ended too.
-func (c *cluster) databaseCPU() (time.Duration, error) {
-	const tick = 10 * time.Millisecond
-	backend, err := procfs.NewProc(int(c.conn.PgConn().PID()))
-	if err != nil {
-		return 0, err
-	}
-	own, err := backend.Stat()
-	if err != nil {
-		return 0, err
-	}
-	processes, err := procfs.AllProcs()
-	ticks := 0
-	for _, p := range processes {
-		if s, err := p.Stat(); err == nil && (s.PID == own.PPID || s.PPID == own.PPID) {
-			ticks += int(s.UTime+s.STime) + s.CUTime + s.CSTime
+	r.databaseCPU, err = c.databaseCPUOf(func() error {
+		began := time.Now()
+		if out, err := cmd.CombinedOutput(); err != nil {
+			return fmt.Errorf("tare recommend: %w\n%s", err, out)
 		}
-	}
-	return time.Duration(ticks) * tick, err
+		r.Cost = rig.Cost{Wall: time.Since(began), CPU: cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()}
+		r.peakMiB = float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024
+		return nil
+	})
+	return r, err
 }
 
 // check fails unless the latest run sized every container from a week of history, in calibrated pools.
