@@ -3,8 +3,9 @@
 # From another makefile, or with -C, make would print a line after the JSON of bench-quality.
 MAKEFLAGS += --no-print-directory
 
-.PHONY: reference dist test-dist
-.PHONY: build generate test test-alerts test-e2e test-timescale test-placement lint demo bench-quality bench-power bench-extender tools containerd go
+.PHONY: build containerd demo dist generate go lint reference tools
+.PHONY: fuzz test test-alerts test-browser test-compat test-dist test-e2e test-faults test-placement test-timescale
+.PHONY: bench-extender bench-pipeline bench-power bench-quality
 
 build: go
 	go build -o bin/tare ./cmd/tare
@@ -37,7 +38,6 @@ test-e2e: containerd tools build
 	go test -tags kubelet -exec "'$(CURDIR)/scripts/isolate.sh'" -count=1 -v -timeout 15m ./e2e/kubelet
 
 # SEED=n repeats a run. KILLS=n is how many kills must land. The tests mostly wait, so all run at once.
-.PHONY: test-faults
 test-faults: go tools
 	go test -tags faults -count=1 -v -parallel 5 -timeout 60m ./e2e/faults $(if $(SEED),-seed=$(SEED)) $(if $(KILLS),-kills=$(KILLS))
 
@@ -49,7 +49,6 @@ test-timescale: go tools
 	scripts/timescale.sh go test -count=1 -timeout 20m ./internal/store ./grafana ./e2e ./e2e/doctor ./e2e/report
 
 # The first run builds Prometheus 3 and VictoriaMetrics, which takes long. So this is not part of .ci/run.
-.PHONY: test-compat
 test-compat: go tools
 	for backend in prometheus2 prometheus3 victoriametrics; do \
 		echo "On $$backend:"; TARE_TEST_BACKEND=$$backend scripts/backends.sh go test -count=1 ./collector/... || exit; \
@@ -57,12 +56,10 @@ test-compat: go tools
 	scripts/backends.sh go test -tags compat -count=1 -v -run TestBackends ./e2e
 
 # Runs each fuzz target for FUZZTIME. ONLY=regexp chooses targets.
-.PHONY: fuzz
 fuzz: go
 	@scripts/fuzz.sh "$(or $(FUZZTIME),10s)" "$(ONLY)"
 
 # TARE_TEST_SCREENSHOTS=dir keeps the page, and pictures of it.
-.PHONY: test-browser
 test-browser: go tools
 	@scripts/chromium.sh
 	go test -tags browser -count=1 -v -timeout 15m -run InChromium ./e2e/report
@@ -101,7 +98,6 @@ bench-extender: go tools
 	go test -run '^$$' -bench FilterAndPrioritize -benchtime 200x ./applier/internal/extender
 
 # ONLY=a,b runs only those parts. QUICK=1 uses little data.
-.PHONY: bench-pipeline
 bench-pipeline: tools build
 	@go -C bench build -o ../bin/bench-pipeline ./cmd/bench-pipeline
 	@bin/bench-pipeline -tare bin/tare -only "$(ONLY)" $(if $(filter-out 0,$(QUICK)),-quick)
