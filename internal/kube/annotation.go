@@ -19,7 +19,9 @@ type Sizes map[string]corev1.ResourceRequirements
 
 // UnmarshalJSON refuses an amount that no container can have had, since whoever may edit a pod can write the annotation.
 func (s *Sizes) UnmarshalJSON(data []byte) error {
-	var read map[string]struct{ Requests, Limits map[corev1.ResourceName]amount }
+	var read map[string]struct {
+		Requests, Limits map[corev1.ResourceName]amount
+	}
 	if err := json.Unmarshal(data, &read); err != nil || read == nil {
 		return err
 	}

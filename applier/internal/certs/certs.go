@@ -18,7 +18,8 @@ import (
 
 const (
 	// Lifetime is that of a certificate, and AuthorityLifetime that of what signs it.
-	Lifetime          = 365 * 24 * time.Hour
+	Lifetime = 365 * 24 * time.Hour
+	// AuthorityLifetime is long, since a new authority has to reach every caller.
 	AuthorityLifetime = 20 * Lifetime
 	// RenewBefore is how long before its end a certificate is due.
 	RenewBefore = Lifetime / 3
