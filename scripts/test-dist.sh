@@ -11,7 +11,7 @@ make dist DIST="$work/dist" VERSION=v0.0.0-test PLATFORMS="$(go env GOOS)/$(go e
 [[ $("$work/dist/tare" version) == "tare version v0.0.0-test "* ]]
 
 git clone --quiet . "$work/clone"
-GOBIN=$work/installed go -C "$work/clone" install ./cmd/tare
+GOBIN=$work/installed go -C "$work/clone" install -buildvcs=true ./cmd/tare
 rm -rf "$work/clone"
 [[ $("$work/installed/tare" version) == "tare version v"* ]]
 
