@@ -74,6 +74,9 @@ type Collector struct {
 	graph       *inventory.Graph
 	metrics     *metrics
 	warnGuessed sync.Once
+	// last is the latest inventory that was stored, and lastEnd the end of its pass.
+	last    model.Inventory
+	lastEnd time.Time
 }
 
 // New checks the options. It contacts neither Prometheus nor Kubernetes.

@@ -55,11 +55,8 @@ func (c *Collector) pass(ctx context.Context, at time.Time) error {
 		// The inventory of that time would replace a newer one.
 		return nil
 	}
-	if err := p.readInventory(ctx); err != nil {
+	if err := p.refreshInventory(ctx, at.IsZero()); err != nil {
 		return err
-	}
-	if err := c.options.Sink.WriteInventory(ctx, p.inventory); err != nil {
-		return fmt.Errorf("storing the inventory: %w", err)
 	}
 	for {
 		stopped, err := p.copy(ctx, mark)

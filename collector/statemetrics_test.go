@@ -39,6 +39,23 @@ func TestOwnersFromStateMetrics(t *testing.T) {
 	equal(t, "live pods", len(r.inventory.Pods), 5)
 }
 
+func TestStateMetricsAreReadEveryFewMinutesAndOwnersAtOnce(t *testing.T) {
+	later := end.Add(10 * time.Minute)
+	r := newRig(prometheus(t,
+		scrapes{ago(time.Hour), later, 30 * time.Second}.pod("pod=old", "StatefulSet/db"),
+		scrapes{end, later, 30 * time.Second}.pod("pod=new", "Job/report")).URL)
+	c := r.collector(t)
+	for minute, pods := range []int{1, 1, 1, 1, 1, 2} {
+		must(t, c.Once(t.Context(), time.Time{}))
+		equal(t, "the watermark", r.mark, end.Add(time.Duration(minute)*time.Minute))
+		equal(t, "pods in the inventory", len(r.inventory.Pods), pods)
+		if minute > 0 {
+			equal(t, "the new pod's workload", r.workloads()["new/app"], "Job/report")
+		}
+		r.clock.Step(time.Minute)
+	}
+}
+
 // stateMetrics is what kube-state-metrics shows of a small cluster, as "metric labels" and a value.
 var stateMetrics = map[string]float64{
 	"kube_pod_info pod=web uid=2 node=n1":                                                        1,

@@ -80,6 +80,8 @@ type Collector struct {
 	Backfill    time.Duration
 	SettleDelay time.Duration
 	RateWindow  time.Duration
+	// InventoryInterval is the least time between two inventories from kube-state-metrics.
+	InventoryInterval time.Duration
 }
 
 // Recommender says when the recommender runs.
@@ -192,7 +194,7 @@ func Default() Config {
 			Concurrency:   4,
 		},
 		Database:    Database{Retention: 14 * day},
-		Collector:   Collector{Backfill: 7 * day, SettleDelay: 2 * time.Minute, RateWindow: 5 * time.Minute},
+		Collector:   Collector{Backfill: 7 * day, SettleDelay: 2 * time.Minute, RateWindow: 5 * time.Minute, InventoryInterval: 5 * time.Minute},
 		Recommender: Recommender{Schedule: "*/5 * * * *"},
 		Sizing: Sizing{
 			Mode:            model.ModeRecommend,

@@ -71,6 +71,7 @@ func (c *Config) sections() []section {
 			{"collector.backfill", "backfill", duration(&c.Collector.Backfill, time.Minute, 0), "history to read on first start"},
 			{"collector.settleDelay", "settle-delay", duration(&c.Collector.SettleDelay, 0, time.Hour), "how far behind now to read, so that late samples count"},
 			{"collector.rateWindow", "rate-window", duration(&c.Collector.RateWindow, time.Second, time.Hour), "window of the CPU rate; at least two scrape intervals"},
+			{"collector.inventoryInterval", "inventory-interval", duration(&c.Collector.InventoryInterval, time.Minute, 10*time.Minute), "how often the inventory is read from kube-state-metrics; from Kubernetes it is every minute"},
 		}},
 		{GroupDatabase, []setting{
 			{"database.url", "database-url", text(&c.Database.URL), "PostgreSQL URL, such as postgres://tare@db/tare; the PG* variables apply too"},

@@ -2,6 +2,7 @@ package collector
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -11,6 +12,26 @@ import (
 	"github.com/tare-k8s/tare/collector/internal/inventory"
 	"github.com/tare-k8s/tare/internal/model"
 )
+
+// refreshInventory may keep the last one from kube-state-metrics, whose 50 queries would be most of each pass.
+// Owners of new pods and OOM kills are read with their minutes all the same.
+func (p *pass) refreshInventory(ctx context.Context, live bool) error {
+	age := p.end.Sub(p.lastEnd)
+	if live && len(p.last.Pods) > 0 && age >= 0 && age < p.options.Collector.InventoryInterval {
+		p.inventory, p.kills = p.last, newLiveKills(p.last.Pods, nil)
+		return nil
+	}
+	if err := p.readInventory(ctx); err != nil {
+		return err
+	}
+	if err := p.options.Sink.WriteInventory(ctx, p.inventory); err != nil {
+		return fmt.Errorf("storing the inventory: %w", err)
+	}
+	if p.cluster == nil {
+		p.last, p.lastEnd = p.inventory, p.end
+	}
+	return nil
+}
 
 func (p *pass) readInventory(ctx context.Context) error {
 	read := p.fromKubernetes
