@@ -5,18 +5,17 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
 	extenderv1 "k8s.io/kube-scheduler/extender/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/placement"
 	"github.com/tare-k8s/tare/internal/power"
@@ -107,17 +106,11 @@ func parse(verb string, body []byte) (*query, error) {
 	return q, nil
 }
 
-// modest matches the quantities that are quick to read: 1e999999999 is not.
-var modest = regexp.MustCompile(`^[0-9.]{1,24}([a-zA-Z]{1,2}|[eE][-+]?[0-9]{1,2})?$`)
-
 // addRequests skips what it can't read, as requests only refine a score.
 func addRequests(d *power.Demand, requests map[string]string) {
 	for name, text := range requests {
-		if !modest.MatchString(text) {
-			continue
-		}
-		switch amount, err := resource.ParseQuantity(text); {
-		case err != nil:
+		switch amount, err := config.ParseQuantity(text); {
+		case err != nil || amount.Sign() < 0:
 		case name == string(corev1.ResourceCPU):
 			d.Cores += amount.AsApproximateFloat64()
 		case name == string(corev1.ResourceMemory):

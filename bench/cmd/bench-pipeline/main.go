@@ -32,7 +32,6 @@ var parts = []part{
 	{"storing", storing.Measure},
 	{"applying", applying.Measure},
 	{"reading", reading.Measure},
-	// PARTS
 }
 
 func main() {

@@ -95,7 +95,7 @@ func measure(ctx context.Context, r rig.Rig, p *process, plans *planner) (rig.Fi
 		}
 	}
 	idle := 1000 * (last[cpuSeconds] - after[1][cpuSeconds]) / time.Since(began).Seconds()
-	peak, err := p.peakMiB()
+	peak, err := rig.PeakMiB(p.pid)
 	perPlan, plan := after[1][cpuSeconds]-after[0][cpuSeconds], &plans.plan
 	fmt.Fprintf(r.Out, "The applier, with %d pods of %.1f kB in %d workloads on %d nodes, all in apply mode:\n"+
 		"  memory: %.0f MiB at the peak, %.0f MiB at the end\n"+

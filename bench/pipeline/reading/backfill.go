@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"os"
 	"time"
 
 	"github.com/tare-k8s/tare/bench/pipeline/rig"
@@ -41,10 +40,9 @@ func (w *world) backfill(ctx context.Context, name string, history time.Duration
 				return err
 			case <-time.After(20 * time.Millisecond):
 			}
-			// Neither works once the process has ended.
-			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid))
-			kib, _ := numberAfter(string(status), "VmHWM:")
-			peak = max(peak, kib/1024)
+			// It fails once the process has ended.
+			mib, _ := rig.PeakMiB(cmd.Process.Pid)
+			peak = max(peak, mib)
 		}
 	})
 	if err != nil {

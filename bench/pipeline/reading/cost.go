@@ -6,12 +6,11 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
-	"path/filepath"
 	"runtime"
-	"strconv"
 	"strings"
 	"time"
+
+	"github.com/tare-k8s/tare/bench/pipeline/rig"
 )
 
 // cost is in seconds: of the clock, and of CPU in each server and in this process.
@@ -45,48 +44,11 @@ func (w *world) spent(ctx context.Context) (c cost, err error) {
 	}
 	var errs [3]error
 	c.prometheus, errs[0] = numberAfter(metrics, "\nprocess_cpu_seconds_total")
-	c.postgres, errs[1] = w.postgresCPU()
-	own, err := readStat("/proc/self/stat")
-	c.own, errs[2] = own.cpu, err
+	var postgres, own time.Duration
+	postgres, errs[1] = rig.DatabaseCPU(w.conn)
+	own, errs[2] = rig.OwnCPU()
+	c.postgres, c.own = postgres.Seconds(), own.Seconds()
 	return c, errors.Join(errs[:]...)
-}
-
-// postgresCPU counts the server and its children, both running and ended.
-func (w *world) postgresCPU() (seconds float64, err error) {
-	lock, err := os.ReadFile(filepath.Join(w.postgresDir(), "postgres", "postmaster.pid"))
-	if err != nil {
-		return 0, err
-	}
-	server, _, _ := strings.Cut(string(lock), "\n")
-	paths, err := filepath.Glob("/proc/[0-9]*/stat")
-	for _, path := range paths {
-		// A process that has ended since is in its parent's count.
-		if s, err := readStat(path); err == nil && (s.parent == server || path == "/proc/"+server+"/stat") {
-			seconds += s.cpu + s.endedChildren
-		}
-	}
-	return seconds, err
-}
-
-type stat struct {
-	parent             string
-	cpu, endedChildren float64
-}
-
-func readStat(path string) (stat, error) {
-	const ticksPerSecond = 100
-	text, err := os.ReadFile(path)
-	fields := strings.Fields(string(text[strings.LastIndexByte(string(text), ')')+1:]))
-	if len(fields) < 15 {
-		return stat{}, errors.Join(err, fmt.Errorf("%s has no CPU times", path))
-	}
-	var ticks [4]float64
-	for i := range ticks {
-		if ticks[i], err = strconv.ParseFloat(fields[11+i], 64); err != nil {
-			return stat{}, err
-		}
-	}
-	return stat{fields[1], (ticks[0] + ticks[1]) / ticksPerSecond, (ticks[2] + ticks[3]) / ticksPerSecond}, nil
 }
 
 func numberAfter(text, name string) (v float64, err error) {

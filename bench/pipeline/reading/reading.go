@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/prometheus/client_golang/api"
 	v1 "github.com/prometheus/client_golang/api/prometheus/v1"
 
@@ -25,6 +26,7 @@ type world struct {
 	prom     *testenv.Prom
 	api      v1.API
 	postgres *localpg.Server
+	conn     *pgx.Conn
 	// scanned is what `tare scan` printed.
 	scanned []sizes
 }
@@ -41,10 +43,14 @@ func Measure(ctx context.Context, r rig.Rig) (_ rig.Figures, err error) {
 		return nil, err
 	}
 	w.api = v1.NewAPI(client)
-	if w.postgres, err = testenv.StartPostgres(ctx, w.postgresDir()); err != nil {
+	if w.postgres, err = testenv.StartPostgres(ctx, filepath.Join(r.Dir, "postgres")); err != nil {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, w.postgres.Stop()) }()
+	if w.conn, err = pgx.Connect(ctx, w.postgres.URL()); err != nil {
+		return nil, err
+	}
+	defer w.conn.Close(ctx)
 
 	fmt.Fprintf(r.Progress, "Loading a week of %d containers into Prometheus\n", w.containers())
 	if err := w.load(ctx, w.prom); err != nil {
@@ -62,8 +68,6 @@ func Measure(ctx context.Context, r rig.Rig) (_ rig.Figures, err error) {
 	}
 	return all, nil
 }
-
-func (w *world) postgresDir() string { return filepath.Join(w.Dir, "postgres") }
 
 func (w *world) tareFlags() []string {
 	return []string{"--prometheus-url", w.prom.URL, "--at", now.Format(time.RFC3339)}

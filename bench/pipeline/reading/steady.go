@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	clocktesting "k8s.io/utils/clock/testing"
 
 	"github.com/tare-k8s/tare/bench/pipeline/rig"
@@ -104,11 +103,6 @@ func (w *world) agreesWithScan(ctx context.Context) error {
 }
 
 func query[T any](ctx context.Context, w *world, sql, cluster string) (result T, err error) {
-	conn, err := pgx.Connect(ctx, w.postgres.URL())
-	if err != nil {
-		return result, err
-	}
-	defer conn.Close(ctx)
-	err = conn.QueryRow(ctx, sql, cluster).Scan(&result)
+	err = w.conn.QueryRow(ctx, sql, cluster).Scan(&result)
 	return result, err
 }

@@ -6,12 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/prometheus/procfs"
 
 	"github.com/tare-k8s/tare/bench/pipeline/rig"
 	"github.com/tare-k8s/tare/internal/config"
@@ -85,7 +83,7 @@ func (db *database) collect(ctx context.Context, to time.Time, withInventory boo
 	if withInventory {
 		inventory = db.cluster.inventory()
 	}
-	before, err := db.cpuUsed(ctx)
+	before, err := db.cpuUsed()
 	began := time.Now()
 	if err == nil {
 		_, err = db.store.Claim(ctx)
@@ -97,27 +95,16 @@ func (db *database) collect(ctx context.Context, to time.Time, withInventory boo
 		err = db.store.Write(ctx, batch)
 	}
 	cost := rig.Cost{Wall: time.Since(began)}
-	after, unread := db.cpuUsed(ctx)
-	for pid, used := range after {
-		cost.CPU += used - before[pid]
-	}
+	after, unread := db.cpuUsed()
+	cost.CPU = after - before
 	return cost, errors.Join(err, unread)
 }
 
-// cpuUsed is that of this process and of each of the server's.
-func (db *database) cpuUsed(ctx context.Context) (map[int]time.Duration, error) {
-	rows, _ := db.conn.Query(ctx, `SELECT pid FROM pg_stat_activity`)
-	pids, err := pgx.CollectRows(rows, pgx.RowTo[int])
-	used := map[int]time.Duration{}
-	for _, pid := range append(pids, os.Getpid()) {
-		// A worker may have ended since.
-		if process, err := procfs.NewProc(pid); err == nil {
-			if stat, err := process.Stat(); err == nil {
-				used[pid] = time.Duration(stat.CPUTime() * float64(time.Second))
-			}
-		}
-	}
-	return used, err
+// cpuUsed is that of this process and of the server.
+func (db *database) cpuUsed() (time.Duration, error) {
+	own, unread := rig.OwnCPU()
+	server, err := rig.DatabaseCPU(db.conn)
+	return own + server, errors.Join(unread, err)
 }
 
 // countSamples counts through the public view, and checks that against what was generated since the oldest hour there.
