@@ -37,7 +37,7 @@ func Measure(ctx context.Context, r rig.Rig) (rig.Figures, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer postgres.Stop()
+	defer func() { _ = postgres.Stop() }()
 	s, err := store.Open(ctx, postgres.URL(), clusterName, slog.New(slog.DiscardHandler))
 	if err != nil {
 		return nil, err
