@@ -148,7 +148,7 @@ func (a *Applier) Run(ctx context.Context) error {
 	journaling.Go(func() { a.stage.Journal.Run(recording) })
 	defer journaling.Wait()
 	defer stop()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(stopGrace, a.endWrites) })()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(stage.StopGrace, a.endWrites) })()
 	defer a.endWrites()
 	return a.stage.Manager.Start(ctx)
 }

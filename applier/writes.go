@@ -8,10 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
 	"github.com/tare-k8s/tare/applier/internal/live"
-	"github.com/tare-k8s/tare/applier/internal/stage"
 )
-
-const stopGrace = stage.StopGrace
 
 // finishing lets writes outlast their caller's cancellation, until over ends. A write that is cut
 // off may or may not have happened, so the journal could record neither success nor failure.

@@ -13,7 +13,7 @@ import (
 	"github.com/tare-k8s/tare/internal/model"
 )
 
-// refreshInventory may keep the last one from kube-state-metrics, whose 50 queries would be most of each pass.
+// refreshInventory may keep the last one from kube-state-metrics, which takes some 50 queries.
 // Owners of new pods and OOM kills are read with their minutes all the same.
 func (p *pass) refreshInventory(ctx context.Context, live bool) error {
 	age := p.end.Sub(p.lastEnd)
