@@ -68,6 +68,8 @@ test-browser: go tools
 test-placement: go tools
 	TARE_TEST_PLACEMENT_RUNS=$(or $(RUNS),20) go test -count=1 -v -timeout 60m -run TestExactSplit ./e2e/placement
 
+# The linter's cache holds absolute paths. Shared between checkouts, it reports on another's files, or on ones that are gone.
+lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/.tools/lint/cache
 lint: go
 	@scripts/tools.sh lint
 	go vet -tags kubelet,browser,faults,compat ./...
