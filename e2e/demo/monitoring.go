@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tare-k8s/tare/grafana"
+	"github.com/tare-k8s/tare/internal/dashcheck"
 )
 
 const alertRules = "deploy/chart/tare/files/alerts.yaml"
@@ -46,12 +46,12 @@ func (s *stack) checkMonitoring(ctx context.Context, source usageSource) (string
 
 // blankPanels opens the overviews as they come, on All, and the workload's page on the one with an OOM kill.
 func (s *stack) blankPanels(ctx context.Context, source usageSource) (queries int, blank []string, err error) {
-	overviews, err := grafana.Check(ctx, s.postgres.URL(), grafana.View{})
+	overviews, err := dashcheck.Check(ctx, s.postgres.URL(), dashcheck.View{})
 	if err != nil || !source.eventful {
 		return overviews.Queries, overviews.Empty, err
 	}
 	picked := map[string][]string{"namespace": {killedNamespace}, "workload": {killedWorkload}}
-	detail, err := grafana.Check(ctx, s.postgres.URL(), grafana.View{Values: picked})
+	detail, err := dashcheck.Check(ctx, s.postgres.URL(), dashcheck.View{Values: picked})
 	isDetail := func(name string) bool { return strings.HasPrefix(name, "tare-workload/") }
 	blank = slices.Concat(slices.DeleteFunc(overviews.Empty, isDetail), slices.DeleteFunc(detail.Empty, func(name string) bool { return !isDetail(name) }))
 	return overviews.Queries, blank, err

@@ -93,7 +93,7 @@ func (s *stack) startPower(ctx context.Context, binary string) error {
 
 // startAgent uses only the http back ends, and an empty folder for /sys, so that this machine's hardware is never touched.
 func (p *powerNodes) startAgent(binary, dir, kubeconfig string) (err error) {
-	if p.agentAddress, err = freeAddress(); err != nil {
+	if p.agentAddress, err = child.FreeAddress(); err != nil {
 		return err
 	}
 	sysRoot := filepath.Join(dir, "sys")

@@ -95,10 +95,10 @@ func (s *stack) tareLog() string { return filepath.Join(s.dir, "tare.log") }
 
 func (s *stack) startTare(binary string) (err error) {
 	step("Starting `tare run`: it catches up, then recommends every minute")
-	if s.tareAddress, err = freeAddress(); err != nil {
+	if s.tareAddress, err = child.FreeAddress(); err != nil {
 		return err
 	}
-	if s.extenderAddress, err = freeAddress(); err != nil {
+	if s.extenderAddress, err = child.FreeAddress(); err != nil {
 		return err
 	}
 	s.tare, err = launch(binary, s.tareLog(), nil, "run", "--prometheus-url", s.prom.URL, "--kubeconfig", s.kube.Kubeconfig,
@@ -108,11 +108,6 @@ func (s *stack) startTare(binary string) (err error) {
 		"--power", "--power-guard", "2s", "--power-interval", "2s", "--power-node-selector", managed,
 		"--placement", "--extender-listen", s.extenderAddress, "--qos", "--qos-config-map", batchNamespace+"/"+qosConfigMap)
 	return err
-}
-
-func freeAddress() (string, error) {
-	port, err := child.FreePort(0)
-	return fmt.Sprintf("127.0.0.1:%d", port), err
 }
 
 func (s *stack) create(ctx context.Context, objects ...client.Object) error {

@@ -73,7 +73,7 @@ func TestAReservationSurvivesAKillAndEndsWhenItShould(t *testing.T) {
 
 func TestAFollowerForwardsAndTakesOver(t *testing.T) {
 	w, seat, spare, newPod := oneSeat(t)
-	leader := w.start(w.freeAddress(), "--leader-elect=true")
+	leader := w.start(testenv.FreeAddress(t), "--leader-elect=true")
 	w.awaitMetric(leader, "leading 1")
 	follower := w.start(shared.address, "--leader-elect=true")
 	w.passes(shared.address, newPod("one"), seat, seat, spare)
@@ -89,7 +89,7 @@ func TestAFollowerForwardsAndTakesOver(t *testing.T) {
 func TestTwoThatBothThinkTheyLeadGrantASeatOnce(t *testing.T) {
 	w, seat, spare, newPod := oneSeat(t)
 	w.lead()
-	other := w.freeAddress()
+	other := testenv.FreeAddress(t)
 	w.awaitMetric(w.start(other), "leading 1")
 	w.passes(other, newPod("one"), seat, seat, spare)
 	w.passes(shared.address, newPod("two"), spare, seat, spare)
@@ -115,7 +115,7 @@ func TestOnlyTheSchedulersCertificateIsAnswered(t *testing.T) {
 
 func TestLoopbackIsServedWithoutTLS(t *testing.T) {
 	w := newWorld(t)
-	address := w.freeAddress()
+	address := testenv.FreeAddress(t)
 	w.start(address, "--extender-auth", "auto")
 	if status, _ := testenv.Get(t, "http://"+address+"/filter"); status != http.StatusMethodNotAllowed {
 		t.Errorf("got %d", status)

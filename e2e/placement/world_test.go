@@ -21,7 +21,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	scheduling "github.com/tare-k8s/tare/api/scheduling/v1alpha1"
-	"github.com/tare-k8s/tare/internal/child"
 	"github.com/tare-k8s/tare/internal/testenv"
 )
 
@@ -77,16 +76,10 @@ func (w *world) create(object client.Object) {
 	w.check(w.kube.Client.Create(w.Context(), object))
 }
 
-func (w *world) freeAddress() string {
-	port, err := child.FreePort(0)
-	w.check(err)
-	return fmt.Sprint("127.0.0.1:", port)
-}
-
 // startSecondScheduler does what a kubelet would: it waits for the Secret, and puts it in files.
 func (w *world) startSecondScheduler() {
 	w.create(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: ownNamespace}})
-	shared.address, shared.certs = w.freeAddress(), filepath.Join(filepath.Dir(w.kube.Kubeconfig), second)
+	shared.address, shared.certs = testenv.FreeAddress(w.T), filepath.Join(filepath.Dir(w.kube.Kubeconfig), second)
 	w.check(os.Mkdir(shared.certs, 0o700))
 	first := w.start(shared.address, "--power=false")
 	var secret corev1.Secret

@@ -1,7 +1,6 @@
 package testenv
 
 import (
-	"fmt"
 	"net/http"
 	"os"
 	"os/exec"
@@ -13,7 +12,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tare-k8s/tare/internal/child"
 	"github.com/tare-k8s/tare/internal/localpg"
 )
 
@@ -32,14 +30,6 @@ type Remap struct {
 // WebhookAt gives the Addresses that move the webhook from its Service to a loopback address.
 func WebhookAt(address string) []string {
 	return []string{"--webhook-service=tare-webhook", "--webhook-url=https://" + address, "--webhook-listen=:9443", "--webhook-listen=" + address}
-}
-
-// FreeAddress returns a loopback address that nothing listens on.
-func FreeAddress(t testing.TB) string {
-	t.Helper()
-	port, err := child.FreePort(0)
-	must(t, err)
-	return fmt.Sprint("127.0.0.1:", port)
 }
 
 // ContainerRoot returns an empty folder that PostgreSQL's user can reach, and that is short enough for a socket.

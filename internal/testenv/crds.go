@@ -3,6 +3,8 @@ package testenv
 import (
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -15,7 +17,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/tare-k8s/tare/api/v1alpha1"
-	"github.com/tare-k8s/tare/deploy/crds"
+	"github.com/tare-k8s/tare/internal/checkout"
 )
 
 // Kube.Client uses this scheme, which can't be added to safely once clients are running.
@@ -31,13 +33,13 @@ func InstallCRDs(t testing.TB, k *Kube) {
 
 // InstallCRDs creates the CRDs that are missing, and waits until they are served.
 func (k *Kube) InstallCRDs(ctx context.Context) error {
-	files, err := crds.Files.ReadDir(".")
+	files, err := filepath.Glob(checkout.Path("deploy", "crds", "*.yaml"))
 	if err != nil {
 		return err
 	}
 	for _, file := range files {
-		if err := k.createCRD(ctx, file.Name()); err != nil {
-			return fmt.Errorf("install %s: %w", file.Name(), err)
+		if err := k.createCRD(ctx, file); err != nil {
+			return fmt.Errorf("install %s: %w", file, err)
 		}
 	}
 	for _, list := range []client.ObjectList{&v1alpha1.NodeTwinList{}, &v1alpha1.NodeHardwareList{}} {
@@ -60,7 +62,7 @@ func (k *Kube) InstallCRDs(ctx context.Context) error {
 }
 
 func (k *Kube) createCRD(ctx context.Context, file string) error {
-	manifest, err := crds.Files.ReadFile(file)
+	manifest, err := os.ReadFile(file)
 	if err != nil {
 		return err
 	}

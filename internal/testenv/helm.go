@@ -11,6 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tare-k8s/tare/internal/checkout"
 )
 
 // ReleaseNamespace enforces the restricted Pod Security Standard.
@@ -20,19 +22,12 @@ const ReleaseNamespace = "tare-system"
 const unplaced = `{image: {pullPolicy: Never}, pods: {nodeSelector: {testenv.tare.sh/node: none}}}`
 
 // Chart returns the chart's folder.
-func Chart(t testing.TB) string {
-	t.Helper()
-	root, err := moduleRoot()
-	must(t, err)
-	return filepath.Join(root, "deploy", "chart", "tare")
-}
+func Chart() string { return checkout.Path("deploy", "chart", "tare") }
 
 // StartHelm runs helm with none of the developer's own clusters or settings.
 func StartHelm(t testing.TB, args ...string) *Process {
 	t.Helper()
-	root, err := moduleRoot()
-	must(t, err)
-	program := filepath.Join(root, ".tools", "helm", "bin", "helm")
+	program := checkout.Path(".tools", "helm", "bin", "helm")
 	if _, err := os.Stat(program); err != nil {
 		t.Fatalf("helm is missing, run make tools: %v", err)
 	}
@@ -77,7 +72,7 @@ func (r *Release) Apply(t testing.TB, values ...string) {
 		r.earlier[pod.UID] = true
 	}
 	// The API server validates every object itself, and fetching its schema is most of Helm's time.
-	args := []string{"upgrade", "--install", "--disable-openapi-validation", "tare", Chart(t)}
+	args := []string{"upgrade", "--install", "--disable-openapi-validation", "tare", Chart()}
 	for _, text := range append([]string{unplaced}, values...) {
 		path := filepath.Join(t.TempDir(), "values.yaml")
 		must(t, os.WriteFile(path, []byte(text), 0o600))
@@ -106,11 +101,4 @@ func (r *Release) pods(t testing.TB, labels client.MatchingLabels) []corev1.Pod 
 	var pods corev1.PodList
 	must(t, r.kube.Client.List(t.Context(), &pods, labels))
 	return pods.Items
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

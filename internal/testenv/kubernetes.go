@@ -46,18 +46,34 @@ func Cluster(t testing.TB) *Kube {
 	return k
 }
 
-var sharedCluster = sync.OnceValues(func() (*Kube, error) {
-	dir, err := sharedDir()
-	if err != nil {
-		return nil, err
-	}
-	k, err := startAPI(context.Background(), dir)
-	if err != nil {
-		return nil, err
-	}
-	atExit(k.Stop)
-	return k, nil
-})
+var sharedCluster = sharedKube(StartCluster)
+
+// SharedFullCluster returns the full control plane that the package's tests share.
+var SharedFullCluster = sharedKube(StartFullCluster)
+
+func sharedKube(start func(context.Context, string) (*Kube, error)) func() (*Kube, error) {
+	return sync.OnceValues(func() (*Kube, error) {
+		dir, err := sharedDir()
+		if err != nil {
+			return nil, err
+		}
+		k, err := start(context.Background(), dir)
+		if err != nil {
+			return nil, err
+		}
+		atExit(k.Stop)
+		return k, nil
+	})
+}
+
+// OwnCluster is like Cluster, but of the test's own, so that it may have outages.
+func OwnCluster(t testing.TB) *Kube {
+	t.Helper()
+	k, err := StartCluster(t.Context(), t.TempDir())
+	must(t, err)
+	t.Cleanup(k.Stop)
+	return k
+}
 
 // FullCluster starts a control plane of the test's own, with the controller manager and the scheduler.
 func FullCluster(t testing.TB) *Kube {
@@ -73,7 +89,7 @@ func FullCluster(t testing.TB) *Kube {
 // StartFullCluster starts etcd, the API server, the controller manager and the scheduler with their files in dir.
 // The context bounds only the start.
 func StartFullCluster(ctx context.Context, dir string) (*Kube, error) {
-	k, err := startAPI(ctx, dir)
+	k, err := StartCluster(ctx, dir)
 	if err != nil {
 		return nil, err
 	}
@@ -92,9 +108,7 @@ func (k *Kube) Stop() {
 }
 
 // StartCluster starts only etcd and the API server, with their files in dir. The context bounds only the start.
-func StartCluster(ctx context.Context, dir string) (*Kube, error) { return startAPI(ctx, dir) }
-
-func startAPI(ctx context.Context, dir string) (*Kube, error) {
+func StartCluster(ctx context.Context, dir string) (*Kube, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return nil, err

@@ -10,15 +10,6 @@ import (
 	"github.com/tare-k8s/tare/internal/localpg"
 )
 
-// OwnCluster is like Cluster, but of the test's own, so that it may have outages.
-func OwnCluster(t testing.TB) *Kube {
-	t.Helper()
-	k, err := startAPI(t.Context(), t.TempDir())
-	must(t, err)
-	t.Cleanup(k.Stop)
-	return k
-}
-
 // Outage kills the API server, calls meanwhile, and starts it again at the same address.
 func (k *Kube) Outage(t testing.TB, meanwhile func()) {
 	t.Helper()

@@ -3,8 +3,6 @@ package testenv
 import (
 	"bytes"
 	"cmp"
-	"io"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -113,18 +111,6 @@ func (p *Process) Logged(t testing.TB, pattern string) string {
 func (p *Process) Get(t testing.TB, path string) (int, string) {
 	t.Helper()
 	return Get(t, "http://"+p.Logged(t, `msg=started listen=(\S+)`)+path)
-}
-
-// Get returns the status and the body of a reply.
-func Get(t testing.TB, url string) (int, string) {
-	t.Helper()
-	reply, err := http.Get(url)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer func() { _ = reply.Body.Close() }()
-	body, _ := io.ReadAll(reply.Body)
-	return reply.StatusCode, string(body)
 }
 
 // Tare runs a command that must succeed, and returns what it printed.

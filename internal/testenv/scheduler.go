@@ -1,29 +1,13 @@
 package testenv
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"path/filepath"
-	"sync"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 )
-
-// SharedFullCluster returns the full control plane that the package's tests share.
-var SharedFullCluster = sync.OnceValues(func() (*Kube, error) {
-	dir, err := sharedDir()
-	if err != nil {
-		return nil, err
-	}
-	k, err := StartFullCluster(context.Background(), dir)
-	if err != nil {
-		return nil, err
-	}
-	atExit(k.Stop)
-	return k, nil
-})
 
 // StartScheduler runs a further kube-scheduler from a KubeSchedulerConfiguration, to which it adds only the
 // kubeconfig. The scheduler's files go in dir. It ends with the cluster, or on stop. Pods wait for it to start.

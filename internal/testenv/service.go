@@ -4,13 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
-	"testing"
 	"time"
 
 	"github.com/tare-k8s/tare/internal/child"
@@ -102,30 +100,4 @@ func onFreePort(start func(port int) error) error {
 			return err
 		}
 	}
-}
-
-// ClosedURL is a loopback URL that refuses connections. A closed server's port could go to the next one that starts.
-func ClosedURL(t testing.TB) string {
-	t.Helper()
-	port, err := child.FreePort(0)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return fmt.Sprint("http://127.0.0.1:", port)
-}
-
-func getOK(ctx context.Context, client *http.Client, url string) error {
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, http.NoBody)
-	if err != nil {
-		return err
-	}
-	resp, err := client.Do(req)
-	if err != nil {
-		return err
-	}
-	defer resp.Body.Close()
-	if resp.StatusCode != http.StatusOK {
-		return fmt.Errorf("GET %s: %s", url, resp.Status)
-	}
-	return nil
 }

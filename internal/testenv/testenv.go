@@ -11,6 +11,8 @@ import (
 	"slices"
 	"sync"
 	"testing"
+
+	"github.com/tare-k8s/tare/internal/checkout"
 )
 
 // shared holds what lives as long as the test process.
@@ -51,28 +53,9 @@ func sharedDir() (string, error) {
 	return dir, os.Chmod(dir, 0o711)
 }
 
-// startDir is read before any test can change it.
-var startDir, errStartDir = os.Getwd()
-
-func moduleRoot() (string, error) {
-	if errStartDir != nil {
-		return "", errStartDir
-	}
-	for dir := startDir; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, err := os.Stat(filepath.Join(dir, "scripts", "tools.sh")); err == nil {
-			return dir, nil
-		}
-	}
-	return "", fmt.Errorf("%s is not inside a checkout of Tare", startDir)
-}
-
 // Tool returns the path of a program that `make tools` installs, such as psql or kubectl.
 func Tool(name string) (string, error) {
-	root, err := moduleRoot()
-	if err != nil {
-		return "", err
-	}
-	path := filepath.Join(root, ".tools", "services", "bin", name)
+	path := checkout.Path(".tools", "services", "bin", name)
 	if _, err := os.Stat(path); err != nil {
 		return "", fmt.Errorf("%s is missing, run make tools: %w", name, err)
 	}
@@ -102,16 +85,19 @@ var buildBinary = sync.OnceValues(func() (string, error) {
 })
 
 func goBuild(path, pkg string, env ...string) error {
-	root, err := moduleRoot()
-	if err != nil {
-		return err
-	}
 	// Leaving out the debug tables halves the time to link.
 	cmd := exec.Command("go", "build", "-ldflags=-s -w", "-buildvcs=false", "-o", path, pkg)
-	cmd.Dir = root
+	cmd.Dir = checkout.Path()
 	cmd.Env = append(cmd.Environ(), env...)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("build %s: %w\n%s", pkg, err, out)
 	}
 	return nil
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
 }

@@ -28,11 +28,11 @@ type process struct {
 func start(ctx context.Context, r rig.Rig, kubeconfig, database string) (*process, error) {
 	var addresses [2]string
 	for i := range addresses {
-		port, err := child.FreePort(0)
+		address, err := child.FreeAddress()
 		if err != nil {
 			return nil, err
 		}
-		addresses[i] = fmt.Sprint("127.0.0.1:", port)
+		addresses[i] = address
 	}
 	log, err := os.Create(filepath.Join(r.Dir, "applier.log"))
 	if err != nil {

@@ -25,7 +25,7 @@ func (w *world) memoryGrowth(ctx context.Context) (rig.Figures, error) {
 // backfill returns the collector's peak resident memory in MiB. It polls for that, since
 // the figure that comes with a child's exit status can be its parent's.
 func (w *world) backfill(ctx context.Context, name string, history time.Duration) (peak float64, err error) {
-	cmd := w.Command(ctx, append([]string{"collect", "--once", "--database-url", w.postgres.URL(), "--cluster", name, "--backfill", history.String()}, w.tareFlags()...)...)
+	cmd := w.Command(ctx, append([]string{"collect", "--once", "--database-url", w.databaseURL, "--cluster", name, "--backfill", history.String()}, w.tareFlags()...)...)
 	var log bytes.Buffer
 	cmd.Stderr = &log
 	took, err := w.spend(ctx, func() error {

@@ -15,7 +15,6 @@ import (
 	v1 "github.com/prometheus/client_golang/api/prometheus/v1"
 
 	"github.com/tare-k8s/tare/bench/pipeline/rig"
-	"github.com/tare-k8s/tare/internal/localpg"
 	"github.com/tare-k8s/tare/internal/testenv"
 )
 
@@ -23,10 +22,10 @@ import (
 type world struct {
 	rig.Rig
 	cluster
-	prom     *testenv.Prom
-	api      v1.API
-	postgres *localpg.Server
-	conn     *pgx.Conn
+	prom        *testenv.Prom
+	api         v1.API
+	databaseURL string
+	conn        *pgx.Conn
 	// scanned is what `tare scan` printed.
 	scanned []sizes
 }
@@ -43,11 +42,13 @@ func Measure(ctx context.Context, r rig.Rig) (_ rig.Figures, err error) {
 		return nil, err
 	}
 	w.api = v1.NewAPI(client)
-	if w.postgres, err = testenv.StartPostgres(ctx, filepath.Join(r.Dir, "postgres")); err != nil {
+	postgres, err := testenv.StartPostgres(ctx, filepath.Join(r.Dir, "postgres"))
+	if err != nil {
 		return nil, err
 	}
-	defer func() { err = errors.Join(err, w.postgres.Stop()) }()
-	if w.conn, err = pgx.Connect(ctx, w.postgres.URL()); err != nil {
+	defer func() { err = errors.Join(err, postgres.Stop()) }()
+	w.databaseURL = postgres.URL()
+	if w.conn, err = pgx.Connect(ctx, w.databaseURL); err != nil {
 		return nil, err
 	}
 	defer w.conn.Close(ctx)

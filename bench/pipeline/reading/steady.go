@@ -45,7 +45,7 @@ func (w *world) rescanRatio(ctx context.Context) (rig.Figures, error) {
 func (w *world) steadyHour(ctx context.Context) (cost, error) {
 	cfg, log := config.Default(), slog.New(slog.NewTextHandler(w.Progress, &slog.HandlerOptions{Level: slog.LevelWarn}))
 	cfg.Cluster, cfg.Prometheus.URL = clusterName, w.prom.URL
-	s, err := store.Open(ctx, w.postgres.URL(), clusterName, log)
+	s, err := store.Open(ctx, w.databaseURL, clusterName, log)
 	if err != nil {
 		return cost{}, err
 	}

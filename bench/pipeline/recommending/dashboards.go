@@ -10,7 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/tare-k8s/tare/bench/pipeline/rig"
-	"github.com/tare-k8s/tare/grafana"
+	"github.com/tare-k8s/tare/internal/dashcheck"
 )
 
 // timing is how long one query of a dashboard took.
@@ -32,16 +32,16 @@ func (c *cluster) timeDashboards(ctx context.Context) ([]timing, error) {
 	const kept = 14 * day
 	views := []struct {
 		name string
-		grafana.View
+		dashcheck.View
 	}{
 		// Where a variable has All, that is its default.
-		{"as opened", grafana.View{To: now}},
-		{"14 days of all", grafana.View{To: now, Span: kept}},
-		{"14 days of the largest workload", grafana.View{To: now, Span: kept, Values: map[string][]string{"namespace": {namespace}, "workload": {workload}}}},
+		{"as opened", dashcheck.View{To: now}},
+		{"14 days of all", dashcheck.View{To: now, Span: kept}},
+		{"14 days of the largest workload", dashcheck.View{To: now, Span: kept, Values: map[string][]string{"namespace": {namespace}, "workload": {workload}}}},
 	}
 	var timings []timing
 	for _, view := range views {
-		statements, err := grafana.Statements(ctx, c.conn, view.View)
+		statements, err := dashcheck.Statements(ctx, c.conn, view.View)
 		if err != nil {
 			return nil, err
 		}
