@@ -46,7 +46,7 @@ test-alerts:
 	scripts/promtool.sh test rules deploy/alerts_test.yaml
 
 test-timescale: go tools
-	scripts/timescale.sh go test -count=1 -timeout 20m ./internal/store ./grafana ./e2e ./e2e/doctor ./e2e/report
+	scripts/timescale.sh go test -count=1 -timeout 20m ./internal/store ./internal/dashcheck ./e2e ./e2e/doctor ./e2e/report
 
 # The first run builds Prometheus 3 and VictoriaMetrics, which takes long. So this is not part of .ci/run.
 test-compat: go tools

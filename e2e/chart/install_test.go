@@ -41,7 +41,7 @@ func TestFromInstallToUninstall(t *testing.T) {
 	database.Stop()
 	t.Run("a plain install opens the same volume", func(t *testing.T) {
 		install := func(name string) *testenv.Process {
-			return w.release.Helm(t, "install", name, testenv.Chart(t), "--set", "prometheus.url=http://unused.invalid")
+			return w.release.Helm(t, "install", name, testenv.Chart(), "--set", "prometheus.url=http://unused.invalid")
 		}
 		install("tare").Succeeds(t)
 		if second := install("second"); second.Wait() == 0 || !strings.Contains(second.Stderr(), "ownership") {

@@ -21,7 +21,7 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/yaml"
 
-	"github.com/tare-k8s/tare/deploy/crds"
+	"github.com/tare-k8s/tare/internal/checkout"
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/power"
 	"github.com/tare-k8s/tare/internal/testenv"
@@ -46,7 +46,7 @@ dashboards: {enabled: true, namespace: monitoring}
 `
 
 func template(t *testing.T, values ...string) *testenv.Process {
-	args := []string{"template", "tare", testenv.Chart(t), "--namespace", own, "--kube-version", "v1.34.3-eks-4096722"}
+	args := []string{"template", "tare", testenv.Chart(), "--namespace", own, "--kube-version", "v1.34.3-eks-4096722"}
 	for _, text := range append([]string{`prometheus: {url: "http://prometheus:9090"}`}, values...) {
 		path := filepath.Join(t.TempDir(), "values.yaml")
 		must(t, os.WriteFile(path, []byte(text), 0o600))
@@ -93,7 +93,7 @@ func TestRenderingIsDeterministic(t *testing.T) {
 	// Two renderings in a row, with no cluster, would not show most of these.
 	unstable := regexp.MustCompile(`\{\{[^}]*\b(lookup|now|rand[A-Z]\w*|uuidv4|gen[A-Z]\w*|shuffle|keys|values|Revision|IsInstall|IsUpgrade|APIVersions)\b`)
 	quoted := regexp.MustCompile(`(?s)/\*.*?\*/|"[^"\n]*"`)
-	files, _ := filepath.Glob(filepath.Join(testenv.Chart(t), "templates", "*"))
+	files, _ := filepath.Glob(filepath.Join(testenv.Chart(), "templates", "*"))
 	for _, file := range files {
 		if found := unstable.FindString(quoted.ReplaceAllString(read(t, file), "")); found != "" {
 			t.Errorf("%s has %s", file, found)
@@ -118,7 +118,7 @@ func TestTheChartHasTheCurrentCRDs(t *testing.T) {
 		}
 		return all
 	}
-	if !cmp.Equal(contents(crds.Files), contents(os.DirFS(filepath.Join(testenv.Chart(t), "crds")))) {
+	if !cmp.Equal(contents(os.DirFS(checkout.Path("deploy", "crds"))), contents(os.DirFS(filepath.Join(testenv.Chart(), "crds")))) {
 		t.Error("the chart's CRDs differ from deploy/crds: run make generate")
 	}
 }
@@ -166,7 +166,7 @@ func TestOptions(t *testing.T) {
 			t.Errorf("%s: %s", what, diff)
 		}
 	}
-	chart := testenv.Chart(t)
+	chart := testenv.Chart()
 	same("scheduler", one[corev1.ConfigMap](t, m, "ConfigMap/tare-scheduler").Data["scheduler.yaml"], read(t, chart, "../../scheduler/second-scheduler.yaml"))
 	rules, err := yaml.Marshal(m["PrometheusRule/tare"].Object["spec"])
 	must(t, err)

@@ -18,7 +18,7 @@ import (
 
 // chart holds doctor's list of rights against the chart's, with every feature on.
 func (c cluster) chart(t *testing.T) {
-	render := testenv.StartHelm(t, "template", "tare", testenv.Chart(t), "--namespace", "tare", "--set",
+	render := testenv.StartHelm(t, "template", "tare", testenv.Chart(), "--namespace", "tare", "--set",
 		"prometheus.url=http://prometheus:9090,sizing.apply=true,sizing.defaultMode=apply,eviction.enabled=true,loadTaint.enabled=true,"+
 			"power.enabled=true,qos.enabled=true,suppression.enabled=true,placement.enabled=true")
 	if render.Wait() != 0 {

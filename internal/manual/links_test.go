@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/tare-k8s/tare/internal/checkout"
 )
 
 var (
@@ -31,8 +33,8 @@ func anchors(page string) (names []string) {
 }
 
 func TestEveryLinkLeadsSomewhereAndTheREADMEListsEveryPage(t *testing.T) {
-	readme := filepath.Join(Root(), "README.md")
-	pages, err := filepath.Glob(filepath.Join(Root(), "docs", "*.md"))
+	readme := checkout.Path("README.md")
+	pages, err := filepath.Glob(checkout.Path("docs", "*.md"))
 	if err != nil || len(pages) == 0 {
 		t.Fatal("no pages:", err)
 	}

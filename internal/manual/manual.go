@@ -5,28 +5,22 @@ package manual
 import (
 	"flag"
 	"os"
-	"path/filepath"
-	"runtime"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/tare-k8s/tare/internal/checkout"
 )
 
 const marker = "<!-- Generated from here on: make reference -->\n"
 
 var update = flag.Bool("update", false, "rewrite the generated parts of docs/")
 
-// Root is the checkout.
-func Root() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "..", "..")
-}
-
 // Check compares what follows the marker in a page of docs/. The text above the marker is written by hand.
 func Check(t *testing.T, page, generated string) {
 	t.Helper()
-	path := filepath.Join(Root(), "docs", page)
+	path := checkout.Path("docs", page)
 	content, err := os.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)
@@ -49,6 +43,14 @@ func Row(cells ...string) string {
 		row.WriteString("| " + strings.ReplaceAll(cell, "|", `\|`) + " ")
 	}
 	return row.String() + "|\n"
+}
+
+// Choices lists the values of a flag whose type names them, as in "text|json". For any other it is empty.
+func Choices(flagType string) string {
+	if !strings.Contains(flagType, "|") {
+		return ""
+	}
+	return " (`" + strings.ReplaceAll(flagType, "|", "`, `") + "`)"
 }
 
 // Header begins a table.

@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/tare-k8s/tare/internal/checkout"
 )
 
 // The metrics are read from the source, since many appear on /metrics only after some event.
@@ -17,7 +19,7 @@ func TestReferenceOfMetrics(t *testing.T) {
 	var page string
 	for _, stage := range []string{"Collector", "Recommender", "Applier", "Agent"} {
 		var rows []string
-		err := filepath.WalkDir(filepath.Join(Root(), strings.ToLower(stage)), func(path string, _ fs.DirEntry, err error) error {
+		err := filepath.WalkDir(checkout.Path(strings.ToLower(stage)), func(path string, _ fs.DirEntry, err error) error {
 			if err == nil && strings.HasSuffix(path, ".go") && !strings.HasSuffix(path, "_test.go") {
 				rows = append(rows, metricsIn(t, path)...)
 			}

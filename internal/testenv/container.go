@@ -1,7 +1,6 @@
 package testenv
 
 import (
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -164,28 +163,4 @@ func (r *Release) Secret(t testing.TB, name, key string) string {
 		return len(secret.Data[key]) > 0
 	})
 	return string(secret.Data[key])
-}
-
-// Succeeds waits for the process to end, with status 0.
-func (p *Process) Succeeds(t testing.TB) {
-	t.Helper()
-	Eventually(t, p.cmd.Args[1]+" to end", p.Ended)
-	if status := p.Wait(); status != 0 {
-		t.Fatalf("%s: exit %d", p.cmd, status)
-	}
-}
-
-// AwaitReady waits for what the chart's readiness probe does.
-func (p *Process) AwaitReady(t testing.TB) {
-	t.Helper()
-	Eventually(t, p.cmd.Args[1]+" to be ready", func() bool {
-		if p.Ended() {
-			t.Fatalf("%s: exit %d", p.cmd, p.Wait())
-		}
-		if !strings.Contains(p.Stderr(), "msg=started") {
-			return false
-		}
-		status, _ := p.Get(t, "/readyz")
-		return status == http.StatusOK
-	})
 }

@@ -2,7 +2,6 @@ package testenv
 
 import (
 	"context"
-	"os"
 	"testing"
 
 	"k8s.io/client-go/rest"
@@ -71,6 +70,3 @@ func (p *Postgres) Outage(t testing.TB, meanwhile func()) {
 		t.Fatal("another process took PostgreSQL's port")
 	}
 }
-
-// Signal sends a signal, such as SIGSTOP, to a process that may have ended.
-func (p *Process) Signal(signal os.Signal) { _ = p.cmd.Process.Signal(signal) }

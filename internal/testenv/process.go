@@ -3,6 +3,7 @@ package testenv
 import (
 	"bytes"
 	"cmp"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -96,6 +97,15 @@ func (p *Process) Stop() int {
 	return p.Wait()
 }
 
+// Kill sends SIGKILL, and waits for the end.
+func (p *Process) Kill() {
+	_ = p.cmd.Process.Kill()
+	p.Wait()
+}
+
+// Signal sends a signal, such as SIGSTOP, to a process that may have ended.
+func (p *Process) Signal(signal os.Signal) { _ = p.cmd.Process.Signal(signal) }
+
 // Logged waits for the log to match, and returns the first group.
 func (p *Process) Logged(t testing.TB, pattern string) string {
 	t.Helper()
@@ -111,6 +121,30 @@ func (p *Process) Logged(t testing.TB, pattern string) string {
 func (p *Process) Get(t testing.TB, path string) (int, string) {
 	t.Helper()
 	return Get(t, "http://"+p.Logged(t, `msg=started listen=(\S+)`)+path)
+}
+
+// Succeeds waits for the process to end, with status 0.
+func (p *Process) Succeeds(t testing.TB) {
+	t.Helper()
+	Eventually(t, p.cmd.Args[1]+" to end", p.Ended)
+	if status := p.Wait(); status != 0 {
+		t.Fatalf("%s: exit %d", p.cmd, status)
+	}
+}
+
+// AwaitReady waits for what the chart's readiness probe does.
+func (p *Process) AwaitReady(t testing.TB) {
+	t.Helper()
+	Eventually(t, p.cmd.Args[1]+" to be ready", func() bool {
+		if p.Ended() {
+			t.Fatalf("%s: exit %d", p.cmd, p.Wait())
+		}
+		if !strings.Contains(p.Stderr(), "msg=started") {
+			return false
+		}
+		status, _ := p.Get(t, "/readyz")
+		return status == http.StatusOK
+	})
 }
 
 // Tare runs a command that must succeed, and returns what it printed.

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/tare-k8s/tare/bench/energy"
+	"github.com/tare-k8s/tare/bench/internal/energy"
 	"github.com/tare-k8s/tare/internal/powersim"
 )
 

@@ -11,8 +11,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/tare-k8s/tare/bench/chart"
-	"github.com/tare-k8s/tare/bench/quality"
+	"github.com/tare-k8s/tare/bench/internal/chart"
+	"github.com/tare-k8s/tare/bench/internal/quality"
 	"github.com/tare-k8s/tare/internal/trace"
 )
 

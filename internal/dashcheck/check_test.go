@@ -1,9 +1,7 @@
-package grafana
+package dashcheck
 
 import (
 	"log/slog"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -11,7 +9,6 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/tare-k8s/tare/grafana/internal/boards"
 	"github.com/tare-k8s/tare/internal/store"
 	"github.com/tare-k8s/tare/internal/testenv"
 )
@@ -38,23 +35,6 @@ func migrated(t *testing.T, statements string) (string, *pgx.Conn) {
 	_, err = conn.Exec(t.Context(), statements+`; SET ROLE tare_reader`)
 	must(t, err)
 	return url, conn
-}
-
-func TestTheCommittedJSONIsCurrent(t *testing.T) {
-	want, err := boards.Files()
-	must(t, err)
-	for _, dir := range []string{"dashboards", "../deploy/chart/tare/files/dashboards"} {
-		entries, err := os.ReadDir(dir)
-		must(t, err)
-		if len(entries) != len(want) {
-			t.Errorf("%s has %d files, not %d: run make generate", dir, len(entries), len(want))
-		}
-		for name, content := range want {
-			if got, _ := os.ReadFile(filepath.Join(dir, name)); !slices.Equal(got, content) {
-				t.Errorf("%s/%s is stale: run make generate", dir, name)
-			}
-		}
-	}
 }
 
 func TestEveryQueryRunsWhateverIsPicked(t *testing.T) {

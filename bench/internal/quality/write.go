@@ -9,7 +9,7 @@ import (
 	"github.com/jedib0t/go-pretty/v6/table"
 	"github.com/jedib0t/go-pretty/v6/text"
 
-	"github.com/tare-k8s/tare/bench/peer"
+	"github.com/tare-k8s/tare/bench/internal/peer"
 	"github.com/tare-k8s/tare/internal/backtest"
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/model"

@@ -15,7 +15,7 @@ import (
 	"gonum.org/v1/plot/vg/draw"
 	"gonum.org/v1/plot/vg/vgsvg"
 
-	"github.com/tare-k8s/tare/bench/quality"
+	"github.com/tare-k8s/tare/bench/internal/quality"
 	"github.com/tare-k8s/tare/internal/model"
 )
 

@@ -1,4 +1,4 @@
-package grafana
+package dashcheck
 
 import (
 	"errors"

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/tare-k8s/tare/bench/peer"
+	"github.com/tare-k8s/tare/bench/internal/peer"
 	"github.com/tare-k8s/tare/internal/backtest"
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/model"

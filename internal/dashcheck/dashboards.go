@@ -1,16 +1,15 @@
-// Package grafana reads the committed dashboards, and gives their queries as Grafana would send them.
-// It serves checks and benchmarks. The dashboards are defined in internal/boards.
-package grafana
+// Package dashcheck reads the committed dashboards, and gives their queries as Grafana would send them.
+// It serves checks and benchmarks. The dashboards are defined in grafana/internal/boards.
+package dashcheck
 
 import (
-	"embed"
 	"encoding/json"
 	"fmt"
-	"io/fs"
-)
+	"os"
+	"path/filepath"
 
-//go:embed dashboards/*.json
-var files embed.FS
+	"github.com/tare-k8s/tare/internal/checkout"
+)
 
 // The parts of Grafana's JSON that bear on queries.
 type (
@@ -40,19 +39,26 @@ type (
 )
 
 func dashboards() ([]dashboard, error) {
-	paths, err := fs.Glob(files, "dashboards/*.json")
+	dir := checkout.Path("grafana", "dashboards")
+	files, err := os.ReadDir(dir)
 	if err != nil {
 		return nil, err
 	}
-	all := make([]dashboard, len(paths))
-	for i, path := range paths {
-		content, err := files.ReadFile(path)
+	var all []dashboard
+	for _, file := range files {
+		path := filepath.Join(dir, file.Name())
+		if filepath.Ext(path) != ".json" {
+			continue
+		}
+		var d dashboard
+		content, err := os.ReadFile(path)
 		if err == nil {
-			err = json.Unmarshal(content, &all[i])
+			err = json.Unmarshal(content, &d)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("read %s: %w", path, err)
 		}
+		all = append(all, d)
 	}
 	return all, nil
 }

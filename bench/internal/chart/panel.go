@@ -7,7 +7,7 @@ import (
 	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg/draw"
 
-	"github.com/tare-k8s/tare/bench/quality"
+	"github.com/tare-k8s/tare/bench/internal/quality"
 	"github.com/tare-k8s/tare/internal/model"
 )
 
