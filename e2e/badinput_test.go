@@ -40,7 +40,7 @@ func TestBadInputGetsOneClearMessage(t *testing.T) {
 		"nothing collected":       {[]string{"recommend", "--once", "--database-url", database}, 1, "no usage has been collected"},
 		"bad cron expression":     {[]string{"recommend", "--database-url", database, "--schedule", "every minute"}, 2, "is not a cron expression"},
 		"unknown config key":      {[]string{"scan", "--config", file}, 2, `unknown key "sizing.modus"`},
-		"unknown format":          {[]string{"scan", "-o", "xml"}, 2, "unknown output format"},
+		"unknown format":          {[]string{"scan", "-o", "xml"}, 2, "not one of csv, html, json, patch, table, yaml"},
 		"unknown flag":            {[]string{"scan", "--prometheus"}, 2, "unknown flag"},
 		"bad time":                {[]string{"scan", "--at", "yesterday"}, 2, "RFC 3339"},
 		"no cluster":              {[]string{"apply", "--database-url", database}, 2, "--kubeconfig"},

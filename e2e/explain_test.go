@@ -57,7 +57,7 @@ func TestExplain(t *testing.T) {
 			t.Errorf("got %+v", want)
 		}
 		want.Actions, want.Stale = nil, nil
-		if diff := cmp.Diff(want, got, cmpopts.IgnoreUnexported(explain.Container{})); diff != "" {
+		if diff := cmp.Diff(want, got, cmpopts.IgnoreUnexported(explain.Container{}, explain.PodContainer{})); diff != "" {
 			t.Error(diff)
 		}
 	})

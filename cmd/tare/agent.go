@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -12,6 +11,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/tare-k8s/tare/agent"
+	"github.com/tare-k8s/tare/api/v1alpha1"
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/power"
 	"github.com/tare-k8s/tare/internal/service"
@@ -48,11 +48,14 @@ func newAgent() *cobra.Command {
 
 func newInspect() *cobra.Command {
 	cmd := &cobra.Command{Use: "inspect", Short: "Print this host's NodeHardware; needs no cluster and writes nothing"}
-	output := cmd.Flags().StringP("output", "o", "yaml", "format: yaml, json")
+	output := outputFlag(cmd, "yaml", map[string]func(*v1alpha1.NodeHardware) ([]byte, error){
+		"yaml": func(h *v1alpha1.NodeHardware) ([]byte, error) { return yaml.Marshal(h) },
+		"json": func(h *v1alpha1.NodeHardware) ([]byte, error) {
+			text, err := json.MarshalIndent(h, "", "  ")
+			return append(text, '\n'), err
+		},
+	})
 	return command(cmd, func(_ context.Context, e *env) error {
-		if *output != "yaml" && *output != "json" {
-			return misuse{fmt.Errorf("--output: %q is not one of yaml, json", *output)}
-		}
 		opts, err := e.agentOptions()
 		if err != nil {
 			return err
@@ -62,10 +65,7 @@ func newInspect() *cobra.Command {
 		if err != nil {
 			return misuse{err}
 		}
-		text, err := json.MarshalIndent(hardware, "", "  ")
-		if text = append(text, '\n'); err == nil && *output == "yaml" {
-			text, err = yaml.JSONToYAML(text)
-		}
+		text, err := output.writer()(hardware)
 		if err == nil {
 			_, err = e.out.Write(text)
 		}

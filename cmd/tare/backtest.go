@@ -37,11 +37,7 @@ func newBacktest() *cobra.Command {
 }
 
 func (e *env) backtest(ctx context.Context, f *backtestFlags) error {
-	write, err := report.BacktestWriter(f.output)
-	if err == nil {
-		err = f.check(e.args)
-	}
-	if err != nil {
+	if err := f.check(e.args); err != nil {
 		return misuse{err}
 	}
 	// The files come first, so that a wrong folder shows before the long work.
@@ -76,7 +72,7 @@ func (e *env) backtest(ctx context.Context, f *backtestFlags) error {
 			return err
 		}
 	}
-	return write(result, e.out)
+	return f.output.writer()(result, e.out)
 }
 
 func createIfNamed(path string) (*report.File, error) {

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,23 +16,27 @@ import (
 
 	"github.com/tare-k8s/tare/internal/backtest"
 	"github.com/tare-k8s/tare/internal/config"
+	"github.com/tare-k8s/tare/internal/report"
 	"github.com/tare-k8s/tare/internal/trace"
 )
 
+type backtestWriter = func(*report.Backtest, io.Writer) error
+
 type backtestFlags struct {
-	strategies                strategyList
-	options                   backtest.Options
-	decisions, export, output string
-	history                   time.Duration
-	at                        moment
+	strategies        strategyList
+	options           backtest.Options
+	decisions, export string
+	output            *output[backtestWriter]
+	history           time.Duration
+	at                moment
 	// given reports whether a flag is on the command line.
 	given func(name string) bool
 }
 
 // notInBacktest are the settings that a replay would ignore, or has a flag of its own for.
 var notInBacktest = []string{
-	"strategy", "mode", "keep-guaranteed", "node-autoscaler", "allow-restart", "raise-under-quota", "startup-grace",
-	"image-evidence", "oom-raises-per-day", "rule", "labels", "retention", "backfill",
+	"strategy", "mode", "recommend-only", "keep-guaranteed", "node-autoscaler", "allow-restart", "raise-under-quota", "startup-grace",
+	"image-evidence", "oom-raises-per-day", "rule", "labels", "retention", "backfill", "shard", "inventory-interval",
 }
 
 // register puts the command's own flags before those of the settings, which cmd already has.
@@ -47,7 +52,7 @@ func (f *backtestFlags) register(cmd *cobra.Command) {
 	flags.Var((*wholeSteps)(&f.options.Reshuffle), "reshuffle", "deal the workloads to the nodes anew this often, such as 24h")
 	flags.Uint64Var(&f.options.Seed, "seed", 0, "seed of --reshuffle")
 	flags.BoolVar(&f.options.Late, "late", false, "withhold the newest step from each decision")
-	flags.StringVarP(&f.output, "output", "o", "table", "format: table, json")
+	f.output = outputFlag(cmd, "table", map[string]backtestWriter{"table": (*report.Backtest).WriteTable, "json": (*report.Backtest).WriteJSON})
 	flags.Var((*wholeSteps)(&f.history), "history", "how much to read from the database or Prometheus")
 	flags.Var(&f.at, "at", "end that history at this RFC 3339 time")
 	flags.StringVar(&f.export, "export", "", "save the history as a trace in this CSV file")

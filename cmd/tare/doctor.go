@@ -15,8 +15,6 @@ import (
 	"github.com/tare-k8s/tare/internal/promfind"
 )
 
-var doctorFormats = map[string]func(io.Writer, []doctor.Finding) error{"text": doctor.WriteText, "json": doctor.WriteJSON}
-
 func newDoctor() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
@@ -26,15 +24,11 @@ func newDoctor() *cobra.Command {
 		Example: "  tare doctor --kubeconfig ~/.kube/config\n" +
 			"  tare doctor --config tare.yaml --kubeconfig ~/.kube/config --service-account applier=tare-system/tare-applier",
 	}
-	output := cmd.Flags().StringP("output", "o", "text", "format: text, json")
+	output := outputFlag(cmd, "text", map[string]func(io.Writer, []doctor.Finding) error{"text": doctor.WriteText, "json": doctor.WriteJSON})
 	timeout := cmd.Flags().Duration("timeout", 20*time.Second, "time limit of all the checks")
 	accounts := doctor.Accounts{}
 	cmd.Flags().Var(accounts, "service-account", "check the rights of this account, for the collector, applier or agent; may be repeated; else the chart's accounts, else your own")
 	return command(cmd, func(ctx context.Context, e *env) error {
-		write, ok := doctorFormats[*output]
-		if !ok {
-			return misuse{fmt.Errorf("unknown output format %q: use text or json", *output)}
-		}
 		if *timeout <= 0 {
 			return misuse{errors.New("--timeout must be above 0")}
 		}
@@ -46,7 +40,7 @@ func newDoctor() *cobra.Command {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if err := write(e.out, findings); err != nil {
+		if err := output.writer()(e.out, findings); err != nil {
 			return err
 		}
 		if failed := doctor.Count(findings, doctor.Fail); failed > 0 {

@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/explain"
+	"github.com/tare-k8s/tare/internal/memstore"
 )
 
 const lastActions = 10
@@ -32,13 +34,9 @@ func newExplain() *cobra.Command {
 		},
 	}
 	container := cmd.Flags().StringP("container", "c", "", "explain only this container")
-	output := cmd.Flags().StringP("output", "o", "text", "format: text, json")
+	output := outputFlag(cmd, "text", map[string]func(io.Writer, *explain.Explanation) error{"text": explain.WriteText, "json": explain.WriteJSON})
 	cmd.Flags().Var(&at, "at", "without a database, explain as of this RFC 3339 time")
 	return command(cmd, func(ctx context.Context, e *env) error {
-		write, err := explain.Writer(*output)
-		if err != nil {
-			return misuse{err}
-		}
 		target, err := explain.ParseTarget(e.args[0], *container)
 		if err != nil {
 			return misuse{err}
@@ -60,7 +58,7 @@ func newExplain() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return write(e.out, x)
+		return output.writer()(e.out, x)
 	}, config.GroupDatabase, config.GroupPrometheus, config.GroupKubernetes, config.GroupCollector, config.GroupSizing)
 }
 
@@ -92,7 +90,7 @@ func (e *env) explainLatestRun(ctx context.Context, target explain.Target, now t
 }
 
 func (e *env) explainScan(ctx context.Context, target explain.Target, now time.Time) (*explain.Explanation, error) {
-	d, err := e.scan(ctx, now)
+	d, err := e.scan(ctx, memstore.New(), now)
 	if err != nil {
 		return nil, err
 	}

@@ -1,5 +1,5 @@
 // Command tare wins back the CPU, memory and power that a Kubernetes cluster reserves and doesn't use.
-// Each file here wires up one command.
+// Each command is wired up in the file of its name. command.go, connect.go, flags.go and parts.go are what they share.
 package main
 
 import (
@@ -44,7 +44,9 @@ func newRoot() *cobra.Command {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
 	cobra.EnableCommandSorting = false
-	root.AddCommand(newScan(), newExplain(), newReport(), newDoctor(), newBacktest(), newRun(), newMigrate(), newCollect(), newRecommend(), newApply(), newAgent(), newQoS(), newPause(), newResume(), newRevert(), newChart(), newVersion())
+	root.AddCommand(newScan(), newExplain(), newReport(), newDoctor(), newBacktest(),
+		newRun(), newMigrate(), newCollect(), newRecommend(), newApply(), newAgent(), newQoS(),
+		newPause(), newResume(), newRevert(), newChart(), newVersion())
 	completeChoices(root)
 	return root
 }

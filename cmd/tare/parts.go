@@ -3,8 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"net"
-	"slices"
 	"sync"
 	"time"
 
@@ -24,16 +22,10 @@ func (e *env) serve(ctx context.Context, build func() ([]service.Part, error)) e
 	if err != nil {
 		return err
 	}
-	defer func(l net.Listener) { _ = l.Close() }(listener)
+	defer listener.Close()
 	parts, err := build()
 	if err != nil {
 		return err
-	}
-	// The recommender may wait long for its first run, and the user should hear of a mistake now.
-	if slices.ContainsFunc(parts, func(p service.Part) bool { return p.Name == recommenderName }) {
-		if err := checkCatalog(e.config.HardwareCatalog); err != nil {
-			return err
-		}
 	}
 	return service.Run(ctx, listener, registry, e.log, parts...)
 }
@@ -81,34 +73,17 @@ func (e *env) collectorPart(s *store.Store, c cluster) (service.Part, <-chan str
 	}, caughtUp, err
 }
 
-const recommenderName = "recommender"
-
-// checkedRecommender makes a bad hardware catalogue the user's mistake, not a failed run.
-type checkedRecommender struct {
-	*recommender.Recommender
-	catalog string
-}
-
-func (r checkedRecommender) Once(ctx context.Context, at time.Time) error {
-	if err := checkCatalog(r.catalog); err != nil {
-		return err
+// newRecommender reports a bad hardware catalogue now, as the first run may be long in coming.
+func (e *env) newRecommender(s *store.Store) (*recommender.Recommender, error) {
+	if _, err := power.LoadCatalog(e.config.HardwareCatalog); err != nil {
+		return nil, misuse{err}
 	}
-	return r.Recommender.Once(ctx, at)
+	return recommender.New(s, &e.config, clock.RealClock{}, e.log, registry), nil
 }
 
-func checkCatalog(path string) error {
-	if _, err := power.LoadCatalog(path); err != nil {
-		return misuse{err}
-	}
-	return nil
-}
-
-func (e *env) newRecommender(s *store.Store) checkedRecommender {
-	return checkedRecommender{recommender.New(s, &e.config, clock.RealClock{}, e.log, registry), e.config.HardwareCatalog}
-}
-
-func (e *env) recommenderPart(s *store.Store) service.Part {
-	return service.Part{Name: recommenderName, Run: e.newRecommender(s).Run, Ready: s.Ping}
+func (e *env) recommenderPart(s *store.Store) (service.Part, error) {
+	r, err := e.newRecommender(s)
+	return service.Part{Name: "recommender", Run: r.Run, Ready: s.Ping}, err
 }
 
 func (e *env) applierPart(ctx context.Context, s *store.Store, c cluster) (service.Part, error) {

@@ -1,13 +1,24 @@
 package main
 
 import (
+	"io"
+	"os"
 	"sync"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
+	"golang.org/x/term"
 )
 
 const progressLogInterval = 10 * time.Second
+
+// progress is where a progress bar goes; nil unless a person is watching.
+func progress() io.Writer {
+	if term.IsTerminal(int(os.Stderr.Fd())) {
+		return os.Stderr
+	}
+	return nil
+}
 
 // stepProgress shows a bar to a person, and else logs now and then. advance is safe for concurrent use.
 func (e *env) stepProgress(what string, steps int) (advance, finish func()) {

@@ -36,13 +36,9 @@ func newPreview() *cobra.Command {
 			return nil
 		},
 	}
-	output := cmd.Flags().StringP("output", "o", "table", "format: table, json")
+	output := outputFlag(cmd, "table", map[string]func(qos.Preview, io.Writer) error{"table": qos.Preview.WriteTable, "json": qos.Preview.WriteJSON})
 	cmd.Flags().Var(&at, "at", "show the state at this RFC 3339 time")
 	return command(cmd, func(_ context.Context, e *env) error {
-		write, known := map[string]func(qos.Preview, io.Writer) error{"table": qos.Preview.WriteTable, "json": qos.Preview.WriteJSON}[*output]
-		if !known {
-			return misuse{fmt.Errorf("--output: %q is not one of table, json", *output)}
-		}
 		name, read := e.args[0], os.ReadFile
 		if name == "-" {
 			name, read = "standard input", func(string) ([]byte, error) { return io.ReadAll(cmd.InOrStdin()) }
@@ -55,6 +51,6 @@ func newPreview() *cobra.Command {
 		if err != nil {
 			return misuse{fmt.Errorf("%s is invalid:\n%w", name, err)}
 		}
-		return write(qos.Preview{Config: policies, At: at.orNow()}, e.out)
+		return output.writer()(qos.Preview{Config: policies, At: at.orNow()}, e.out)
 	})
 }

@@ -27,9 +27,16 @@ func newRecommend() *cobra.Command {
 			return err
 		}
 		defer s.Close()
-		if o.wanted() {
-			return e.newRecommender(s).Once(ctx, o.at.orNow())
+		if !o.wanted() {
+			return e.serve(ctx, func() ([]service.Part, error) {
+				part, err := e.recommenderPart(s)
+				return []service.Part{part}, err
+			})
 		}
-		return e.serve(ctx, func() ([]service.Part, error) { return []service.Part{e.recommenderPart(s)}, nil })
+		r, err := e.newRecommender(s)
+		if err != nil {
+			return err
+		}
+		return r.Once(ctx, o.at.orNow())
 	}, config.GroupServer, config.GroupDatabase, config.GroupRecommender, config.GroupSizing, config.GroupPower, config.GroupHardware)
 }

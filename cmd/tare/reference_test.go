@@ -18,6 +18,9 @@ func TestReferenceOfCommands(t *testing.T) {
 }
 
 func describe(cmd *cobra.Command) (page string) {
+	if cmd.Hidden {
+		return ""
+	}
 	if cmd.Runnable() {
 		page = "\n## " + strings.TrimSuffix(cmd.UseLine(), " [flags]") + "\n\n" + cmp.Or(cmd.Long, cmd.Short+".") + "\n"
 		if cmd.Example != "" {
@@ -41,7 +44,7 @@ func describeFlags(cmd *cobra.Command) (text string) {
 			if f.Shorthand != "" {
 				name += ", `-" + f.Shorthand + "`"
 			}
-			text += manual.Row(name, strings.Trim(f.DefValue, "[]"), f.Usage)
+			text += manual.Row(name, strings.Trim(f.DefValue, "[]"), f.Usage+manual.Choices(f.Value.Type()))
 		}
 	})
 	if text != "" {

@@ -60,8 +60,11 @@ func (e *env) stages(ctx context.Context, s *store.Store, c cluster) ([]service.
 	if err != nil {
 		return nil, err
 	}
+	recommend, err := e.recommenderPart(s)
+	if err != nil {
+		return nil, err
+	}
 	// A run on half a backfill would report everything as stale.
-	recommend := e.recommenderPart(s)
 	run := recommend.Run
 	recommend.Run = func(ctx context.Context) error {
 		select {

@@ -3,9 +3,8 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
+	"io"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -28,52 +27,43 @@ func newScan() *cobra.Command {
 			"  tare scan --prometheus-url http://localhost:9090 --labels team -o html > report.html\n" +
 			"  tare scan --prometheus-url http://localhost:9090 --kubeconfig ~/.kube/config -o patch --patch-dir sizes",
 	}
-	output := cmd.Flags().StringP("output", "o", "table", "format: "+scanFormats)
-	patchDir := cmd.Flags().String("patch-dir", "", "with -o patch, write a file for each workload under this folder")
+	var patchDir string
+	output := outputFlag(cmd, "table", map[string]scanWriter{
+		"table": rows(report.WriteTable), "json": rows(report.WriteJSON), "yaml": rows(report.WriteYAML), "csv": rows(report.WriteCSV),
+		"html": func(ctx context.Context, e *env, history recommender.Source, d *model.Decisions) error {
+			return e.writePage(ctx, e.out, history, d, e.config.Collector.Namespaces)
+		},
+		"patch": func(ctx context.Context, e *env, history recommender.Source, d *model.Decisions) error {
+			return e.writePatches(ctx, history, d, patchDir)
+		},
+	})
+	cmd.Flags().StringVar(&patchDir, "patch-dir", "", "with -o patch, write a file for each workload under this folder")
 	cmd.Flags().Var(&at, "at", "recommend as of this RFC 3339 time")
 	return command(cmd, func(ctx context.Context, e *env) error {
-		write, err := e.scanWriter(strings.ToLower(*output), *patchDir)
-		if err != nil {
-			return misuse{err}
+		if patchDir != "" && output.name != "patch" {
+			return misuse{errors.New("--patch-dir goes with -o patch")}
 		}
 		history, now := memstore.New(), at.orNow()
 		var onlyPeaks []func(time.Time) bool
 		// Only the page shows every hour, and the pods' shares.
-		if !strings.EqualFold(*output, "html") {
+		if output.name != "html" {
 			onlyPeaks = recommender.Peaks(&e.config, now)
 		}
-		decisions, err := e.scanInto(ctx, history, now, onlyPeaks...)
+		decisions, err := e.scan(ctx, history, now, onlyPeaks...)
 		if err != nil {
 			return err
 		}
-		return write(ctx, history, &decisions)
+		return output.writer()(ctx, e, history, &decisions)
 	}, config.GroupPrometheus, config.GroupKubernetes, config.GroupCollector, config.GroupSizing, config.GroupPrices)
 }
 
-var scanFormats = strings.Join(append(report.Formats(), "html", "patch"), ", ")
+type scanWriter func(context.Context, *env, recommender.Source, *model.Decisions) error
 
-type scanWriter func(context.Context, recommender.Source, *model.Decisions) error
-
-func (e *env) scanWriter(format, patchDir string) (scanWriter, error) {
-	switch {
-	case format == "patch":
-		return func(ctx context.Context, history recommender.Source, d *model.Decisions) error {
-			return e.writePatches(ctx, history, d, patchDir)
-		}, nil
-	case patchDir != "":
-		return nil, errors.New("--patch-dir goes with -o patch")
-	case format == "html":
-		return func(ctx context.Context, history recommender.Source, d *model.Decisions) error {
-			return e.writePage(ctx, e.out, history, d, e.config.Collector.Namespaces)
-		}, nil
-	}
-	write, err := report.Writer(format)
-	if err != nil {
-		return nil, fmt.Errorf("unknown output format %q: choose one of %s", format, scanFormats)
-	}
-	return func(_ context.Context, _ recommender.Source, d *model.Decisions) error {
+// rows adapts a format that needs only the decisions.
+func rows(write func(io.Writer, report.Report) error) scanWriter {
+	return func(_ context.Context, e *env, _ recommender.Source, d *model.Decisions) error {
 		return write(e.out, report.New(e.config.Cluster, d))
-	}, nil
+	}
 }
 
 func (e *env) writePatches(ctx context.Context, history recommender.Source, d *model.Decisions, dir string) error {
@@ -95,11 +85,7 @@ func (e *env) writePatches(ctx context.Context, history recommender.Source, d *m
 }
 
 // scan reads a week from Prometheus into memory, and decides from that.
-func (e *env) scan(ctx context.Context, now time.Time) (model.Decisions, error) {
-	return e.scanInto(ctx, memstore.New(), now)
-}
-
-func (e *env) scanInto(ctx context.Context, history *memstore.Store, now time.Time, onlyPeaks ...func(time.Time) bool) (model.Decisions, error) {
+func (e *env) scan(ctx context.Context, history *memstore.Store, now time.Time, onlyPeaks ...func(time.Time) bool) (model.Decisions, error) {
 	c, err := e.optionalCluster()
 	if err == nil {
 		err = e.reachPrometheus(ctx, c, now)

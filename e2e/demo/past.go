@@ -57,10 +57,10 @@ func (s *stack) runEarlier(ctx context.Context, binary string) error {
 	step("Running `tare collect` and `tare recommend` once, as of %s UTC: they read 7 days from Prometheus", earlier.UTC().Format("15:04"))
 	for _, args := range [][]string{
 		{"collect", "--prometheus-url", s.prom.URL, "--kubeconfig", s.kube.Kubeconfig},
-		{"recommend", "--labels", teamLabel},
+		{"recommend"},
 	} {
 		logPath := filepath.Join(s.dir, args[0]+".log")
-		process, err := launch(binary, logPath, nil, append(args, "--once", "--at", earlier.Format(time.RFC3339), "--database-url", s.postgres.PublicURL())...)
+		process, err := launch(binary, logPath, nil, append(args, "--once", "--labels", teamLabel, "--at", earlier.Format(time.RFC3339), "--database-url", s.postgres.PublicURL())...)
 		if err != nil {
 			return err
 		}

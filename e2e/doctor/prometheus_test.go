@@ -116,7 +116,7 @@ func TestBadUsage(t *testing.T) {
 	admin := testenv.Cluster(t).Kubeconfig
 	for want, args := range map[string][]string{
 		"nothing to check":            {"doctor"},
-		"unknown output format":       {"doctor", "-o", "xml"},
+		"not one of json, text":       {"doctor", "-o", "xml"},
 		"--timeout must":              {"doctor", "--timeout", "0"},
 		"collector, applier or agent": {"doctor", "--service-account", "web=tare/tare"},
 		"write it as":                 {"doctor", "--service-account", "tare"},

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/tare-k8s/tare/internal/manual"
+	"github.com/tare-k8s/tare/internal/model"
 )
 
 func load(t *testing.T, file string, env map[string]string, args ...string) (Config, error) {
@@ -58,6 +60,45 @@ prometheus:
 	}
 }
 
+func TestAFileMayMergeKeysAndNameTheHomeFolder(t *testing.T) {
+	t.Setenv("HOME", "/home/me")
+	c, err := load(t, `
+postgres: {dataDir: ~/tare}
+power:
+  performance: &caps {cpuPercent: 90%, gpuPercent: 80}
+  eco: {gpuPercent: 50, <<: *caps}
+sizing:
+  rules:
+  - &proxy {container: istio-*, minCPU: 100m}
+  - <<: *proxy
+    container: linkerd
+`, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if c.Postgres.DataDir != "/home/me/tare" {
+		t.Errorf("the folder is %q", c.Postgres.DataDir)
+	}
+	if eco := c.Power.Eco; eco.CPUPercent != 90 || eco.GPUPercent != 50 {
+		t.Errorf("the eco caps are %+v", eco)
+	}
+	if r := c.Sizing.Rules[1]; r.Container.String() != "^linkerd$" || r.Settings[model.KeyMinCPU] != "100m" {
+		t.Errorf("the second rule is %+v", r)
+	}
+}
+
+func TestTheCollectorIsOfferedWhatNamesTheLabelsToKeep(t *testing.T) {
+	flags := pflag.NewFlagSet("collect", pflag.ContinueOnError)
+	loader := NewLoader(flags, GroupCollector)
+	if err := flags.Parse([]string{"--labels=team", "--rule={labels: {tier: db}, exclude: true}"}); err != nil {
+		t.Fatal(err)
+	}
+	c, err := loader.Load(func(string) string { return "" })
+	if kept := c.KeptKeys(); err != nil || !slices.Contains(kept, "team") || !slices.Contains(kept, "tier") {
+		t.Errorf("it keeps %v: %v", kept, err)
+	}
+}
+
 func TestBadSettingsNameTheirCause(t *testing.T) {
 	for _, c := range []struct{ file, arg, want string }{
 		{file: "\nsizing:\n  stratgy: peak", want: `:3: unknown key "sizing.stratgy"; the keys here are`},
@@ -69,6 +110,12 @@ func TestBadSettingsNameTheirCause(t *testing.T) {
 		{file: "a: [", want: "tare.yaml"},
 		{file: "collector: {backfill: 7}", want: `collector.backfill: "7" is not a duration`},
 		{file: "sizing:\n  rules:\n  - {container: a, minCPU: 1}\n  - {container: b, mincpu: 1}", want: "the rule on line 4: mincpu: unknown key"},
+		{file: "collector:\n  namespaces:\n  - shop\n  - null", want: "expected a plain value on line 4"},
+		{file: "prometheus:\n  headers:\n    X-Scope-OrgID:", want: "expected a plain value"},
+		{file: "power: &a {<<: *a}", want: "contains itself"},
+		{arg: "--rule={namespace: 'shop,pay', exclude: true}", want: "can match no namespace"},
+		{arg: "--rule={container: istio-.*, exclude: true}", want: "can match no container"},
+		{arg: "--rule={image: 'postgres|mysql', exclude: true}", want: "can match no image"},
 		{arg: "--rule={container: a}", want: "it sets nothing"},
 		{arg: "--rule={minMemory: 512m}", want: `"512m" is not an amount of memory`},
 		{arg: "--rule={minCPU: 2, maxCPU: 500m}", want: "is above the most"},
@@ -110,12 +157,9 @@ func TestReferenceOfSettings(t *testing.T) {
 	for _, section := range defaults.sections() {
 		want += fmt.Sprintf("\n## %s\n\n| Key | Flag | Default | Meaning |\n|---|---|---|---|\n", section.group)
 		for _, s := range section.settings {
-			value, help := s.value.String(), s.help
+			value, help := s.value.String(), s.help+manual.Choices(s.value.Type())
 			if value != "" {
 				value = "`" + value + "`"
-			}
-			if kind := s.value.Type(); strings.Contains(kind, "|") {
-				help += " (`" + strings.ReplaceAll(kind, "|", "`, `") + "`)"
 			}
 			if s.alias() != "" {
 				help += "; also `" + s.alias() + "`"

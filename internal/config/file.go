@@ -48,8 +48,12 @@ func (f *fileReader) section(prefix string, node *yaml.Node) error {
 	if node.Kind != yaml.MappingNode {
 		return fmt.Errorf("%s:%d: expected keys and values under %q", f.path, node.Line, "."+strings.TrimSuffix(prefix, "."))
 	}
-	for pair := range slices.Chunk(node.Content, 2) {
-		if err := f.entry(prefix+pair[0].Value, pair[0].Line, resolve(pair[1])); err != nil {
+	fields, err := fieldsOf(node)
+	if err != nil {
+		return fmt.Errorf("%s:%d: %w", f.path, node.Line, err)
+	}
+	for _, field := range fields {
+		if err := f.entry(prefix+field.key, field.line, field.value); err != nil {
 			return err
 		}
 	}
@@ -90,12 +94,12 @@ func (s setting) texts(node *yaml.Node) ([]string, error) {
 		return []string{node.Value}, nil
 	}
 	if _, ok := s.value.(collection); !ok {
-		return nil, errors.New("expected a single value")
+		return nil, errors.New("expected a single value; text with brackets needs quotes")
 	}
 	var texts []string
 	for _, item := range node.Content {
-		if item = resolve(item); item.Kind != yaml.ScalarNode {
-			return nil, errors.New("expected plain values")
+		if item = resolve(item); item.Kind != yaml.ScalarNode || isNull(item) {
+			return nil, fmt.Errorf("expected a plain value on line %d", item.Line)
 		}
 		texts = append(texts, item.Value)
 	}
@@ -133,12 +137,3 @@ func (f *fileReader) hint(key string) string {
 	slices.Sort(siblings)
 	return "the keys here are " + strings.Join(slices.Compact(siblings), ", ")
 }
-
-func resolve(node *yaml.Node) *yaml.Node {
-	if node.Kind == yaml.AliasNode {
-		return node.Alias
-	}
-	return node
-}
-
-func isNull(node *yaml.Node) bool { return node.Tag == "!!null" }

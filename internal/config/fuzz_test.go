@@ -20,6 +20,7 @@ func FuzzFile(f *testing.F) {
 	f.Add("sizing:\n  mode: off\n  rules:\n  - &r {container: 'istio-*', labels: {team: shop}, minCPU: 100m, maxMemory: 1Gi}\n  - *r")
 	f.Add("sizing: {rules: {image: !!binary /w==, keepLimits: cpu, evictionRanking: low}}")
 	f.Add("applier: &a {canary: *a}")
+	f.Add("power: {performance: &a {cpuPercent: 90}, eco: &b {<<: [*a, *b]}}")
 	path := filepath.Join(f.TempDir(), "tare.yaml")
 	f.Fuzz(func(t *testing.T, content string) {
 		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {

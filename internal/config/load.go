@@ -31,9 +31,13 @@ func (r *recorded) Set(s string) error {
 func NewLoader(flags *pflag.FlagSet, groups ...Group) *Loader {
 	l := &Loader{flags: map[string]*recorded{}}
 	flags.StringVar(&l.file, "config", "", "YAML file of settings; flags and TARE_* variables win over it")
+	groups = append(slices.Clip(groups), GroupGeneral)
+	if slices.Contains(groups, GroupSizing) || slices.Contains(groups, GroupCollector) {
+		groups = append(groups, groupLabels)
+	}
 	defaults := Default()
 	for _, section := range defaults.sections() {
-		if section.group != GroupGeneral && !slices.Contains(groups, section.group) {
+		if !slices.Contains(groups, section.group) {
 			continue
 		}
 		for _, s := range section.settings {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -77,11 +78,11 @@ func (p *Power) settings() []setting {
 		{"power.queue.min", "power-queue-min", integer(&p.Queue.Min), "fewest nodes at full power"},
 		{"power.queue.max", "power-queue-max", integer(&p.Queue.Max), "most nodes at full power; 0 for all"},
 		{"power.queue.podsPerNode", "power-queue-pods-per-node", integer(&p.Queue.PodsPerNode), "performance pods for each node at full power"},
-		{"power.performance.cpuPercent", "power-performance-cpu-percent", number(&p.Performance.CPUPercent, 1, 100), "CPU cap of a performance node"},
-		{"power.performance.gpuPercent", "power-performance-gpu-percent", number(&p.Performance.GPUPercent, 1, 100), "GPU cap of a performance node"},
+		{"power.performance.cpuPercent", "power-performance-cpu-percent", capPercent(&p.Performance.CPUPercent), "CPU cap of a performance node"},
+		{"power.performance.gpuPercent", "power-performance-gpu-percent", capPercent(&p.Performance.GPUPercent), "GPU cap of a performance node"},
 		{"power.performance.cpuWatts", "power-performance-cpu-watts", number(&p.Performance.CPUWatts, 1, 100_000), "its cap for each package, with absolute caps"},
-		{"power.eco.cpuPercent", "power-eco-cpu-percent", number(&p.Eco.CPUPercent, 1, 100), "CPU cap of an eco node"},
-		{"power.eco.gpuPercent", "power-eco-gpu-percent", number(&p.Eco.GPUPercent, 1, 100), "GPU cap of an eco node"},
+		{"power.eco.cpuPercent", "power-eco-cpu-percent", capPercent(&p.Eco.CPUPercent), "CPU cap of an eco node"},
+		{"power.eco.gpuPercent", "power-eco-gpu-percent", capPercent(&p.Eco.GPUPercent), "GPU cap of an eco node"},
 		{"power.eco.cpuWatts", "power-eco-cpu-watts", number(&p.Eco.CPUWatts, 1, 100_000), "its cap for each package, with absolute caps"},
 		{"power.absoluteCPUCaps", "power-absolute-cpu-caps", boolean(&p.AbsoluteCPU), "write CPU caps in watts"},
 		{"power.absoluteGPUCaps", "power-absolute-gpu-caps", boolean(&p.AbsoluteGPU), "write GPU caps in watts too, where the model's range is known"},
@@ -139,6 +140,12 @@ func number(target *float64, least, most float64) *value[float64] {
 		}
 		return v, nil
 	})
+}
+
+// capPercent is like percent, but may have a fraction.
+func capPercent(target *float64) *value[float64] {
+	parse := number(target, 1, 100).parse
+	return scalar(target, "percent", func(s string) (float64, error) { return parse(strings.TrimSuffix(s, "%")) })
 }
 
 func integer(target *int) *value[int] {

@@ -9,9 +9,6 @@ import (
 	"github.com/tare-k8s/tare/internal/model"
 )
 
-// GroupPrices is for the commands that show money.
-const GroupPrices Group = "Prices"
-
 // Prices turn requests into money.
 type Prices struct {
 	// Hourly is the price of a core, and of a GiB.

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/tare-k8s/tare/internal/model"
 )
@@ -21,91 +20,6 @@ type Rule struct {
 	Namespace, Image, Container *regexp.Regexp
 	// Settings maps annotation keys to values that Bounds.Set accepts.
 	Settings map[string]string
-}
-
-// Bounds is what rules and annotations say of one container.
-type Bounds struct {
-	// Min and Max bound the requests.
-	Min, Max   model.Resources
-	KeepLimits model.PerResource[bool]
-	Exclude    bool
-	Ranking    model.Ranking
-}
-
-// Set reads the value of one annotation key.
-func (b *Bounds) Set(key, value string) (err error) {
-	switch value = strings.TrimSpace(value); key {
-	case model.KeyMinCPU:
-		b.Min.CPU, err = parseCPU(value)
-	case model.KeyMaxCPU:
-		b.Max.CPU, err = parseCPU(value)
-	case model.KeyMinMemory:
-		b.Min.Memory, err = parseMemory(value)
-	case model.KeyMaxMemory:
-		b.Max.Memory, err = parseMemory(value)
-	case model.KeyExclude:
-		b.Exclude, err = ParseBool(value)
-	case model.KeyKeepLimits:
-		b.KeepLimits, err = parseResources(value)
-	case model.KeyEvictionRanking:
-		if b.Ranking = model.Ranking(strings.ToLower(value)); !b.Ranking.Valid() {
-			err = fmt.Errorf("%q is not one of low, medium, high, no-eviction", value)
-		}
-	}
-	return err
-}
-
-// Validate checks the bounds against each other.
-func (b *Bounds) Validate() error {
-	for _, r := range model.AllResources {
-		if most := b.Max.Get(r); most > 0 && b.Min.Get(r) > most {
-			return fmt.Errorf("the least %s, %s, is above the most, %s", r, r.Format(b.Min.Get(r)), r.Format(most))
-		}
-	}
-	return nil
-}
-
-// The largest bounds that are taken as meant, and keep the arithmetic far from overflow.
-var mostCPU, mostMemory = resource.MustParse("100k"), resource.MustParse("1Pi")
-
-// modest matches the quantities that are quick to read.
-var modest = regexp.MustCompile(`^[-+]?[0-9.]{1,32}([a-zA-Z]{1,2}|[eE][-+]?[0-9]{1,2})?$`)
-
-// ParseQuantity is for text that the API server has not checked. Kubernetes' own parser takes minutes over 1e-999999999.
-func ParseQuantity(s string) (resource.Quantity, error) {
-	if !modest.MatchString(s) {
-		return resource.Quantity{}, resource.ErrFormatWrong
-	}
-	return resource.ParseQuantity(s)
-}
-
-func parseCPU(s string) (model.Millicores, error) {
-	q, err := ParseQuantity(s)
-	if err != nil || q.Sign() <= 0 || q.Cmp(mostCPU) > 0 {
-		return 0, fmt.Errorf("%q is not an amount of CPU such as 250m or 2", s)
-	}
-	return model.Millicores(q.MilliValue()), nil
-}
-
-// parseMemory refuses under 1 MiB, which is "512m" or "512" written for 512Mi.
-func parseMemory(s string) (model.Bytes, error) {
-	q, err := ParseQuantity(s)
-	if err != nil || q.CmpInt64(int64(model.MiB)) < 0 || q.Cmp(mostMemory) > 0 {
-		return 0, fmt.Errorf("%q is not an amount of memory such as 256Mi or 2Gi", s)
-	}
-	return model.Bytes(q.Value()), nil
-}
-
-func parseResources(s string) (model.PerResource[bool], error) {
-	if both, err := ParseBool(s); err == nil {
-		return model.PerResource[bool]{both, both}, nil
-	}
-	for _, r := range model.AllResources {
-		if strings.EqualFold(s, r.String()) {
-			return model.PerResource[bool]{model.CPU: r == model.CPU, model.Memory: r == model.Memory}, nil
-		}
-	}
-	return model.PerResource[bool]{}, fmt.Errorf("%q is not one of cpu, memory, true, false", s)
 }
 
 var ruleSettings = map[string]string{
@@ -148,12 +62,15 @@ func readRule(node *yaml.Node) (Rule, error) {
 	if node.Kind != yaml.MappingNode {
 		return rule, errors.New("expected keys and values, such as {container: istio-proxy, minCPU: 100m}")
 	}
+	fields, err := fieldsOf(node)
+	if err != nil {
+		return rule, err
+	}
 	var bounds Bounds
 	var seen []string
 	patterns := map[string]**regexp.Regexp{"namespace": &rule.Namespace, "image": &rule.Image, "container": &rule.Container}
-	for pair := range slices.Chunk(node.Content, 2) {
-		name, value := pair[0].Value, resolve(pair[1])
-		var err error
+	for _, field := range fields {
+		name, value := field.key, field.value
 		switch key, pattern := ruleSettings[name], patterns[name]; {
 		case slices.Contains(seen, name):
 			err = errors.New("it is set twice")
@@ -167,7 +84,7 @@ func readRule(node *yaml.Node) (Rule, error) {
 		case value.Kind != yaml.ScalarNode || isNull(value):
 			err = errors.New("expected a single value")
 		case pattern != nil:
-			*pattern = regexp.MustCompile("^" + strings.ReplaceAll(regexp.QuoteMeta(value.Value), `\*`, ".*") + "$")
+			*pattern, err = glob(name, value.Value)
 		default:
 			rule.Settings[key], err = value.Value, bounds.Set(key, value.Value)
 		}
@@ -179,4 +96,15 @@ func readRule(node *yaml.Node) (Rule, error) {
 		return rule, errors.New("it sets nothing")
 	}
 	return rule, bounds.Validate()
+}
+
+// What a pattern is made of: the characters of a name or of an image reference, and the star.
+var nameGlob, imageGlob = regexp.MustCompile(`^[a-z0-9*-]+$`), regexp.MustCompile(`^[\w*./:@-]+$`)
+
+// glob refuses a list or a regular expression, which would match nothing and so leave the containers unprotected.
+func glob(of, s string) (*regexp.Regexp, error) {
+	if of == "image" && !imageGlob.MatchString(s) || of != "image" && !nameGlob.MatchString(s) {
+		return nil, fmt.Errorf("%q can match no %s: write one name, in which * stands for any text", s, of)
+	}
+	return regexp.Compile("^" + strings.ReplaceAll(regexp.QuoteMeta(s), `\*`, ".*") + "$")
 }

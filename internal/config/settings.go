@@ -30,7 +30,11 @@ const (
 	GroupPlacement   Group = "Placement"
 	GroupHardware    Group = "Hardware"
 	GroupAgent       Group = "Agent"
+	GroupPrices      Group = "Prices"
 )
+
+// groupLabels comes with GroupSizing, which reads the labels, and with GroupCollector, which keeps only those that are named.
+const groupLabels Group = "Labels and rules"
 
 // setting is one value under its three names: a YAML key, a flag and a variable.
 type setting struct {
@@ -61,7 +65,7 @@ func (c *Config) sections() []section {
 			{"listen", "listen", scalar(&c.Listen, "address", hostPort), "address of /metrics, /healthz and /readyz; in a pod, use :8080"},
 		}},
 		{GroupKubernetes, []setting{
-			{"kubernetes.kubeconfig", "kubeconfig", text(&c.Kubernetes.Kubeconfig), "kubeconfig file; else KUBECONFIG, else the pod's own account"},
+			{"kubernetes.kubeconfig", "kubeconfig", filePath(&c.Kubernetes.Kubeconfig), "kubeconfig file; else KUBECONFIG, else the pod's own account"},
 			{"kubernetes.context", "context", text(&c.Kubernetes.Context), "kubeconfig context; else its current one"},
 		}},
 		{GroupPrometheus, c.Prometheus.settings()},
@@ -78,22 +82,24 @@ func (c *Config) sections() []section {
 			{"database.retention", "retention", duration(&c.Database.Retention, 8*day, 0), "how long usage, history and actions are kept"},
 		}},
 		{GroupPostgres, []setting{
-			{"postgres.dataDir", "data-dir", text(&c.Postgres.DataDir), "folder of the private database; else ~/.local/share/tare, or /var/lib/tare for root"},
-			{"postgres.bin", "postgres-bin", text(&c.Postgres.Bin), "folder of postgres and initdb; else PATH and the usual folders"},
+			{"postgres.dataDir", "data-dir", filePath(&c.Postgres.DataDir), "folder of the private database; else ~/.local/share/tare, or /var/lib/tare for root"},
+			{"postgres.bin", "postgres-bin", filePath(&c.Postgres.Bin), "folder of postgres and initdb; else PATH and the usual folders"},
 		}},
 		{GroupRecommender, []setting{
 			{"recommender.schedule", "schedule", scalar(&c.Recommender.Schedule, "cron", schedule), "when to run: five cron fields in --timezone, optionally after CRON_TZ=Zone"},
 		}},
-		{GroupSizing, append(c.Sizing.settings(),
-			setting{"labels", "labels", list(&c.Labels, labelKey), "workload and namespace labels to show in the views, such as team"},
-		)},
+		{GroupSizing, c.Sizing.settings()},
+		{groupLabels, []setting{
+			{"labels", "labels", list(&c.Labels, labelKey), "workload and namespace labels to show in the views, such as team"},
+			{"sizing.rules", "rule", &ruleList{&c.Sizing.Rules}, "bounds for the containers that match, as YAML; may be repeated"},
+		}},
 		{GroupPrices, c.Prices.settings()},
 		{GroupApplier, c.Applier.settings()},
 		{GroupPower, c.Power.settings()},
 		{GroupQoS, c.QoS.settings()},
 		{GroupPlacement, c.Placement.settings()},
 		{GroupHardware, []setting{
-			{"hardwareCatalog", "hardware-catalog", text(&c.HardwareCatalog), "YAML file of CPU and GPU models, added to the built-in ones"},
+			{"hardwareCatalog", "hardware-catalog", filePath(&c.HardwareCatalog), "YAML file of CPU and GPU models, added to the built-in ones"},
 		}},
 		{GroupAgent, append(c.Agent.settings(), c.Agent.Suppression.settings()...)},
 	}
@@ -105,18 +111,18 @@ func (p *Prometheus) settings() []setting {
 		{"prometheus.selector", "prometheus-selector", scalar(&p.Selector, "matchers", selector), `label matchers for every query, such as cluster="prod"`},
 		{"prometheus.clusterLabels", "prometheus-cluster-labels", list(&p.ClusterLabels, metricLabel), "labels that tell clusters apart; two values of one are refused"},
 		{"prometheus.bearerToken", "prometheus-bearer-token", text(&p.BearerToken), "bearer token"},
-		{"prometheus.bearerTokenFile", "prometheus-bearer-token-file", text(&p.BearerTokenFile), "file with the bearer token"},
+		{"prometheus.bearerTokenFile", "prometheus-bearer-token-file", filePath(&p.BearerTokenFile), "file with the bearer token"},
 		{"prometheus.username", "prometheus-username", text(&p.Username), "user for basic authentication"},
 		{"prometheus.password", "prometheus-password", text(&p.Password), "password for basic authentication"},
-		{"prometheus.passwordFile", "prometheus-password-file", text(&p.PasswordFile), "file with that password"},
+		{"prometheus.passwordFile", "prometheus-password-file", filePath(&p.PasswordFile), "file with that password"},
 		{"prometheus.headers", "prometheus-header", &headers{target: &p.Headers}, `extra header as "Name: value"; may be repeated`},
-		{"prometheus.caFile", "prometheus-ca-file", text(&p.CAFile), "CA that signed the server's certificate"},
-		{"prometheus.certFile", "prometheus-cert-file", text(&p.CertFile), "client certificate for mutual TLS"},
-		{"prometheus.keyFile", "prometheus-key-file", text(&p.KeyFile), "key of the client certificate"},
+		{"prometheus.caFile", "prometheus-ca-file", filePath(&p.CAFile), "CA that signed the server's certificate"},
+		{"prometheus.certFile", "prometheus-cert-file", filePath(&p.CertFile), "client certificate for mutual TLS"},
+		{"prometheus.keyFile", "prometheus-key-file", filePath(&p.KeyFile), "key of the client certificate"},
 		{"prometheus.insecureSkipVerify", "prometheus-insecure-skip-verify", boolean(&p.InsecureSkipVerify), "accept any server certificate"},
 		{"prometheus.sigv4.region", "prometheus-sigv4-region", text(&p.SigV4.Region), "sign requests with AWS SigV4 for this region"},
 		{"prometheus.sigv4.profile", "prometheus-sigv4-profile", text(&p.SigV4.Profile), "AWS profile to sign with"},
-		{"prometheus.sigv4.roleArn", "prometheus-sigv4-role-arn", text(&p.SigV4.RoleARN), "AWS role to assume"},
+		{"prometheus.sigv4.roleARN", "prometheus-sigv4-role-arn", text(&p.SigV4.RoleARN), "AWS role to assume"},
 		{"prometheus.harmlessWarnings", "prometheus-harmless-warnings", scalar(&p.HarmlessWarnings, "regexp", pattern), "more warnings that don't mean a partial reply"},
 		{"prometheus.timeout", "prometheus-timeout", duration(&p.Timeout, time.Millisecond, 0), "time limit of one query"},
 		{"prometheus.concurrency", "prometheus-concurrency", count(&p.Concurrency), "most queries at once"},
@@ -144,7 +150,6 @@ func (s *Sizing) settings() []setting {
 		{"sizing.startupGrace", "startup-grace", duration(&s.StartupGrace, 0, 0), "how long a pod must be Ready before it shrinks"},
 		{"sizing.imageEvidence", "image-evidence", duration(&s.ImageEvidence, 0, 7*day), "how long a new image must run before it shrinks"},
 		{"sizing.oomRaisesPerDay", "oom-raises-per-day", count(&s.OOMRaisesPerDay), "doublings of a memory limit in a day before a leak is reported instead"},
-		{"sizing.rules", "rule", &ruleList{&s.Rules}, "bounds for the containers that match, as YAML; may be repeated"},
 	}
 }
 
@@ -157,7 +162,7 @@ func (a *Applier) settings() []setting {
 		{"applier.webhook.service", "webhook-service", text(&a.Webhook.Service), "size pods at admission, through port 443 of this Service"},
 		{"applier.webhook.url", "webhook-url", scalar(&a.Webhook.URL, "url", httpsOrigin), "size pods at admission, through this https://host:port"},
 		{"applier.webhook.listen", "webhook-listen", scalar(&a.Webhook.Listen, "address", hostPort), "address that the webhook is served on"},
-		{"applier.webhook.certDir", "webhook-cert-dir", text(&a.Webhook.CertDir), "folder with tls.crt, tls.key and perhaps ca.crt; else Tare makes and rotates its own"},
+		{"applier.webhook.certDir", "webhook-cert-dir", filePath(&a.Webhook.CertDir), "folder with tls.crt, tls.key and perhaps ca.crt; else Tare makes and rotates its own"},
 		{"applier.webhook.name", "webhook-name", scalar(&a.Webhook.Name, "name", notEmpty), "name of the MutatingWebhookConfiguration and of the Secret"},
 		{"applier.canary.soak", "canary-soak", duration(&a.Canary.Soak, 0, 0), "how long each step of a large shrink is watched before the next"},
 		{"applier.canary.stepPercent", "canary-step-percent", percent(&a.Canary.StepPercent), "most that one step takes off a request or a limit"},

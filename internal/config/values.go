@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -38,6 +39,17 @@ func scalar[T any](target *T, kind string, parse func(string) (T, error)) *value
 
 func text(target *string) *value[string] {
 	return scalar(target, "string", func(s string) (string, error) { return s, nil })
+}
+
+// filePath expands a leading ~, as no shell does in a file, in a variable or after --flag=.
+func filePath(target *string) *value[string] {
+	return scalar(target, "path", func(s string) (string, error) {
+		if s != "~" && !strings.HasPrefix(s, "~/") {
+			return s, nil
+		}
+		home, err := os.UserHomeDir()
+		return home + s[1:], err
+	})
 }
 
 func oneOf[T ~string](target *T, choices ...T) *value[T] {

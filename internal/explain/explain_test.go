@@ -3,6 +3,7 @@ package explain_test
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -46,15 +47,30 @@ func run() *model.Decisions {
 
 func text(t *testing.T, d *model.Decisions) string {
 	t.Helper()
-	write, err := explain.Writer("text")
 	var out strings.Builder
-	if err == nil {
-		err = write(&out, explain.New("default", d, web, "", at))
-	}
-	if err != nil {
+	if err := explain.WriteText(&out, explain.New("default", d, web, "", at)); err != nil {
 		t.Fatal(err)
 	}
 	return strings.Join(strings.Fields(out.String()), " ")
+}
+
+func TestJSONNamesSizesAsTheViewsDo(t *testing.T) {
+	var out strings.Builder
+	if err := explain.WriteJSON(&out, explain.New("default", run(), web, "", at)); err != nil {
+		t.Fatal(err)
+	}
+	got := strings.Join(strings.Fields(out.String()), "")
+	for _, want := range []string{
+		`"pool":{"cpu_millicores":500,"memory_bytes":629145600}`,
+		`"target":{"cpu_request_millicores":150,"memory_limit_bytes":838860800,"memory_request_bytes":167772160}`,
+	} {
+		if !strings.Contains(got, want) {
+			t.Errorf("no %s in %s", want, got)
+		}
+	}
+	if key := regexp.MustCompile(`"\w*[A-Z]\w*":`).FindString(got); key != "" {
+		t.Errorf("the key %s is not in snake case", key)
+	}
 }
 
 func TestText(t *testing.T) {

@@ -20,27 +20,36 @@ type Pod struct {
 	// EvictionOrder is nil unless the pod is a candidate on a node that doesn't fit.
 	EvictionOrder *int `json:"eviction_order"`
 	// Pool is the node's; nil for a preview, which shares a pool that the run doesn't record.
-	Pool       *model.Resources `json:"pool"`
-	Containers []PodContainer   `json:"containers"`
+	Pool       *Pool          `json:"pool"`
+	Containers []PodContainer `json:"containers"`
+}
+
+// Pool is the headroom that the pods of a node share.
+type Pool struct {
+	CPU    model.Millicores `json:"cpu_millicores"`
+	Memory model.Bytes      `json:"memory_bytes"`
 }
 
 // PodContainer is the plan for one container of a Pod.
 type PodContainer struct {
-	Name    string     `json:"container"`
-	Status  model.Code `json:"status"`
-	Current model.Size `json:"current"`
-	Target  model.Size `json:"target"`
+	Name   string     `json:"container"`
+	Status model.Code `json:"status"`
+	// Current and Target have the keys of an action's Before and After.
+	Current map[string]int64 `json:"current"`
+	Target  map[string]int64 `json:"target"`
 	// CPU and Memory say how the target's requests came about.
 	CPU    string      `json:"cpu"`
 	Memory string      `json:"memory"`
 	Rules  model.Notes `json:"rules"`
+
+	plan *model.ContainerPlan
 }
 
 // pods puts first those that an operator looks for, since a long list is cut short.
 func pods(d *model.Decisions, w model.Workload, container string) []Pod {
-	pools := make(map[string]*model.Resources, len(d.Nodes))
+	pools := make(map[string]*Pool, len(d.Nodes))
 	for i := range d.Nodes {
-		pools[d.Nodes[i].Node] = &d.Nodes[i].Pool
+		pools[d.Nodes[i].Node] = new(Pool(d.Nodes[i].Pool))
 	}
 	all := []Pod{}
 	for i := range d.Pods {
@@ -55,7 +64,7 @@ func pods(d *model.Decisions, w model.Workload, container string) []Pod {
 		for j := range plan.Containers {
 			if c := &plan.Containers[j]; container == "" || c.Name == container {
 				pod.Containers = append(pod.Containers, PodContainer{
-					Name: c.Name, Status: c.Notes.Status(), Current: c.Current, Target: c.Target,
+					Name: c.Name, Status: c.Notes.Status(), Current: c.Current.Values(), Target: c.Target.Values(), plan: c,
 					CPU: request(c, model.CPU), Memory: request(c, model.Memory), Rules: append(model.Notes{}, c.Notes...),
 				})
 			}

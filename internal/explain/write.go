@@ -15,21 +15,8 @@ import (
 // mostPods keeps the text of a workload with hundreds of replicas readable.
 const mostPods = 10
 
-// Write puts an explanation in one format.
-type Write func(io.Writer, *Explanation) error
-
-// Writer finds a format by name.
-func Writer(format string) (Write, error) {
-	switch strings.ToLower(format) {
-	case "text":
-		return writeText, nil
-	case "json":
-		return writeJSON, nil
-	}
-	return nil, fmt.Errorf("unknown output format %q: choose text or json", format)
-}
-
-func writeJSON(w io.Writer, e *Explanation) error {
+// WriteJSON writes one object.
+func WriteJSON(w io.Writer, e *Explanation) error {
 	out := json.NewEncoder(w)
 	out.SetIndent("", "  ")
 	return out.Encode(e)
@@ -54,7 +41,8 @@ func (p *page) line(cells ...string) {
 	p.cells.WriteByte('\n')
 }
 
-func writeText(w io.Writer, e *Explanation) error {
+// WriteText writes the containers' steps, the first pods, and the actions.
+func WriteText(w io.Writer, e *Explanation) error {
 	var p page
 	p.line(fmt.Sprintf("%s/%s/%s in cluster %s", e.Namespace, e.Kind, e.Workload, e.Cluster))
 	p.line(fmt.Sprintf("Run of %s, with usage through %s", moment(e.ComputedAt), moment(e.UsageThrough)))
@@ -137,7 +125,7 @@ func (p *page) pods(e *Explanation) {
 			p.line("", name+"CPU", c.CPU)
 			p.line("", name+"Memory", c.Memory)
 			for _, r := range model.AllResources {
-				if from, to := setting(r, c.Current.Limits), setting(r, c.Target.Limits); from != to {
+				if from, to := setting(r, c.plan.Current.Limits), setting(r, c.plan.Target.Limits); from != to {
 					p.line("", name+title(r)+" limit", fmt.Sprintf("%s (from %s)", to, from))
 				}
 			}
@@ -153,7 +141,8 @@ func (p *page) pods(e *Explanation) {
 func standing(pod *Pod) string {
 	pool, eviction := fmt.Sprintf("a preview, as its mode is %s", pod.Mode), ""
 	if pod.Pool != nil {
-		pool = fmt.Sprintf("pool of %s and %s", amount(model.CPU, pod.Pool.Get(model.CPU)), amount(model.Memory, pod.Pool.Get(model.Memory)))
+		size := model.Resources(*pod.Pool)
+		pool = fmt.Sprintf("pool of %s and %s", amount(model.CPU, size.Get(model.CPU)), amount(model.Memory, size.Get(model.Memory)))
 	}
 	switch {
 	case pod.Evict:

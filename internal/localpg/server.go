@@ -86,6 +86,7 @@ func Start(ctx context.Context, opts Options) (_ *Server, err error) {
 	if err != nil {
 		return nil, err
 	}
+	log.Info("starting a private PostgreSQL", "programs", binDir)
 	user, err := chooseAccount(binDir, data)
 	if err != nil {
 		return nil, err
@@ -119,7 +120,6 @@ func Start(ctx context.Context, opts Options) (_ *Server, err error) {
 		}
 		return nil
 	})
-	log.Info("private PostgreSQL is ready", "programs", binDir, "psql", s.PublicURL())
 	return s, nil
 }
 

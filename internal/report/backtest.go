@@ -26,18 +26,8 @@ type Backtest struct {
 	Scores     []backtest.Score
 }
 
-// BacktestWriter finds a format by name.
-func BacktestWriter(format string) (func(*Backtest, io.Writer) error, error) {
-	switch strings.ToLower(format) {
-	case "table":
-		return (*Backtest).writeTable, nil
-	case "json":
-		return (*Backtest).writeJSON, nil
-	}
-	return nil, fmt.Errorf("unknown output format %q: choose one of json, table", format)
-}
-
-func (b *Backtest) writeJSON(w io.Writer) error {
+// WriteJSON writes an object with a key for each strategy.
+func (b *Backtest) WriteJSON(w io.Writer) error {
 	scores := map[string]backtest.Score{}
 	for i, strategy := range b.Strategies {
 		scores[strategy] = b.Scores[i]
@@ -52,7 +42,8 @@ var resourceTitles = model.PerResource[string]{model.CPU: "CPU", model.Memory: "
 const backtestLegend = `Reserved is requests ÷ usage. Overload is the share of time in which a node uses more than it requests,
 and unserved the share of usage above that. OOMs are per 1,000 workload-days; churn is resizes per container-day.`
 
-func (b *Backtest) writeTable(w io.Writer) error {
+// WriteTable writes a column for each strategy, between what was replayed and how to read it.
+func (b *Backtest) WriteTable(w io.Writer) error {
 	t := newTable(slices.Concat([]string{""}, b.Strategies)...)
 	add := func(title string, cell func(strategy string, s backtest.Score) string) {
 		row := table.Row{title}

@@ -10,8 +10,8 @@ import (
 	"github.com/tare-k8s/tare/internal/row"
 )
 
-// writeCSV takes its columns from the JSON form, so that the two can't drift apart.
-func writeCSV(w io.Writer, r Report) error {
+// WriteCSV takes its columns from the JSON form, so that the two can't drift apart.
+func WriteCSV(w io.Writer, r Report) error {
 	var header []string
 	for field := range reflect.TypeFor[row.Workload]().Fields() {
 		header = append(header, field.Tag.Get("json"))

@@ -5,7 +5,8 @@ import (
 	"io"
 )
 
-func writeJSON(w io.Writer, r Report) error {
+// WriteJSON writes an array of rows.
+func WriteJSON(w io.Writer, r Report) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(r.rows())

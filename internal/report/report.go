@@ -4,11 +4,7 @@ package report
 
 import (
 	"cmp"
-	"fmt"
-	"io"
-	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/tare-k8s/tare/internal/model"
@@ -47,20 +43,4 @@ func (r Report) rows() []row.Workload {
 		rows[i] = row.FromRecommendation(r.cluster, r.at, recommendation)
 	}
 	return rows
-}
-
-// Write puts a report in one format.
-type Write func(io.Writer, Report) error
-
-var writers = map[string]Write{"table": writeTable, "json": writeJSON, "yaml": writeYAML, "csv": writeCSV}
-
-// Formats lists the names that Writer takes.
-func Formats() []string { return slices.Sorted(maps.Keys(writers)) }
-
-// Writer finds a format by name.
-func Writer(format string) (Write, error) {
-	if write, ok := writers[strings.ToLower(format)]; ok {
-		return write, nil
-	}
-	return nil, fmt.Errorf("unknown output format %q: choose one of %s", format, strings.Join(Formats(), ", "))
 }

@@ -3,6 +3,7 @@ package report
 import (
 	"encoding/csv"
 	"encoding/json"
+	"io"
 	"strings"
 	"testing"
 	"time"
@@ -23,12 +24,8 @@ func recommendation(name string, replicas int, current, static model.Resources) 
 	return r
 }
 
-func render(t *testing.T, format string, rows ...model.Recommendation) string {
+func render(t *testing.T, write func(io.Writer, Report) error, rows ...model.Recommendation) string {
 	t.Helper()
-	write, err := Writer(format)
-	if err != nil {
-		t.Fatal(err)
-	}
 	var out strings.Builder
 	if err := write(&out, New("prod", &model.Decisions{At: time.Date(2026, 3, 4, 14, 0, 0, 0, time.UTC), Workloads: rows})); err != nil {
 		t.Fatal(err)
@@ -40,7 +37,7 @@ func TestTableHasLargestWasteFirstThenSkipsAndTotals(t *testing.T) {
 	size := model.Resources{CPU: 1000, Memory: model.GiB}
 	job := recommendation("job", 0, size, size)
 	job.Status, job.Reason = model.CodeTooLittleData, "too little data"
-	got := render(t, "table",
+	got := render(t, WriteTable,
 		recommendation("starved", 1, model.Resources{}, model.Resources{CPU: 500, Memory: 512 * model.MiB}),
 		job,
 		recommendation("one", 1, size, model.Resources{CPU: 100, Memory: 256 * model.MiB}),
@@ -70,10 +67,10 @@ Memory (GiB)    4.00  3.75 (-6%)    3.75 (-6%)
 func TestFormatsAgreeAndUnknownIsNull(t *testing.T) {
 	r := recommendation("web", 2, model.Resources{CPU: 1000}, model.Resources{CPU: 100, Memory: 64 * model.GiB})
 	var fromJSON, fromYAML []map[string]any
-	if err := json.Unmarshal([]byte(render(t, "json", r)), &fromJSON); err != nil {
+	if err := json.Unmarshal([]byte(render(t, WriteJSON, r)), &fromJSON); err != nil {
 		t.Fatal(err)
 	}
-	if err := yaml.Unmarshal([]byte(render(t, "yaml", r)), &fromYAML); err != nil {
+	if err := yaml.Unmarshal([]byte(render(t, WriteYAML, r)), &fromYAML); err != nil {
 		t.Fatal(err)
 	}
 	if diff := cmp.Diff(fromJSON, fromYAML); diff != "" {
@@ -82,7 +79,7 @@ func TestFormatsAgreeAndUnknownIsNull(t *testing.T) {
 	if v, ok := fromJSON[0]["memory_current_bytes"]; !ok || v != nil {
 		t.Errorf("an unset request is %v, want null", v)
 	}
-	records, err := csv.NewReader(strings.NewReader(render(t, "csv", r))).ReadAll()
+	records, err := csv.NewReader(strings.NewReader(render(t, WriteCSV, r))).ReadAll()
 	if err != nil || len(records[0]) != len(fromJSON[0]) {
 		t.Fatalf("CSV has %d columns and JSON %d keys: %v", len(records[0]), len(fromJSON[0]), err)
 	}
@@ -92,14 +89,14 @@ func TestFormatsAgreeAndUnknownIsNull(t *testing.T) {
 			t.Errorf("%s = %q, want %q", column, records[1][i], v)
 		}
 	}
-	if got := render(t, "json"); got != "[]\n" {
+	if got := render(t, WriteJSON); got != "[]\n" {
 		t.Errorf("no rows give %q, want an empty array", got)
 	}
 }
 
 func TestCSVDefusesFormulas(t *testing.T) {
 	for _, name := range []string{"=1+1", "+1", "-1", "@SUM(A1)", "\t=1", " =1"} {
-		records, err := csv.NewReader(strings.NewReader(render(t, "csv", recommendation(name, 1, model.Resources{}, model.Resources{})))).ReadAll()
+		records, err := csv.NewReader(strings.NewReader(render(t, WriteCSV, recommendation(name, 1, model.Resources{}, model.Resources{})))).ReadAll()
 		if err != nil || records[1][3] != "'"+name {
 			t.Errorf("%q became %q: %v", name, records[1][3], err)
 		}

@@ -12,8 +12,8 @@ import (
 	"github.com/tare-k8s/tare/internal/model"
 )
 
-// writeTable shows the static size, the one that is safe to copy into a manifest.
-func writeTable(w io.Writer, r Report) error {
+// WriteTable shows the static size, the one that is safe to copy into a manifest.
+func WriteTable(w io.Writer, r Report) error {
 	sized := newTable("NAMESPACE", "WORKLOAD", "CONTAINER", "PODS", "CPU REQUEST", "MEMORY REQUEST", "MEMORY LIMIT")
 	skipped := newTable("NAMESPACE", "WORKLOAD", "CONTAINER", "STATUS", "REASON")
 	var now, static, hourly model.Resources

@@ -6,7 +6,8 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-func writeYAML(w io.Writer, r Report) error {
+// WriteYAML writes a list of rows.
+func WriteYAML(w io.Writer, r Report) error {
 	out, err := yaml.Marshal(r.rows())
 	if err == nil {
 		_, err = w.Write(out)
