@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"github.com/jackc/pgx/v5"
 	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/clock"
@@ -68,6 +69,7 @@ func newWorld(t *testing.T, nodes ...sim.Node) *world {
 	w.config.Sizing.Mode, a.LeaderElect, a.PollInterval = model.ModeApply, false, 20*time.Millisecond
 	a.Webhook.Listen, a.Webhook.URL, a.Eviction.Enabled, a.LoadTaint.Enabled = address, "https://"+address, true, true
 
+	w.advanceDatabaseClock()
 	quiet := slog.New(slog.DiscardHandler)
 	var err error
 	w.store, err = store.Open(t.Context(), w.database, "c", quiet)
@@ -93,6 +95,16 @@ func newWorld(t *testing.T, nodes ...sim.Node) *world {
 	w.run(tare.Run)
 	testenv.Eventually(t, "the applier to be ready", func() bool { return tare.Ready(t.Context()) == nil })
 	return w
+}
+
+// advanceDatabaseClock puts now() past the simulated days, since the store refuses usage from its future.
+func (w *world) advanceDatabaseClock() {
+	conn, err := pgx.Connect(w.t.Context(), w.database)
+	w.must(err)
+	defer conn.Close(w.t.Context())
+	_, err = conn.Exec(w.t.Context(), `CREATE FUNCTION public.now() RETURNS timestamptz RETURN pg_catalog.now() + interval '3 days';
+		ALTER DATABASE `+pgx.Identifier{conn.Config().Database}.Sanitize()+` SET search_path = public, pg_catalog`)
+	w.must(err)
 }
 
 func (w *world) must(err error) {

@@ -31,7 +31,7 @@ CREATE TABLE tare_private.namespaces (
 
 CREATE TABLE tare_private.series (
     first_minute timestamptz NOT NULL,
-    id           integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    id           integer GENERATED ALWAYS AS IDENTITY (CYCLE) PRIMARY KEY, -- those of pruned series come free
     cluster_id   integer NOT NULL,
     namespace    text NOT NULL,
     pod          text NOT NULL,

@@ -24,7 +24,7 @@ CREATE TABLE tare_private.latest_runs (
     cluster           text PRIMARY KEY,
     run_id            bigint NOT NULL,
     accounted_through timestamptz NOT NULL, -- savings cover the time up to this
-    document          bytea NOT NULL,       -- see document.go in the store
+    document          bytea NOT NULL,       -- see document.go in the store; the first byte names the format
     state_at          timestamptz,          -- the latest time that a run decided for
     state             bytea                 -- what that run hands to the next: JSON, gzipped
 );

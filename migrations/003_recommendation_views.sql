@@ -93,13 +93,13 @@ COMMENT ON COLUMN tare.node_recommendations.computed_at IS 'The time that the ru
 COMMENT ON COLUMN tare.node_recommendations.fits IS 'True if what the node needs is within its allocatable, before any eviction.';
 COMMENT ON COLUMN tare.node_recommendations.load_per_core IS 'node_load1 over CPU capacity; null if unknown, or if Tare may be its cause.';
 COMMENT ON COLUMN tare.node_recommendations.cpu_allocatable_millicores IS 'CPU that the node offers to pods.';
-COMMENT ON COLUMN tare.node_recommendations.cpu_requested_millicores IS 'CPU that its pods reserve now.';
-COMMENT ON COLUMN tare.node_recommendations.cpu_planned_millicores IS 'CPU that its pods will reserve.';
+COMMENT ON COLUMN tare.node_recommendations.cpu_requested_millicores IS 'Sum of the CPU requests that its pods run with now, before the plan.';
+COMMENT ON COLUMN tare.node_recommendations.cpu_planned_millicores IS 'Sum of their CPU requests once the plan is carried out.';
 COMMENT ON COLUMN tare.node_recommendations.cpu_needed_millicores IS 'CPU for bases, pool and unchanged pods together.';
 COMMENT ON COLUMN tare.node_recommendations.cpu_pool_millicores IS 'CPU headroom that its pods share.';
 COMMENT ON COLUMN tare.node_recommendations.memory_allocatable_bytes IS 'Memory that the node offers to pods.';
-COMMENT ON COLUMN tare.node_recommendations.memory_requested_bytes IS 'Memory that its pods reserve now.';
-COMMENT ON COLUMN tare.node_recommendations.memory_planned_bytes IS 'Memory that its pods will reserve.';
+COMMENT ON COLUMN tare.node_recommendations.memory_requested_bytes IS 'Sum of the memory requests that its pods run with now, before the plan.';
+COMMENT ON COLUMN tare.node_recommendations.memory_planned_bytes IS 'Sum of their memory requests once the plan is carried out.';
 COMMENT ON COLUMN tare.node_recommendations.memory_needed_bytes IS 'Memory for bases, pool and unchanged pods together.';
 COMMENT ON COLUMN tare.node_recommendations.memory_pool_bytes IS 'Memory headroom that its pods share.';
 

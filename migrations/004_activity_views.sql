@@ -4,10 +4,10 @@
 CREATE VIEW tare.usage_hourly AS
 SELECT c.name AS cluster, s.namespace, nullif(s.kind, '') AS kind, nullif(s.workload, '') AS workload,
        s.pod, s.container, h.hour, true AS complete,
-       bit_count(h.cpu_minutes::bit(64))::integer AS cpu_minutes,
+       bit_count(h.cpu_minutes::bit(64))::integer AS cpu_samples,
        nullif(h.cpu_mean, -1) / 1000::double precision AS cpu_mean_millicores,
        nullif(h.cpu_max, -1) / 1000::double precision AS cpu_max_millicores,
-       bit_count(h.memory_minutes::bit(64))::integer AS memory_minutes,
+       bit_count(h.memory_minutes::bit(64))::integer AS memory_samples,
        nullif(h.memory_mean, -1) AS memory_mean_bytes,
        nullif(h.memory_max, -1) AS memory_max_bytes
 FROM tare_private.clusters c
@@ -38,11 +38,11 @@ COMMENT ON COLUMN tare.usage_hourly.pod IS 'Name of the pod.';
 COMMENT ON COLUMN tare.usage_hourly.container IS 'Name of the container.';
 COMMENT ON COLUMN tare.usage_hourly.hour IS 'Start of the hour.';
 COMMENT ON COLUMN tare.usage_hourly.complete IS 'False for the hour that is still being collected.';
-COMMENT ON COLUMN tare.usage_hourly.cpu_minutes IS 'Minutes with a CPU sample.';
-COMMENT ON COLUMN tare.usage_hourly.cpu_mean_millicores IS 'Mean CPU usage over those minutes.';
-COMMENT ON COLUMN tare.usage_hourly.cpu_max_millicores IS 'Highest CPU demand: usage, raised by the time spent waiting where PSI shows it.';
-COMMENT ON COLUMN tare.usage_hourly.memory_minutes IS 'Minutes with a memory sample.';
-COMMENT ON COLUMN tare.usage_hourly.memory_mean_bytes IS 'Mean working set over those minutes.';
+COMMENT ON COLUMN tare.usage_hourly.cpu_samples IS 'Number of CPU samples, from 0 to 60: one for each minute that was measured.';
+COMMENT ON COLUMN tare.usage_hourly.cpu_mean_millicores IS 'Mean CPU usage of those samples, as measured: PSI does not raise it.';
+COMMENT ON COLUMN tare.usage_hourly.cpu_max_millicores IS 'Highest CPU demand: usage, raised by the time spent waiting where PSI shows it. So it can exceed any usage that was measured.';
+COMMENT ON COLUMN tare.usage_hourly.memory_samples IS 'Number of memory samples, from 0 to 60: one for each minute that was measured.';
+COMMENT ON COLUMN tare.usage_hourly.memory_mean_bytes IS 'Mean working set of those samples.';
 COMMENT ON COLUMN tare.usage_hourly.memory_max_bytes IS 'Highest working set.';
 
 CREATE VIEW tare.node_power AS
@@ -53,7 +53,7 @@ JOIN tare_private.clusters c ON c.id = n.cluster_id;
 COMMENT ON VIEW tare.node_power IS 'Power and load of each node in each minute.';
 COMMENT ON COLUMN tare.node_power.cluster IS 'Name of the cluster.';
 COMMENT ON COLUMN tare.node_power.node IS 'Name of the node.';
-COMMENT ON COLUMN tare.node_power.minute IS 'End of the minute.';
+COMMENT ON COLUMN tare.node_power.minute IS 'End of the minute, as for every sample: 12:01 covers 12:00 to 12:01.';
 COMMENT ON COLUMN tare.node_power.cpu_watts IS 'Power drawn by the CPUs; null if not measured.';
 COMMENT ON COLUMN tare.node_power.gpu_watts IS 'Power drawn by the GPUs; null if not measured.';
 COMMENT ON COLUMN tare.node_power.cpu_source IS 'The exporter that cpu_watts came from.';

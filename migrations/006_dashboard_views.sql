@@ -62,7 +62,7 @@ FROM tare_private.action_counts;
 
 COMMENT ON VIEW tare.action_counts IS 'The rows of actions, counted for each minute.';
 COMMENT ON COLUMN tare.action_counts.cluster IS 'Name of the cluster.';
-COMMENT ON COLUMN tare.action_counts.minute IS 'Start of the minute.';
+COMMENT ON COLUMN tare.action_counts.minute IS 'Start of the minute, unlike node_power.minute: 12:00 counts the actions from 12:00 until 12:01.';
 COMMENT ON COLUMN tare.action_counts.action IS 'What was tried, such as resize.';
 COMMENT ON COLUMN tare.action_counts.outcome IS 'applied, skipped, clamped, refused or failed.';
 COMMENT ON COLUMN tare.action_counts.code IS 'The reason, as a short and stable code.';

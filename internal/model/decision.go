@@ -2,7 +2,8 @@ package model
 
 import "time"
 
-// Decisions is the outcome of one recommender run.
+// Decisions is the outcome of one recommender run. It is stored under the Go names
+// of its fields, at every depth, so they may be added to but not renamed or retyped.
 type Decisions struct {
 	At time.Time
 	// Through is the last minute of usage that the run saw.
@@ -106,7 +107,9 @@ type PodPlan struct {
 	EvictFor PerResource[bool] `json:",omitzero"`
 	// Frees is how far NodePlan.Needed falls if this pod alone leaves; 0 unless evictions are planned there.
 	// Several together free at least their sum, rounding aside.
-	Frees      Resources `json:",omitzero"`
+	Frees Resources `json:",omitzero"`
+	// Unseen is true if no collector has seen the pod lately, so that it may be gone.
+	Unseen     bool `json:",omitempty"`
 	Containers []ContainerPlan
 }
 

@@ -2,6 +2,7 @@ package model
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
 	"time"
 )
@@ -26,6 +27,22 @@ type Hold struct {
 	Until  time.Time `json:"until"`
 	Size   Size      `json:"size"`
 	Reason string    `json:"reason"`
+}
+
+// UnmarshalJSON drops what has no Storable time, since whoever may edit a pod can write the annotation.
+func (in *Incidents) UnmarshalJSON(data []byte) error {
+	type plain Incidents
+	if err := json.Unmarshal(data, (*plain)(in)); err != nil {
+		return err
+	}
+	for i := range in.Kills {
+		in.Kills[i].At = Storable(in.Kills[i].At)
+	}
+	in.Kills = slices.DeleteFunc(in.Kills, func(k Kill) bool { return k.At.IsZero() })
+	if in.Hold.Until = Storable(in.Hold.Until); in.Hold.Until.IsZero() {
+		in.Hold = Hold{}
+	}
+	return nil
 }
 
 // Empty reports whether nothing is on record.

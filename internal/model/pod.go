@@ -20,9 +20,9 @@ const (
 
 // Workload is the top controller of a pod.
 type Workload struct {
-	Namespace string
-	Kind      string
-	Name      string
+	Namespace string `json:"namespace"`
+	Kind      string `json:"kind"`
+	Name      string `json:"name"`
 }
 
 // Lineage places a pod in its workload, and outlives the pod.

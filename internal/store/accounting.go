@@ -52,6 +52,9 @@ func totalByWorkload(pods []model.PodPlan) map[model.Workload]*workloadTotal {
 	totals := map[model.Workload]*workloadTotal{}
 	for i := range pods {
 		pod := &pods[i]
+		if pod.Unseen {
+			continue
+		}
 		total := totals[pod.Workload]
 		if total == nil {
 			total = &workloadTotal{mode: pod.Mode}

@@ -11,8 +11,13 @@ import (
 	"github.com/tare-k8s/tare/internal/model"
 )
 
-// documentHead opens a run's document: a compressed gob stream, in which each workload and
-// pod follows as a value of its own, so that a large run is never held encoded all at once.
+// documentFormat is the first byte of a run's document.
+const documentFormat = 1
+
+var errUnknownDocument = errors.New("it is damaged, or in the format of a newer Tare: use the recommender's version of Tare, or wait for the next run")
+
+// documentHead opens the rest of the document: a compressed gob stream, in which each workload
+// and pod follows as a value of its own, so that a large run is never held encoded all at once.
 // The model's own types make each field that they gain survive the trip.
 type documentHead struct {
 	// Rest is the run without those two lists, as JSON: gob can't tell a pointer to 0 from nil.
@@ -27,8 +32,8 @@ func encodeDecisions(d *model.Decisions) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	var document bytes.Buffer
-	zip := snappy.NewBufferedWriter(&document)
+	document := bytes.NewBuffer([]byte{documentFormat})
+	zip := snappy.NewBufferedWriter(document)
 	values := gob.NewEncoder(zip)
 	err = errors.Join(
 		values.Encode(documentHead{Rest: text, Workloads: len(d.Workloads), Pods: len(d.Pods)}),
@@ -38,7 +43,10 @@ func encodeDecisions(d *model.Decisions) ([]byte, error) {
 }
 
 func decodeDecisions(document []byte) (d model.Decisions, err error) {
-	values := gob.NewDecoder(snappy.NewReader(bytes.NewReader(document)))
+	if len(document) == 0 || document[0] != documentFormat {
+		return d, errUnknownDocument
+	}
+	values := gob.NewDecoder(snappy.NewReader(bytes.NewReader(document[1:])))
 	var head documentHead
 	if err := values.Decode(&head); err != nil {
 		return d, err

@@ -27,7 +27,7 @@ func (s *Store) WriteInventory(ctx context.Context, inv model.Inventory) error {
 		}
 	}
 	if err == nil {
-		err = s.asWriter(ctx, namespaces, func(w *writer) error { return w.replaceInventory(ctx, inv.At, objects) })
+		err = s.asWriter(ctx, inv.At, namespaces, func(w *writer) error { return w.replaceInventory(ctx, inv.At, objects) })
 	}
 	return s.explain("store the inventory", err)
 }

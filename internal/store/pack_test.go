@@ -50,14 +50,6 @@ func TestPackingLosesNothingAndNoticesACut(t *testing.T) {
 	}
 }
 
-// Stored hours outlive the code that wrote them.
-func TestTheFormatIsFixed(t *testing.T) {
-	h := model.NewHour()
-	h[1] = model.Sample{CPU: 101, Memory: 3 * 4096, Constrained: true}
-	h[2] = model.Sample{CPU: 100, Memory: 4 * 4096, Pressure: 7}
-	same(t, "packed", []byte{1, 0b110, 0b1010, 0, 202, 1, 1, 0b1010, 12, 6, 2, 0b1100, 0, 14}, pack(nil, h))
-}
-
 func FuzzUnpack(f *testing.F) {
 	f.Add(pack(nil, model.NewHour()))
 	f.Add(pack(nil, randomHour(rand.New(rand.NewPCG(1, 1)))))

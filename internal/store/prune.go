@@ -45,7 +45,9 @@ func (s *Store) prune(ctx context.Context, keep time.Duration) error {
 			}
 			return nil
 		})
-		if err != nil {
+		if hasCode(err, codeLockTimeout) {
+			s.log.Warn("some old rows are locked, as by a run that is being published; leaving them to the next pruning")
+		} else if err != nil {
 			return err
 		}
 	}
@@ -91,14 +93,16 @@ var pruneGaps = []string{
 	`DELETE FROM tare_private.gaps WHERE cluster = @cluster AND ends_at <= @cutoff`,
 }
 
-// pruneDecisions keeps a publication out. A live workload's newest row of history
-// stays however old it is, since it still holds.
+// pruneDecisions keeps a publication out, but doesn't wait for one: its process may be frozen, and the collector
+// waits for pruning. The row of history in force at the cutoff stays however old it is, unless it is the last of a workload that is gone.
 var pruneDecisions = []string{
+	`SET LOCAL lock_timeout = '2s'`,
 	`SELECT FROM tare_private.latest_runs WHERE cluster = @cluster FOR UPDATE`,
 	`DELETE FROM tare_private.history h USING tare_private.subjects s
 		WHERE s.id = h.subject_id AND s.cluster = @cluster AND h.computed_at < @cutoff
-		AND (EXISTS (SELECT FROM tare_private.history WHERE subject_id = h.subject_id AND run_id > h.run_id)
-			OR NOT EXISTS (SELECT FROM tare_private.workload_plans
+		AND (EXISTS (SELECT FROM tare_private.history WHERE subject_id = h.subject_id AND run_id > h.run_id AND computed_at <= @cutoff)
+			OR NOT EXISTS (SELECT FROM tare_private.history WHERE subject_id = h.subject_id AND run_id > h.run_id)
+			AND NOT EXISTS (SELECT FROM tare_private.workload_plans
 				WHERE (cluster, namespace, kind, workload, container) = (s.cluster, s.namespace, s.kind, s.workload, s.container)))`,
 	`DELETE FROM tare_private.subjects s WHERE cluster = @cluster
 		AND NOT EXISTS (SELECT FROM tare_private.history WHERE subject_id = s.id OFFSET 0)`,

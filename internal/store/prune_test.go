@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"testing"
 	"time"
 
@@ -70,4 +71,66 @@ func TestPruneKeepsWhatStillHolds(t *testing.T) {
 	expect(t, s, `SELECT day FROM tare.savings WHERE cluster = 'a'`, "(2023-03-01)")
 	expect(t, s, `SELECT (SELECT count(*) FROM tare.runs WHERE cluster = 'b'), (SELECT count(*) FROM tare.savings WHERE cluster = 'b'),
 		(SELECT count(*) FROM tare.recommendation_history WHERE cluster = 'b')`, "(3,3,3)")
+}
+
+func TestPruneKeepsTheSizeInForceAtTheCutoff(t *testing.T) {
+	s := migrated(t)
+	publish(t, s, minute(-3*day), sized(300, "web", "gone"))
+	publish(t, s, minute(-2*day), sized(400, "web", "gone"))
+	publish(t, s, minute(-2), sized(500, "web", "gone"))
+	publish(t, s, minute(-1), sized(500, "web"))
+	must(t, s.Write(t.Context(), steady(0, 1, "p")))
+	must(t, s.Prune(t.Context(), oneDay))
+	expect(t, s, `SELECT workload, cpu_request_millicores FROM tare.recommendation_history ORDER BY 1, 2`,
+		"(gone,400)", "(gone,500)", "(web,400)", "(web,500)")
+}
+
+func TestARetiredClusterKeepsOnlyItsOwnChunks(t *testing.T) {
+	live := migrated(t)
+	for cluster, end := range map[*Store]int{live: 6 * day, live.as("retired"): 2 * day} {
+		b := steady(0, end, "p")
+		b.Nodes = []model.NodeSample{{Node: "n", Minute: minute(end)}}
+		must(t, cluster.Write(t.Context(), b))
+	}
+	must(t, live.as("retired").Prune(t.Context(), oneDay))
+	must(t, live.Prune(t.Context(), oneDay))
+	expect(t, live, `SELECT cluster, min(hour)::date, count(*) FROM tare.usage_hourly GROUP BY 1 ORDER BY 1`,
+		"(a,2024-03-06,24)", "(retired,2024-03-02,24)")
+	expect(t, live, `SELECT cluster FROM tare.node_power ORDER BY 1`, "(a)", "(retired)")
+	if testenv.Timescale() {
+		// The retired cluster's last minute is named by the start of the 3rd.
+		expect(t, live, `SELECT range_start::date FROM timescaledb_information.chunks WHERE hypertable_name = 'hourly_samples' ORDER BY 1`,
+			"(2024-03-02)", "(2024-03-03)", "(2024-03-06)")
+	}
+}
+
+func TestPruneDoesNotWaitForAFrozenPublication(t *testing.T) {
+	s := migrated(t)
+	publish(t, s, t0, sized(400, "web"))
+	publish(t, s, minute(1), sized(500, "web"))
+	must(t, s.Write(t.Context(), steady(0, 2*day, "p")))
+	frozen, err := s.pool.Begin(t.Context())
+	must(t, err)
+	defer frozen.Rollback(t.Context())
+	must(t, (&publication{tx: frozen, cluster: s.cluster, at: minute(2), decisions: &model.Decisions{}}).document(t.Context()))
+
+	const left = `SELECT (SELECT count(*) FROM tare.usage_hourly), (SELECT count(*) FROM tare.runs)`
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	must(t, s.Prune(ctx, oneDay))
+	expect(t, s, left, "(24,2)")
+	must(t, frozen.Rollback(ctx))
+	must(t, s.Prune(ctx, oneDay))
+	expect(t, s, left, "(24,1)")
+}
+
+func TestTheIDOfAPrunedSeriesIsUsedAgain(t *testing.T) {
+	s := migrated(t)
+	must(t, s.Write(t.Context(), steady(0, 60, "first")))
+	exec(t, s, `ALTER TABLE tare_private.series ALTER id RESTART WITH 2147483647`)
+	must(t, s.Write(t.Context(), steady(60, 180, "last")))
+	must(t, s.Prune(t.Context(), time.Hour))
+	must(t, s.Write(t.Context(), steady(180, 181, "next")))
+	expect(t, s, `SELECT id, pod FROM tare_private.series ORDER BY 1`, "(1,next)", "(2147483647,last)")
+	expect(t, s, `SELECT pod, count(*) FROM tare.usage_hourly GROUP BY 1 ORDER BY 1`, "(last,1)", "(next,1)")
 }

@@ -9,6 +9,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype/zeronull"
+
+	"github.com/tare-k8s/tare/internal/model"
 )
 
 const selectShards = `SELECT id, name, namespaces, watermark, inventory_at, now() - seen_at FROM tare_private.shards WHERE cluster_id = $1`
@@ -50,7 +52,8 @@ type writer struct {
 var errShardMoved = errors.New("the shard's namespaces changed while they were read: do two collectors have the same --shard?")
 
 // asWriter calls do in a transaction, after it has given the shard that takes the rest the new ones among the namespaces.
-func (s *Store) asWriter(ctx context.Context, namespaces map[string]bool, do func(*writer) error) error {
+// at is the time of what do stores.
+func (s *Store) asWriter(ctx context.Context, at time.Time, namespaces map[string]bool, do func(*writer) error) error {
 	if cluster, _ := s.own.claimed(); cluster == 0 {
 		if _, err := s.Claim(ctx); err != nil {
 			return err
@@ -58,6 +61,9 @@ func (s *Store) asWriter(ctx context.Context, namespaces map[string]bool, do fun
 	}
 	cluster, unread := s.own.claimed()
 	return s.transact(ctx, func(tx pgx.Tx) (err error) {
+		if err := refuseFuture(ctx, tx, at); err != nil {
+			return err
+		}
 		w, want := writer{tx: tx, cluster: cluster}, s.own.shard()
 		rows, _ := tx.Query(ctx, selectShards+` AND name = $2 FOR UPDATE`, cluster, want.name)
 		if w.shard, err = pgx.CollectOneRow(rows, scanShard); errors.Is(err, pgx.ErrNoRows) {
@@ -76,6 +82,17 @@ func (s *Store) asWriter(ctx context.Context, namespaces map[string]bool, do fun
 		}
 		return do(&w)
 	})
+}
+
+// refuseFuture stops a collector whose clock is ahead. It would store the minutes to come as gaps,
+// shut out the inventories until then, and have pruning count back from there.
+func refuseFuture(ctx context.Context, tx pgx.Tx, at time.Time) error {
+	var now time.Time
+	if err := tx.QueryRow(ctx, `SELECT now()`).Scan(&now); err != nil || at.Sub(now) <= model.ClockSlack {
+		return err
+	}
+	return fmt.Errorf("%s is %w, as the database's clock says %s: set the clock of this machine or of that one",
+		at.UTC().Format(time.RFC3339), model.ErrFuture, now.UTC().Format(time.RFC3339))
 }
 
 func (w *writer) holds(namespace string) bool { return w.holdings[namespace].shard == w.id }

@@ -172,7 +172,7 @@ func TestASilentShardFallsBehindAndAgesOut(t *testing.T) {
 	must(t, a.Prune(t.Context(), oneDay))
 	expect(t, s, `SELECT shard FROM tare.shards`, "(a)")
 	same(t, "inventory", model.Inventory{At: minute(55), Pods: pods[:1], Nodes: []model.Node{{Name: "n"}}, Namespaces: paused}, snapshot(t, s).Inventory)
-	expect(t, s, `SELECT hour::time, cpu_minutes FROM tare.usage_hourly WHERE namespace = 'b'`, "(00:00:00,50)")
+	expect(t, s, `SELECT hour::time, cpu_samples FROM tare.usage_hourly WHERE namespace = 'b'`, "(00:00:00,50)")
 
 	must(t, a.Prune(t.Context(), time.Hour))
 	expect(t, s, `SELECT name FROM tare_private.namespaces UNION SELECT namespace FROM tare_private.series`, "(a)")

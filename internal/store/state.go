@@ -7,12 +7,15 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/tare-k8s/tare/internal/model"
 )
 
 // state stores what the next run starts from, unless a run for a later time has done so.
-// A time in the future counts as now, or one mistyped --at would shut out every run until then.
+// A time in the future counts as now, or one run with a wrong clock would shut out every run until then.
 func (p *publication) state(ctx context.Context) error {
 	var state bytes.Buffer
 	zip, err := gzip.NewWriterLevel(&state, gzip.BestSpeed)
@@ -38,12 +41,23 @@ func (r *reading) state(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	zip, err := gzip.NewReader(bytes.NewReader(state))
-	if err == nil {
-		err = json.NewDecoder(zip).Decode(&r.State)
-	}
-	if err != nil {
-		return fmt.Errorf("decode the state of the latest run: %w", err)
+	// Only a run that succeeds replaces the state, so failing here would fail every run.
+	if r.State, err = decodeState(state); err != nil {
+		r.State = model.State{}
+		r.store.log.Warn("the state of the latest run is damaged; going on as in a first run, so calibration begins anew", "error", err)
 	}
 	return nil
+}
+
+func decodeState(data []byte) (state model.State, err error) {
+	zip, err := gzip.NewReader(bytes.NewReader(data))
+	if err != nil {
+		return state, err
+	}
+	if err := json.NewDecoder(zip).Decode(&state); err != nil {
+		return state, err
+	}
+	// The checksum is at the end.
+	_, err = io.Copy(io.Discard, zip)
+	return state, err
 }

@@ -1,6 +1,12 @@
 package store
 
 import (
+	"bytes"
+	"compress/gzip"
+	"encoding/hex"
+	"errors"
+	"log/slog"
+	"strings"
 	"testing"
 	"time"
 
@@ -43,6 +49,35 @@ func TestStateGoesOnlyForwardInTime(t *testing.T) {
 	publish(t, s, tomorrow.AddDate(10, 0, 0), model.Decisions{State: named("mistyped")})
 	publish(t, s, tomorrow, model.Decisions{State: named("goes on")})
 	same(t, "after a run for the far future", named("goes on"), stateAt(t, s, tomorrow))
+}
+
+func TestARunStartsWithoutAStateThatIsDamaged(t *testing.T) {
+	s := migrated(t)
+	must(t, s.Write(t.Context(), steady(0, 30, "p")))
+	whole := model.Decisions{State: everyField().State}
+	for name, damage := range map[string]string{
+		"not gzip":     `'text'`,
+		"cut short":    `substr(state, 1, length(state) / 2)`,
+		"bad checksum": `set_byte(state, length(state) - 8, get_byte(state, length(state) - 8) # 1)`,
+		"another type": `'\x` + hex.EncodeToString(gzipped(t, []byte(`{"containers":[{"container":"app"}],"power":1}`))) + `'`,
+	} {
+		var log strings.Builder
+		s.log = slog.New(slog.NewTextHandler(&log, nil))
+		publish(t, s, minute(20), whole)
+		same(t, "before "+name, whole.State, stateAt(t, s, minute(20)))
+		exec(t, s, `UPDATE tare_private.latest_runs SET state = `+damage)
+		same(t, name, model.State{}, stateAt(t, s, minute(20)))
+		same(t, "warnings of "+name, 1, strings.Count(log.String(), "level=WARN"))
+	}
+}
+
+func gzipped(t *testing.T, data []byte) []byte {
+	t.Helper()
+	var out bytes.Buffer
+	zip := gzip.NewWriter(&out)
+	_, err := zip.Write(data)
+	must(t, errors.Join(err, zip.Close()))
+	return out.Bytes()
 }
 
 func TestLastActionsAreOfOneWorkloadNewestFirst(t *testing.T) {

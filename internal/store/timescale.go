@@ -75,6 +75,14 @@ func (s *Store) installTimescale(ctx context.Context, conn *pgx.Conn) error {
 	return err
 }
 
+// selectUnneeded finds the stretches of the past in which no cluster keeps rows; the first has no start. A cluster keeps
+// none after its watermark, so a retired one holds only its own days. One second more covers a row at the watermark itself.
+const selectUnneeded = `
+	SELECT lower(span), upper(span)
+	FROM (SELECT range_agg(tstzrange(pruned_before, watermark + interval '1 second')) FROM tare_private.clusters WHERE watermark IS NOT NULL) k (kept),
+		unnest('{(,)}'::tstzmultirange - kept) span
+	WHERE NOT upper_inf(span)`
+
 // dropChunks frees the chunks that no cluster needs any more.
 func (s *Store) dropChunks(ctx context.Context) error {
 	schema, tables, err := s.timescale(ctx)
@@ -86,19 +94,20 @@ func (s *Store) dropChunks(ctx context.Context) error {
 		if _, err := tx.Exec(ctx, `SET LOCAL lock_timeout = '2s'; LOCK tare_private.shards IN EXCLUSIVE MODE`); err != nil {
 			return err
 		}
-		var horizon *time.Time
-		err := tx.QueryRow(ctx, `SELECT CASE WHEN bool_and(pruned_before IS NOT NULL) THEN min(pruned_before) END
-			FROM tare_private.clusters WHERE watermark IS NOT NULL`).Scan(&horizon)
-		if err != nil || horizon == nil {
+		rows, _ := tx.Query(ctx, selectUnneeded)
+		unneeded, err := pgx.CollectRows(rows, pgx.RowToStructByPos[struct{ From, To *time.Time }])
+		if err != nil {
 			return err
 		}
 		for _, table := range hypertables {
 			if !slices.Contains(tables, table.name) {
 				continue
 			}
-			if _, err := tx.Exec(ctx, `SELECT `+schema+`.drop_chunks($1::text::regclass, older_than => $2::timestamptz)`,
-				"tare_private."+table.name, *horizon); err != nil {
-				return err
+			for _, span := range unneeded {
+				if _, err := tx.Exec(ctx, `SELECT `+schema+`.drop_chunks($1::text::regclass, newer_than => $2::timestamptz, older_than => $3::timestamptz)`,
+					"tare_private."+table.name, span.From, span.To); err != nil {
+					return err
+				}
 			}
 		}
 		return nil

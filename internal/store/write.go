@@ -36,7 +36,8 @@ func scanCluster(r pgx.Row) (id int32, watermark time.Time, err error) {
 }
 
 // Write stores a batch and moves the watermark, in one transaction. It returns
-// model.ErrWatermarkMoved, and stores nothing, if the batch doesn't follow the watermark.
+// model.ErrWatermarkMoved, and stores nothing, if the batch doesn't follow the watermark, or
+// model.ErrFuture if it ends well after the database's now.
 // It leaves out the namespaces of other shards, and the minutes that a namespace already has.
 func (s *Store) Write(ctx context.Context, b model.Batch) error {
 	namespaces := map[string]bool{}
@@ -45,7 +46,7 @@ func (s *Store) Write(ctx context.Context, b model.Batch) error {
 	}
 	err := b.Validate()
 	if err == nil {
-		err = s.asWriter(ctx, namespaces, func(w *writer) error { return s.write(ctx, w, &b) })
+		err = s.asWriter(ctx, b.Span.To, namespaces, func(w *writer) error { return s.write(ctx, w, &b) })
 	}
 	return s.explain("store usage", err)
 }

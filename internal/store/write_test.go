@@ -153,3 +153,21 @@ func TestInventoryWritesOnlyChangesAndNeverGoesBack(t *testing.T) {
 	must(t, s.WriteInventory(t.Context(), inv))
 	same(t, "annotation", "\ufffd \\u0000", stored().Pods[0].Annotations["odd"])
 }
+
+func TestAClockFarAheadStoresNothing(t *testing.T) {
+	s := migrated(t)
+	now := time.Now().UTC().Truncate(time.Minute)
+	for _, c := range []struct {
+		ahead time.Duration
+		want  error
+	}{{30 * oneDay, model.ErrFuture}, {time.Hour, model.ErrFuture}, {5 * time.Minute, nil}} {
+		at := now.Add(c.ahead)
+		batch := model.Batch{Span: model.Span{From: now, To: at}}
+		for _, err := range []error{s.WriteInventory(t.Context(), model.Inventory{At: at}), s.Write(t.Context(), batch)} {
+			if !errors.Is(err, c.want) {
+				t.Fatalf("%v ahead: got %v, want %v", c.ahead, err, c.want)
+			}
+		}
+	}
+	expect(t, s, `SELECT inventory_at = watermark FROM tare_private.shards`, "(t)")
+}

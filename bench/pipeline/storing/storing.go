@@ -109,7 +109,7 @@ func (db *database) cpuUsed() (time.Duration, error) {
 
 // countSamples counts through the public view, and checks that against what was generated since the oldest hour there.
 func (db *database) countSamples(ctx context.Context) (stored int, oldest time.Time, err error) {
-	if err := db.conn.QueryRow(ctx, `SELECT sum(memory_minutes), min(hour) FROM tare.usage_hourly`).Scan(&stored, &oldest); err != nil {
+	if err := db.conn.QueryRow(ctx, `SELECT sum(memory_samples), min(hour) FROM tare.usage_hourly`).Scan(&stored, &oldest); err != nil {
 		return 0, oldest, err
 	}
 	if want := db.cluster.samplesSince(oldest); stored != want {
