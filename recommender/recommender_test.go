@@ -2,6 +2,7 @@ package recommender_test
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"testing"
 	"time"
@@ -61,4 +62,64 @@ func TestRunsFollowTheScheduleInItsZoneAndOutliveAFailure(t *testing.T) {
 	if diff := cmp.Diff([]string{"07 12 failed", "07 14 succeeded", "08 13 succeeded"}, got); diff != "" {
 		t.Error(diff)
 	}
+}
+
+var nine = time.Date(2025, 3, 3, 9, 0, 0, 0, time.UTC)
+
+func migrated(t *testing.T) (url string, s *store.Store) {
+	t.Helper()
+	url = testenv.Database(t)
+	s, err := store.Open(t.Context(), url, "c", nil)
+	must(t, err)
+	t.Cleanup(s.Close)
+	must(t, s.Migrate(t.Context()))
+	return url, s
+}
+
+func once(t *testing.T, s *store.Store, now, at time.Time) error {
+	return recommender.New(s, new(config.Default()), clocktesting.NewFakeClock(now), slog.New(slog.DiscardHandler), nil).Once(t.Context(), at)
+}
+
+func TestARunForTheFutureIsRefused(t *testing.T) {
+	url, s := migrated(t)
+	must(t, s.Write(t.Context(), model.Batch{Span: model.Span{From: nine.Add(-time.Hour), To: nine}}))
+	if err := once(t, s, nine, nine.Add(time.Hour)); !errors.Is(err, model.ErrFuture) {
+		t.Errorf("a run for the next hour: %v", err)
+	}
+	must(t, once(t, s, nine, nine.Add(5*time.Minute)))
+	if runs := testenv.Query[int](t, url, `SELECT count(*) FROM tare.runs`); runs != 1 {
+		t.Errorf("%d runs are on record, want only the one within the slack", runs)
+	}
+}
+
+func TestSavingsStopWithTheCollector(t *testing.T) {
+	url, s := migrated(t)
+	collect := func(namespace string, after, to time.Time) {
+		t.Helper()
+		shard, room := s.Shard(namespace, []string{namespace}), model.Resources{CPU: model.Core, Memory: model.GiB}
+		must(t, shard.WriteInventory(t.Context(), model.Inventory{
+			At: to, Nodes: []model.Node{{Name: "n", Allocatable: room}},
+			Pods: []model.Pod{{Namespace: namespace, Name: "p", Node: "n", Phase: model.Running, Containers: []model.Container{{Name: "app"}}}},
+		}))
+		must(t, shard.Write(t.Context(), model.Batch{After: after, Span: model.Span{From: to.Add(-time.Minute), To: to}}))
+	}
+	expect := func(at time.Time, want string) {
+		t.Helper()
+		must(t, once(t, s, at, at))
+		const minutes = `SELECT string_agg(namespace || ' ' || round(replica_hours * 60), ', ' ORDER BY namespace) FROM tare.savings`
+		if got := testenv.Query[string](t, url, minutes); got != want {
+			t.Errorf("at %v, the minutes booked are %q, want %q", at, got, want)
+		}
+	}
+	after := func(minutes time.Duration) time.Time { return nine.Add(minutes * time.Minute) }
+
+	collect("a", time.Time{}, nine)
+	collect("b", time.Time{}, nine)
+	expect(nine, "a 1, b 1")
+	// The collector of b stops, and then that of a, which comes back.
+	collect("a", nine, after(20))
+	expect(after(20), "a 21, b 1")
+	expect(after(40), "a 21, b 1")
+	collect("a", after(20), after(45))
+	expect(after(45), "a 26, b 1")
 }

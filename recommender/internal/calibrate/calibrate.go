@@ -38,11 +38,14 @@ type Run struct {
 // Begin settles the earlier runs' forecasts against the usage since. It takes the state over, and changes it.
 func Begin(state model.Calibration, usage Usage, at time.Time, cfg *config.Sizing) *Run {
 	run := &Run{state: state, config: cfg}
+	for _, r := range model.AllResources {
+		run.state.Periods[r] = slices.DeleteFunc(run.state.Periods[r], func(p model.Period) bool { return len(p.Bins) != binCount })
+	}
 	run.settle(usage)
 	run.state.Pending = slices.DeleteFunc(run.state.Pending, func(f model.Forecasts) bool { return !f.At.Before(at) })
 	run.state.Pending = append(run.state.Pending, model.Forecasts{At: at})
 	for _, r := range model.AllResources {
-		periods := slices.DeleteFunc(run.state.Periods[r], func(p model.Period) bool { return at.Sub(p.Start) > longestMemory || len(p.Bins) != binCount })
+		periods := slices.DeleteFunc(run.state.Periods[r], func(p model.Period) bool { return at.Sub(p.Start) > longestMemory })
 		if run.state.Periods[r] = periods; state.Strategy != cfg.Strategy {
 			for i := range periods {
 				periods[i].Observed, periods[i].Overloaded = 0, 0

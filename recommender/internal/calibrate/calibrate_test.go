@@ -147,3 +147,12 @@ func TestAMultiplierBeyondWhatRequestsCanReachFallsAgain(t *testing.T) {
 		t.Errorf("a calm week left it at %.2f, from %.2f", again.Multiplier, calm.Multiplier)
 	}
 }
+
+func TestPeriodsWithOtherBinsAreDropped(t *testing.T) {
+	f, usage := newFleet(1), exponential(1, 0.5)
+	f.run(time.Hour, usage)
+	f.state.Periods[model.CPU][0].Bins = []int32{1}
+	if p := f.run(5*time.Minute, usage); p.EvidenceHours != 5.0/60 {
+		t.Errorf("%g hours of evidence, want only the last 5 minutes", p.EvidenceHours)
+	}
+}

@@ -67,6 +67,7 @@ func Decide(snapshot *model.Snapshot, at time.Time, cfg *config.Sizing, labels [
 		}
 		d.Nodes, d.Pods = append(d.Nodes, plan), append(d.Pods, pods...)
 	}
+	markUnseen(d.Pods, snapshot, at.Add(-cfg.StaleAfter))
 	d.Promises, d.State.Calibration = c.calibration.Promises(), c.calibration.State()
 	return d, nil
 }

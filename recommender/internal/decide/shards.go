@@ -27,3 +27,13 @@ func (c *cluster) doubtful(node *model.Node) bool {
 		return behind
 	})
 }
+
+// markUnseen marks the pods of namespaces that are behind, or all if nothing has been collected since a time.
+// The inventory's own time is that of the slowest shard, so fresh usage, which is stored after it, speaks for the others.
+func markUnseen(pods []model.PodPlan, snapshot *model.Snapshot, since time.Time) {
+	stopped := snapshot.Inventory.At.Before(since) && snapshot.Recent.To.Before(since)
+	for i := range pods {
+		_, behind := snapshot.Behind[pods[i].Workload.Namespace]
+		pods[i].Unseen = stopped || behind
+	}
+}
