@@ -26,6 +26,7 @@ type State struct {
 func StateOf(pod *corev1.Pod) State {
 	s, _ := kube.Annotation[State](pod, model.KeyResizeState)
 	s.Refusal.Count = max(s.Refusal.Count, 0)
+	s.Step.At, s.Refusal.Until = model.Storable(s.Step.At), model.Storable(s.Refusal.Until)
 	return s
 }
 

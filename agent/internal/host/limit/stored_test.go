@@ -1,0 +1,21 @@
+package limit
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"testing"
+)
+
+// The text is what the first release stores, for CPUs and GPUs alike, and never changes.
+func TestStoredLimitsOpen(t *testing.T) {
+	const stored = `{"package-0":{"bootID":"boot","original":{"value":200,"off":true},"cap":{"value":120,"off":true}}}`
+	path := filepath.Join(t.TempDir(), "limits.json")
+	if err := os.WriteFile(path, []byte(stored), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	want := saved{"package-0": {BootID: "boot", Original: Setting{Value: 200, Off: true}, Cap: Setting{Value: 120, Off: true}}}
+	if got, err := load(path); err != nil || !maps.Equal(got, want) {
+		t.Errorf("got %+v and %v, want %+v", got, err, want)
+	}
+}
