@@ -80,19 +80,26 @@ func New(cfg config.Prometheus, via http.RoundTripper, observe func(took time.Du
 
 // Range evaluates an expression at each step from first to last.
 func (c *Client) Range(ctx context.Context, expr string, first, last time.Time, step time.Duration) (prom.Matrix, error) {
-	var value prom.Value
-	err := c.call(ctx, func(ctx context.Context, server v1.API) (warnings v1.Warnings, err error) {
-		value, warnings, _, err = server.QueryRange(ctx, expr, v1.Range{Start: first, End: last, Step: step})
-		return warnings, err
+	return c.query(ctx, func(ctx context.Context, server v1.API) (prom.Value, v1.Warnings, v1.Infos, error) {
+		return server.QueryRange(ctx, expr, v1.Range{Start: first, End: last, Step: step})
 	})
-	return c.matrix(value, err)
 }
 
 // Instant evaluates an expression once. Each series of the result has one point.
 func (c *Client) Instant(ctx context.Context, expr string, at time.Time) (prom.Matrix, error) {
+	return c.query(ctx, func(ctx context.Context, server v1.API) (prom.Value, v1.Warnings, v1.Infos, error) {
+		return server.Query(ctx, expr, at)
+	})
+}
+
+func (c *Client) query(ctx context.Context, ask func(context.Context, v1.API) (prom.Value, v1.Warnings, v1.Infos, error)) (prom.Matrix, error) {
 	var value prom.Value
-	err := c.call(ctx, func(ctx context.Context, server v1.API) (warnings v1.Warnings, err error) {
-		value, warnings, _, err = server.Query(ctx, expr, at)
+	err := c.call(ctx, func(ctx context.Context, server api.Client) (warnings v1.Warnings, err error) {
+		quick := &decoding{Client: server}
+		value, warnings, _, err = ask(ctx, v1.NewAPI(quick))
+		if quick.result != nil {
+			value, warnings, err = quick.result.series, quick.result.warnings, nil
+		}
 		return warnings, err
 	})
 	return c.matrix(value, err)
@@ -101,8 +108,8 @@ func (c *Client) Instant(ctx context.Context, expr string, at time.Time) (prom.M
 // LabelValues lists the values of a label among the selected series.
 func (c *Client) LabelValues(ctx context.Context, label string, selectors []string, from, to time.Time) (prom.LabelValues, error) {
 	var values prom.LabelValues
-	err := c.call(ctx, func(ctx context.Context, server v1.API) (warnings v1.Warnings, err error) {
-		values, warnings, _, err = server.LabelValues(ctx, label, selectors, from, to)
+	err := c.call(ctx, func(ctx context.Context, server api.Client) (warnings v1.Warnings, err error) {
+		values, warnings, _, err = v1.NewAPI(server).LabelValues(ctx, label, selectors, from, to)
 		return warnings, err
 	})
 	return values, err
@@ -131,7 +138,7 @@ func (c *Client) matrix(value prom.Value, err error) (prom.Matrix, error) {
 	return nil, c.notPrometheus("a reply without series")
 }
 
-type request func(context.Context, v1.API) (v1.Warnings, error)
+type request func(context.Context, api.Client) (v1.Warnings, error)
 
 // call keeps its slot while it backs off, so that an overloaded server gets fewer queries.
 func (c *Client) call(ctx context.Context, do request) error {
@@ -144,7 +151,7 @@ func (c *Client) call(ctx context.Context, do request) error {
 	for attempt := 1; ; attempt++ {
 		reply, began := &exchange{Client: c.api}, time.Now()
 		limited, cancel := context.WithTimeout(ctx, c.timeout)
-		warnings, err := do(limited, v1.NewAPI(reply))
+		warnings, err := do(limited, reply)
 		cancel()
 		if ctx.Err() != nil {
 			return ctx.Err()

@@ -2,11 +2,16 @@ package promapi
 
 import (
 	"bytes"
+	"encoding/json"
 	"io"
 	"net/http"
+	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	prom "github.com/prometheus/common/model"
 
 	"github.com/tare-k8s/tare/internal/config"
 )
@@ -18,6 +23,30 @@ type canned struct {
 
 func (c *canned) RoundTrip(r *http.Request) (*http.Response, error) {
 	return &http.Response{StatusCode: c.status, Header: http.Header{}, Body: io.NopCloser(bytes.NewReader(c.body)), Request: r}, nil
+}
+
+// What decode takes, it reads as Prometheus' own types do; and it takes nothing that was cut off.
+func TestDecodeAgreesWithPrometheusTypes(t *testing.T) {
+	const series = `[{"metric":{"pod":"a\"\u00e9"},"values":[[1749651600,"1e-7"],[1749651660.123,"+Inf"]]}, {"values": [ [1.5 , "-2"] ], "metric": {}}]`
+	var want prom.Matrix
+	if err := json.Unmarshal([]byte(series), &want); err != nil {
+		t.Fatal(err)
+	}
+	reply := `{"data":{"result":` + series + `,"resultType":"matrix"},"stats":{"a":[1]},"warnings":["w"],"status":"success"}`
+	got := decode([]byte(reply + "\n"))
+	if got == nil || !reflect.DeepEqual(got.series, want) || !slices.Equal(got.warnings, []string{"w"}) {
+		t.Fatalf("got %+v, want %v", got, want)
+	}
+	for n := range reply {
+		if decode([]byte(reply[:n])) != nil {
+			t.Errorf("took %s", reply[:n])
+		}
+	}
+	for _, edit := range [][2]string{{`"success"}`, `"success"}x`}, {"success", "error"}, {"matrix", "scalar"}, {`"-2"`, `"two"`}, {`"-2"`, `"2","3"`}} {
+		if decode([]byte(strings.Replace(reply, edit[0], edit[1], 1))) != nil {
+			t.Errorf("took a reply with %s", edit[1])
+		}
+	}
 }
 
 // Any reply gives series that can be read, or a failure of a known kind that keeps the header's value to itself.
