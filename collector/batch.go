@@ -14,11 +14,11 @@ import (
 
 // readBatch returns nil if the window has nothing to store yet.
 func (p *pass) readBatch(ctx context.Context, after time.Time, window model.Span, chunk time.Duration) (*model.Batch, error) {
-	var usage usageReader = p.source
+	usage := p.source.Usage
 	if p.outlined(window.From) {
-		usage = p.outline
+		usage = p.outline.Usage
 	}
-	series, err := usage.Usage(ctx, window, chunk)
+	series, err := usage(ctx, window, chunk)
 	if err != nil {
 		return nil, err
 	}
@@ -38,12 +38,14 @@ func (p *pass) readBatch(ctx context.Context, after time.Time, window model.Span
 			return err
 		})
 	}
+	if p.options.OnlyPeaks == nil {
+		g.Go(func() (err error) {
+			b.Startups, err = p.source.Startups(reading, b.Span)
+			return err
+		})
+	}
 	g.Go(func() (err error) {
 		history, err = p.source.OOMKills(reading, b.Span)
-		return err
-	})
-	g.Go(func() (err error) {
-		b.Startups, err = usage.Startups(reading, b.Span)
 		return err
 	})
 	if err := g.Wait(); err != nil {

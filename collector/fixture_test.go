@@ -157,8 +157,16 @@ func gather[T any](s *sink, part func(model.Batch) []T) (all []T) {
 	return all
 }
 
-func (s *sink) gaps() []model.Span {
-	return gather(s, func(b model.Batch) []model.Span { return b.Gaps })
+// gaps joins those that touch, as the store does.
+func (s *sink) gaps() (joined []model.Span) {
+	for _, gap := range gather(s, func(b model.Batch) []model.Span { return b.Gaps }) {
+		if last := len(joined) - 1; last >= 0 && joined[last].To.Equal(gap.From) {
+			joined[last].To = gap.To
+		} else {
+			joined = append(joined, gap)
+		}
+	}
+	return joined
 }
 
 // rig is a collector's options, with a fake clock and an hour of backfill.

@@ -7,12 +7,6 @@ import (
 	"github.com/tare-k8s/tare/internal/model"
 )
 
-// usageReader is Prometheus itself, or an outline of its older hours.
-type usageReader interface {
-	Usage(ctx context.Context, span model.Span, chunk time.Duration) ([]model.Series, error)
-	Startups(ctx context.Context, span model.Span) ([]model.Startup, error)
-}
-
 // readOutline leaves out what may be late. As an outline's last hour is read by the minute, the last 60 minutes always are.
 func (p *pass) readOutline(ctx context.Context, unread model.Span, containers int) (err error) {
 	span := model.Span{From: unread.From, To: unread.To.Add(-lateness).Truncate(time.Hour)}

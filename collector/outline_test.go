@@ -22,7 +22,6 @@ type peaksOf struct {
 	First, Last         time.Time
 	Constrained         []time.Time
 	LastHour            []model.Sample
-	StartupCPU          model.Amount
 }
 
 func everyThirdHour(start time.Time) bool { return start.Hour()%3 == 0 }
@@ -39,9 +38,6 @@ func (s *sink) peaks() map[string]*peaksOf {
 					all[series.Pod].add(b.Span.Minute(i), sample)
 				}
 			}
-		}
-		for _, start := range b.Startups {
-			all[start.Pod].StartupCPU = max(all[start.Pod].StartupCPU, start.CPU)
 		}
 	}
 	return all
@@ -105,7 +101,11 @@ func eventfulDay() []testenv.Series {
 		noisy(during(15.47, 5.53), "pod=passing id=a", 1), noisy(during(9.2, 9.19), "pod=brief id=a", 1),
 		noisy(during(24, 12.5), "pod=restarted id=a", 1), noisy(during(12.5, 0), "pod=restarted id=b", 2),
 		join(noisy(during(24, 10.1), "pod=reset", 1), noisy(during(10.1, 0), "pod=reset", 0.1)),
-		noisy(day, "pod=held id=a", 1),
+		noisy(day, "pod=held id=a", 1), noisy(day, "pod=held-until-an-hour-ends id=a", 1),
+		[]testenv.Series{
+			scrapes{at(4), end.Truncate(time.Hour).Add(-3*time.Hour - time.Minute), day.every}.
+				gauge("tare_agent_suppressed_pod_limit_cores", "namespace=shop pod=held-until-an-hour-ends", 0.1),
+		},
 		[]testenv.Series{during(14.7, 14.52).gauge("tare_agent_suppressed_pod_limit_cores", "namespace=shop pod=held", 0.1)})
 }
 
@@ -120,11 +120,6 @@ func TestOnlyPeaksGivesThePeaksOfEveryMinute(t *testing.T) {
 	minutes, outlined := read(p.URL), read(p.URL, peaks...)
 	want := minutes.peaks()
 	equal(t, "peaks", outlined.peaks(), want)
-	for _, pod := range []string{"passing", "restarted", "reset"} {
-		if want[pod].StartupCPU == 0 {
-			t.Errorf("the start of %s was not seen", pod)
-		}
-	}
 
 	flat := 0
 	for hour := range 22 {
@@ -136,6 +131,16 @@ func TestOnlyPeaksGivesThePeaksOfEveryMinute(t *testing.T) {
 	if flat == 0 {
 		t.Error("every hour was read minute by minute")
 	}
+
+	t.Run("when a scrape renames the labels", func(t *testing.T) {
+		all := eventfulDay()
+		for _, series := range all {
+			for _, name := range []string{"namespace", "pod"} {
+				series.Labels["exported_"+name], series.Labels[name] = series.Labels[name], "monitoring"
+			}
+		}
+		equal(t, "peaks", read(prometheus(t, all).URL, peaks...).peaks(), want)
+	})
 
 	t.Run("when hourly queries have to be split", func(t *testing.T) {
 		limited := proxy(t, p.URL, func(w http.ResponseWriter, _ *http.Request, form url.Values) bool {

@@ -14,7 +14,10 @@ import (
 
 const (
 	pointsPerQuery = 1_000_000
-	longestBatch   = 12 * time.Hour
+	// Up to three batches are in memory: one being read, one being stored, and one awaiting collection.
+	longestBatch = 3 * time.Hour
+	// An outline's batches are mostly filled without a query, so that those for OOM kills would stand out.
+	longestOutlined = 12 * time.Hour
 	// lateness is how long a minute without data may still be on its way to the back end.
 	lateness = 15 * time.Minute
 )
@@ -45,7 +48,10 @@ func (c *Collector) pass(ctx context.Context, at time.Time) error {
 		if err != nil {
 			return err
 		}
-		c.source.Exclude(others)
+		if c.source.Exclude(others) {
+			// It would lack the pods of a namespace that the shard has just gained.
+			c.last = model.Inventory{}
+		}
 	}
 	mark, err := p.watermark(ctx)
 	if err != nil {
@@ -145,7 +151,11 @@ func (p *pass) readBatches(ctx context.Context, after time.Time, unread model.Sp
 	}
 	containers := listed
 	for from := unread.From; from.Before(unread.To); {
-		chunk := min(time.Duration(max(pointsPerQuery/containers, 1))*time.Minute, longestBatch)
+		longest := longestBatch
+		if p.outlined(from) {
+			longest = longestOutlined
+		}
+		chunk := min(time.Duration(max(pointsPerQuery/containers, 1))*time.Minute, longest)
 		window := p.window(from, chunk)
 		from = window.To
 		batch, err := p.readBatch(ctx, after, window, chunk)

@@ -1,6 +1,7 @@
 package collector_test
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -121,6 +122,34 @@ func TestWatermark(t *testing.T) {
 		equal(t, "spans", gather(r.sink, func(b model.Batch) []model.Span { return []model.Span{b.Span} }),
 			[]model.Span{{From: ago(7 * time.Minute), To: end}})
 	})
+}
+
+// shardedSink leaves some namespaces to other collectors.
+type shardedSink struct {
+	*sink
+	others []string
+}
+
+func (s *shardedSink) Claim(context.Context) ([]string, error) { return s.others, nil }
+
+func TestTheInventoryIsReadAgainWhenItIsOldOrTheShardChanges(t *testing.T) {
+	h := scrapes{ago(20 * time.Minute), end.Add(10 * time.Minute), 30 * time.Second}
+	r := newRig(prometheus(t, h.pod("pod=web", ""), h.pod("pod=db namespace=data", "")).URL)
+	shard := &shardedSink{r.sink, []string{"data"}}
+	r.Sink = shard
+	c := r.collector(t)
+	after := func(wait time.Duration, readAt time.Duration, pods int) {
+		t.Helper()
+		r.clock.Step(wait)
+		must(t, c.Once(t.Context(), time.Time{}))
+		equal(t, "time of the inventory", r.inventory.At, end.Add(readAt))
+		equal(t, "pods", len(r.inventory.Pods), pods)
+	}
+	after(0, 0, 1)
+	after(4*time.Minute, 0, 1)
+	after(time.Minute, 5*time.Minute, 1)
+	shard.others = nil
+	after(time.Minute, 6*time.Minute, 2)
 }
 
 func TestQueryCountIsIndependentOfContainers(t *testing.T) {

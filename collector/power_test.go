@@ -48,6 +48,28 @@ func TestTheAgentsWattsComeFirstAndEachDeviceCountsOnce(t *testing.T) {
 	})
 }
 
+func TestAMeterCountsFromItsFirstMinute(t *testing.T) {
+	h, late := last(20*time.Minute), scrapes{ago(150 * time.Second), end, 30 * time.Second}
+	p := prometheus(t, h.pod("pod=web", ""), []testenv.Series{
+		h.gauge("tare_agent_power_watts", "node=n1 subsystem=cpu device=0", 100),
+		late.gauge("tare_agent_power_watts", "node=n1 subsystem=gpu device=0", 300),
+		late.gauge("kepler_node_cpu_watts", "node_name=n2 zone=package", 40),
+	})
+	nodes := func(r *rig) []model.NodeSample {
+		return slices.DeleteFunc(gather(r.sink, func(b model.Batch) []model.NodeSample { return b.Nodes }),
+			func(n model.NodeSample) bool { return n.GPUWatts == nil && n.Node == "n1" })
+	}
+	r := newRig(p.URL)
+	c := r.collector(t)
+	for minutes := range 6 {
+		must(t, c.Once(t.Context(), ago(time.Duration(5-minutes)*time.Minute)))
+	}
+	got := nodes(r)
+	slices.SortStableFunc(got, func(a, b model.NodeSample) int { return strings.Compare(a.Node, b.Node) })
+	equal(t, "minute by minute", got, nodes(newRig(p.URL).once(t)))
+	equal(t, "minutes of two nodes", len(got), 6)
+}
+
 func (s *sink) node(name string) model.Node {
 	return s.inventory.Nodes[slices.IndexFunc(s.inventory.Nodes, func(n model.Node) bool { return n.Name == name })]
 }

@@ -74,6 +74,20 @@ func TestStartups(t *testing.T) {
 	equal(t, "minute by minute", r.startupMillicores(), want)
 }
 
+func TestAJobThatEndsBeforeStartsAreNextReadIsSeen(t *testing.T) {
+	born := ago(30*time.Minute - 10*time.Second)
+	p := prometheus(t, last(time.Hour).usage("pod=web", 1, mib),
+		life{born: born, burst: time.Minute}.scraped(scrapes{born, born.Add(40 * time.Second), 15 * time.Second}, "pod=job"))
+	for _, window := range []time.Duration{5 * time.Minute, time.Minute} {
+		r := newRig(p.URL)
+		r.Collector.RateWindow = window
+		for minutes := range 12 {
+			must(t, r.collector(t).Once(t.Context(), ago(time.Duration(31-minutes)*time.Minute)))
+		}
+		equal(t, "start-ups at a rate of "+window.String(), r.startupMillicores(), map[string]float64{"job": 2000})
+	}
+}
+
 func TestALoneJobStartsIfPrometheusWasUp(t *testing.T) {
 	born := ago(30 * time.Minute)
 	r := newRig(prometheus(t, slices.Concat(

@@ -18,7 +18,7 @@ type Batch struct {
 	Nodes  []NodeSample
 	// OOMKills may repeat earlier ones; the first report of a kill stands.
 	OOMKills []OOMKill
-	// Startups are of containers in Series. One start may be reported in several batches.
+	// Startups are of containers in Series. One start may be reported in several batches, and from a few minutes before Span.
 	Startups []Startup
 	// Gaps are the runs of minutes in (After, Span.To] for which the source had no container at all.
 	Gaps []Span

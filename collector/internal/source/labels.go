@@ -2,6 +2,7 @@ package source
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	prom "github.com/prometheus/common/model"
@@ -33,6 +34,11 @@ func restoreLabels(matrix prom.Matrix) {
 			}
 		}
 	}
+}
+
+// renamed reports whether a scrape has renamed the namespace label of any series.
+func renamed(matrices ...prom.Matrix) bool {
+	return slices.ContainsFunc(slices.Concat(matrices...), func(series *prom.SampleStream) bool { return label(series, exported+"namespace") != "" })
 }
 
 func label(series *prom.SampleStream, name string) string {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	prom "github.com/prometheus/common/model"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/tare-k8s/tare/internal/model"
 )
@@ -26,13 +27,13 @@ type meter struct {
 	query  query
 }
 
-// Nodes reads the load and power of each node in each minute of a span.
+// Nodes reads the load and power of each node in each minute of a span. Its calls must not overlap.
 func (s *Source) Nodes(ctx context.Context, span model.Span, known []model.Node) ([]model.NodeSample, error) {
 	queries := []query{nodeLoad}
 	for _, m := range slices.Concat(cpuMeters, gpuMeters) {
 		queries = append(queries, m.query)
 	}
-	results, err := s.measureAll(ctx, s.eachMinute(span), queries...)
+	results, err := s.measureRare(ctx, s.eachMinute(span), queries)
 	if err != nil {
 		return nil, err
 	}
@@ -80,6 +81,45 @@ func (s *Source) Nodes(ctx context.Context, span model.Span, known []model.Node)
 		out = append(out, slices.DeleteFunc(all[node], func(n model.NodeSample) bool { return n.Node == "" })...)
 	}
 	return out, nil
+}
+
+// measureRare is measureAll for the same queries each time, of which a cluster
+// answers few. One query stands for all that were empty, for as long as it is empty too.
+func (s *Source) measureRare(ctx context.Context, in scope, queries []query) ([]prom.Matrix, error) {
+	var skipped []int
+	if len(s.silent) > 1 {
+		var silent []query
+		for _, i := range s.silent {
+			silent = append(silent, queries[i])
+		}
+		found, err := s.read(ctx, anyOfThem(silent), in)
+		if err != nil {
+			return nil, err
+		}
+		if len(found) == 0 {
+			skipped = s.silent
+		}
+	}
+	results := make([]prom.Matrix, len(queries))
+	g, ctx := errgroup.WithContext(ctx)
+	for i, q := range queries {
+		if !slices.Contains(skipped, i) {
+			g.Go(func() (err error) {
+				results[i], err = s.measure(ctx, q, in)
+				return err
+			})
+		}
+	}
+	if err := g.Wait(); err != nil {
+		return nil, err
+	}
+	s.silent = nil
+	for i, result := range results {
+		if len(result) == 0 {
+			s.silent = append(s.silent, i)
+		}
+	}
+	return results, nil
 }
 
 func (m meter) watts(matrix prom.Matrix, span model.Span, names nodeNames) map[string]timeline {

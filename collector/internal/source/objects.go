@@ -24,26 +24,23 @@ const outage = time.Hour
 // in it that has data. Without kube-state-metrics, guessed is true and there are
 // only pods, made from the containers that have usage.
 func (s *Source) Objects(ctx context.Context, span model.Span, keep []string) (o *inventory.Objects, guessed bool, err error) {
-	now, err := s.read(ctx, anyPod, s.at(span.To))
+	if o, err = s.objectsAt(ctx, span.To, keep); err != nil || len(o.Pods) > 0 {
+		return o, false, err
+	}
+	used, err := s.newest(ctx, anyUsage, span)
+	if err != nil || used.IsZero() {
+		return &inventory.Objects{At: span.To}, false, err
+	}
+	at, err := s.newest(ctx, anyPod, model.Span{From: used.Add(-outage), To: used})
 	if err != nil {
 		return nil, false, err
 	}
-	at := span.To
-	if len(now) == 0 {
-		used, err := s.newest(ctx, anyUsage, span)
-		if err != nil || used.IsZero() {
-			return &inventory.Objects{At: at}, false, err
-		}
-		if at, err = s.newest(ctx, anyPod, model.Span{From: used.Add(-outage), To: used}); err != nil {
-			return nil, false, err
-		}
-		if at.IsZero() {
-			o, err = s.podsInUse(ctx, used)
-			return o, true, err
-		}
-		if err := s.oneKubeSystem(ctx, at); err != nil {
-			return nil, false, err
-		}
+	if at.IsZero() {
+		o, err = s.podsInUse(ctx, used)
+		return o, true, err
+	}
+	if err := s.oneKubeSystem(ctx, at); err != nil {
+		return nil, false, err
 	}
 	o, err = s.objectsAt(ctx, at, keep)
 	return o, false, err

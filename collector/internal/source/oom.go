@@ -36,7 +36,7 @@ func (s *Source) OOMKills(ctx context.Context, span model.Span) ([]Kill, error) 
 	slices.SortFunc(keys, compareKeys)
 	keys = slices.Compact(keys)
 
-	g = s.group(ctx, in.of(keys))
+	g = s.group(ctx, in.of(keys, !renamed(*lastSeries, *nowSeries)))
 	endSeries, restartSeries, limitSeries := g.ask(lastEnded), g.ask(restarts), g.ask(memoryLimits)
 	if err := g.Wait(); err != nil {
 		return nil, err

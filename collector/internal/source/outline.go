@@ -18,6 +18,8 @@ type Outline struct {
 	Span   model.Span
 	source *Source
 	hours  map[model.SeriesKey][]outlineHour
+	// renamed is true if a scrape has renamed the labels of some series.
+	renamed bool
 }
 
 type outlineHour struct {
@@ -29,16 +31,19 @@ type outlineHour struct {
 	decisive bool
 }
 
-func (h outlineHour) plain() bool {
-	return !h.odd && h.highest.CPU != model.Missing && h.highest.Memory != model.Missing
+func (h outlineHour) measured() bool {
+	return h.highest.CPU != model.Missing && h.highest.Memory != model.Missing
 }
 
-// eventful looks at the neighbours too, since an event reaches a few minutes into them.
+func (h outlineHour) plain() bool { return !h.odd && h.measured() }
+
+// eventful looks at the neighbours too: a gap that shows in the next hour may begin in
+// this one's last minutes, and a resource that the hour before lacks may begin in any.
 func eventful(hours []outlineHour, i int) bool {
 	if !hours[i].odd && hours[i].highest.Empty() {
 		return false
 	}
-	return i == 0 || i == len(hours)-1 || !hours[i-1].plain() || !hours[i].plain() || !hours[i+1].plain()
+	return i == len(hours)-1 || !hours[i].plain() || !hours[i+1].plain() || i > 0 && !hours[i-1].measured()
 }
 
 // Outline reads a span of whole hours, at most chunk of it in one query. Each of
@@ -56,6 +61,7 @@ func (s *Source) Outline(ctx context.Context, span model.Span, chunk time.Durati
 				matrix, err := s.read(ctx, q, in)
 				mu.Lock()
 				defer mu.Unlock()
+				o.renamed = o.renamed || renamed(matrix)
 				use(matrix)
 				return err
 			})
@@ -64,7 +70,7 @@ func (s *Source) Outline(ctx context.Context, span model.Span, chunk time.Durati
 	ask(hourlyCPU, o.setter(func(h *outlineHour, v float64) { setCPU(&h.highest, v) }))
 	ask(hourlyMemory, o.setter(func(h *outlineHour, v float64) { setMemory(&h.highest, v) }))
 	ask(hourlyPressure, o.setter(func(h *outlineHour, v float64) { setPressure(&h.highest, v) }))
-	odd := []query{cpuGaps, counterResets, recentStarts}
+	odd := []query{cpuGaps}
 	// One scrape gives both resources, so a short rate vouches for the memory of its block too.
 	if s.rateWindow > 5*time.Minute {
 		odd = append(odd, memoryGaps)

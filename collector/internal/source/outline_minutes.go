@@ -2,7 +2,6 @@ package source
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -15,8 +14,8 @@ import (
 // hoursAtOnce keeps the client's slots full, and bounds the replies in memory.
 const hoursAtOnce = 8
 
-// Usage is Source.Usage for whole hours of the outline. Every minute of an hour that
-// is neither eventful nor decisive has that hour's highest CPU and memory.
+// Usage is Source.Usage for whole hours of the outline. Every minute of an uneventful
+// hour has that hour's highest memory and, unless the hour is decisive, its highest CPU.
 func (o *Outline) Usage(ctx context.Context, span model.Span, chunk time.Duration) ([]model.Series, error) {
 	first, end := o.index(span.From), o.index(span.To)
 	all := map[model.SeriesKey][]model.Sample{}
@@ -26,15 +25,18 @@ func (o *Outline) Usage(ctx context.Context, span model.Span, chunk time.Duratio
 		}
 		return all[key][(hour-first)*model.MinutesPerHour:][:model.MinutesPerHour]
 	}
-	wanted := make([][]model.SeriesKey, end-first)
+	events, peaks := make([][]model.SeriesKey, end-first), make([][]model.SeriesKey, end-first)
 	for key, hours := range o.hours {
 		for i := first; i < end; i++ {
-			if h := hours[i]; h.decisive || eventful(hours, i) {
-				wanted[i-first] = append(wanted[i-first], key)
+			if h := hours[i]; eventful(hours, i) {
+				events[i-first] = append(events[i-first], key)
 			} else if h.plain() {
 				minutes := minutesOf(key, i)
 				for m := range minutes {
 					minutes[m].CPU, minutes[m].Memory = h.highest.CPU, h.highest.Memory
+				}
+				if h.decisive {
+					peaks[i-first] = append(peaks[i-first], key)
 				}
 			}
 		}
@@ -43,18 +45,25 @@ func (o *Outline) Usage(ctx context.Context, span model.Span, chunk time.Duratio
 	var mu sync.Mutex
 	g, ctx := errgroup.WithContext(ctx)
 	g.SetLimit(hoursAtOnce)
-	for i := first; i < end; i++ {
-		for _, in := range o.scopes(i, wanted[i-first]) {
+	refine := func(hour int, keys []model.SeriesKey, queries []query, set func(*model.Sample, model.Sample)) {
+		for _, in := range o.scopes(hour, keys) {
 			g.Go(func() error {
-				read, err := o.source.usage(ctx, in, chunk)
+				read, err := o.source.usage(ctx, in, chunk, queries)
 				mu.Lock()
 				defer mu.Unlock()
 				for key, samples := range read {
-					copy(minutesOf(key, i), samples)
+					minutes := minutesOf(key, hour)
+					for m := range minutes {
+						set(&minutes[m], samples[m])
+					}
 				}
 				return err
 			})
 		}
+	}
+	for i := first; i < end; i++ {
+		refine(i, events[i-first], allUsage, func(m *model.Sample, read model.Sample) { *m = read })
+		refine(i, peaks[i-first], demand, func(m *model.Sample, read model.Sample) { m.CPU, m.Pressure = read.CPU, read.Pressure })
 	}
 	if err := g.Wait(); err != nil {
 		return nil, err
@@ -70,39 +79,7 @@ func (o *Outline) scopes(hour int, keys []model.SeriesKey) (scopes []scope) {
 	}
 	slices.SortFunc(keys, compareKeys)
 	for lot := range slices.Chunk(keys, mostNamedPods) {
-		scopes = append(scopes, whole.of(lot))
+		scopes = append(scopes, whole.of(lot, !o.renamed))
 	}
 	return scopes
-}
-
-// Startups is Source.Startups for whole hours of the outline. It looks only where something happened.
-func (o *Outline) Startups(ctx context.Context, span model.Span) ([]model.Startup, error) {
-	found := make([][]model.Startup, o.length())
-	keys := slices.SortedFunc(maps.Keys(o.hours), compareKeys)
-	g, ctx := errgroup.WithContext(ctx)
-	g.SetLimit(hoursAtOnce)
-	for i := o.index(span.From); i < o.index(span.To); i++ {
-		var suspects, witness []model.SeriesKey
-		for _, key := range keys {
-			switch hours := o.hours[key]; {
-			case hours[i].odd || i > 0 && hours[i-1].odd:
-				suspects = append(suspects, key)
-			case witness == nil && hours[i].plain():
-				// A container that ran all along shows the query that Prometheus was scraping.
-				witness = []model.SeriesKey{key}
-			}
-		}
-		if len(suspects) == 0 {
-			continue
-		}
-		in := o.source.eachMinute(model.Span{From: o.start(i), To: o.start(i + 1)}).of(slices.Concat(suspects, witness))
-		g.Go(func() (err error) {
-			found[i], err = o.source.startups(ctx, in)
-			return err
-		})
-	}
-	if err := g.Wait(); err != nil {
-		return nil, err
-	}
-	return slices.Concat(found...), nil
 }

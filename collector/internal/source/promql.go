@@ -2,13 +2,8 @@ package source
 
 import (
 	"cmp"
-	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-
-	prom "github.com/prometheus/common/model"
 )
 
 // query describes `max by (by) (form(metric{match}) or ...)`. The maximum makes
@@ -23,6 +18,8 @@ type query struct {
 	by []string
 	// global is true for series that belong to no namespace, or are wanted from all.
 	global bool
+	// others are queries whose series count too, before the maximum is taken.
+	others []query
 }
 
 const (
@@ -96,10 +93,6 @@ var suppressed = query{
 const (
 	containerStart = "container_start_time_seconds$same"
 	containerAge   = "(time() - " + containerStart + ")"
-	// wasScraping is empty where every series is new because Prometheus' own history begins.
-	wasScraping = "(count($m offset 6m) or count(up$cluster offset 6m))"
-	// isYoung lasts a minute longer than a start-up, to take in the minute in which that ends.
-	isYoung = "($m unless $m offset 6m) and on () " + wasScraping + " or resets($m[6m]) > 0 or " + containerAge + " < 360 > 0"
 	// After an outage an old container's series is new too. Its age gives it away, or
 	// else its counter, which is more than ten minutes at this rate would add up to.
 	earlyRate = "(irate($m[5m]) > $m / 600) and ($m unless $m offset 5m or resets($m[5m]) > 0) unless ignoring (cpu) " + containerAge + " > 600"
@@ -108,7 +101,14 @@ const (
 )
 
 var (
-	youngContainers     = ofContainer(realContainer, isYoung, cpuUsage.metrics...)
+	// These three last a minute longer than a start-up, to take in the minute in which that ends.
+	newSeries = ofContainer(realContainer, "$m unless $m offset 6m", cpuUsage.metrics...)
+	// counterResets spares the series that name their cgroup, since each run of a container has a new one.
+	counterResets = ofContainer(realContainer+`,id=""`, "resets($m[6m]) > 0", cpuUsage.metrics...)
+	recentStarts  = ofContainer(realContainer, "(time() - $m) < 360 > 0", "container_start_time_seconds")
+	// wasScraping is empty where every series is new because Prometheus' own history begins.
+	wasScraping = query{metrics: cpuUsage.metrics, match: realContainer, form: "count($m offset 6m) or count(up$cluster offset 6m)", by: []string{}}
+
 	startBetweenScrapes = ofContainer(realContainer, "max_over_time(("+earlyRate+")[1m:10s])", cpuUsage.metrics...).finite()
 	startSinceCreation  = ofContainer(realContainer, "max_over_time(("+meanRate+")[1m:10s])", cpuUsage.metrics...).finite()
 )
@@ -126,13 +126,10 @@ var (
 	hourlyCPU        = ofContainer(realContainer, highestRate, cpuUsage.metrics...)
 	hourlyPressure   = ofContainer(realContainer, highestRate, cpuPressure.metrics...)
 	hourlyMemory     = ofContainer(realContainer, "max_over_time($m[1h])", memoryUsage.metrics...)
-	hourlySuppressed = query{metrics: suppressed.metrics, form: "max_over_time($m[$rate]) or max_over_time($m[1h])", by: suppressed.by}
+	hourlySuppressed = query{metrics: suppressed.metrics, form: "max_over_time($m[1h]) or max_over_time($m[$rate] offset 1h)", by: suppressed.by}
 
 	cpuGaps    = ofContainer(realContainer, "count_over_time("+rate+everyBlock, cpuUsage.metrics...)
 	memoryGaps = ofContainer(realContainer, "count_over_time(count_over_time($m[5m])"+everyBlock, memoryUsage.metrics...)
-	// counterResets spares the series that name their cgroup, since each run of a container has a new one.
-	counterResets = ofContainer(realContainer+`,id=""`, "resets($m[66m]) > 0", cpuUsage.metrics...)
-	recentStarts  = ofContainer(realContainer, "max_over_time($m[1h]) > time() - 3960", "container_start_time_seconds")
 )
 
 // Load and power. Of each list of meters, the first that has a value counts. The agent's
@@ -274,59 +271,9 @@ var (
 // countOf counts the series of a query's first metric in the whole cluster, whatever their labels.
 func countOf(q query) query { return query{metrics: q.metrics[:1], form: "count($m)", global: true} }
 
-// render writes a query for a scope.
-func (s *Source) render(q query, in scope) string {
-	var terms []string
-	for _, selector := range s.selectors(q, in) {
-		_, matchers, _ := strings.Cut(selector, "{")
-		terms = append(terms, strings.NewReplacer(
-			"$m", selector,
-			"$same", "{"+matchers,
-			"$cluster", "{"+s.selector+"}",
-			"$rate", prom.Duration(s.rateWindow).String(),
-			"$span", prom.Duration(in.To.Sub(in.From)).String(),
-		).Replace(cmp.Or(q.form, "$m")))
-	}
-	union := strings.Join(terms, " or ")
-	if q.by == nil {
-		return union
-	}
-	by := slices.Concat(q.by, s.clusterLabels, list("job"))
-	for _, name := range clashing {
-		if slices.Contains(q.by, name) {
-			by = append(by, exported+name)
-		}
-	}
-	slices.Sort(by)
-	return fmt.Sprintf("max by (%s) (%s)", strings.Join(slices.Compact(by), ","), union)
-}
-
-func (s *Source) selectors(q query, in scope) []string {
-	filters := list("")
-	if !q.global && len(s.excluded) > 0 {
-		filters = list("namespace!~"+anyOf(s.excluded)+`,exported_namespace=""`, "exported_namespace!~"+anyOf(s.excluded)+`,exported_namespace!=""`)
-	}
-	if !q.global && len(in.namespaces) > 0 {
-		filters = list("namespace=~"+anyOf(in.namespaces)+`,exported_namespace=""`, "exported_namespace=~"+anyOf(in.namespaces))
-		if len(in.pods) > 0 {
-			filters[0] += ",pod=~" + anyOf(in.pods)
-			filters[1] += ",exported_pod=~" + anyOf(append(list(""), in.pods...))
-		}
-	}
-	var selectors []string
-	for _, metric := range q.metrics {
-		for _, filter := range filters {
-			matchers := slices.DeleteFunc(list(q.match, filter, s.selector), func(m string) bool { return m == "" })
-			selectors = append(selectors, metric+"{"+strings.Join(matchers, ",")+"}")
-		}
-	}
-	return selectors
-}
-
-func anyOf(values []string) string {
-	quoted := make([]string, len(values))
-	for i, v := range values {
-		quoted[i] = regexp.QuoteMeta(v)
-	}
-	return strconv.Quote(strings.Join(quoted, "|"))
+// anyOfThem has a result if any of the queries has one.
+func anyOfThem(queries []query) query {
+	q := queries[0]
+	q.by, q.others = []string{}, queries[1:]
+	return q
 }

@@ -28,6 +28,8 @@ type Source struct {
 	dropped       func(metric, reason string, samples int)
 	// excluded applies where namespaces is empty.
 	excluded []string
+	// silent holds the places of the node queries that had no result last time. Only Nodes uses it.
+	silent []int
 
 	mu sync.Mutex
 	// cluster holds the value that each of clusterLabels has had since Begin.
@@ -43,7 +45,10 @@ func New(client *promapi.Client, p config.Prometheus, c config.Collector, droppe
 }
 
 // Exclude leaves namespaces out of later queries for all. None may be under way.
-func (s *Source) Exclude(namespaces []string) { s.excluded = namespaces }
+func (s *Source) Exclude(namespaces []string) (changed bool) {
+	changed, s.excluded = !slices.Equal(s.excluded, namespaces), namespaces
+	return changed
+}
 
 // scope is the part of the data that a query reads.
 type scope struct {
@@ -52,14 +57,16 @@ type scope struct {
 	step time.Duration
 	// namespaces is empty for all. pods narrows them, as a hint: others may be returned.
 	namespaces, pods []string
+	// ownLabels is true if a wider reply has shown that no scrape renames the namespace label. One selector then does for two.
+	ownLabels bool
 }
 
 // mostNamedPods keeps a query short; with more, whole namespaces are read.
 const mostNamedPods = 100
 
 // of narrows a scope to some containers.
-func (in scope) of(keys []model.SeriesKey) scope {
-	in.namespaces, in.pods = nil, nil
+func (in scope) of(keys []model.SeriesKey, ownLabels bool) scope {
+	in.namespaces, in.pods, in.ownLabels = nil, nil, ownLabels
 	for _, key := range keys {
 		in.namespaces = append(in.namespaces, key.Namespace)
 		if len(keys) <= mostNamedPods {

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
+	prom "github.com/prometheus/common/model"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tare-k8s/tare/internal/model"
@@ -16,15 +18,20 @@ type start struct {
 	first, last int
 }
 
-// Startups reads the highest CPU rate of each start within a span. One sparse query
-// finds the starts. Only those are then read scrape by scrape, a hundred at a time.
-func (s *Source) Startups(ctx context.Context, span model.Span) ([]model.Startup, error) {
-	return s.startups(ctx, s.eachMinute(span))
-}
+// startupBlock is how often starts are looked for, since that costs Prometheus about as much as reading usage.
+const startupBlock = 5 * time.Minute
 
-func (s *Source) startups(ctx context.Context, in scope) ([]model.Startup, error) {
-	span := in.Span
-	young, err := s.read(ctx, youngContainers, in)
+// Startups reads the highest CPU rate of each start in the blocks that end within a span. Sparse
+// queries find the starts. Only those are then read scrape by scrape, a hundred at a time.
+func (s *Source) Startups(ctx context.Context, span model.Span) ([]model.Startup, error) {
+	// A start is stored with its container's usage, which a shorter rate may no longer have when the block ends.
+	if s.rateWindow >= startupBlock {
+		span = model.Span{From: span.From.Truncate(startupBlock), To: span.To.Truncate(startupBlock)}
+	}
+	if span.Minutes() == 0 {
+		return nil, nil
+	}
+	young, err := s.young(ctx, span)
 	if err != nil {
 		return nil, err
 	}
@@ -33,7 +40,7 @@ func (s *Source) startups(ctx context.Context, in scope) ([]model.Startup, error
 	g, ctx := errgroup.WithContext(ctx)
 	for i, lot := range lots {
 		g.Go(func() (err error) {
-			found[i], err = s.measureStarts(ctx, span, lot)
+			found[i], err = s.measureStarts(ctx, span, lot, !renamed(young))
 			return err
 		})
 	}
@@ -41,6 +48,37 @@ func (s *Source) startups(ctx context.Context, in scope) ([]model.Startup, error
 		return nil, err
 	}
 	return slices.Concat(found...), nil
+}
+
+// young has the minutes in which each container had just started. Most blocks need only the first two queries.
+func (s *Source) young(ctx context.Context, span model.Span) (prom.Matrix, error) {
+	in := s.eachMinute(span)
+	g := s.group(ctx, in)
+	fresh, reset := g.ask(newSeries), g.ask(counterResets)
+	if err := g.Wait(); err != nil || len(*fresh) == 0 {
+		return *reset, err
+	}
+	scraped, err := s.read(ctx, wasScraping, in)
+	if err != nil {
+		return nil, err
+	}
+	watched := map[prom.Time]bool{}
+	for _, series := range scraped {
+		for _, point := range series.Values {
+			watched[point.Timestamp] = true
+		}
+	}
+	unsure := false
+	for _, series := range *fresh {
+		before := len(series.Values)
+		series.Values = slices.DeleteFunc(series.Values, func(p prom.SamplePair) bool { return !watched[p.Timestamp] })
+		unsure = unsure || len(series.Values) < before
+	}
+	var dated prom.Matrix
+	if unsure {
+		dated, err = s.read(ctx, recentStarts, in)
+	}
+	return slices.Concat(*fresh, *reset, dated), err
 }
 
 // starts lists the runs of young minutes, oldest first, so that neighbours share a short query.
@@ -62,12 +100,12 @@ func starts(young map[model.SeriesKey]timeline) (all []start) {
 	return all
 }
 
-func (s *Source) measureStarts(ctx context.Context, span model.Span, lot []start) ([]model.Startup, error) {
+func (s *Source) measureStarts(ctx context.Context, span model.Span, lot []start, ownLabels bool) ([]model.Startup, error) {
 	keys, last := make([]model.SeriesKey, len(lot)), 0
 	for i, start := range lot {
 		keys[i], last = start.key, max(last, start.last)
 	}
-	g := s.group(ctx, s.eachMinute(model.Span{From: span.Minute(lot[0].first - 1), To: span.Minute(last)}).of(keys))
+	g := s.group(ctx, s.eachMinute(model.Span{From: span.Minute(lot[0].first - 1), To: span.Minute(last)}).of(keys, ownLabels))
 	between, since := g.ask(startBetweenScrapes), g.ask(startSinceCreation)
 	if err := g.Wait(); err != nil {
 		return nil, err

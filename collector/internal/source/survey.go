@@ -167,7 +167,7 @@ func (s *Source) interval(ctx context.Context, at time.Time) (longest time.Durat
 			continue
 		}
 		// An `or` of ranges is not PromQL, so each spelling of the labels is asked for by itself.
-		for _, selector := range s.selectors(recentScrapes, s.at(at).of([]model.SeriesKey{key})) {
+		for _, selector := range s.selectors(recentScrapes, s.at(at).of([]model.SeriesKey{key}, false)) {
 			matrix, err := s.client.Instant(ctx, selector+lastScrapes, at)
 			if err != nil {
 				return 0, err

@@ -14,14 +14,20 @@ import (
 	"github.com/tare-k8s/tare/internal/model"
 )
 
+// The queries that usage takes.
+var (
+	demand   = []query{cpuUsage, cpuPressure}
+	allUsage = []query{cpuUsage, cpuPressure, memoryUsage, suppressed}
+)
+
 // Usage reads every container's samples in a span, at most chunk of it in one
 // query. The series are sorted, and have no Lineage.
 func (s *Source) Usage(ctx context.Context, span model.Span, chunk time.Duration) ([]model.Series, error) {
-	all, err := s.usage(ctx, s.eachMinute(span), chunk)
+	all, err := s.usage(ctx, s.eachMinute(span), chunk, allUsage)
 	return measuredSeries(all), err
 }
 
-func (s *Source) usage(ctx context.Context, in scope, chunk time.Duration) (map[model.SeriesKey][]model.Sample, error) {
+func (s *Source) usage(ctx context.Context, in scope, chunk time.Duration, queries []query) (map[model.SeriesKey][]model.Sample, error) {
 	span, all := in.Span, map[model.SeriesKey][]model.Sample{}
 	merge := func(matrix prom.Matrix, set func(*model.Sample, float64)) {
 		for _, series := range matrix {
@@ -42,18 +48,20 @@ func (s *Source) usage(ctx context.Context, in scope, chunk time.Duration) (map[
 	var held prom.Matrix
 	for from := span.From; from.Before(span.To); from = from.Add(chunk) {
 		in.Span = model.Span{From: from, To: from.Add(min(chunk, span.To.Sub(from)))}
-		results, err := s.measureAll(ctx, in, cpuUsage, memoryUsage, cpuPressure, suppressed)
+		results, err := s.measureAll(ctx, in, queries...)
 		if err != nil {
 			return nil, err
 		}
 		merge(results[0], setCPU)
-		merge(results[1], setMemory)
-		merge(results[2], func(m *model.Sample, v float64) {
+		merge(results[1], func(m *model.Sample, v float64) {
 			if m.CPU != model.Missing {
 				setPressure(m, v)
 			}
 		})
-		held = append(held, results[3]...)
+		if len(results) > len(demand) {
+			merge(results[2], setMemory)
+			held = append(held, results[3]...)
+		}
 	}
 	markSuppressed(all, held, span)
 	return all, nil

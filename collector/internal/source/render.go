@@ -1,0 +1,79 @@
+package source
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	prom "github.com/prometheus/common/model"
+)
+
+// render writes a query for a scope.
+func (s *Source) render(q query, in scope) string {
+	terms := s.terms(q, in)
+	for _, other := range q.others {
+		terms = append(terms, s.terms(other, in)...)
+	}
+	union := strings.Join(terms, " or ")
+	if q.by == nil {
+		return union
+	}
+	by := slices.Concat(q.by, s.clusterLabels, list("job"))
+	for _, name := range clashing {
+		if slices.Contains(q.by, name) {
+			by = append(by, exported+name)
+		}
+	}
+	slices.Sort(by)
+	return fmt.Sprintf("max by (%s) (%s)", strings.Join(slices.Compact(by), ","), union)
+}
+
+func (s *Source) terms(q query, in scope) (terms []string) {
+	for _, selector := range s.selectors(q, in) {
+		_, matchers, _ := strings.Cut(selector, "{")
+		terms = append(terms, strings.NewReplacer(
+			"$m", selector,
+			"$same", "{"+matchers,
+			"$cluster", "{"+s.selector+"}",
+			"$rate", prom.Duration(s.rateWindow).String(),
+			"$span", prom.Duration(in.To.Sub(in.From)).String(),
+		).Replace(cmp.Or(q.form, "$m")))
+	}
+	return terms
+}
+
+func (s *Source) selectors(q query, in scope) []string {
+	filters := list("")
+	if !q.global && len(s.excluded) > 0 {
+		filters = list("namespace!~"+anyOf(s.excluded)+`,exported_namespace=""`, "exported_namespace!~"+anyOf(s.excluded)+`,exported_namespace!=""`)
+	}
+	if !q.global && len(in.namespaces) > 0 {
+		filters = list("namespace=~"+anyOf(in.namespaces)+`,exported_namespace=""`, "exported_namespace=~"+anyOf(in.namespaces))
+		if len(in.pods) > 0 {
+			filters[0] += ",pod=~" + anyOf(in.pods)
+			filters[1] += ",exported_pod=~" + anyOf(append(list(""), in.pods...))
+		}
+		if in.ownLabels {
+			filters = filters[:1]
+		}
+	}
+	var selectors []string
+	for _, metric := range q.metrics {
+		for _, filter := range filters {
+			matchers := slices.DeleteFunc(list(q.match, filter, s.selector), func(m string) bool { return m == "" })
+			selectors = append(selectors, metric+"{"+strings.Join(matchers, ",")+"}")
+		}
+	}
+	return selectors
+}
+
+func anyOf(values []string) string {
+	quoted := make([]string, len(values))
+	for i, v := range values {
+		quoted[i] = regexp.QuoteMeta(v)
+	}
+	return strconv.Quote(strings.Join(quoted, "|"))
+}
