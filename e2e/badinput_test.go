@@ -39,6 +39,8 @@ func TestBadInputGetsOneClearMessage(t *testing.T) {
 		"unreachable database":    {[]string{"migrate", "--database-url", withPassword(strings.Replace(closed, "http", "postgres", 1))}, 1, "refused"},
 		"nothing collected":       {[]string{"recommend", "--once", "--database-url", database}, 1, "no usage has been collected"},
 		"bad cron expression":     {[]string{"recommend", "--database-url", database, "--schedule", "every minute"}, 2, "is not a cron expression"},
+		"no catalogue":            {[]string{"recommend", "--database-url", database, "--listen", "127.0.0.1:0", "--hardware-catalog", file + ".gone"}, 2, "no such file"},
+		"no catalogue, once":      {[]string{"recommend", "--once", "--database-url", database, "--hardware-catalog", file + ".gone"}, 2, "no such file"},
 		"unknown config key":      {[]string{"scan", "--config", file}, 2, `unknown key "sizing.modus"`},
 		"unknown format":          {[]string{"scan", "-o", "xml"}, 2, "not one of csv, html, json, patch, table, yaml"},
 		"unknown flag":            {[]string{"scan", "--prometheus"}, 2, "unknown flag"},
