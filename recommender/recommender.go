@@ -5,7 +5,6 @@ package recommender
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"sync"
 	"time"
@@ -55,14 +54,7 @@ func New(s *store.Store, cfg *config.Config, c clock.Clock, log *slog.Logger, re
 }
 
 // Once makes one run for the given time, after any other run of the cluster has ended.
-// It refuses the future, for which a run would let holds expire and count the savings ahead.
-func (r *Recommender) Once(ctx context.Context, at time.Time) error {
-	if now := r.clock.Now(); at.Sub(now) > model.ClockSlack {
-		return fmt.Errorf("%s is %w: give --at a time up to %s, or leave it out",
-			at.Format(time.RFC3339), model.ErrFuture, now.UTC().Format(time.RFC3339))
-	}
-	return r.run(ctx, at, true)
-}
+func (r *Recommender) Once(ctx context.Context, at time.Time) error { return r.run(ctx, at, true) }
 
 // Run makes a run now and then on the schedule, until ctx ends. A failed run is
 // recorded and logged, and the next one tries again.

@@ -2,7 +2,6 @@ package recommender_test
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"testing"
 	"time"
@@ -78,18 +77,6 @@ func migrated(t *testing.T) (url string, s *store.Store) {
 
 func once(t *testing.T, s *store.Store, now, at time.Time) error {
 	return recommender.New(s, new(config.Default()), clocktesting.NewFakeClock(now), slog.New(slog.DiscardHandler), nil).Once(t.Context(), at)
-}
-
-func TestARunForTheFutureIsRefused(t *testing.T) {
-	url, s := migrated(t)
-	must(t, s.Write(t.Context(), model.Batch{Span: model.Span{From: nine.Add(-time.Hour), To: nine}}))
-	if err := once(t, s, nine, nine.Add(time.Hour)); !errors.Is(err, model.ErrFuture) {
-		t.Errorf("a run for the next hour: %v", err)
-	}
-	must(t, once(t, s, nine, nine.Add(5*time.Minute)))
-	if runs := testenv.Query[int](t, url, `SELECT count(*) FROM tare.runs`); runs != 1 {
-		t.Errorf("%d runs are on record, want only the one within the slack", runs)
-	}
 }
 
 func TestSavingsStopWithTheCollector(t *testing.T) {

@@ -2,14 +2,12 @@ package main
 
 import (
 	"context"
-	"errors"
 	"os"
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tare-k8s/tare/internal/config"
-	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/service"
 )
 
@@ -39,9 +37,6 @@ func newRecommend() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if err = r.Once(ctx, o.at.orNow()); errors.Is(err, model.ErrFuture) {
-			return misuse{err}
-		}
-		return err
+		return r.Once(ctx, o.at.orNow())
 	}, config.GroupServer, config.GroupDatabase, config.GroupRecommender, config.GroupSizing, config.GroupPower, config.GroupHardware)
 }

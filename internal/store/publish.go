@@ -19,8 +19,9 @@ type publication struct {
 	decisions *model.Decisions
 	// labels holds each workload's labels, as JSON.
 	labels map[model.Workload]string
-	// accounted is where the savings of earlier runs end; nil for the first.
+	// accounted is where the savings of earlier runs end; nil for the first. through is where this one's do.
 	accounted *time.Time
+	through   time.Time
 }
 
 func (p *publication) publish(ctx context.Context) error {
@@ -29,9 +30,16 @@ func (p *publication) publish(ctx context.Context) error {
 		r := &p.decisions.Workloads[i]
 		p.labels[r.Workload] = labelsJSONB(r.Labels)
 	}
-	for _, step := range []func(context.Context) error{
-		p.document, p.state, p.workloads, p.pods, p.nodes, p.power, p.promises, p.history, p.savings, p.finish,
-	} {
+	var now time.Time
+	if err := p.tx.QueryRow(ctx, `SELECT now()`).Scan(&now); err != nil {
+		return err
+	}
+	steps := []func(context.Context) error{p.document, p.workloads, p.pods, p.nodes, p.power, p.promises, p.history}
+	// A run for the future hands nothing on. It has let holds and calibration expire, and savings would stop until its time.
+	if p.through = now; p.at.Sub(now) <= model.ClockSlack {
+		p.through, steps = p.at, append(steps, p.state, p.savings)
+	}
+	for _, step := range append(steps, p.finish) {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -57,7 +65,7 @@ func (p *publication) document(ctx context.Context) error {
 		INSERT INTO tare_private.latest_runs AS l (cluster, run_id, accounted_through, document) VALUES ($1, $2, $3, $4)
 		ON CONFLICT (cluster) DO UPDATE SET run_id = excluded.run_id, document = excluded.document,
 			accounted_through = greatest(l.accounted_through, excluded.accounted_through)
-		RETURNING (SELECT accounted_through FROM earlier)`, p.cluster, p.id, p.at, document).Scan(&p.accounted)
+		RETURNING (SELECT accounted_through FROM earlier)`, p.cluster, p.id, p.through, document).Scan(&p.accounted)
 }
 
 // history compares with the newest row, not the last run, so a workload that comes back unchanged adds nothing.

@@ -15,7 +15,7 @@ import (
 )
 
 // state stores what the next run starts from, unless a run for a later time has done so.
-// A time in the future counts as now, or one run with a wrong clock would shut out every run until then.
+// A time in the future counts as now, or a clock that is a little fast would shut out the next run.
 func (p *publication) state(ctx context.Context) error {
 	var state bytes.Buffer
 	zip, err := gzip.NewWriterLevel(&state, gzip.BestSpeed)

@@ -46,9 +46,8 @@ func TestStateGoesOnlyForwardInTime(t *testing.T) {
 	same(t, "after the next run", named("next"), stateAt(t, s, minute(30)))
 
 	tomorrow := time.Now().Add(oneDay)
-	publish(t, s, tomorrow.AddDate(10, 0, 0), model.Decisions{State: named("mistyped")})
-	publish(t, s, tomorrow, model.Decisions{State: named("goes on")})
-	same(t, "after a run for the far future", named("goes on"), stateAt(t, s, tomorrow))
+	publish(t, s, tomorrow, model.Decisions{State: named("mistyped")})
+	same(t, "after a run for the future", named("next"), stateAt(t, s, tomorrow))
 }
 
 func TestARunStartsWithoutAStateThatIsDamaged(t *testing.T) {
