@@ -28,6 +28,7 @@ import (
 	"github.com/tare-k8s/tare/applier/internal/admit"
 	"github.com/tare-k8s/tare/applier/internal/evict"
 	"github.com/tare-k8s/tare/applier/internal/extender"
+	"github.com/tare-k8s/tare/applier/internal/grace"
 	"github.com/tare-k8s/tare/applier/internal/heal"
 	"github.com/tare-k8s/tare/applier/internal/journal"
 	"github.com/tare-k8s/tare/applier/internal/live"
@@ -62,8 +63,6 @@ type Options struct {
 type Applier struct {
 	stage  *stage.Stage
 	events record.EventBroadcaster
-	// endWrites cuts off the writes still under way.
-	endWrites func()
 }
 
 // reconcilers lists what sets each one up. One that is switched off may still have to clean up.
@@ -83,20 +82,19 @@ var reconcilers = []func(context.Context, *stage.Stage) error{
 // New reaches the API server, and fails if Tare may not read what it needs.
 func New(ctx context.Context, o Options) (*Applier, error) {
 	o.Namespace = cmp.Or(o.Config.Applier.Namespace, o.Namespace)
-	writes, endWrites := context.WithCancel(context.Background())
-	a := &Applier{endWrites: endWrites}
-	mgr, err := newManager(writes, &o)
+	stopping := grace.New()
+	mgr, err := newManager(&o, stopping)
 	if err != nil {
 		return nil, fmt.Errorf("connect to the API server at %s: %w", o.Kube.Host, err)
 	}
 	s := &stage.Stage{
-		Manager: mgr, Config: o.Config, Namespace: o.Namespace, Clock: o.Clock, Log: o.Log, Metrics: o.Metrics,
+		Manager: mgr, Grace: stopping, Config: o.Config, Namespace: o.Namespace, Clock: o.Clock, Log: o.Log, Metrics: o.Metrics,
 		Plans: plans.NewPoller(o.Store, &o.Config.Applier, o.Clock, o.Log, o.Metrics),
 	}
 	if s.Cluster, err = live.New(ctx, mgr, o.Config, o.Clock); err != nil {
 		return nil, err
 	}
-	a.stage, a.events = s, record.NewBroadcaster()
+	a := &Applier{stage: s, events: record.NewBroadcaster()}
 	s.Journal = journal.New(o.Store, a.events.NewRecorder(mgr.GetScheme(), journal.EventSource), o.Clock, o.Log, o.Metrics)
 	for _, setup := range reconcilers {
 		if err := setup(ctx, s); err != nil {
@@ -114,7 +112,7 @@ func newScheme() *runtime.Scheme {
 	return s
 }
 
-func newManager(writes context.Context, o *Options) (manager.Manager, error) {
+func newManager(o *Options, stopping *grace.Period) (manager.Manager, error) {
 	return manager.New(fenced(o.Kube, time.Now), manager.Options{
 		Scheme:                        newScheme(),
 		LeaderElection:                o.Config.Applier.LeaderElect,
@@ -128,7 +126,7 @@ func newManager(writes context.Context, o *Options) (manager.Manager, error) {
 		Controller: ctrlconfig.Controller{SkipNameValidation: new(true)},
 		NewClient: func(cfg *rest.Config, options client.Options) (client.Client, error) {
 			c, err := client.NewWithWatch(cfg, options)
-			return finishing(writes, c), err
+			return live.RefuseUpdates(stopping.Client(c)), err
 		},
 	})
 }
@@ -148,9 +146,7 @@ func (a *Applier) Run(ctx context.Context) error {
 	journaling.Go(func() { a.stage.Journal.Run(recording) })
 	defer journaling.Wait()
 	defer stop()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(stage.StopGrace, a.endWrites) })()
-	defer a.endWrites()
-	return a.stage.Manager.Start(ctx)
+	return a.stage.Grace.Around(ctx, a.stage.Manager.Start)
 }
 
 // Ready doesn't depend on the database or on leadership: a replica without either is still sound.

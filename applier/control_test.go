@@ -101,6 +101,36 @@ func TestRevert(t *testing.T) {
 	}
 }
 
+func TestRevertListsPodsOnceAndUndoesAllThatOneCarries(t *testing.T) {
+	h := newTimed(t, night)
+	h.pod("web", requests(1000, gi), fat, func(pod *corev1.Pod) { pod.Labels = map[string]string{"qos": "timed"} })
+	before := h.get("web")
+	stop := h.start()
+	h.awaitAction("web", "qos applied qos_active")
+	h.publish(h.plan("web", requests(800, gi)))
+	h.awaitSize("web", requests(800, gi))
+	stop()
+	cost := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:"3",%q:"3"}}}`, corev1.PodDeletionCost, model.KeyDeletionCost)
+	must(t, h.kube.Client.Patch(t.Context(), h.get("web"), client.RawPatch(types.MergePatchType, cost)))
+
+	lists, counting := 0, rest.CopyConfig(h.kube.Config)
+	counting.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return roundTripper(func(r *http.Request) (*http.Response, error) {
+			if strings.HasSuffix(r.URL.Path, "/pods") {
+				lists++
+			}
+			return next.RoundTrip(r)
+		})
+	})
+	control, err := applier.NewControl(counting, h.name)
+	must(t, err)
+	_, err = control.Revert(t.Context(), &h.config, false)
+	must(t, err)
+	equal(t, "lists of pods", lists, 1)
+	unchanged(t, "spec", h.get("web").Spec, before.Spec)
+	unchanged(t, "annotations", h.get("web").Annotations, before.Annotations)
+}
+
 func TestSwitchingAWorkloadOffRestoresItsPods(t *testing.T) {
 	h := newHarness(t)
 	set := &appsv1.StatefulSet{ObjectMeta: h.meta("db"), Spec: appsv1.StatefulSetSpec{

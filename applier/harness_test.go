@@ -15,6 +15,7 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/jackc/pgx/v5"
+	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
@@ -76,6 +77,8 @@ type harness struct {
 	kubelets *sim.Kubelets
 	// stopKubelets leaves pod statuses to the test.
 	stopKubelets func()
+	// metrics, if set, takes those of the next applier.
+	metrics prometheus.Registerer
 	// running holds the appliers that have been started and not stopped.
 	running map[*applier.Applier]bool
 
@@ -156,7 +159,7 @@ func (h *harness) start() (stop func()) {
 	})
 	cfg := h.config
 	a, err := applier.New(h.t.Context(), applier.Options{
-		Config: &cfg, Kube: access, Namespace: h.name, Store: h.store, Clock: &h.clock, Log: slog.New(slog.DiscardHandler),
+		Config: &cfg, Kube: access, Namespace: h.name, Store: h.store, Clock: &h.clock, Log: slog.New(slog.DiscardHandler), Metrics: h.metrics,
 	})
 	must(h.t, err)
 	end := h.background(a.Run)

@@ -39,7 +39,7 @@ func newPowered(t *testing.T) powered {
 	h.patchNode(`{"metadata":{"labels":{"pool":%q}}}`, h.name)
 	admin := h.kube.Client
 	t.Cleanup(func() {
-		_, err := power.Undo(context.Background(), admin, false)
+		_, err := power.Undo(context.Background(), admin)
 		must(t, err)
 		must(t, admin.DeleteAllOf(context.Background(), &v1alpha1.NodeTwin{}))
 	})

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -139,4 +140,39 @@ func TestQoSIsRevertedAndStaysSoUntilResumed(t *testing.T) {
 	h.awaitLevels(restored)
 	must(t, control.SetPaused(t.Context(), false))
 	h.awaitLevels(lowered)
+}
+
+func TestQoSMetricsFollowTheWindowsAndTheConfigMap(t *testing.T) {
+	h, registry := newTimed(t, night, dawn), prometheus.NewRegistry()
+	h.metrics = registry
+	h.start()
+	await := func(want string) {
+		t.Helper()
+		testenv.Eventually(t, "the metrics "+want, func() bool {
+			// Pods are counted at each check.
+			h.clock.skip(time.Second)
+			families, err := registry.Gather()
+			must(t, err)
+			var got []string
+			for _, family := range families {
+				if name, ours := strings.CutPrefix(family.GetName(), "tare_applier_qos_"); ours {
+					for _, m := range family.GetMetric() {
+						series := name
+						if labels := m.GetLabel(); len(labels) > 0 {
+							series += ":" + labels[0].GetValue()
+						}
+						got = append(got, fmt.Sprint(series, "=", m.GetGauge().GetValue()))
+					}
+				}
+			}
+			return strings.Join(got, " ") == want
+		})
+	}
+	await("config_valid=1 pods:dawn=0 pods:night=2 policy_active:dawn=1 policy_active:night=1")
+	h.clock.skip(4 * time.Hour)
+	await("config_valid=1 pods:dawn=2 pods:night=0 policy_active:dawn=1 policy_active:night=0")
+	h.setPolicies("{name: broken}")
+	await("config_valid=0 pods:dawn=2 pods:night=0 policy_active:dawn=1 policy_active:night=0")
+	h.setPolicies(night)
+	await("config_valid=1 pods:night=0 policy_active:night=0")
 }

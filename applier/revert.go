@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -41,28 +40,34 @@ func (c *Control) Revert(ctx context.Context, cfg *config.Config, dryRun bool) (
 	if err := c.pauseFirst(ctx, dryRun); err != nil {
 		return nil, err
 	}
-
-	// Each reconciler that changes something has its step here.
-	steps := []func(context.Context) ([]model.Action, error){
-		undo.Pods{Client: c.client, Abilities: abilities, Config: &cfg.Sizing, Namespace: c.namespace, DryRun: dryRun, Now: time.Now()}.Restore,
-		func(ctx context.Context) ([]model.Action, error) { return qos.Undo(ctx, c.client, c.namespace, dryRun) },
-		func(ctx context.Context) ([]model.Action, error) {
-			return placement.Undo(ctx, c.client, c.namespace, dryRun)
-		},
-	}
-	if c.namespace == "" {
-		steps = append(steps,
-			func(ctx context.Context) ([]model.Action, error) { return taint.Undo(ctx, c.client, dryRun) },
-			func(ctx context.Context) ([]model.Action, error) { return power.Undo(ctx, c.client, dryRun) },
-		)
-	}
-	var actions []model.Action
-	for _, step := range steps {
-		done, failure := step(ctx)
-		actions, err = slices.Concat(actions, done), errors.Join(err, failure)
-	}
+	actions, err := c.undo(ctx, cfg, abilities, dryRun)
 	if !dryRun {
 		c.announce(ctx, actions)
+	}
+	return actions, err
+}
+
+// undo has a step for each reconciler that changes something. One that fails doesn't stop the rest.
+func (c *Control) undo(ctx context.Context, cfg *config.Config, abilities live.Abilities, dryRun bool) (actions []model.Action, err error) {
+	step := func(done []model.Action, failure error) {
+		actions, err = append(actions, done...), errors.Join(err, failure)
+	}
+	writer := c.client
+	if dryRun {
+		// The API server still checks each write.
+		writer = client.NewDryRunClient(writer)
+	}
+	// A pod that an earlier step has changed is read again after the conflict.
+	if pods, failure := live.ListPods(ctx, c.client, client.InNamespace(c.namespace)); failure != nil {
+		err = fmt.Errorf("list pods, to put them back: %w", failure)
+	} else {
+		step(undo.Sizes{Client: writer, Abilities: abilities, Config: &cfg.Sizing, Namespace: c.namespace, DryRun: dryRun, Now: time.Now()}.Restore(ctx, pods))
+		step(qos.Undo(ctx, writer, pods))
+		step(placement.Undo(ctx, writer, pods))
+	}
+	if c.namespace == "" {
+		step(taint.Undo(ctx, writer))
+		step(power.Undo(ctx, writer))
 	}
 	return actions, err
 }

@@ -31,7 +31,7 @@ func newLoaded(t *testing.T) loaded {
 	must(t, h.kube.Client.DeleteAllOf(t.Context(), &corev1.Node{}, client.MatchingFieldsSelector{Selector: fields.OneTermNotEqualSelector("metadata.name", h.name)}))
 	h.furtherNodes(sim.Node{Name: h.second, Allocatable: sim.Resources("4", "16Gi")}, sim.Node{Name: h.name + "-idle", Allocatable: sim.Resources("4", "16Gi")})
 	t.Cleanup(func() {
-		_, err := taint.Undo(context.Background(), h.kube.Client, false)
+		_, err := taint.Undo(context.Background(), h.kube.Client)
 		must(t, err)
 	})
 	return h
@@ -131,10 +131,10 @@ func TestAPauseFreezesTheTaintAndUndoRemovesIt(t *testing.T) {
 	h.awaitTainted(h.name)
 
 	for _, c := range []struct {
-		dryRun bool
+		client client.Client
 		left   string
-	}{{true, h.name}, {false, ""}} {
-		actions, err := taint.Undo(t.Context(), h.kube.Client, c.dryRun)
+	}{{client.NewDryRunClient(h.kube.Client), h.name}, {h.kube.Client, ""}} {
+		actions, err := taint.Undo(t.Context(), c.client)
 		must(t, err)
 		equal(t, "actions", len(actions), 1)
 		h.awaitTainted(c.left)

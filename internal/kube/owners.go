@@ -56,8 +56,11 @@ func Refs(owners []model.Owner) []model.Ref {
 
 // Unavailable reports whether an error says that an object or its kind is absent or forbidden.
 func Unavailable(err error) bool {
-	return apierrors.IsNotFound(err) || apierrors.IsForbidden(err) || apierrors.IsMethodNotSupported(err) || meta.IsNoMatchError(err)
+	return NotInstalled(err) || apierrors.IsForbidden(err) || apierrors.IsMethodNotSupported(err)
 }
+
+// NotInstalled reports whether the error of a list says that the cluster lacks the kind.
+func NotInstalled(err error) bool { return meta.IsNoMatchError(err) || apierrors.IsNotFound(err) }
 
 func ownedByNode(obj metav1.Object) bool {
 	controller := metav1.GetControllerOfNoCopy(obj)

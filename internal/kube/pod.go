@@ -85,6 +85,12 @@ func Phase(phase corev1.PodPhase) model.Phase {
 	}
 }
 
+// Finished reports whether a pod has ended, and so holds no place on its node.
+func Finished(pod *corev1.Pod) bool { return Phase(pod.Status.Phase) == model.Finished }
+
+// Active reports whether a pod has not ended and is not being deleted.
+func Active(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil && !Finished(pod) }
+
 func hasZeroLimit(c corev1.Container) bool {
 	return slices.ContainsFunc(model.AllResources[:], func(r model.Resource) bool {
 		limit, set := c.Resources.Limits[corev1.ResourceName(r.String())]

@@ -40,10 +40,12 @@ func resourceFields(pod *corev1.PodSpec, container string) (fields []string) {
 			fields = append(fields, ref.Resource)
 		}
 	}
-	for _, c := range slices.Concat(pod.InitContainers, pod.Containers) {
-		for _, env := range c.Env {
-			if env.ValueFrom != nil {
-				note(env.ValueFrom.ResourceFieldRef, c.Name)
+	for _, list := range [][]corev1.Container{pod.InitContainers, pod.Containers} {
+		for i := range list {
+			for _, env := range list[i].Env {
+				if env.ValueFrom != nil {
+					note(env.ValueFrom.ResourceFieldRef, list[i].Name)
+				}
 			}
 		}
 	}

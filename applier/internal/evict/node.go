@@ -36,12 +36,9 @@ func (p *pass) relieve(ctx context.Context, plan plans.Node) error {
 	if err := p.Client().Get(ctx, client.ObjectKey{Name: plan.Node}, &node); err != nil {
 		return client.IgnoreNotFound(err)
 	}
-	objects, err := p.Cluster.PodsOn(ctx, plan.Node)
-	if err != nil {
-		return err
-	}
+	objects := p.Cluster.PodsOn(plan.Node)
 	find := func(planned *model.PodPlan) int {
-		return slices.IndexFunc(objects, func(pod corev1.Pod) bool { return string(pod.UID) == planned.UID && staying(&pod) })
+		return slices.IndexFunc(objects, func(pod *corev1.Pod) bool { return string(pod.UID) == planned.UID && kube.Active(pod) })
 	}
 	planned := plan.Pods()
 	lacking, current := assess(plan.Short, planned, func(pod *model.PodPlan) bool { return find(pod) >= 0 })
@@ -56,9 +53,11 @@ func (p *pass) relieve(ctx context.Context, plan plans.Node) error {
 
 	candidates := map[*model.PodPlan]*candidate{}
 	for _, pod := range lacking.candidates {
-		if candidates[pod], err = p.examine(ctx, &objects[find(pod)]); err != nil {
+		c, err := p.examine(ctx, objects[find(pod)])
+		if err != nil {
 			return err
 		}
+		candidates[pod] = c
 	}
 	// Each refusal rules a pod out, so this ends.
 	for {

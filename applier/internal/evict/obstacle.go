@@ -43,8 +43,4 @@ func disruption(pod *corev1.Pod, replicas []*corev1.Pod) model.Note {
 	return model.Note{}
 }
 
-func finished(pod *corev1.Pod) bool { return kube.Phase(pod.Status.Phase) == model.Finished }
-
-func staying(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil && !finished(pod) }
-
-func serving(pod *corev1.Pod) bool { return staying(pod) && !kube.ReadySince(pod).IsZero() }
+func serving(pod *corev1.Pod) bool { return kube.Active(pod) && !kube.ReadySince(pod).IsZero() }

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/tare-k8s/tare/internal/kube"
 	"github.com/tare-k8s/tare/internal/model"
 )
 
@@ -62,7 +63,7 @@ type aftermath struct {
 func (r record) follow(replicas []*corev1.Pod) aftermath {
 	a := aftermath{record: r}
 	for _, pod := range replicas {
-		if !staying(pod) {
+		if !kube.Active(pod) {
 			continue
 		}
 		a.survived = a.survived || pod.UID == r.UID

@@ -61,14 +61,12 @@ func (p *pass) unsized(ctx context.Context, pod *corev1.Pod) (bool, error) {
 	if err != nil || subject.Mode() != model.ModeApply || !p.admission(subject).Changed() {
 		return false, err
 	}
-	var pods corev1.PodList
-	err = p.Client().List(ctx, &pods)
-	for i := range pods.Items {
-		if other := &pods.Items[i]; admitted(other) && other.CreationTimestamp.After(pod.CreationTimestamp.Time) {
-			return false, err
+	for other := range p.Cluster.Pods() {
+		if admitted(other) && other.CreationTimestamp.After(pod.CreationTimestamp.Time) {
+			return false, nil
 		}
 	}
-	return true, err
+	return true, nil
 }
 
 func admitted(pod *corev1.Pod) bool { return pod.Annotations[model.KeyAdmittedResources] != "" }

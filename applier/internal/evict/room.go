@@ -42,12 +42,12 @@ type host struct {
 
 // newHost counts what the node's plan needs as taken, even if its pods don't request that yet.
 // A replacement that took that room would only move the shortage.
-func newHost(node *corev1.Node, pods []corev1.Pod, needed model.Resources) host {
+func newHost(node *corev1.Node, pods []*corev1.Pod, needed model.Resources) host {
 	h := host{node: node, free: amountsOf(node.Status.Allocatable)}
-	for i := range pods {
-		if !finished(&pods[i]) {
-			h.pods = append(h.pods, &pods[i])
-			for name, amount := range asks(&pods[i]) {
+	for _, pod := range pods {
+		if !kube.Finished(pod) {
+			h.pods = append(h.pods, pod)
+			for name, amount := range asks(pod) {
 				h.free[name] -= amount
 			}
 		}

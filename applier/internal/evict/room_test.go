@@ -64,7 +64,7 @@ func TestSeat(t *testing.T) {
 			},
 		}
 		c.change(&w)
-		s, seats := seating{hosts: []host{newHost(&w.node, []corev1.Pod{*w.neighbour}, w.needed)}}, 0
+		s, seats := seating{hosts: []host{newHost(&w.node, []*corev1.Pod{w.neighbour}, w.needed)}}, 0
 		for s.seat(w.pod) {
 			seats++
 		}

@@ -6,8 +6,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tare-k8s/tare/applier/internal/live"
 	"github.com/tare-k8s/tare/internal/guard"
@@ -21,24 +19,19 @@ func (p *pass) replicas(ctx context.Context, w model.Workload) ([]*corev1.Pod, e
 	if known, ok := p.workloads[w.Namespace]; ok {
 		return known[w], nil
 	}
-	var pods corev1.PodList
-	if err := p.Client().List(ctx, &pods, client.InNamespace(w.Namespace)); err != nil {
-		return nil, err
-	}
-	families, known := map[types.UID]model.Workload{}, map[model.Workload][]*corev1.Pod{}
-	for i := range pods.Items {
-		pod := &pods.Items[i]
-		if finished(pod) {
+	families, known := map[live.Family]model.Workload{}, map[model.Workload][]*corev1.Pod{}
+	for _, pod := range p.Cluster.PodsIn(w.Namespace) {
+		if kube.Finished(pod) {
 			continue
 		}
-		workload, ok := families[live.Family(pod)]
+		workload, ok := families[live.FamilyOf(pod)]
 		if !ok {
 			subject, err := p.Cluster.Subject(ctx, pod)
 			if err != nil {
 				return nil, err
 			}
 			workload = subject.Pod.Workload()
-			families[live.Family(pod)] = workload
+			families[live.FamilyOf(pod)] = workload
 		}
 		known[workload] = append(known[workload], pod)
 	}
@@ -56,11 +49,7 @@ func (p *pass) seating(ctx context.Context) (*seating, error) {
 		hosts := make([]host, len(nodes.Items))
 		for i := range nodes.Items {
 			node := &nodes.Items[i]
-			pods, err := p.Cluster.PodsOn(ctx, node.Name)
-			if err != nil {
-				return nil, err
-			}
-			hosts[i] = newHost(node, pods, p.snapshot.Nodes[node.Name].Needed)
+			hosts[i] = newHost(node, p.Cluster.PodsOn(node.Name), p.snapshot.Nodes[node.Name].Needed)
 		}
 		// The order decides which room an earlier replacement takes, and must not change between passes.
 		slices.SortFunc(hosts, func(a, b host) int { return cmp.Compare(a.node.Name, b.node.Name) })

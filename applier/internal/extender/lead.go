@@ -8,6 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tare-k8s/tare/applier/internal/live"
 )
 
 const (
@@ -52,8 +54,12 @@ func (e *extender) takeOver(ctx context.Context) error {
 	}
 	e.index.RUnlock()
 	for namespace := range namespaces {
-		if err := e.eachPod(ctx, namespace, func(pod *corev1.Pod) { e.adopt(pod, reserved) }); err != nil {
+		pods, err := live.ListPods(ctx, e.direct, client.InNamespace(namespace))
+		if err != nil {
 			return fmt.Errorf("list the pods of namespace %s: %w", namespace, err)
+		}
+		for _, pod := range pods {
+			e.adopt(pod, reserved)
 		}
 	}
 	e.leading.Store(true)
@@ -83,20 +89,5 @@ func (e *extender) adopt(pod *corev1.Pod, reserved map[types.UID]reservation) {
 	case pod.Spec.NodeName == "" && e.index.governed(pod):
 		// The last leader may have refused it, for a reason that has passed.
 		e.waiting.add(pod, reasonUnavailable, "")
-	}
-}
-
-func (e *extender) eachPod(ctx context.Context, namespace string, visit func(*corev1.Pod)) error {
-	for next := ""; ; {
-		var page corev1.PodList
-		if err := e.direct.List(ctx, &page, client.InNamespace(namespace), client.Limit(500), client.Continue(next)); err != nil {
-			return err
-		}
-		for i := range page.Items {
-			visit(&page.Items[i])
-		}
-		if next = page.Continue; next == "" {
-			return nil
-		}
 	}
 }

@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/discovery"
 
+	"github.com/tare-k8s/tare/internal/guard"
 	"github.com/tare-k8s/tare/internal/kube"
 )
 
@@ -39,4 +41,11 @@ func (c *Cluster) discover() error {
 		c.abilities.Store(&abilities)
 	}
 	return err
+}
+
+// Restrict adds to a subject what the API server and the pod's node allow.
+func (a Abilities) Restrict(s *guard.Subject, node *corev1.Node) {
+	s.Room = kube.Resources(node.Status.Allocatable)
+	s.KeepsLimits = a.KeepsLimits || kube.KeepsLimits(node.Status.NodeInfo.KubeletVersion)
+	s.Pod.NoResize = s.Pod.NoResize || !a.Resize
 }

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	toolscache "k8s.io/client-go/tools/cache"
 
 	"github.com/tare-k8s/tare/internal/kube"
 	"github.com/tare-k8s/tare/internal/model"
@@ -57,13 +56,8 @@ func (in *incidents) add(pod *model.Pod, now time.Time) {
 // followIncidents reads the annotation of every pod, on every replica, since any may serve the webhook.
 // It returns once it has been through the pods that exist.
 func (c *Cluster) followIncidents(ctx context.Context) error {
-	informer, err := c.cache.GetInformer(ctx, &corev1.Pod{})
-	if err != nil {
-		return err
-	}
-	note := func(object any) {
-		pod, ok := object.(*corev1.Pod)
-		if !ok || pod.Annotations[model.KeyIncidents] == "" {
+	note := func(pod *corev1.Pod) {
+		if pod.Annotations[model.KeyIncidents] == "" {
 			return
 		}
 		// After a failure the pod's next update tries again, and the recommender reads the annotation too.
@@ -71,9 +65,8 @@ func (c *Cluster) followIncidents(ctx context.Context) error {
 			c.incidents.add(new(kube.Pod(pod, kube.Refs(owners), nil)), c.clock.Now())
 		}
 	}
-	handler, err := informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{AddFunc: note, UpdateFunc: func(_, pod any) { note(pod) }})
-	if err == nil {
-		toolscache.WaitForCacheSync(ctx.Done(), handler.HasSynced)
+	if err := Follow(ctx, c.cache, &corev1.Pod{}, note, func(*corev1.Pod) {}, nil); ctx.Err() == nil {
+		return err
 	}
-	return err
+	return nil
 }

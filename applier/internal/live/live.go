@@ -6,13 +6,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 	"sync/atomic"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/discovery"
 	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/utils/clock"
@@ -25,15 +23,10 @@ import (
 	"github.com/tare-k8s/tare/internal/model"
 )
 
-const (
-	nodeIndex       = "spec.nodeName"
-	controllerIndex = "controller"
-)
-
 // Cluster is safe for concurrent use. The objects that it returns are the cache's own: copy before changing.
 type Cluster struct {
 	cache     cache.Cache
-	pods      toolscache.Store
+	pods      toolscache.Indexer
 	direct    client.Reader
 	discovery discovery.DiscoveryInterface
 	config    *config.Sizing
@@ -68,18 +61,15 @@ func New(ctx context.Context, mgr manager.Manager, cfg *config.Config, clk clock
 			return nil, err
 		}
 	}
-	informer, err := c.cache.GetInformer(ctx, &corev1.Pod{}, cache.BlockUntilSynced(false))
-	if err != nil {
+	var err error
+	if c.pods, err = indexPods(ctx, c.cache); err != nil {
 		return nil, err
 	}
-	c.pods = informer.(toolscache.SharedInformer).GetStore()
 	if c.discovery, err = discovery.NewDiscoveryClientForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient()); err != nil {
 		return nil, err
 	}
 	return c, errors.Join(
 		c.discover(),
-		c.cache.IndexField(ctx, &corev1.Pod{}, nodeIndex, func(o client.Object) []string { return []string{o.(*corev1.Pod).Spec.NodeName} }),
-		c.cache.IndexField(ctx, &corev1.Pod{}, controllerIndex, func(o client.Object) []string { return []string{string(Family(o))} }),
 		c.cache.IndexField(ctx, &autoscalingv2.HorizontalPodAutoscaler{}, targetIndex, hpaTarget),
 		mgr.Add(c),
 	)
@@ -110,37 +100,4 @@ func (c *Cluster) Paused(ctx context.Context) bool {
 	var system corev1.Namespace
 	err := c.cache.Get(ctx, client.ObjectKey{Name: metav1.NamespaceSystem}, &system)
 	return err != nil || kube.Meta(&system, []string{model.KeyClusterPaused}).Pauses(model.KeyClusterPaused)
-}
-
-// Pods goes over all pods. Unlike a List, it copies none.
-func (c *Cluster) Pods() iter.Seq[*corev1.Pod] {
-	return func(yield func(*corev1.Pod) bool) {
-		for _, pod := range c.pods.List() {
-			if !yield(pod.(*corev1.Pod)) {
-				return
-			}
-		}
-	}
-}
-
-// PodsOn lists the pods bound to a node.
-func (c *Cluster) PodsOn(ctx context.Context, node string) ([]corev1.Pod, error) {
-	var pods corev1.PodList
-	err := c.cache.List(ctx, &pods, client.MatchingFields{nodeIndex: node})
-	return pods.Items, err
-}
-
-// Family identifies the pods that share a direct controller. A pod without one is a family by itself.
-func Family(pod metav1.Object) types.UID {
-	if controller := metav1.GetControllerOfNoCopy(pod); controller != nil {
-		return controller.UID
-	}
-	return pod.GetUID()
-}
-
-// Siblings lists the pods of a pod's family, itself included.
-func (c *Cluster) Siblings(ctx context.Context, pod *corev1.Pod) ([]corev1.Pod, error) {
-	var pods corev1.PodList
-	err := c.cache.List(ctx, &pods, client.InNamespace(pod.Namespace), client.MatchingFields{controllerIndex: string(Family(pod))})
-	return pods.Items, err
 }

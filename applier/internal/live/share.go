@@ -7,7 +7,6 @@ import (
 	"weak"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
 )
 
 // families lets the pods of one controller hold a single copy of the parts in which they are equal.
@@ -15,7 +14,7 @@ import (
 type families struct {
 	mu sync.Mutex
 	// latest doesn't keep a pod alive once the cache has dropped it.
-	latest map[types.UID]weak.Pointer[corev1.Pod]
+	latest map[Family]weak.Pointer[corev1.Pod]
 	// sweepAt is the size at which the families that are gone are removed.
 	sweepAt int
 }
@@ -25,14 +24,14 @@ func (f *families) swap(pod *corev1.Pod) *corev1.Pod {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.latest == nil {
-		f.latest = map[types.UID]weak.Pointer[corev1.Pod]{}
+		f.latest = map[Family]weak.Pointer[corev1.Pod]{}
 	}
 	if len(f.latest) >= f.sweepAt {
-		maps.DeleteFunc(f.latest, func(_ types.UID, p weak.Pointer[corev1.Pod]) bool { return p.Value() == nil })
+		maps.DeleteFunc(f.latest, func(_ Family, p weak.Pointer[corev1.Pod]) bool { return p.Value() == nil })
 		f.sweepAt = 2*len(f.latest) + 1
 	}
-	sibling := f.latest[Family(pod)].Value()
-	f.latest[Family(pod)] = weak.Make(pod)
+	sibling := f.latest[FamilyOf(pod)].Value()
+	f.latest[FamilyOf(pod)] = weak.Make(pod)
 	return sibling
 }
 

@@ -1,9 +1,14 @@
 package live
 
 import (
+	"context"
+	"fmt"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
 	"github.com/tare-k8s/tare/internal/kube"
 )
@@ -41,13 +46,17 @@ func (t *trimmer) trim(object runtime.Object) {
 	}
 }
 
-// Trimmed reports whether the cache holds only part of the objects of this kind.
-func Trimmed(object runtime.Object) bool {
-	switch object.(type) {
-	case *corev1.Pod, *corev1.Node, *metav1.PartialObjectMetadata:
-		return true
-	}
-	return false
+// RefuseUpdates keeps a client from updating the kinds of which the cache holds only a part.
+func RefuseUpdates(c client.WithWatch) client.Client {
+	return interceptor.NewClient(c, interceptor.Funcs{
+		Update: func(ctx context.Context, c client.WithWatch, o client.Object, opts ...client.UpdateOption) error {
+			switch o.(type) {
+			case *corev1.Pod, *corev1.Node, *metav1.PartialObjectMetadata:
+				return fmt.Errorf("refusing to update %T %s, which would erase what the cache has trimmed: patch it", o, o.GetName())
+			}
+			return c.Update(ctx, o, opts...)
+		},
+	})
 }
 
 // blankManifest drops the copy of the whole object that `kubectl apply` leaves.

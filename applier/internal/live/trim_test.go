@@ -3,7 +3,9 @@ package live
 import (
 	"context"
 	"reflect"
+	goruntime "runtime"
 	"testing"
+	"weak"
 
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
@@ -103,4 +105,24 @@ func TestAListIsReadInPagesAndReturnedWhole(t *testing.T) {
 	must(t, err)
 	same(t, "items", items, []runtime.Object{&corev1.Node{}, &corev1.Node{}, &corev1.Node{}, &corev1.Node{}})
 	same(t, "the version to watch from", list.(metav1.ListInterface).GetResourceVersion(), "7")
+}
+
+func TestAListedPodDoesNotKeepItsPageAlive(t *testing.T) {
+	var neighbour weak.Pointer[corev1.Pod]
+	source := &toolscache.ListWatch{ListWithContextFunc: func(_ context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		page := &corev1.PodList{Items: make([]corev1.Pod, 2)}
+		if options.Continue == "" {
+			page.Continue, neighbour = "next", weak.Make(&page.Items[1])
+		}
+		return page, nil
+	}}
+	list, err := toolscache.ToListerWithContext(new(trimmer).inPages(source)).ListWithContext(t.Context(), metav1.ListOptions{})
+	must(t, err)
+	// This is how an informer takes the items.
+	items, err := meta.ExtractListWithAlloc(list)
+	must(t, err)
+	kept := items[0]
+	goruntime.GC()
+	same(t, "the page is freed", neighbour.Value() == nil, true)
+	goruntime.KeepAlive(kept)
 }

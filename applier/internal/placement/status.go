@@ -15,6 +15,7 @@ import (
 
 	scheduling "github.com/tare-k8s/tare/api/scheduling/v1alpha1"
 	"github.com/tare-k8s/tare/applier/internal/policies"
+	"github.com/tare-k8s/tare/internal/kube"
 	"github.com/tare-k8s/tare/internal/placement"
 )
 
@@ -100,7 +101,7 @@ func (s *survey) count(policy *placement.Policy, status *scheduling.ResourcePoli
 func (s *survey) rivals(policy *placement.Policy) (rivals []*placement.Policy, shared int) {
 	met := map[*placement.Policy]bool{}
 	for i := range s.pods {
-		if pod := &s.pods[i]; len(s.entries) > 1 && active(pod) && policy.Governs(pod) {
+		if pod := &s.pods[i]; len(s.entries) > 1 && kube.Active(pod) && policy.Governs(pod) {
 			if governing := s.entries.Governing(pod); len(governing) > 1 {
 				shared++
 				for _, other := range governing {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tare-k8s/tare/applier/internal/policies"
 	"github.com/tare-k8s/tare/internal/config"
+	"github.com/tare-k8s/tare/internal/kube"
 	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/placement"
 )
@@ -47,10 +48,6 @@ type verdict struct {
 	misplaced model.Note
 }
 
-func active(pod *corev1.Pod) bool {
-	return pod.DeletionTimestamp == nil && pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed
-}
-
 // judge has no verdict on a governed pod that has no known node, is ending, or whose policy is invalid.
 func (s *survey) judge(pod *corev1.Pod) (v verdict, ok bool) {
 	governing := s.entries.Governing(pod)
@@ -65,7 +62,7 @@ func (s *survey) judge(pod *corev1.Pod) (v verdict, ok bool) {
 	default:
 		policy := governing[0]
 		seat, seated := s.seats[policy.Name][pod.Name]
-		if !seated || !active(pod) {
+		if !seated || !kube.Active(pod) {
 			return v, false
 		}
 		v.cost, v.why = new(policy.Cost(seat)), describe(policy, seat)
@@ -76,7 +73,7 @@ func (s *survey) judge(pod *corev1.Pod) (v verdict, ok bool) {
 	if s.onEco(pod) {
 		v.misplaced = model.Note{Code: model.CodeOnEco, Text: "a performance pod is on the eco node " + pod.Spec.NodeName}
 	}
-	if pod.Spec.NodeName == "" || !active(pod) || placement.OfDaemonSet(pod) {
+	if pod.Spec.NodeName == "" || !kube.Active(pod) || placement.OfDaemonSet(pod) {
 		v.misplaced = model.Note{}
 	}
 	return v, true
@@ -84,7 +81,7 @@ func (s *survey) judge(pod *corev1.Pod) (v verdict, ok bool) {
 
 // violates spares a DaemonSet's pod, which has no choice of node.
 func violates(policy *placement.Policy, seat placement.Seat) bool {
-	return (seat.Over || policy.Required && seat.Rank == policy.Outside()) && active(seat.Pod) && !placement.OfDaemonSet(seat.Pod)
+	return (seat.Over || policy.Required && seat.Rank == policy.Outside()) && kube.Active(seat.Pod) && !placement.OfDaemonSet(seat.Pod)
 }
 
 func (s *survey) onEco(pod *corev1.Pod) bool {

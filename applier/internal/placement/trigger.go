@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
+	"github.com/tare-k8s/tare/internal/kube"
 	"github.com/tare-k8s/tare/internal/placement"
 )
 
@@ -43,17 +44,14 @@ func (t *trigger) Start(ctx context.Context, q queue) error {
 	return errors.Join(
 		watch(ctx, t, &corev1.Pod{}, samePlace, t.onPod),
 		watch(ctx, t, &corev1.Node{}, func(a, b *corev1.Node) bool { return maps.Equal(a.Labels, b.Labels) }, func(node *corev1.Node) {
-			// The cache fails only while it stops.
-			pods, _ := t.Cluster.PodsOn(ctx, node.Name)
-			for i := range pods {
-				t.onPod(&pods[i])
+			for _, pod := range t.Cluster.PodsOn(node.Name) {
+				t.onPod(pod)
 			}
 		}),
 		watch(ctx, t, &corev1.Namespace{}, func(a, b *corev1.Namespace) bool { return sameMeta(a, b) }, func(namespace *corev1.Namespace) {
 			// A pause may have ended.
-			pods := t.PodsUnder(ctx, namespace.Name)
-			for i := range pods {
-				t.onPod(&pods[i])
+			for pod := range t.PodsUnder(namespace.Name) {
+				t.onPod(pod)
 			}
 		}),
 	)
@@ -67,7 +65,7 @@ func (t *trigger) onPod(pod *corev1.Pod) {
 }
 
 func samePlace(a, b *corev1.Pod) bool {
-	return a.UID == b.UID && a.Spec.NodeName == b.Spec.NodeName && active(a) == active(b) && a.Status.Phase == b.Status.Phase && sameMeta(a, b)
+	return a.UID == b.UID && a.Spec.NodeName == b.Spec.NodeName && kube.Active(a) == kube.Active(b) && a.Status.Phase == b.Status.Phase && sameMeta(a, b)
 }
 
 // watch calls changed for each object that comes or goes, and for both sides of an update that matters.

@@ -10,23 +10,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tare-k8s/tare/applier/internal/optimistic"
+	"github.com/tare-k8s/tare/internal/kube"
 	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/placement"
 )
 
-// Undo takes Tare's deletion costs off the pods of a namespace, or of all if it is empty, and
-// returns an action for each. A failure on one pod doesn't stop the rest.
-func Undo(ctx context.Context, c client.Client, namespace string, dryRun bool) (actions []model.Action, err error) {
-	var pods corev1.PodList
-	if err := c.List(ctx, &pods, client.InNamespace(namespace)); err != nil {
-		return nil, fmt.Errorf("list pods, to remove deletion costs: %w", err)
-	}
-	if dryRun {
-		c = client.NewDryRunClient(c)
-	}
-	for i := range pods.Items {
-		pod := &pods.Items[i]
-		if active(pod) && metav1.HasAnnotation(pod.ObjectMeta, model.KeyAdmittedPlacement) {
+// Undo takes Tare's deletion costs off pods, and returns an action for each.
+// A failure on one pod doesn't stop the rest.
+func Undo(ctx context.Context, c client.Client, pods []*corev1.Pod) (actions []model.Action, err error) {
+	for _, pod := range pods {
+		if kube.Active(pod) && metav1.HasAnnotation(pod.ObjectMeta, model.KeyAdmittedPlacement) {
 			why := model.Note{Code: model.CodeNeedsRestart, Text: "the node affinity or scheduler that the webhook added can't be taken off a live pod"}
 			actions = append(actions, about(pod, typePlacement, model.OutcomeSkipped, why))
 		}

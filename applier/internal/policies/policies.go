@@ -13,13 +13,12 @@ import (
 	"sync/atomic"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
-	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	scheduling "github.com/tare-k8s/tare/api/scheduling/v1alpha1"
+	"github.com/tare-k8s/tare/applier/internal/live"
 	"github.com/tare-k8s/tare/applier/internal/stage"
+	"github.com/tare-k8s/tare/internal/kube"
 )
 
 // Watch is safe for concurrent use.
@@ -97,7 +96,7 @@ func (w *Watch) Start(ctx context.Context) error {
 // informer, which would retry a refusal for ever, in silence, and keep the other caches from counting as filled.
 func Installed(ctx context.Context, direct client.Reader) (bool, error) {
 	switch err := direct.List(ctx, &scheduling.ResourcePolicyList{}, client.Limit(1)); {
-	case meta.IsNoMatchError(err) || apierrors.IsNotFound(err):
+	case kube.NotInstalled(err):
 		return false, nil
 	case err != nil:
 		return false, fmt.Errorf("read ResourcePolicies: %w", err)
@@ -106,27 +105,13 @@ func Installed(ctx context.Context, direct client.Reader) (bool, error) {
 }
 
 func (w *Watch) follow(ctx context.Context) error {
-	informer, err := w.stage.Manager.GetCache().GetInformer(ctx, &scheduling.ResourcePolicy{})
-	if err != nil {
-		return err
-	}
-	registration, err := informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
-		AddFunc:    func(o any) { w.put(o, true) },
-		UpdateFunc: func(_, o any) { w.put(o, true) },
-		DeleteFunc: func(o any) { w.put(o, false) },
-	})
-	if err != nil {
-		return err
-	}
-	w.known.Store(toolscache.WaitForCacheSync(ctx.Done(), registration.HasSynced))
-	return nil
+	set, drop := func(p *scheduling.ResourcePolicy) { w.put(p, true) }, func(p *scheduling.ResourcePolicy) { w.put(p, false) }
+	err := live.Follow(ctx, w.stage.Manager.GetCache(), &scheduling.ResourcePolicy{}, set, drop, nil)
+	w.known.Store(err == nil)
+	return err
 }
 
-func (w *Watch) put(o any, exists bool) {
-	if gone, ok := o.(toolscache.DeletedFinalStateUnknown); ok {
-		o = gone.Obj
-	}
-	object := o.(*scheduling.ResourcePolicy)
+func (w *Watch) put(object *scheduling.ResourcePolicy, exists bool) {
 	defer w.changed(object.Namespace)
 	w.mu.Lock()
 	defer w.mu.Unlock()

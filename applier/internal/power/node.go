@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tare-k8s/tare/api/v1alpha1"
+	"github.com/tare-k8s/tare/applier/internal/live"
 	"github.com/tare-k8s/tare/internal/kube"
 	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/power"
@@ -15,7 +16,7 @@ import (
 
 // follow takes a node as far toward its plan as the guard allows.
 func (r *reconciler) follow(ctx context.Context, p *pass, s *subject, plan *model.PowerPlan) error {
-	v, blocking := r.judge(ctx, s, plan, r.Cluster.PodsOn)
+	v, blocking := r.judge(ctx, s, plan, r.cachedPodsOn)
 	if r.differs(s, v.profile, r.caps.spec(plan, v.profile)) {
 		// The caches may lack a pod that has just been bound, or the last pass's own writes.
 		if err := s.reread(ctx, r.Manager.GetAPIReader()); err != nil || !eligible(s.node, &r.Config.Power) {
@@ -45,7 +46,7 @@ func (r *reconciler) hold(ctx context.Context, p *pass, s *subject) error {
 			plan.Hardware.GPU.Count = 1
 		}
 		plan.Profile = model.ProfileEco
-		if v, blocking := r.judge(ctx, s, &plan, r.Cluster.PodsOn); v.why.Skip {
+		if v, blocking := r.judge(ctx, s, &plan, r.cachedPodsOn); v.why.Skip {
 			p.tally.add(v.profile, true, blocking)
 			spec := r.caps.spec(&plan, v.profile)
 			if err := r.change(ctx, p, s, v, spec); err != nil {
@@ -63,29 +64,30 @@ func (r *reconciler) hold(ctx context.Context, p *pass, s *subject) error {
 }
 
 // judge also counts the pods that stand in the way of a downgrade.
-func (r *reconciler) judge(ctx context.Context, s *subject, plan *model.PowerPlan, podsOn func(context.Context, string) ([]corev1.Pod, error)) (verdict, int) {
+func (r *reconciler) judge(ctx context.Context, s *subject, plan *model.PowerPlan, podsOn func(context.Context, string) ([]*corev1.Pod, error)) (verdict, int) {
 	cfg := &r.Config.Power
 	now := situation{plan: plan, current: s.state(cfg.ProfileLabel), since: s.drainingSince(cfg.ProfileLabel)}
 	// The time is taken first, so that the pods are those after the wait.
 	at := r.Clock.Now()
 	if plan.Profile == model.ProfileEco {
-		var pods []corev1.Pod
+		var pods []*corev1.Pod
 		pods, now.unread = podsOn(ctx, s.name)
 		now.sensitive = sensitive(pods, cfg.ProfileLabel)
 	}
 	return guard(now, cfg.Guard, at), len(now.sensitive)
 }
 
-func (r *reconciler) livePodsOn(ctx context.Context, node string) ([]corev1.Pod, error) {
-	var pods corev1.PodList
-	err := r.Manager.GetAPIReader().List(ctx, &pods, client.MatchingFields{"spec.nodeName": node})
-	return pods.Items, err
+func (r *reconciler) cachedPodsOn(_ context.Context, node string) ([]*corev1.Pod, error) {
+	return r.Cluster.PodsOn(node), nil
+}
+
+func (r *reconciler) livePodsOn(ctx context.Context, node string) ([]*corev1.Pod, error) {
+	return live.ListPods(ctx, r.Manager.GetAPIReader(), client.MatchingFields{"spec.nodeName": node})
 }
 
 // sensitive converts only what Sensitive reads, as it runs over all pods of eco nodes at every poll.
-func sensitive(pods []corev1.Pod, label string) (names []string) {
-	for i := range pods {
-		pod := &pods[i]
+func sensitive(pods []*corev1.Pod, label string) (names []string) {
+	for _, pod := range pods {
 		light := model.Pod{
 			Meta: model.Meta{Annotations: pod.Annotations}, Phase: kube.Phase(pod.Status.Phase),
 			Terminating: pod.DeletionTimestamp != nil, PowerClass: power.Classify(&pod.Spec, label),

@@ -16,6 +16,7 @@ import (
 	"github.com/tare-k8s/tare/applier/internal/optimistic"
 	"github.com/tare-k8s/tare/applier/internal/plans"
 	"github.com/tare-k8s/tare/applier/internal/stage"
+	"github.com/tare-k8s/tare/internal/kube"
 	"github.com/tare-k8s/tare/internal/model"
 )
 
@@ -42,7 +43,7 @@ func Setup(ctx context.Context, s *stage.Stage) error {
 	if s.Config.Power.Enabled {
 		// An informer would retry a refusal for ever, in silence.
 		switch err := s.Manager.GetAPIReader().List(ctx, &v1alpha1.NodeTwinList{}, client.Limit(1)); {
-		case notInstalled(err):
+		case kube.NotInstalled(err):
 			return errors.New("power is on, but the cluster has no NodeTwin kind: install the CRDs with `kubectl apply -f deploy/crds`")
 		case err != nil:
 			return fmt.Errorf("read NodeTwins: %w", err)

@@ -11,11 +11,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tare-k8s/tare/api/v1alpha1"
 	"github.com/tare-k8s/tare/internal/config"
+	"github.com/tare-k8s/tare/internal/kube"
 	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/power"
 )
@@ -65,7 +65,7 @@ func survey(ctx context.Context, nodesFrom, twinsFrom client.Reader) ([]*subject
 	}
 	var twins v1alpha1.NodeTwinList
 	// Those who never used power need neither the kind nor rights to it.
-	if err := twinsFrom.List(ctx, &twins); err != nil && !notInstalled(err) && (inUse || !apierrors.IsForbidden(err)) {
+	if err := twinsFrom.List(ctx, &twins); err != nil && !kube.NotInstalled(err) && (inUse || !apierrors.IsForbidden(err)) {
 		return nil, fmt.Errorf("list NodeTwins: %w", err)
 	}
 	for i := range twins.Items {
@@ -77,8 +77,6 @@ func survey(ctx context.Context, nodesFrom, twinsFrom client.Reader) ([]*subject
 	}
 	return slices.SortedFunc(maps.Values(all), func(a, b *subject) int { return strings.Compare(a.name, b.name) }), nil
 }
-
-func notInstalled(err error) bool { return meta.IsNoMatchError(err) || apierrors.IsNotFound(err) }
 
 // reread replaces the objects with the API server's.
 func (s *subject) reread(ctx context.Context, direct client.Reader) error {

@@ -17,13 +17,10 @@ import (
 
 // Undo gives every node its full power back, and returns an action for each that Tare managed.
 // A failure on one node doesn't stop the rest.
-func Undo(ctx context.Context, c client.Client, dryRun bool) ([]model.Action, error) {
+func Undo(ctx context.Context, c client.Client) ([]model.Action, error) {
 	subjects, err := survey(ctx, c, c)
 	if err != nil {
 		return nil, fmt.Errorf("give nodes their full power back: %w", err)
-	}
-	if dryRun {
-		c = client.NewDryRunClient(c)
 	}
 	var actions []model.Action
 	var errs []error

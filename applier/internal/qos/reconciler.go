@@ -47,14 +47,15 @@ type reconciler struct {
 }
 
 // Setup fails if Tare may not read the ConfigMap. Switched off, it reads none, and only restores.
-func Setup(ctx context.Context, s *stage.Stage) (err error) {
+func Setup(ctx context.Context, s *stage.Stage) error {
 	r := &reconciler{Stage: s, due: make(chan event.GenericEvent)}
 	access := rest.CopyConfig(s.Manager.GetConfig())
 	access.QPS, access.Burst, access.RateLimiter = writesPerSecond, writesPerSecond, nil
-	r.writer, err = client.New(access, client.Options{HTTPClient: s.Manager.GetHTTPClient(), Mapper: s.Manager.GetRESTMapper()})
+	writer, err := client.NewWithWatch(access, client.Options{HTTPClient: s.Manager.GetHTTPClient(), Mapper: s.Manager.GetRESTMapper()})
 	if err != nil {
 		return err
 	}
+	r.writer = s.Grace.Client(writer)
 	if !s.Config.QoS.Enabled {
 		r.policies.Store(&qos.Config{})
 	} else if err := setupSchedule(ctx, r); err != nil {
@@ -77,9 +78,8 @@ func Setup(ctx context.Context, s *stage.Stage) (err error) {
 // plan reads only the cache.
 func (r *reconciler) plan(ctx context.Context, pod *corev1.Pod) change {
 	policies, from := r.policies.Load(), qos.StateOf(pod.Annotations)
-	over := pod.DeletionTimestamp != nil || kube.Phase(pod.Status.Phase) == model.Finished
 	// Switched off, Tare leaves alone an original that something else recorded.
-	if policies == nil || over && !from.Borrowed || !r.Config.QoS.Enabled && from.Mark == (qos.Mark{}) {
+	if policies == nil || !kube.Active(pod) && !from.Borrowed || !r.Config.QoS.Enabled && from.Mark == (qos.Mark{}) {
 		return change{from, from}
 	}
 	var nodeLabels labels.Labels
@@ -104,8 +104,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		r.standing.News(request.String(), nil)
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
-	// A write that is cut off could be recorded neither as done nor as failed.
-	writing, cancel := context.WithTimeout(context.WithoutCancel(ctx), writeTimeout)
+	writing, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
 	released := model.CodeQoSExpired
 	if !r.Config.QoS.Enabled {

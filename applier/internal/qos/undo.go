@@ -15,20 +15,11 @@ import (
 	"github.com/tare-k8s/tare/internal/qos"
 )
 
-// Undo gives the pods of a namespace, or with an empty one all pods, their original levels.
-// A failure on one pod doesn't stop the rest.
-func Undo(ctx context.Context, c client.Client, namespace string, dryRun bool) ([]model.Action, error) {
-	var pods corev1.PodList
-	if err := c.List(ctx, &pods, client.InNamespace(namespace)); err != nil {
-		return nil, fmt.Errorf("list pods, to restore their QoS levels: %w", err)
-	}
-	if dryRun {
-		c = client.NewDryRunClient(c)
-	}
+// Undo gives pods their original levels. A failure on one pod doesn't stop the rest.
+func Undo(ctx context.Context, c client.Client, pods []*corev1.Pod) ([]model.Action, error) {
 	var actions []model.Action
 	var errs []error
-	for i := range pods.Items {
-		pod := &pods.Items[i]
+	for _, pod := range pods {
 		back, err := restore(ctx, c, pod)
 		if !back.needed() || apierrors.IsNotFound(err) {
 			continue

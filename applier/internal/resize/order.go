@@ -19,7 +19,7 @@ func (p *pass) apply(ctx context.Context, pods []*pod) {
 	})
 	for _, pod := range pods {
 		w := podsize.Write{Type: actionType, Why: model.Note{Code: model.CodeOK}, Pod: pod.object, Proposal: pod.proposal}
-		paced := p.pace(ctx, pod, &w)
+		paced := p.pace(pod, &w)
 		if pod.proposal.Direction() == guard.Both && !p.requested.Add(pod.proposal.Growth()).Within(pod.proposal.Room) {
 			// The kubelet defers a resize whole, so two such pods would each wait for the other's room.
 			// The write brings the node here again, and the raise follows then.

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
-	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/tare-k8s/tare/applier/internal/live"
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/guard"
 	"github.com/tare-k8s/tare/internal/model"
@@ -23,12 +23,15 @@ type pacer struct {
 	mu      sync.Mutex
 	limiter *rate.Limiter
 	// canaries holds when each family's canary began. Its pod says so too, but the cache may not show that yet.
-	canaries map[types.UID]time.Time
+	canaries map[live.Family]time.Time
+	// calls holds when each waiting node is to ask again, and lastCall is the latest of those.
+	calls    map[string]time.Time
+	lastCall time.Time
 }
 
 func newPacer(c *config.Canary) *pacer {
 	// A tenth of a minute's steps may come at once.
-	return &pacer{config: c, limiter: rate.NewLimiter(rate.Limit(c.PerMinute)/60, max(c.PerMinute/10, 1)), canaries: map[types.UID]time.Time{}}
+	return &pacer{config: c, limiter: rate.NewLimiter(rate.Limit(c.PerMinute)/60, max(c.PerMinute/10, 1)), canaries: map[live.Family]time.Time{}}
 }
 
 // turn is the answer to a pod that would take a step. Without a note it may, and cancel gives the turn back.
@@ -40,17 +43,17 @@ type turn struct {
 
 var awaitCanary = guard.Skip(model.CodeCanary, "a large shrink waits until one replica has run well at the new size")
 
-func (p *pacer) ask(family types.UID, canary bool, now time.Time) turn {
+func (p *pacer) ask(family live.Family, node string, canary bool, now time.Time) turn {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	maps.DeleteFunc(p.canaries, func(_ types.UID, began time.Time) bool { return now.Sub(began) >= p.config.Soak })
+	maps.DeleteFunc(p.canaries, func(_ live.Family, began time.Time) bool { return now.Sub(began) >= p.config.Soak })
 	if began, busy := p.canaries[family]; busy && canary {
 		return turn{wait: awaitCanary, until: began.Add(p.config.Soak)}
 	}
 	reservation := p.limiter.ReserveN(now, 1)
 	if delay := reservation.DelayFrom(now); delay > 0 {
 		reservation.CancelAt(now)
-		return turn{wait: guard.Skip(model.CodeRateLimited, "a large shrink waits for its turn in the cluster"), until: now.Add(max(delay, leastWait))}
+		return turn{wait: guard.Skip(model.CodeRateLimited, "a large shrink waits for its turn in the cluster"), until: p.queue(node, now, delay)}
 	}
 	if canary {
 		p.canaries[family] = now
@@ -62,4 +65,19 @@ func (p *pacer) ask(family types.UID, canary bool, now time.Time) turn {
 			delete(p.canaries, family)
 		}
 	}}
+}
+
+// queue calls the waiting nodes one turn apart. Were all to come back for each turn, the work would grow with the square of their number.
+func (p *pacer) queue(node string, now time.Time, delay time.Duration) time.Time {
+	if !p.lastCall.After(now) {
+		p.calls, p.lastCall = map[string]time.Time{}, time.Time{}
+	}
+	if !p.calls[node].After(now) {
+		p.lastCall = p.lastCall.Add(time.Minute / time.Duration(p.config.PerMinute))
+		if soonest := now.Add(max(delay, leastWait)); p.lastCall.Before(soonest) {
+			p.lastCall = soonest
+		}
+		p.calls[node] = p.lastCall
+	}
+	return p.calls[node]
 }

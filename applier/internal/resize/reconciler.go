@@ -31,6 +31,7 @@ const (
 type reconciler struct {
 	*stage.Stage
 	standing journal.Standing
+	families families
 	pacer    *pacer
 	deferred *deferrals
 }
@@ -43,14 +44,16 @@ func Setup(_ context.Context, s *stage.Stage) error {
 		}
 		return []reconcile.Request{{NamespacedName: client.ObjectKey{Name: pod.Spec.NodeName}}}
 	}
+	r := &reconciler{Stage: s, families: families{cluster: s.Cluster}, pacer: newPacer(&s.Config.Applier.Canary), deferred: newDeferrals(s)}
 	return builder.ControllerManagedBy(s.Manager).Named(actionType).
 		WithOptions(controller.Options{MaxConcurrentReconciles: nodesAtOnce}).
 		Watches(&corev1.Pod{}, handler.EnqueueRequestsFromMapFunc(func(_ context.Context, o client.Object) []reconcile.Request {
+			r.families.touch(o.(*corev1.Pod))
 			return nodeOf(o.(*corev1.Pod))
 		})).
 		WatchesRawSource(s.OnSettings(nodeOf)).
 		WatchesRawSource(s.Plans.Nodes()).
-		Complete(&reconciler{Stage: s, pacer: newPacer(&s.Config.Applier.Canary), deferred: newDeferrals(s)})
+		Complete(r)
 }
 
 // pod is a live pod in apply mode.
@@ -109,10 +112,9 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 }
 
 func (p *pass) gather(ctx context.Context, node string) ([]*pod, error) {
-	objects, err := p.Cluster.PodsOn(ctx, node)
 	var pods []*pod
-	for i := range objects {
-		subject, err := p.Cluster.Subject(ctx, &objects[i])
+	for _, object := range p.Cluster.PodsOn(node) {
+		subject, err := p.Cluster.Subject(ctx, object)
 		if err != nil {
 			return nil, err
 		}
@@ -122,13 +124,13 @@ func (p *pass) gather(ctx context.Context, node string) ([]*pod, error) {
 		if subject.Mode() != model.ModeApply || !subject.Pod.Active() {
 			continue
 		}
-		live := &pod{object: &objects[i], subject: subject, state: podsize.StateOf(&objects[i])}
+		live := &pod{object: object, subject: subject, state: podsize.StateOf(object)}
 		if plan := p.snapshot.Nodes[node].Pod(subject.Pod); plan != nil && plan.Mode == model.ModeApply {
 			live.plan = plan
 		}
 		pods = append(pods, live)
 	}
-	return pods, err
+	return pods, nil
 }
 
 // write carries out a change, and reports whether it went through.

@@ -62,25 +62,6 @@ func (p *pass) pressure(pod *pod) string {
 	return ""
 }
 
-// harmed reports whether a sibling's step is about to be rolled back, or has just been, with a hold
-// that the proposal doesn't know yet. Nodes are reconciled at once, so nothing else would stop it in time.
-func (p *pass) harmed(sibling *corev1.Pod, proposal *guard.Proposal) bool {
-	recorded := sibling.Annotations[model.KeyResizeState] != "" || sibling.Annotations[model.KeyIncidents] != ""
-	if !recorded || sibling.Name == proposal.Pod.Name || sibling.DeletionTimestamp != nil {
-		return false
-	}
-	other := &pod{object: sibling, subject: guard.Subject{Pod: new(kube.Pod(sibling, nil, nil))}, state: podsize.StateOf(sibling)}
-	other.plan = p.snapshot.Nodes[sibling.Spec.NodeName].Pod(other.subject.Pod)
-	for _, c := range other.subject.Pod.Containers {
-		until := c.Incidents.Hold.Until
-		unaware := func(own guard.Change) bool { return own.Name == c.Name && own.Known.Hold.Until.Before(until) }
-		if until.After(p.now) && slices.ContainsFunc(proposal.Containers, unaware) {
-			return true
-		}
-	}
-	return p.harm(other) != ""
-}
-
 // harm says why a pod's latest step is to be rolled back; else it is empty.
 func (p *pass) harm(pod *pod) string {
 	return cmp.Or(setback(pod.object, pod.state.Step, p.now, p.Config.Applier.Canary.Soak), p.pressure(pod))

@@ -2,6 +2,8 @@ package stage
 
 import (
 	"context"
+	"iter"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -24,13 +26,10 @@ func (s *Stage) Pause(ctx context.Context, namespace string) (paused, known bool
 	return s.Cluster.Paused(ctx) || kube.Meta(&object, []string{model.KeyPaused}).Pauses(model.KeyPaused), known
 }
 
-// PodsUnder lists the pods that a namespace's mode and pause markers bear on: for kube-system, all of them.
-func (s *Stage) PodsUnder(ctx context.Context, namespace string) []corev1.Pod {
+// PodsUnder goes over the pods that a namespace's mode and pause markers bear on: for kube-system, all of them.
+func (s *Stage) PodsUnder(namespace string) iter.Seq[*corev1.Pod] {
 	if namespace == metav1.NamespaceSystem {
-		namespace = metav1.NamespaceAll
+		return s.Cluster.Pods()
 	}
-	var pods corev1.PodList
-	// The cache fails only while it stops.
-	_ = s.Client().List(ctx, &pods, client.InNamespace(namespace))
-	return pods.Items
+	return slices.Values(s.Cluster.PodsIn(namespace))
 }

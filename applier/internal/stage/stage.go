@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
+	"github.com/tare-k8s/tare/applier/internal/grace"
 	"github.com/tare-k8s/tare/applier/internal/journal"
 	"github.com/tare-k8s/tare/applier/internal/live"
 	"github.com/tare-k8s/tare/applier/internal/plans"
@@ -26,6 +27,7 @@ import (
 // Stage is shared by the reconcilers.
 type Stage struct {
 	Manager manager.Manager
+	Grace   *grace.Period
 	Config  *config.Config
 	// Namespace is Tare's own.
 	Namespace string
@@ -60,10 +62,9 @@ func (s *Stage) Ready() error {
 // mode or pause marker bears on. request maps a pod to its requests, if any.
 func (s *Stage) OnSettings(request func(*corev1.Pod) []reconcile.Request) source.Source {
 	return source.Kind[client.Object](s.Manager.GetCache(), &corev1.Namespace{},
-		handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, namespace client.Object) (requests []reconcile.Request) {
-			pods := s.PodsUnder(ctx, namespace.GetName())
-			for i := range pods {
-				requests = append(requests, request(&pods[i])...)
+		handler.EnqueueRequestsFromMapFunc(func(_ context.Context, namespace client.Object) (requests []reconcile.Request) {
+			for pod := range s.PodsUnder(namespace.GetName()) {
+				requests = append(requests, request(pod)...)
 			}
 			return requests
 		}),

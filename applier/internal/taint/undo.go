@@ -14,13 +14,10 @@ import (
 
 // Undo takes the taint off every node, and returns an action for each that had it.
 // A failure on one node doesn't stop the rest.
-func Undo(ctx context.Context, c client.Client, dryRun bool) ([]model.Action, error) {
+func Undo(ctx context.Context, c client.Client) ([]model.Action, error) {
 	var nodes corev1.NodeList
 	if err := c.List(ctx, &nodes); err != nil {
 		return nil, fmt.Errorf("list nodes, to remove the load taint: %w", err)
-	}
-	if dryRun {
-		c = client.NewDryRunClient(c)
 	}
 	var actions []model.Action
 	var errs []error

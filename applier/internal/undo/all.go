@@ -21,15 +21,16 @@ import (
 	"github.com/tare-k8s/tare/internal/model"
 )
 
-// Pods restores pods through a plain client.
-type Pods struct {
+// Sizes restores the sizes of pods through a plain client.
+type Sizes struct {
 	Client    client.Client
 	Abilities live.Abilities
 	Config    *config.Sizing
 	// Namespace is empty for all.
 	Namespace string
-	DryRun    bool
-	Now       time.Time
+	// DryRun is true if Client makes dry runs.
+	DryRun bool
+	Now    time.Time
 
 	nodes      map[string]*corev1.Node
 	namespaces map[string]*model.Namespace
@@ -37,21 +38,21 @@ type Pods struct {
 
 // Restore puts back every pod that it can, those that give room back first. It
 // goes on after a failure, which is among the actions and in the error.
-func (u Pods) Restore(ctx context.Context) ([]model.Action, error) {
-	pods, err := u.read(ctx)
+func (u Sizes) Restore(ctx context.Context, pods []*corev1.Pod) ([]model.Action, error) {
+	err := u.read(ctx)
 	if err != nil {
 		return nil, err
 	}
 	requested := map[string]model.Resources{}
-	for i := range pods {
-		if pod := kube.Pod(&pods[i], nil, nil); pod.Phase != model.Finished {
+	for _, object := range pods {
+		if pod := kube.Pod(object, nil, nil); pod.Phase != model.Finished {
 			requested[pod.Node] = requested[pod.Node].Add(pod.Footprint(pod.Sizes()))
 		}
 	}
 	var writes []podsize.Write
-	for i := range pods {
-		if touched(&pods[i]) {
-			write, _ := u.plan(&pods[i])
+	for _, object := range pods {
+		if touched(object) {
+			write, _ := u.plan(object)
 			writes = append(writes, write)
 		}
 	}
@@ -71,15 +72,14 @@ func (u Pods) Restore(ctx context.Context) ([]model.Action, error) {
 	return actions, err
 }
 
-func (u *Pods) read(ctx context.Context) ([]corev1.Pod, error) {
+func (u *Sizes) read(ctx context.Context) error {
 	var (
-		pods   corev1.PodList
 		nodes  corev1.NodeList
 		ranges corev1.LimitRangeList
 	)
-	for _, list := range []client.ObjectList{&pods, &ranges, &nodes} {
+	for _, list := range []client.ObjectList{&ranges, &nodes} {
 		if err := u.Client.List(ctx, list, client.InNamespace(u.Namespace)); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	u.nodes, u.namespaces = map[string]*corev1.Node{}, map[string]*model.Namespace{}
@@ -91,10 +91,10 @@ func (u *Pods) read(ctx context.Context) ([]corev1.Pod, error) {
 		ns.LimitRanges = append(ns.LimitRanges, kube.LimitRanges(&ranges.Items[i])...)
 		u.namespaces[ranges.Items[i].Namespace] = ns
 	}
-	return pods.Items, nil
+	return nil
 }
 
-func (u Pods) plan(pod *corev1.Pod) (podsize.Write, []model.Action) {
+func (u Sizes) plan(pod *corev1.Pod) (podsize.Write, []model.Action) {
 	subject := guard.Subject{
 		Pod: new(kube.Pod(pod, nil, model.Keys())), Namespace: cmp.Or(u.namespaces[pod.Namespace], &model.Namespace{}), Config: u.Config, Now: u.Now,
 	}
@@ -102,15 +102,13 @@ func (u Pods) plan(pod *corev1.Pod) (podsize.Write, []model.Action) {
 	return restore(pod, subject, model.Note{Code: model.CodeOK})
 }
 
-func (u Pods) restoreOne(ctx context.Context, pod *corev1.Pod) (actions []model.Action, err error) {
+func (u Sizes) restoreOne(ctx context.Context, pod *corev1.Pod) (actions []model.Action, err error) {
 	err = retry.RetryOnConflict(retry.DefaultBackoff, func() error {
 		write, left := u.plan(pod)
-		// Nothing is recorded in a dry run, but the API server still checks the resize.
-		c := u.Client
 		if u.DryRun {
-			c, write.After = client.NewDryRunClient(c), nil
+			write.After = nil
 		}
-		done, err := write.Do(ctx, c)
+		done, err := write.Do(ctx, u.Client)
 		if actions = slices.Concat(done, left); optimistic.Overtaken(err) {
 			key := client.ObjectKeyFromObject(pod)
 			pod, actions = &corev1.Pod{}, nil

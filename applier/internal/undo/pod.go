@@ -6,7 +6,6 @@ import (
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/tare-k8s/tare/applier/internal/journal"
 	"github.com/tare-k8s/tare/applier/internal/live"
@@ -41,17 +40,16 @@ func switchedOff(ctx context.Context, cluster *live.Cluster) (pods []*corev1.Pod
 		return nil
 	}
 	type alike struct {
-		family    types.UID
-		namespace string
-		own       string
-		hasOwn    bool
+		family live.Family
+		own    string
+		hasOwn bool
 	}
 	off, keys := map[alike]bool{}, []string{model.KeyMode}
 	for pod := range cluster.Pods() {
 		if !touched(pod) {
 			continue
 		}
-		key := alike{family: live.Family(pod), namespace: pod.Namespace}
+		key := alike{family: live.FamilyOf(pod)}
 		key.own, key.hasOwn = kube.Meta(pod, keys).Lookup(model.KeyMode)
 		if _, known := off[key]; !known {
 			// After a failure, the next look tries again.
@@ -68,7 +66,7 @@ func switchedOff(ctx context.Context, cluster *live.Cluster) (pods []*corev1.Pod
 // touched reports whether a pod that still runs has been changed by Tare.
 func touched(pod *corev1.Pod) bool {
 	_, recorded := pod.Annotations[model.KeyOriginalResources]
-	return recorded && pod.DeletionTimestamp == nil && kube.Phase(pod.Status.Phase) != model.Finished
+	return recorded && kube.Active(pod)
 }
 
 // restore is the write that brings a pod as near to its declared size as can be done

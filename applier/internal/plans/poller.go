@@ -1,5 +1,3 @@
-// Package plans keeps the latest recommender run in memory, as an immutable
-// snapshot, so that no reconciler waits for the database.
 package plans
 
 import (
@@ -23,83 +21,6 @@ const readTimeout = time.Minute
 type Source interface {
 	LatestRun(ctx context.Context) (int64, error)
 	Decisions(ctx context.Context) (model.Decisions, int64, error)
-}
-
-// Snapshot is one run's decisions. Nothing in it may be changed.
-type Snapshot struct {
-	// Run is 0 before the first.
-	Run   int64
-	At    time.Time
-	Nodes map[string]Node
-	// Workloads holds the recommendation for each container of each workload.
-	Workloads map[model.Workload][]model.Recommendation
-	// Through is the last minute of usage that the run saw.
-	Through time.Time
-	// Power holds the profile of each node that was eligible.
-	Power map[string]*model.PowerPlan
-}
-
-// Recommendation finds the one for a container of a workload; nil if there is none.
-func (s *Snapshot) Recommendation(w model.Workload, container string) *model.Recommendation {
-	containers := s.Workloads[w]
-	for i := range containers {
-		if containers[i].Container == container {
-			return &containers[i]
-		}
-	}
-	return nil
-}
-
-// Evidence is what a new pod's containers are sized from. Unless the snapshot is fresh, it justifies nothing.
-func (s *Snapshot) Evidence(pod *model.Pod, fresh bool) []model.Evidence {
-	all := make([]model.Evidence, len(pod.Containers))
-	for i := range all {
-		switch r := s.Recommendation(pod.Workload(), pod.Containers[i].Name); {
-		case r == nil:
-			all[i] = model.Lacking(model.CodeTooLittleData, "there is no recommendation for the container yet")
-		case !fresh:
-			all[i] = model.Lacking(model.CodeStalePlan, "the latest recommendation is too old to act on")
-		default:
-			all[i] = r.Evidence
-		}
-	}
-	return all
-}
-
-// Node is the plan for a node and for its pods.
-type Node struct {
-	model.NodePlan
-	pods map[[2]string]*model.PodPlan
-}
-
-// Pod finds the plan for a pod; nil if it has none, or if that is for an earlier pod of the same name.
-func (n Node) Pod(pod *model.Pod) *model.PodPlan {
-	plan := n.pods[[2]string{pod.Namespace, pod.Name}]
-	if plan == nil || plan.UID != "" && plan.UID != pod.UID {
-		return nil
-	}
-	return plan
-}
-
-// NewSnapshot indexes a run.
-func NewSnapshot(run int64, d *model.Decisions) *Snapshot {
-	s := &Snapshot{Run: run, At: d.At, Through: d.Through, Nodes: map[string]Node{}, Workloads: map[model.Workload][]model.Recommendation{}}
-	for i := range d.Workloads {
-		s.Workloads[d.Workloads[i].Workload] = append(s.Workloads[d.Workloads[i].Workload], d.Workloads[i])
-	}
-	s.Power = make(map[string]*model.PowerPlan, len(d.Power))
-	for i := range d.Power {
-		s.Power[d.Power[i].Node] = &d.Power[i]
-	}
-	for _, node := range d.Nodes {
-		s.Nodes[node.Node] = Node{NodePlan: node, pods: map[[2]string]*model.PodPlan{}}
-	}
-	for i := range d.Pods {
-		if node, ok := s.Nodes[d.Pods[i].Node]; ok {
-			node.pods[[2]string{d.Pods[i].Workload.Namespace, d.Pods[i].Pod}] = &d.Pods[i]
-		}
-	}
-	return s
 }
 
 // Poller follows the database. It runs on every replica, leader or not.

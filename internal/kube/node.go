@@ -1,0 +1,45 @@
+package kube
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"github.com/tare-k8s/tare/internal/model"
+)
+
+// KeyKarpenterProvisioner is the label that Karpenter set on its nodes before it had node pools.
+const KeyKarpenterProvisioner = "karpenter.sh/provisioner-name"
+
+// Node converts a node. Autoscaled reflects only Karpenter's labels, since
+// Cluster Autoscaler leaves no mark on the nodes that it manages. Profile goes by the default label.
+func Node(node *corev1.Node, keep []string) model.Node {
+	n := model.Node{
+		Name:          node.Name,
+		Meta:          Meta(node, keep),
+		Capacity:      Resources(node.Status.Capacity),
+		Allocatable:   Resources(node.Status.Allocatable),
+		Unschedulable: node.Spec.Unschedulable,
+		Profile:       model.Profile(node.Labels[model.KeyPowerProfile]),
+		KeepsLimits:   KeepsLimits(node.Status.NodeInfo.KubeletVersion),
+		Autoscaled:    node.Labels[model.KeyKarpenterPool] != "" || node.Labels[KeyKarpenterProvisioner] != "",
+	}
+	for _, a := range node.Status.Addresses {
+		n.Addresses = append(n.Addresses, a.Address)
+	}
+	return n
+}
+
+// KeepsLimits reports whether a Kubernetes version is too old to add or lower a memory limit in place.
+func KeepsLimits(gitVersion string) bool {
+	v, err := version.ParseGeneric(gitVersion)
+	return err == nil && v.LessThan(version.MajorMinor(1, 34))
+}
+
+// Schedulable reports whether a node is Ready, not cordoned and not being deleted. Its taints are not looked at.
+func Schedulable(node *corev1.Node) bool {
+	return !node.Spec.Unschedulable && node.DeletionTimestamp == nil && slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
+	})
+}
