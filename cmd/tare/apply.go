@@ -12,6 +12,7 @@ import (
 func newApply() *cobra.Command {
 	cmd := &cobra.Command{Use: "apply", Short: "Make the pods that opted in match the latest recommendations"}
 	return command(cmd, func(ctx context.Context, e *env) error {
+		spareMemory()
 		// The applier starts with the database down, and then changes nothing until it is back.
 		s, err := e.lazyStore()
 		if err != nil {

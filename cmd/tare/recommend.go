@@ -2,8 +2,6 @@ package main
 
 import (
 	"context"
-	"os"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -11,17 +9,12 @@ import (
 	"github.com/tare-k8s/tare/internal/service"
 )
 
-// recommenderGCPercent trades a little CPU for a lower peak. Much of a run's heap is samples, which have no pointers to follow.
-const recommenderGCPercent = 50
-
 func newRecommend() *cobra.Command {
 	var o once
 	cmd := &cobra.Command{Use: "recommend", Short: "Compute sizes and node plans from the database, on a schedule"}
 	o.register(cmd)
 	return command(cmd, func(ctx context.Context, e *env) error {
-		if os.Getenv("GOGC") == "" {
-			debug.SetGCPercent(recommenderGCPercent)
-		}
+		spareMemory()
 		s, err := e.migratedStore(ctx)
 		if err != nil {
 			return err

@@ -15,11 +15,11 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/tare-k8s/tare/bench/pipeline/applying"
-	"github.com/tare-k8s/tare/bench/pipeline/reading"
-	"github.com/tare-k8s/tare/bench/pipeline/recommending"
-	"github.com/tare-k8s/tare/bench/pipeline/rig"
-	"github.com/tare-k8s/tare/bench/pipeline/storing"
+	"github.com/tare-k8s/tare/bench/internal/pipeline/applying"
+	"github.com/tare-k8s/tare/bench/internal/pipeline/reading"
+	"github.com/tare-k8s/tare/bench/internal/pipeline/recommending"
+	"github.com/tare-k8s/tare/bench/internal/pipeline/rig"
+	"github.com/tare-k8s/tare/bench/internal/pipeline/storing"
 )
 
 type part struct {

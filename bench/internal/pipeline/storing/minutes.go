@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/tare-k8s/tare/bench/pipeline/rig"
+	"github.com/tare-k8s/tare/bench/internal/pipeline/rig"
 )
 
 // measureMinutes times single minutes at the end of an hour, when the most minutes are unsealed.

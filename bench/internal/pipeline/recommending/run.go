@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/tare-k8s/tare/bench/pipeline/rig"
+	"github.com/tare-k8s/tare/bench/internal/pipeline/rig"
 )
 
 // result is what one run cost, and what loading its plan does.

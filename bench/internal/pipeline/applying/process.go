@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/tare-k8s/tare/bench/pipeline/rig"
+	"github.com/tare-k8s/tare/bench/internal/pipeline/rig"
 	"github.com/tare-k8s/tare/internal/child"
 )
 

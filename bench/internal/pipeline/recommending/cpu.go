@@ -3,7 +3,7 @@ package recommending
 import (
 	"time"
 
-	"github.com/tare-k8s/tare/bench/pipeline/rig"
+	"github.com/tare-k8s/tare/bench/internal/pipeline/rig"
 )
 
 // databaseCPUOf is what the server uses while do runs.

@@ -6,7 +6,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/tare-k8s/tare/bench/pipeline/rig"
+	"github.com/tare-k8s/tare/bench/internal/pipeline/rig"
 )
 
 // slowestShown is how many of the dashboards' queries are printed.

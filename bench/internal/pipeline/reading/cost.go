@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tare-k8s/tare/bench/pipeline/rig"
+	"github.com/tare-k8s/tare/bench/internal/pipeline/rig"
 )
 
 // cost is in seconds: of the clock, and of CPU in each server and in this process.

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/tare-k8s/tare/bench/pipeline/rig"
+	"github.com/tare-k8s/tare/bench/internal/pipeline/rig"
 )
 
 // clusterName is that of the whole week in the database.
