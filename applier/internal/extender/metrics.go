@@ -28,7 +28,7 @@ func newMetrics(registry prometheus.Registerer, e *extender) metrics {
 	})
 	return metrics{
 		requests: f.NewHistogramVec(prometheus.HistogramOpts{
-			Name: prefix + "request_seconds", Help: "Time to answer the scheduler.", Buckets: prometheus.ExponentialBuckets(0.001, 4, 7),
+			Name: prefix + "request_duration_seconds", Help: "Time to answer the scheduler.", Buckets: prometheus.ExponentialBuckets(0.001, 4, 7),
 		}, []string{"verb", "code"}),
 		refusals: f.NewCounterVec(prometheus.CounterOpts{
 			Name: prefix + "refusals_total", Help: "Filter calls that passed no node.",
