@@ -88,7 +88,7 @@ func (s *Store) progress(ctx context.Context, tx pgx.Tx) (p Progress, err error)
 	}
 	var succeeded *time.Time
 	err = tx.QueryRow(ctx, `SELECT
-		(SELECT max(computed_at) FROM tare_private.runs WHERE cluster = $1 AND status = 'succeeded'),
+		(SELECT computed_at FROM tare_private.runs WHERE cluster = $1 AND status = 'succeeded' ORDER BY id DESC LIMIT 1),
 		coalesce((SELECT CASE WHEN status <> 'succeeded' THEN coalesce(error, status) END FROM tare_private.runs
 			WHERE cluster = $1 AND status NOT IN ('running', 'skipped') ORDER BY id DESC LIMIT 1), ''),
 		ARRAY(SELECT name FROM tare_private.clusters WHERE name <> $1 AND watermark IS NOT NULL ORDER BY name LIMIT 5),

@@ -19,9 +19,8 @@ type publication struct {
 	decisions *model.Decisions
 	// labels holds each workload's labels, as JSON.
 	labels map[model.Workload]string
-	// accounted is where the savings of earlier runs end; nil for the first. through is where this one's do.
-	accounted *time.Time
-	through   time.Time
+	// accounted is where the savings of earlier runs end; nil for the first. through is where this one's do; nil if it adds none.
+	accounted, through *time.Time
 }
 
 func (p *publication) publish(ctx context.Context) error {
@@ -36,8 +35,8 @@ func (p *publication) publish(ctx context.Context) error {
 	}
 	steps := []func(context.Context) error{p.document, p.workloads, p.pods, p.nodes, p.power, p.promises, p.history}
 	// A run for the future hands nothing on. It has let holds and calibration expire, and savings would stop until its time.
-	if p.through = now; p.at.Sub(now) <= model.ClockSlack {
-		p.through, steps = p.at, append(steps, p.state, p.savings)
+	if p.at.Sub(now) <= model.ClockSlack {
+		p.through, steps = &p.at, append(steps, p.state, p.savings)
 	}
 	for _, step := range append(steps, p.finish) {
 		if err := step(ctx); err != nil {
@@ -62,9 +61,9 @@ func (p *publication) document(ctx context.Context) error {
 	}
 	return p.tx.QueryRow(ctx, `
 		WITH earlier AS (SELECT accounted_through FROM tare_private.latest_runs WHERE cluster = $1)
-		INSERT INTO tare_private.latest_runs AS l (cluster, run_id, accounted_through, document) VALUES ($1, $2, $3, $4)
+		INSERT INTO tare_private.latest_runs AS l (cluster, run_id, accounted_through, document) VALUES ($1, $2, coalesce($3, now()), $4)
 		ON CONFLICT (cluster) DO UPDATE SET run_id = excluded.run_id, document = excluded.document,
-			accounted_through = greatest(l.accounted_through, excluded.accounted_through)
+			accounted_through = greatest(l.accounted_through, $3)
 		RETURNING (SELECT accounted_through FROM earlier)`, p.cluster, p.id, p.through, document).Scan(&p.accounted)
 }
 

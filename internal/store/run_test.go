@@ -238,12 +238,20 @@ func TestSavingsCountEachMomentOnce(t *testing.T) {
 		"(2024-02-29,web,red,1.5,3,1.5,0.75,0.375,0,6,,6)", "(2024-03-01,web,red,2.5,5,2.5,1.25,0.625,0,10,,10)")
 }
 
-func TestARunForTheFutureNeitherAddsSavingsNorStopsThem(t *testing.T) {
-	s := migrated(t)
-	publish(t, s, time.Now().AddDate(1, 0, 0), sized(500, "web"))
-	expect(t, s, `SELECT count(*) FROM tare.savings`, "(0)")
-	publish(t, s, time.Now().Add(model.ClockSlack/2), sized(500, "web"))
-	expect(t, s, `SELECT sum(replica_hours) > 0 FROM tare.savings`, "(t)")
+func TestARunForTheFutureLeavesNoTraceAfterTheNext(t *testing.T) {
+	s, future := migrated(t), time.Now().AddDate(1, 0, 0)
+	publish(t, s, minute(0), sized(500, "web"))
+	publish(t, s, future, sized(500, "web"))
+	publish(t, s, minute(29), sized(500, "web"))
+	// Two replicas, for the first run's minute and 29 more.
+	expect(t, s, `SELECT sum(replica_hours)::real FROM tare.savings`, "(1)")
+	health, err := s.Health(t.Context())
+	must(t, err)
+	same(t, "the latest success", minute(29), health.LastSuccess)
+
+	first := s.as("b")
+	publish(t, first, future, sized(500, "web"))
+	expect(t, s, `SELECT count(*) FROM tare.savings WHERE cluster = 'b'`, "(0)")
 }
 
 func TestActionsReachTheirView(t *testing.T) {

@@ -21,7 +21,7 @@ var freshness = panel{
 	about: "As of now, whatever the time range. Usage is 2 to 3 minutes old when all is well, and the plan no older than the schedule's interval.",
 	sql: sql(`
 SELECT (SELECT extract(epoch FROM now() - collected_through) FROM tare.clusters WHERE ` + inCluster + `) AS "Latest usage",
-  (SELECT extract(epoch FROM now() - max(computed_at)) FROM tare.runs WHERE ` + inCluster + ` AND status = 'succeeded') AS "Latest plan"`),
+  (SELECT extract(epoch FROM now() - computed_at) FROM tare.runs WHERE ` + inCluster + ` AND status = 'succeeded' ORDER BY id DESC LIMIT 1) AS "Latest plan"`),
 	columns: []column{redFrom(staleSeconds, "Latest usage", "Latest plan")},
 }
 
