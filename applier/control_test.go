@@ -101,6 +101,47 @@ func TestRevert(t *testing.T) {
 	}
 }
 
+func TestRevertOfANamespaceCountsTheRoomThatOthersTake(t *testing.T) {
+	h := newHarness(t)
+	h.pod("web", requests(2000, gi))
+	stop := h.start()
+	h.publish(h.plan("web", requests(100, gi)))
+	h.awaitSize("web", requests(100, gi))
+	stop()
+
+	revert := func(cfg *rest.Config) string {
+		control, err := applier.NewControl(cfg, h.name)
+		must(t, err)
+		actions, err := control.Revert(t.Context(), &h.config, true)
+		must(t, err)
+		return report.Reverted(actions, true)
+	}
+	const crowded = "Needs more room (1):"
+	equal(t, "crowded when alone", strings.Contains(revert(h.kube.Config), crowded), false)
+
+	neighbour := h.podSpec("neighbour", requests(3000, gi))
+	neighbour.Namespace = h.name + "-other"
+	h.create(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: neighbour.Namespace}})
+	h.create(&corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: neighbour.Namespace, Name: "default"}})
+	h.create(neighbour)
+	equal(t, "crowded beside a neighbour", strings.Contains(revert(h.kube.Config), crowded), true)
+
+	// A user who may not list the pods of other namespaces.
+	confined := rest.CopyConfig(h.kube.Config)
+	confined.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return roundTripper(func(r *http.Request) (*http.Response, error) {
+			if r.URL.Path == "/api/v1/pods" {
+				r = r.Clone(r.Context())
+				r.Header.Set("Impersonate-User", "confined")
+			}
+			return next.RoundTrip(r)
+		})
+	})
+	got := revert(confined)
+	equal(t, "put back by a confined user", strings.Contains(got, "Would be put back (1):"), true)
+	equal(t, "crowded for a confined user", strings.Contains(got, crowded), false)
+}
+
 func TestRevertListsPodsOnceAndUndoesAllThatOneCarries(t *testing.T) {
 	h := newTimed(t, night)
 	h.pod("web", requests(1000, gi), fat, func(pod *corev1.Pod) { pod.Labels = map[string]string{"qos": "timed"} })
@@ -116,7 +157,7 @@ func TestRevertListsPodsOnceAndUndoesAllThatOneCarries(t *testing.T) {
 	lists, counting := 0, rest.CopyConfig(h.kube.Config)
 	counting.Wrap(func(next http.RoundTripper) http.RoundTripper {
 		return roundTripper(func(r *http.Request) (*http.Response, error) {
-			if strings.HasSuffix(r.URL.Path, "/pods") {
+			if strings.HasSuffix(r.URL.Path, h.name+"/pods") {
 				lists++
 			}
 			return next.RoundTrip(r)
@@ -126,7 +167,7 @@ func TestRevertListsPodsOnceAndUndoesAllThatOneCarries(t *testing.T) {
 	must(t, err)
 	_, err = control.Revert(t.Context(), &h.config, false)
 	must(t, err)
-	equal(t, "lists of pods", lists, 1)
+	equal(t, "lists of its pods", lists, 1)
 	unchanged(t, "spec", h.get("web").Spec, before.Spec)
 	unchanged(t, "annotations", h.get("web").Annotations, before.Annotations)
 }

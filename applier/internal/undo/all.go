@@ -11,7 +11,6 @@ import (
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tare-k8s/tare/applier/internal/journal"
 	"github.com/tare-k8s/tare/applier/internal/live"
 	"github.com/tare-k8s/tare/applier/internal/optimistic"
 	"github.com/tare-k8s/tare/applier/internal/podsize"
@@ -43,12 +42,6 @@ func (u Sizes) Restore(ctx context.Context, pods []*corev1.Pod) ([]model.Action,
 	if err != nil {
 		return nil, err
 	}
-	requested := map[string]model.Resources{}
-	for _, object := range pods {
-		if pod := kube.Pod(object, nil, nil); pod.Phase != model.Finished {
-			requested[pod.Node] = requested[pod.Node].Add(pod.Footprint(pod.Sizes()))
-		}
-	}
 	var writes []podsize.Write
 	for _, object := range pods {
 		if touched(object) {
@@ -58,18 +51,17 @@ func (u Sizes) Restore(ctx context.Context, pods []*corev1.Pod) ([]model.Action,
 	}
 	slices.SortStableFunc(writes, func(a, b podsize.Write) int { return cmp.Compare(a.Proposal.Direction(), b.Proposal.Direction()) })
 
-	var actions []model.Action
+	var (
+		actions []model.Action
+		written []*guard.Proposal
+	)
 	for _, write := range writes {
 		done, failure := u.restoreOne(ctx, write.Pod)
-		actions, err = append(actions, done...), errors.Join(err, failure)
-		p := write.Proposal
-		total := requested[p.Pod.Node].Add(p.Growth())
-		if requested[p.Pod.Node] = total; failure == nil && p.Direction() != guard.Down && p.Pod.Node != "" && !total.Within(p.Room) {
-			why := model.Note{Code: model.CodeNeedsRoom, Text: "its node is too full: the kubelet applies the size once there is room, or a new pod gets it elsewhere"}
-			actions = append(actions, journal.About(p.Pod, "", actionType, model.OutcomeSkipped, why))
+		if actions, err = append(actions, done...), errors.Join(err, failure); failure == nil {
+			written = append(written, write.Proposal)
 		}
 	}
-	return actions, err
+	return append(actions, u.lackRoom(ctx, pods, written)...), err
 }
 
 func (u *Sizes) read(ctx context.Context) error {
