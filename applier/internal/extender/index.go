@@ -59,6 +59,7 @@ func (x *index) change(name string, f func(*node)) {
 	}
 	if f(n); !n.known && n.twin == "" && len(n.occupants) == 0 {
 		delete(x.nodes, name)
+		x.eachBook(func(b *book) { delete(b.ranks, n) })
 	}
 }
 

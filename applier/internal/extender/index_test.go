@@ -73,3 +73,38 @@ func TestCountsEqualARecountAfterAnyEvents(t *testing.T) {
 		}
 	}
 }
+
+func TestHeldRanksFollowLabelsAndGoWithTheirNodes(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	pick := func(from ...string) string { return from[random.IntN(len(from))] }
+	x := newIndex("profile")
+	for step := range 2000 {
+		name, namespace := pick("n1", "n2", "n3"), pick("shop", "bank")
+		switch pick("node", "node", "node gone", "pod", "pod gone", "policy") {
+		case "node":
+			x.setNode(nodeIn(pick("a", "b", "c", ""), name))
+		case "node gone":
+			x.dropNode(nodeIn("", name))
+		case "pod":
+			x.setPod(podOn(name, "shop", "web"))
+		case "pod gone":
+			x.dropPod(podOn("", "shop", "web"))
+		case "policy":
+			x.setPolicy(tiers(namespace, make([]int32, 1+random.IntN(3))...))
+		}
+		x.eachBook(func(b *book) {
+			held := 0
+			for name, n := range x.nodes {
+				if got, want := b.rank(n), b.Rank(n.labels); got != want {
+					t.Fatalf("step %d: %s has rank %d, want %d", step, name, got, want)
+				}
+				if _, ok := b.ranks[n]; ok {
+					held++
+				}
+			}
+			if held != len(b.ranks) {
+				t.Fatalf("step %d: %d ranks are held for nodes that are gone", step, len(b.ranks)-held)
+			}
+		})
+	}
+}

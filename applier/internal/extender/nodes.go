@@ -30,6 +30,7 @@ func (x *index) setNode(object *corev1.Node) {
 			x.count(o, n, -1)
 		}
 		n.labels = object.Labels
+		x.eachBook(func(b *book) { b.ranks[n] = b.Rank(n.labels) })
 		for o := range n.occupants {
 			x.count(o, n, +1)
 		}
@@ -41,13 +42,11 @@ func (x *index) noteMoves(from, to map[string]string) {
 	if maps.Equal(from, to) {
 		return
 	}
-	for _, books := range x.books {
-		for _, b := range books {
-			if b.Rank(from) != b.Rank(to) {
-				b.moves++
-			}
+	x.eachBook(func(b *book) {
+		if b.Rank(from) != b.Rank(to) {
+			b.moves++
 		}
-	}
+	})
 }
 
 func (x *index) notePromotion(n *node, before model.Profile) {

@@ -22,6 +22,15 @@ type book struct {
 	occupancy *placement.Occupancy
 	// moves counts the times that new labels took a node to another rank.
 	moves int
+	// ranks spares a request the matching of thousands of nodes' labels, the larger part of a decision.
+	ranks map[*node]int
+}
+
+func (b *book) rank(n *node) int {
+	if rank, held := b.ranks[n]; held {
+		return rank
+	}
+	return b.Rank(n.labels)
 }
 
 func (b *book) add(pod *corev1.Pod, n *node, delta int) { b.occupancy.Add(pod, n.labels, delta) }
@@ -51,6 +60,10 @@ func (x *index) setPolicy(object *scheduling.ResourcePolicy) {
 	if x.shelve(object, b); b == nil {
 		return
 	}
+	b.ranks = make(map[*node]int, len(x.nodes))
+	for _, n := range x.nodes {
+		b.ranks[n] = b.Rank(n.labels)
+	}
 	for _, o := range x.pods {
 		if o.node != "" && o.pod.Namespace == object.Namespace {
 			b.add(o.pod, x.nodes[o.node], +1)
@@ -73,6 +86,14 @@ func (x *index) shelve(object *scheduling.ResourcePolicy, b *book) {
 	slices.SortFunc(books, func(a, b *book) int { return strings.Compare(a.Name, b.Name) })
 	if x.books[object.Namespace] = books; len(books) == 0 {
 		delete(x.books, object.Namespace)
+	}
+}
+
+func (x *index) eachBook(f func(*book)) {
+	for _, books := range x.books {
+		for _, b := range books {
+			f(b)
+		}
 	}
 }
 

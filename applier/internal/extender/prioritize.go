@@ -26,7 +26,7 @@ func (e *extender) prioritize(q *query) extenderv1.HostPriorityList {
 			nodes[i] = &node{}
 		}
 		if r.book != nil {
-			scores[i].Score = r.book.RankScore(r.book.Rank(nodes[i].labels), extenderv1.MaxExtenderPriority)
+			scores[i].Score = r.book.RankScore(r.book.rank(nodes[i]), extenderv1.MaxExtenderPriority)
 		}
 	}
 	if !e.config.Power.Enabled || slices.ContainsFunc(scores, func(s extenderv1.HostPriority) bool { return s.Score != scores[0].Score }) {

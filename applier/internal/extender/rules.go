@@ -82,7 +82,7 @@ func (r *rules) judge(n *node) (int, *refusal) {
 	case r.book == nil:
 		return 0, nil
 	}
-	return r.book.Rank(n.labels), nil
+	return r.book.rank(n), nil
 }
 
 func (r *rules) admits(rank int) bool { return r.book == nil || r.book.Admits(rank, r.counts) }
