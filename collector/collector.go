@@ -50,6 +50,8 @@ type Options struct {
 	Retention time.Duration
 	// Keep lists label and annotation keys to keep, besides model.Keys.
 	Keep []string
+	// GroupByLabel names the label that groups uniquely named Jobs and bare pods; it may be empty.
+	GroupByLabel string
 	// Power names the labels of profiles and GPU models; nil for the defaults.
 	Power *config.Power
 	// Kube is nil to take the inventory from kube-state-metrics.

@@ -124,6 +124,8 @@ type ContainerPlan struct {
 	Pressure int32
 	// Target equals Current where nothing is to change.
 	Declared, Current, Target Size
+	// Unmet is how much more than Target the container needs, and would request if its node had the room.
+	Unmet Resources
 	// Held is true for a resource that Tare leaves as it is.
 	Held PerResource[bool]
 }

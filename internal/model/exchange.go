@@ -20,6 +20,8 @@ type Batch struct {
 	OOMKills []OOMKill
 	// Startups are of containers in Series. One start may be reported in several batches, and from a few minutes before Span.
 	Startups []Startup
+	// LimitUse is of containers in Series. One hour may be reported in several batches, and the highest readings stand.
+	LimitUse []LimitUse
 	// Gaps are the runs of minutes in (After, Span.To] for which the source had no container at all.
 	Gaps []Span
 }
@@ -49,6 +51,8 @@ type Snapshot struct {
 	OOMKills []OOMKill
 	// Startups are those since the start asked for, up to Recent.To. Each is of a container in Series.
 	Startups []Startup
+	// LimitUse has the highest readings since the start asked for, of each container in Series that has any.
+	LimitUse []LimitUse
 	// State is that of the latest successful run; zero if there is none.
 	State State
 	// Load is the newest node_load1 of each node within Recent.

@@ -51,6 +51,17 @@ type Namespace struct {
 	VPAs        []VPA        `json:"vpas,omitempty"`
 	LimitRanges []LimitRange `json:"limitRanges,omitempty"`
 	Quotas      []Quota      `json:"quotas,omitempty"`
+	// Missing lists what the collector knows that it could not read.
+	Missing []MissingInput `json:"missing,omitempty"`
+}
+
+// MissingInput is an input that could not be read. What it would have protected is left as it is.
+type MissingInput struct {
+	// Text names the metric or label, and says what it would have told.
+	Text string `json:"text"`
+	// Target is the pod or the owner that it bears on; zero for the whole namespace.
+	Target    Ref               `json:"target,omitzero"`
+	Resources PerResource[bool] `json:"resources,omitzero"`
 }
 
 // HPA is one utilisation target of a HorizontalPodAutoscaler. Targets on absolute

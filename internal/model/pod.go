@@ -2,29 +2,6 @@ package model
 
 import "time"
 
-// Ref names an object within a namespace that the context gives.
-type Ref struct {
-	Kind string `json:"kind"`
-	Name string `json:"name"`
-}
-
-// Kinds that sizing treats specially. KindPod is the kind of a workload that is
-// a single ownerless or static pod.
-const (
-	KindPod         = "Pod"
-	KindJob         = "Job"
-	KindCronJob     = "CronJob"
-	KindDaemonSet   = "DaemonSet"
-	KindStatefulSet = "StatefulSet"
-)
-
-// Workload is the top controller of a pod.
-type Workload struct {
-	Namespace string `json:"namespace"`
-	Kind      string `json:"kind"`
-	Name      string `json:"name"`
-}
-
 // Lineage places a pod in its workload, and outlives the pod.
 type Lineage struct {
 	// Workload is the top controller, or the pod itself. It is zero while the owner is unknown.
@@ -39,7 +16,7 @@ type Lineage struct {
 // NewLineage derives the lineage of a pod from its owners, nearest first.
 func NewLineage(pod, node string, owners []Ref) Lineage {
 	if len(owners) == 0 {
-		return Lineage{Workload: Ref{KindPod, pod}}
+		return Lineage{Workload: Ref{Kind: KindPod, Name: pod}}
 	}
 	l := Lineage{Workload: owners[len(owners)-1], Controller: owners[0].Kind}
 	switch l.Controller {
@@ -130,10 +107,7 @@ type Container struct {
 func (p *Pod) Lineage() Lineage { return NewLineage(p.Name, p.Node, p.Owners) }
 
 // Workload is the pod's top controller, or the pod itself.
-func (p *Pod) Workload() Workload {
-	top := p.Lineage().Workload
-	return Workload{p.Namespace, top.Kind, top.Name}
-}
+func (p *Pod) Workload() Workload { return p.Lineage().Workload.In(p.Namespace) }
 
 // OwnerSpeaks reports whether the i-th owner's settings count. A Deployment copies its
 // annotations to its ReplicaSet and never removes them, so there they outlive what the user meant.

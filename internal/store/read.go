@@ -83,7 +83,7 @@ func (r *reading) series(ctx context.Context) error {
 			r.Series = append(r.Series, model.Series{
 				SeriesKey: model.SeriesKey{Namespace: names.of(raw[1]), Pod: string(raw[2]), Container: names.of(raw[3])},
 				Lineage: model.Lineage{
-					Workload: model.Ref{Kind: names.of(raw[4]), Name: names.of(raw[5])}, Controller: names.of(raw[6]), Slot: names.of(raw[7]),
+					Workload: model.ParseRef(names.of(raw[4]), names.of(raw[5])), Controller: names.of(raw[6]), Slot: names.of(raw[7]),
 				},
 			})
 			return true
@@ -110,12 +110,13 @@ func (r *reading) unsealedSamples(ctx context.Context) error {
 
 func (r *reading) kills(ctx context.Context) error {
 	var k model.OOMKill
+	var kind, workload string
 	return forEach(ctx, r.tx, `SELECT at, namespace, pod, container, kind, workload, controller, slot, memory_limit
 		FROM tare_private.oom_kills WHERE cluster = $1 AND at BETWEEN $2 AND $3 ORDER BY at, namespace, pod, container`,
 		[]any{r.store.cluster, r.from, r.at},
-		[]any{&k.At, &k.Namespace, &k.Pod, &k.Container, &k.Workload.Kind, &k.Workload.Name, &k.Controller, &k.Slot, &k.Limit},
+		[]any{&k.At, &k.Namespace, &k.Pod, &k.Container, &kind, &workload, &k.Controller, &k.Slot, &k.Limit},
 		func() error {
-			k.At = k.At.UTC()
+			k.At, k.Workload = k.At.UTC(), model.ParseRef(kind, workload)
 			r.OOMKills = append(r.OOMKills, k)
 			return nil
 		})

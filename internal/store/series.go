@@ -62,6 +62,7 @@ func findSeries(ctx context.Context, tx pgx.Tx, cluster int32, series []model.Se
 	var i int
 	var id int32
 	var stored model.Lineage
+	var kind, workload string
 	// The lateral LIMIT forces index probes. Left to itself, a planner without
 	// statistics on a new cluster compares every key with every series.
 	err = forEach(ctx, tx, `
@@ -70,9 +71,9 @@ func findSeries(ctx context.Context, tx pgx.Tx, cluster int32, series []model.Se
 		LATERAL (SELECT * FROM tare_private.series
 			WHERE (cluster_id, namespace, pod, container) = ($1, k.namespace, k.pod, k.container) LIMIT 1) s`,
 		[]any{cluster, keys.namespaces, keys.pods, keys.containers},
-		[]any{&i, &id, &stored.Workload.Kind, &stored.Workload.Name, &stored.Controller, &stored.Slot},
+		[]any{&i, &id, &kind, &workload, &stored.Controller, &stored.Slot},
 		func() error {
-			ids[i] = id
+			ids[i], stored.Workload = id, model.ParseRef(kind, workload)
 			if series[i].Known() && series[i].Lineage != stored {
 				changed = append(changed, i)
 			}
@@ -115,7 +116,7 @@ func (c *seriesColumns) addLineage(l model.Lineage) {
 	if !l.Known() {
 		l = model.Lineage{}
 	}
-	c.kinds = append(c.kinds, l.Workload.Kind)
+	c.kinds = append(c.kinds, l.Workload.GroupKind())
 	c.workloads = append(c.workloads, l.Workload.Name)
 	c.controllers = append(c.controllers, l.Controller)
 	c.slots = append(c.slots, l.Slot)

@@ -135,7 +135,7 @@ func (s *Store) writeKills(ctx context.Context, tx pgx.Tx, kills []model.OOMKill
 		batch.Queue(`
 			INSERT INTO tare_private.oom_kills (cluster, at, namespace, pod, container, kind, workload, controller, slot, memory_limit)
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT DO NOTHING`,
-			s.cluster, k.At, k.Namespace, k.Pod, k.Container, k.Workload.Kind, k.Workload.Name, k.Controller, k.Slot, int64(k.Limit))
+			s.cluster, k.At, k.Namespace, k.Pod, k.Container, k.Workload.GroupKind(), k.Workload.Name, k.Controller, k.Slot, int64(k.Limit))
 	}
 	return tx.SendBatch(ctx, &batch).Close()
 }

@@ -32,6 +32,8 @@ type Objects struct {
 	VPAs        []*unstructured.Unstructured
 	LimitRanges []*corev1.LimitRange
 	Quotas      []*corev1.ResourceQuota
+	// Missing holds, by namespace, what could not be read.
+	Missing map[string][]model.MissingInput
 	// Controllers links each controller above a pod to its own.
 	Controllers []Link
 	Owners      []model.Owner
@@ -129,6 +131,9 @@ func namespaces(o *Objects, keep []string) []model.Namespace {
 	for _, quota := range byName(o.Quotas) {
 		ns := named(quota.Namespace)
 		ns.Quotas = append(ns.Quotas, kube.Quota(quota))
+	}
+	for name, missing := range o.Missing {
+		named(name).Missing = missing
 	}
 	var out []model.Namespace
 	for _, name := range slices.Sorted(maps.Keys(all)) {

@@ -95,9 +95,15 @@ func (s scenario) planPod(i int, m *member) model.PodPlan {
 		plan.EvictFor = s.node.Pods[i].Evictable
 	}
 	for j, c := range m.target(s.layout.Sizes[i], rationed).Containers {
+		var unmet model.Resources
+		for _, r := range model.AllResources {
+			if rationed != nil {
+				unmet.Set(r, max(s.layout.Sizes[i][j].Requests.Get(r)-c.To.Requests.Get(r), 0))
+			}
+		}
 		plan.Containers = append(plan.Containers, model.ContainerPlan{
 			Name: c.Name, Image: c.Image, Notes: c.Notes, Usage: m.evidence[j].Usage, Pressure: m.pressure[j],
-			Declared: c.Declared, Current: c.Current, Target: c.To, Held: c.Held,
+			Declared: c.Declared, Current: c.Current, Target: c.To, Unmet: unmet, Held: c.Held,
 		})
 	}
 	return plan
