@@ -24,8 +24,8 @@ func (p *pass) refreshInventory(ctx context.Context, live bool) error {
 	if err := p.readInventory(ctx); err != nil {
 		return err
 	}
-	if err := p.options.Sink.WriteInventory(ctx, p.inventory); err != nil {
-		return fmt.Errorf("storing the inventory: %w", err)
+	if err := p.writeInventory(ctx); err != nil {
+		return err
 	}
 	if p.cluster == nil {
 		p.last, p.lastEnd = p.inventory, p.end
@@ -33,7 +33,30 @@ func (p *pass) refreshInventory(ctx context.Context, live bool) error {
 	return nil
 }
 
+func (p *pass) writeInventory(ctx context.Context) error {
+	whole := p.inventory
+	p.graph.Idle.Complete(&whole)
+	if err := p.options.Sink.WriteInventory(ctx, whole); err != nil {
+		return fmt.Errorf("storing the inventory: %w", err)
+	}
+	return nil
+}
+
+// addLastPods stores the inventory again, if the minutes just read show workloads that it knows nothing of.
+func (p *pass) addLastPods(ctx context.Context) error {
+	wanted := p.graph.Idle.Wanted(&p.inventory, p.graph)
+	pods, err := p.source.PastPods(ctx, wanted, p.options.Keep)
+	if err != nil || len(pods) == 0 {
+		return err
+	}
+	for _, pod := range pods {
+		p.graph.Idle.Keep(p.graph.Pod(pod, p.options.Keep), p.inventory.At)
+	}
+	return p.writeInventory(ctx)
+}
+
 func (p *pass) readInventory(ctx context.Context) error {
+	p.graph.GroupByLabel = p.options.GroupByLabel
 	read := p.fromKubernetes
 	if p.cluster == nil {
 		read = p.fromPrometheus
@@ -68,7 +91,7 @@ func (p *pass) fromPrometheus(ctx context.Context) (*inventory.Objects, *invento
 		// These pods only look ownerless, which history must not record.
 		return objects, inventory.NewGraph(), nil
 	}
-	p.graph.SetLive(objects.Links())
+	p.graph.SetLive(objects.Links(p.graph.NamingKeys()))
 	return objects, p.graph, nil
 }
 
@@ -81,7 +104,7 @@ func (p *pass) fromKubernetes(ctx context.Context) (*inventory.Objects, *invento
 		return nil, nil, err
 	}
 	objects.At = p.now
-	p.graph.SetLive(objects.Links())
+	p.graph.SetLive(objects.Links(p.graph.NamingKeys()))
 	pods := make([]inventory.Key, len(objects.Pods))
 	for i, pod := range objects.Pods {
 		pods[i] = inventory.PodKey(pod.Namespace, pod.Name)
@@ -100,9 +123,13 @@ func (p *pass) setLineages(ctx context.Context, b *model.Batch) error {
 	if err := p.resolve(ctx, pods, b.Span); err != nil {
 		return err
 	}
+	if err := p.findVariants(ctx, pods, b.Span); err != nil {
+		return err
+	}
 	for i := range b.Series {
 		b.Series[i].Lineage = p.graph.Lineage(pods[i])
 	}
+	p.graph.Idle.See(b)
 	for i := range b.OOMKills {
 		b.OOMKills[i].Lineage = p.graph.Lineage(pods[len(b.Series)+i])
 	}
@@ -113,7 +140,7 @@ func (p *pass) setLineages(ctx context.Context, b *model.Batch) error {
 // that are gone, then from Kubernetes for the levels that it doesn't export.
 func (p *pass) resolve(ctx context.Context, pods []inventory.Key, during model.Span) error {
 	if slices.ContainsFunc(pods, func(pod inventory.Key) bool { return !p.graph.Resolved(pod) }) {
-		links, err := p.source.Owners(ctx, during)
+		links, err := p.source.Owners(ctx, during, p.graph.NamingKeys())
 		if err != nil {
 			return err
 		}
@@ -130,5 +157,21 @@ func (p *pass) resolve(ctx context.Context, pods []inventory.Key, during model.S
 	}
 	links, err := p.cluster.Controllers(ctx, slices.Collect(maps.Keys(open)))
 	p.graph.Remember(links...)
+	return err
+}
+
+// findVariants reads what pods that are gone declared, where only that tells an owner's pods apart.
+func (p *pass) findVariants(ctx context.Context, pods []inventory.Key, during model.Span) error {
+	var unknown []inventory.Sighting
+	asked := map[inventory.Key]bool{}
+	for _, pod := range pods {
+		if l := p.graph.Lineage(pod); l.HasVariants() && l.Slot == "" && !asked[pod] {
+			asked[pod], unknown = true, append(unknown, inventory.Sighting{Pod: pod, During: during})
+		}
+	}
+	found, err := p.source.PastPods(ctx, unknown, nil)
+	for _, pod := range found {
+		p.graph.SetVariant(inventory.PodKey(pod.Namespace, pod.Name), new(p.graph.Pod(pod, nil)).Variant())
+	}
 	return err
 }

@@ -114,7 +114,7 @@ spec: {maxReplicas: 2, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, n
 	r := kubeRig(t, p.URL, "shop").once(t)
 
 	equal(t, "workloads", r.workloads(), map[string]string{
-		"a/app": "Shop/main", "b/app": "Shop/main", "g/app": "Shop/main",
+		"a/app": "Deployment/web", "b/app": "Deployment/web", "g/app": "CronJob/idle",
 		"c/app": "Rollout/api", "d/app": "Rollout/api", "e/app": "CronJob/report", "f/app": "CronJob/report",
 	})
 	web := model.Ref{Kind: "Deployment", Name: "web"}
@@ -126,7 +126,8 @@ spec: {maxReplicas: 2, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, n
 		Quotas:      []model.Quota{{Name: "q", Requests: model.PerResource[bool]{model.Memory: true}}},
 	}})
 	equal(t, "owners", r.inventory.Owners, []model.Owner{{
-		Namespace: "shop", Ref: model.Ref{Kind: "Shop", Name: "main"}, Meta: model.Meta{Labels: map[string]string{"example.com/teamName": "pay"}},
+		Namespace: "shop", Ref: model.Ref{Kind: "Shop", Name: "main", Group: "example.com"},
+		Meta: model.Meta{Labels: map[string]string{"example.com/teamName": "pay"}},
 	}})
 	equal(t, "autoscaled", []bool{r.inventory.Nodes[0].Autoscaled, r.inventory.Nodes[1].Autoscaled}, []bool{true, false})
 	equal(t, "constrained on an eco node", r.sample("b", end).Constrained, true)
@@ -181,4 +182,5 @@ func TestForbiddenKinds(t *testing.T) {
 	<-r.run(t)
 	equal(t, "workloads", r.workloads(), map[string]string{"a/app": "Deployment/web"})
 	equal(t, "warnings", strings.Count(r.log.String(), "deployments.apps"), 1)
+	equal(t, "owners", r.inventory.Owners, []model.Owner{{Namespace: "rbac", Ref: model.Ref{Kind: "Deployment", Name: "web"}, Forbidden: true}})
 }

@@ -66,6 +66,9 @@ func (c *Collector) pass(ctx context.Context, at time.Time) error {
 	}
 	for {
 		stopped, err := p.copy(ctx, mark)
+		if err == nil {
+			return p.addLastPods(ctx)
+		}
 		if !errors.Is(err, model.ErrWatermarkMoved) {
 			return err
 		}

@@ -24,13 +24,13 @@ type Source interface {
 	Read(ctx context.Context, from, at time.Time, use func(model.Snapshot) error) error
 }
 
-// From is the start of the history that Decide reads.
-func From(cfg *config.Config, at time.Time) time.Time { return decide.From(at, &cfg.Sizing) }
+// allKept, as the start of a reading, takes in all the history that there is.
+var allKept time.Time
 
 // Decide makes the sizing decisions for one moment, and stores nothing.
 func Decide(ctx context.Context, source Source, cfg *config.Config, at time.Time) (model.Decisions, error) {
 	var d model.Decisions
-	err := source.Read(ctx, From(cfg, at), at, func(snapshot model.Snapshot) (err error) {
+	err := source.Read(ctx, allKept, at, func(snapshot model.Snapshot) (err error) {
 		d, err = decide.Decide(&snapshot, at, &cfg.Sizing, cfg.Labels)
 		return err
 	})
@@ -102,7 +102,7 @@ func (r *Recommender) decide(ctx context.Context, at time.Time) (d model.Decisio
 	if err != nil {
 		return d, err
 	}
-	err = r.store.Read(ctx, From(r.config, at), at, func(snapshot model.Snapshot) (err error) {
+	err = r.store.Read(ctx, allKept, at, func(snapshot model.Snapshot) (err error) {
 		plans, state := decide.Power(&snapshot, at, r.config, catalog)
 		d, err = decide.Decide(&snapshot, at, &r.config.Sizing, r.config.Labels)
 		d.Power, d.PowerEnabled, d.State.Power = plans, r.config.Power.Enabled, state

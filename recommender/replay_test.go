@@ -74,7 +74,7 @@ func TestLaterSamplesChangeNoEarlierDecision(t *testing.T) {
 	}
 	for _, strategy := range strategies {
 		cfg := config.Default().Sizing
-		cfg.Strategy, cfg.Risk = strategy, model.PerResource[float64]{0.02, 0.02}
+		cfg.Strategy, cfg.Risk, cfg.Evict, cfg.TightenLimits = strategy, model.PerResource[float64]{0.02, 0.02}, true, true
 		_, a := replay(t, original, cfg, backtest.Options{Reshuffle: 24 * time.Hour})
 		_, b := replay(t, altered, cfg, backtest.Options{Reshuffle: 24 * time.Hour})
 		for step := range cut + 2 {
@@ -89,7 +89,7 @@ func TestLaterSamplesChangeNoEarlierDecision(t *testing.T) {
 func TestCalibratedKeepsItsPromiseForLessThanPeak(t *testing.T) {
 	tr := generate(2, 100, 13*24*time.Hour)
 	cfg := config.Default().Sizing
-	cfg.Strategy = config.StrategyPeak
+	cfg.Strategy, cfg.Evict = config.StrategyPeak, true
 	options := backtest.Options{WarmUp: 5 * 24 * time.Hour, Reshuffle: 24 * time.Hour}
 	peak, _ := replay(t, tr, cfg, options)
 	cfg.Strategy, cfg.Risk = config.StrategyCalibrated, model.PerResource[float64]{0.005, 0.02}
@@ -103,10 +103,15 @@ func TestCalibratedKeepsItsPromiseForLessThanPeak(t *testing.T) {
 func TestTheLivePipelineAndTheBacktestDecideAlike(t *testing.T) {
 	const firstRun = 23*12 + 1
 	tr := generate(3, 25, 34*time.Hour)
-	for _, strategy := range strategies[:2] {
-		t.Run(strategy, func(t *testing.T) {
+	for name, change := range map[string]func(*config.Sizing){
+		"the defaults":     func(*config.Sizing) {},
+		"evicting":         func(s *config.Sizing) { s.Evict = true },
+		"the spec's rules": func(s *config.Sizing) { s.Strategy, s.TightenLimits = config.StrategyMaxSpike, true },
+	} {
+		t.Run(name, func(t *testing.T) {
 			cfg := config.Default()
-			cfg.Sizing.Strategy, cfg.Sizing.Risk = strategy, model.PerResource[float64]{0.1, 0.2}
+			cfg.Sizing.Risk = model.PerResource[float64]{0.1, 0.2}
+			change(&cfg.Sizing)
 			// Both begin to pool, and so to gather residuals, at the same step. Calibration is ready 6 hours later.
 			cfg.Sizing.MinHistory, cfg.Sizing.LimitHistory, cfg.Sizing.MinSamples = 6*time.Hour, 6*time.Hour, (firstRun-1)*5+1
 			_, steps := replay(t, tr, cfg.Sizing, backtest.Options{Reshuffle: 3 * time.Hour})
@@ -121,7 +126,7 @@ func TestTheLivePipelineAndTheBacktestDecideAlike(t *testing.T) {
 			defer conn.Close(t.Context())
 			var rows int
 			must(t, conn.QueryRow(t.Context(), `SELECT count(*) FROM tare.overload
-				WHERE latest AND calibrated = (strategy = 'calibrated') AND observed IS NOT NULL AND observed_node_hours > 20`).Scan(&rows))
+				WHERE latest AND calibrated = $1 AND observed IS NOT NULL AND observed_node_hours > 20`, cfg.Sizing.Evict).Scan(&rows))
 			if rows != 2 {
 				t.Errorf("the view overload has %d such rows, want one for each resource", rows)
 			}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -76,7 +77,7 @@ func (e *env) writePatches(ctx context.Context, history recommender.Source, d *m
 		return err
 	}
 	return history.Read(ctx, d.At, d.At, func(snapshot model.Snapshot) error {
-		patches := patch.New(d.Workloads, snapshot.Inventory.Pods, templates)
+		patches := patch.New(d.Workloads, slices.Concat(snapshot.Inventory.Pods, snapshot.Inventory.Templates), templates)
 		if dir == "" {
 			return patch.Write(e.out, patches)
 		}
@@ -84,7 +85,7 @@ func (e *env) writePatches(ctx context.Context, history recommender.Source, d *m
 	})
 }
 
-// scan reads a week from Prometheus into memory, and decides from that.
+// scan reads the history from Prometheus into memory, and decides from that.
 func (e *env) scan(ctx context.Context, history *memstore.Store, now time.Time, onlyPeaks ...func(time.Time) bool) (model.Decisions, error) {
 	c, err := e.optionalCluster()
 	if err == nil {
@@ -92,10 +93,6 @@ func (e *env) scan(ctx context.Context, history *memstore.Store, now time.Time, 
 	}
 	if err != nil {
 		return model.Decisions{}, err
-	}
-	if e.config.Collector.Backfill == config.Default().Collector.Backfill {
-		// Some zones need an hour or two more than 7 days.
-		e.config.Collector.Backfill = max(e.config.Collector.Backfill, now.Sub(recommender.From(&e.config, now)).Truncate(time.Hour))
 	}
 	col, err := e.newCollector(history, c, onlyPeaks...)
 	if err != nil {

@@ -101,6 +101,13 @@ type Sizing struct {
 	LimitHistory time.Duration
 	MinSamples   int
 	StaleAfter   time.Duration
+	// Evict is true if pods may be evicted to make room, so that a size need not hold for the whole history.
+	Evict bool
+	// GroupByLabel names the label that groups uniquely named Jobs and bare pods; it may be empty.
+	GroupByLabel string
+	// TightenLimits and PerReplica are the defaults of model.KeyTightenLimits and model.KeyPerReplica.
+	TightenLimits bool
+	PerReplica    bool
 	// KeepGuaranteed is the default of model.KeyKeepGuaranteed.
 	KeepGuaranteed bool
 	NodeAutoscaler string
@@ -175,7 +182,11 @@ type LoadTaint struct {
 	MaxPercent int
 }
 
-const day = 24 * time.Hour
+const (
+	day = 24 * time.Hour
+	// defaultRetention holds a weekly peak twice, so that one that comes late is still known.
+	defaultRetention = 14 * day
+)
 
 // Default returns the settings that hold when the user gives none.
 func Default() Config {
@@ -193,8 +204,8 @@ func Default() Config {
 			Timeout:       2 * time.Minute,
 			Concurrency:   4,
 		},
-		Database:    Database{Retention: 14 * day},
-		Collector:   Collector{Backfill: 7 * day, SettleDelay: 2 * time.Minute, RateWindow: 5 * time.Minute, InventoryInterval: 5 * time.Minute},
+		Database:    Database{Retention: defaultRetention},
+		Collector:   Collector{Backfill: defaultRetention, SettleDelay: 2 * time.Minute, RateWindow: 5 * time.Minute, InventoryInterval: 5 * time.Minute},
 		Recommender: Recommender{Schedule: "*/5 * * * *"},
 		Sizing: Sizing{
 			Mode:            model.ModeRecommend,
@@ -225,6 +236,9 @@ func Default() Config {
 // KeptKeys lists the label and annotation keys that the inventory must keep.
 func (c *Config) KeptKeys() []string {
 	keys := slices.Concat(model.Keys(), c.Labels, c.Power.keys())
+	if c.Sizing.GroupByLabel != "" {
+		keys = append(keys, c.Sizing.GroupByLabel)
+	}
 	for _, rule := range c.Sizing.Rules {
 		keys = slices.AppendSeq(keys, maps.Keys(rule.Labels))
 	}

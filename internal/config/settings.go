@@ -72,7 +72,7 @@ func (c *Config) sections() []section {
 		{GroupCollector, []setting{
 			{"collector.namespaces", "namespace", list(&c.Collector.Namespaces, namespaceName), "read only these namespaces"},
 			{"collector.shard", "shard", scalar(&c.Collector.Shard, "name", shardName), "name of this collector, if several share a cluster; without --namespace, it reads what no other lists"},
-			{"collector.backfill", "backfill", duration(&c.Collector.Backfill, time.Minute, 0), "history to read on first start"},
+			{"collector.backfill", "backfill", duration(&c.Collector.Backfill, time.Minute, 0), "history to read in a scan and on first start; follows --retention unless given"},
 			{"collector.settleDelay", "settle-delay", duration(&c.Collector.SettleDelay, 0, time.Hour), "how far behind now to read, so that late samples count"},
 			{"collector.rateWindow", "rate-window", duration(&c.Collector.RateWindow, time.Second, time.Hour), "window of the CPU rate; at least two scrape intervals"},
 			{"collector.inventoryInterval", "inventory-interval", duration(&c.Collector.InventoryInterval, time.Minute, 10*time.Minute), "how often the inventory is read from kube-state-metrics; from Kubernetes it is every minute"},
@@ -91,6 +91,7 @@ func (c *Config) sections() []section {
 		{GroupSizing, c.Sizing.settings()},
 		{groupLabels, []setting{
 			{"labels", "labels", list(&c.Labels, labelKey), "workload and namespace labels to show in the views, such as team"},
+			{"sizing.groupByLabel", "group-by-label", scalar(&c.Sizing.GroupByLabel, "key", optionalLabelKey), "label whose value names the workload of uniquely named Jobs and bare pods"},
 			{"sizing.rules", "rule", &ruleList{&c.Sizing.Rules}, "bounds for the containers that match, as YAML; may be repeated"},
 		}},
 		{GroupPrices, c.Prices.settings()},
@@ -134,19 +135,22 @@ func (s *Sizing) settings() []setting {
 		{"sizing.mode", "mode", oneOf(&s.Mode, model.ModeOff, model.ModeRecommend, model.ModeApply), "mode where no pod, workload or namespace sets " + model.KeyMode},
 		{"sizing.recommendOnly", "recommend-only", boolean(&s.RecommendOnly), "treat apply as recommend wherever it is set, for an applier that has no right to size pods"},
 		{"sizing.strategy", "strategy", oneOf(&s.Strategy, StrategyCalibrated, StrategyMaxSpike, StrategyPeak), "how a node's headroom pool is sized"},
+		{"applier.eviction.enabled", "evict", boolean(&s.Evict), "evict pods in apply mode from nodes that don't fit, so that calibrated may size for the hour; give it to the recommender and the applier"},
 		{"sizing.cpuRisk", "cpu-risk", risk(&s.Risk[model.CPU]), "share of the time for which a node's pool may use more CPU than it requests"},
 		{"sizing.memoryRisk", "memory-risk", risk(&s.Risk[model.Memory]), "the same for memory"},
 		{"sizing.timezone", "timezone", scalar(&s.Zone, "zone", zone), "zone of the clock hours and of the schedule, such as Europe/Paris"},
 		{"sizing.cpuBaseWindow", "cpu-base-window", duration(&s.BaseWindow[model.CPU], time.Minute, time.Hour), "window of the CPU base"},
 		{"sizing.memoryBaseWindow", "memory-base-window", duration(&s.BaseWindow[model.Memory], time.Minute, time.Hour), "window of the memory base"},
 		{"sizing.minHistory", "min-history", duration(&s.MinHistory, time.Minute, 7*day), "history needed before anything shrinks"},
-		{"sizing.limitHistory", "limit-history", duration(&s.LimitHistory, time.Minute, 7*day), "history needed to add or lower a memory limit"},
+		{"sizing.tightenLimits", "tighten-limits", boolean(&s.TightenLimits), "lower and add limits, which can kill or throttle, where nothing sets " + model.KeyTightenLimits},
+		{"sizing.limitHistory", "limit-history", duration(&s.LimitHistory, time.Minute, 7*day), "history needed to add or lower a limit"},
+		{"sizing.perReplica", "per-replica", boolean(&s.PerReplica), "size each replica of a StatefulSet by its own usage, where nothing sets " + model.KeyPerReplica},
 		{"sizing.minSamples", "min-samples", count(&s.MinSamples), "minutes of samples needed for any size"},
 		{"sizing.staleAfter", "stale-after", duration(&s.StaleAfter, time.Minute, time.Hour), "age at which a running container's newest sample is stale"},
 		{"sizing.keepGuaranteed", "keep-guaranteed", boolean(&s.KeepGuaranteed), "admit Guaranteed pods as Guaranteed, where nothing sets " + model.KeyKeepGuaranteed},
 		{"sizing.nodeAutoscaler", "node-autoscaler", oneOf(&s.NodeAutoscaler, AutoscalerDetect, AutoscalerPresent, AutoscalerIgnore), "on which nodes no pod shrinks below its admission size: those detected as autoscaled, all, or none"},
 		{"sizing.allowRestart", "allow-restart", boolean(&s.AllowRestart), "resize containers whose resizePolicy restarts them, where nothing sets " + model.KeyAllowRestart},
-		{"sizing.raiseUnderQuota", "raise-under-quota", boolean(&s.RaiseUnderQuota), "raise in place what a ResourceQuota counts, where nothing sets " + model.KeyRaiseUnderQuota},
+		{"sizing.raiseUnderQuota", "raise-under-quota", boolean(&s.RaiseUnderQuota), "raise in place, above the declared size, what a ResourceQuota counts, where nothing sets " + model.KeyRaiseUnderQuota},
 		{"sizing.startupGrace", "startup-grace", duration(&s.StartupGrace, 0, 0), "how long a pod must be Ready before it shrinks"},
 		{"sizing.imageEvidence", "image-evidence", duration(&s.ImageEvidence, 0, 7*day), "how long a new image must run before it shrinks"},
 		{"sizing.oomRaisesPerDay", "oom-raises-per-day", count(&s.OOMRaisesPerDay), "doublings of a memory limit in a day before a leak is reported instead"},
@@ -168,9 +172,15 @@ func (a *Applier) settings() []setting {
 		{"applier.canary.stepPercent", "canary-step-percent", percent(&a.Canary.StepPercent), "most that one step takes off a request or a limit"},
 		{"applier.canary.perMinute", "canary-per-minute", count(&a.Canary.PerMinute), "most such steps a minute in the cluster"},
 		{"applier.canary.hold", "canary-hold", duration(&a.Canary.Hold, time.Second, 0), "how long the last good size is held after a rollback"},
-		{"applier.eviction.enabled", "evict", boolean(&a.Eviction.Enabled), "evict pods in apply mode from nodes that don't fit"},
 		{"applier.eviction.interval", "eviction-interval", duration(&a.Eviction.Interval, 0, 0), "least time between two evictions in the cluster"},
 		{"applier.loadTaint.enabled", "load-taint", boolean(&a.LoadTaint.Enabled), "keep new pods off nodes whose load is above their CPU capacity"},
 		{"applier.loadTaint.maxPercent", "load-taint-max-percent", percent(&a.LoadTaint.MaxPercent), "most nodes that carry the taint, as a share of all"},
 	}
+}
+
+func optionalLabelKey(s string) (string, error) {
+	if s == "" {
+		return s, nil
+	}
+	return s, labelKey(s)
 }

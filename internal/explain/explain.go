@@ -28,6 +28,8 @@ type Explanation struct {
 	Overload []row.Overload `json:"overload"`
 	// Actions are newest first, and nil where no database was asked.
 	Actions []Action `json:"actions"`
+
+	static bool
 }
 
 // Container is a row of workload_recommendations, with the steps that led to it.
@@ -58,7 +60,7 @@ func New(cluster string, d *model.Decisions, w model.Workload, container string,
 	e := &Explanation{
 		Cluster: cluster, Namespace: w.Namespace, Kind: w.Kind, Workload: w.Name,
 		ComputedAt: d.At.UTC(), UsageThrough: d.Through.UTC(), Strategy: d.Strategy,
-		Stale: row.NonZero(staleness(d, now)), Pods: pods(d, w, container),
+		Stale: row.NonZero(staleness(d, now)), Pods: pods(d, w, container), static: sizesStatic(d),
 	}
 	for _, r := range model.AllResources {
 		e.Overload = append(e.Overload, row.FromPromise(r, d.Promises[r]))

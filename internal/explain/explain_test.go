@@ -35,7 +35,7 @@ func run() *model.Decisions {
 			MinHistory: 24 * time.Hour, LimitHistory: 168 * time.Hour, StaleAfter: 15 * time.Minute,
 		},
 		Workloads: []model.Recommendation{{
-			Workload: web, Container: "app", Mode: model.ModeApply, Replicas: 1, Status: model.CodeOK,
+			Workload: web, Container: "app", Mode: model.ModeApply, Replicas: 1, Status: model.CodeOK, TightensLimits: true,
 			Evidence: model.Evidence{Usage: usage, HistoryHours: 168, CoversLimit: true},
 			Declared: size(2000, 2048, 0), Current: size(1000, 1024, 0), Admission: size(300, 300, 800), Static: size(400, 400, 0).Requests,
 		}},
@@ -80,13 +80,13 @@ func TestText(t *testing.T) {
 	)
 	bound := model.Notes{{Code: model.CodeBound, Text: "at most\x1b 50m"}}
 	for want, change := range map[string]func(*model.Decisions, *row, *plan){
-		"CPU request 2000m 1000m 300m 400m":                     nil,
-		"Base 100m 100Mi 75th percentile of the last 7 minutes": nil,
-		"2 × 400.0Mi (the week's highest) = 800Mi Rules none":   nil,
-		"pool of 500m and 600Mi; eviction ranking low":          nil,
-		"base 100m + 50m of the pool → 150m (from 1000m)":       nil,
+		"CPU request 2000m 1000m 300m 400m":                      nil,
+		"Base 100m 100Mi 75th percentile of the last 7 minutes":  nil,
+		"2 × 400.0Mi (the history's highest) = 800Mi Rules none": nil,
+		"pool of 500m and 600Mi; eviction ranking low":           nil,
+		"base 100m + 50m of the pool → 150m (from 1000m)":        nil,
 
-		"Peak 400m 300Mi the week's highest stands in": func(_ *model.Decisions, r *row, _ *plan) { r.Usage[model.CPU].SameHour = model.Missing },
+		"Peak 400m 300Mi the history's highest stands in": func(_ *model.Decisions, r *row, _ *plan) { r.Usage[model.CPU].SameHour = model.Missing },
 		"Week no samples no samples": func(_ *model.Decisions, r *row, _ *plan) {
 			r.Usage = model.PerResource[model.Estimate]{model.NoEstimate, model.NoEstimate}
 		},
@@ -138,9 +138,9 @@ func TestFind(t *testing.T) {
 		d.Workloads = append(d.Workloads, model.Recommendation{Workload: w, Container: "app"})
 	}
 	for _, c := range []struct{ arg, container, want string }{
-		{"shop/checkout", "app", "{shop StatefulSet checkout}"},
-		{"shop/deploy/web", "", "{shop Deployment web}"},
-		{"shop/cronjobs/web", "", "{shop CronJob web}"},
+		{"shop/checkout", "app", "{shop StatefulSet checkout }"},
+		{"shop/deploy/web", "", "{shop Deployment web }"},
+		{"shop/cronjobs/web", "", "{shop CronJob web }"},
 		{"shop/web", "", "choose shop/Deployment/web or shop/CronJob/web"},
 		{"shop/chekcout", "", "did you mean shop/StatefulSet/checkout?"},
 		{"shpo/checkout", "", "did you mean shop/StatefulSet/checkout?"},

@@ -31,7 +31,7 @@ func ParseTarget(arg, container string) (Target, error) {
 	}
 	t := Target{model.Workload{Namespace: parts[0], Name: parts[len(parts)-1]}, container}
 	if len(parts) == 3 {
-		t.Kind = parts[1]
+		t.Workload = model.ParseRef(parts[1], t.Name).In(t.Namespace)
 	}
 	return t, nil
 }
@@ -43,15 +43,18 @@ var shortKinds = map[string]string{
 
 func (t Target) matches(w model.Workload) bool {
 	asked, kind := strings.ToLower(t.Kind), strings.ToLower(w.Kind)
-	return w.Namespace == t.Namespace && w.Name == t.Name && (asked == "" || asked == kind || asked == kind+"s" || shortKinds[asked] == kind)
+	return w.Namespace == t.Namespace && w.Name == t.Name && (t.Group == "" || t.Group == w.Group) &&
+		(asked == "" || asked == kind || asked == kind+"s" || shortKinds[asked] == kind)
 }
 
 // Find picks the one workload of a run that the target names.
 func Find(d *model.Decisions, t Target) (model.Workload, error) {
 	var found []model.Workload
 	var containers []string
+	// A kind without a group means the usual one, where that is there.
+	exact := t.Kind != "" && slices.ContainsFunc(d.Workloads, func(r model.Recommendation) bool { return t.matches(r.Workload) && r.Workload.Group == t.Group })
 	for i := range d.Workloads {
-		if r := &d.Workloads[i]; t.matches(r.Workload) {
+		if r := &d.Workloads[i]; t.matches(r.Workload) && (!exact || r.Workload.Group == t.Group) {
 			containers = append(containers, r.Container)
 			if !slices.Contains(found, r.Workload) {
 				found = append(found, r.Workload)
@@ -94,7 +97,7 @@ func hint(d *model.Decisions, t Target) string {
 	case !inNamespace:
 		return "it has nothing in that namespace; check --cluster, and the collector's --namespace"
 	}
-	return "name the pods' top controller; a new one shows after the next run"
+	return "name the pods' Deployment, StatefulSet or the like; a new one shows after the next run"
 }
 
 // distance counts the bytes to insert, delete or replace to turn a into b.
@@ -120,7 +123,7 @@ func path(w model.Workload) string {
 	if w.Kind == "" {
 		return w.Namespace + "/" + w.Name
 	}
-	return w.Namespace + "/" + w.Kind + "/" + w.Name
+	return w.Namespace + "/" + w.Ref().GroupKind() + "/" + w.Name
 }
 
 func either(workloads []model.Workload) string {

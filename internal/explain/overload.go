@@ -8,7 +8,7 @@ import (
 )
 
 // promise sets a resource's risk beside its overload, in one sentence.
-func promise(o row.Overload, strategy string) string {
+func promise(o row.Overload, strategy string, static bool) string {
 	observed := "nothing observed yet"
 	if o.Observed != nil {
 		observed = fmt.Sprintf("observed %.3g%% over %.0f node-hours", 100**o.Observed, o.ObservedNodeHours)
@@ -17,6 +17,8 @@ func promise(o row.Overload, strategy string) string {
 	switch {
 	case strategy != config.StrategyCalibrated:
 		return fmt.Sprintf("%s; %s promises nothing", observed, strategy)
+	case static:
+		return promised + "without --evict, requests cover the whole history instead"
 	case o.Calibrated:
 		return promised + fmt.Sprintf("pools reserve their centre + %.2f × their scale", *o.Multiplier)
 	case o.EvidenceNodeHours < o.NeededNodeHours:

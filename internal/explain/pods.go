@@ -65,7 +65,7 @@ func pods(d *model.Decisions, w model.Workload, container string) []Pod {
 			if c := &plan.Containers[j]; container == "" || c.Name == container {
 				pod.Containers = append(pod.Containers, PodContainer{
 					Name: c.Name, Status: c.Notes.Status(), Current: c.Current.Values(), Target: c.Target.Values(), plan: c,
-					CPU: request(c, model.CPU), Memory: request(c, model.Memory), Rules: append(model.Notes{}, c.Notes...),
+					CPU: request(c, model.CPU, sizesStatic(d)), Memory: request(c, model.Memory, sizesStatic(d)), Rules: append(model.Notes{}, c.Notes...),
 				})
 			}
 		}
@@ -89,7 +89,7 @@ func (p *Pod) calm() int {
 
 // request splits a target into the base and the rest. The rest is the pod's share of
 // the pool only if no rule moved the request, so otherwise it is not called that.
-func request(c *model.ContainerPlan, r model.Resource) string {
+func request(c *model.ContainerPlan, r model.Resource, static bool) string {
 	now, target, base := setting(r, c.Current.Requests), setting(r, c.Target.Requests), c.Usage[r].Base
 	if c.Held[r] {
 		return "left alone at " + now
@@ -102,11 +102,13 @@ func request(c *model.ContainerPlan, r model.Resource) string {
 	switch {
 	case rest < 0:
 		return fmt.Sprintf("base %s, cut by the rules %s", amount(r, base), result)
-	case noted(c, model.CodeGuaranteed):
+	case c.Notes.Has(model.CodeGuaranteed):
 		source = "to stay Guaranteed"
+	case static && c.Target.Requests.Get(r) == c.Usage[r].Week.RoundUp(r.Step()):
+		source = "up to the history's highest"
 	case slices.ContainsFunc(c.Notes, func(n model.Note) bool { return mayMove(n.Code, r) }):
 		source = "by the pool and the rules"
-	case r == model.Memory && noted(c, model.CodePeakMemory):
+	case r == model.Memory && c.Notes.Has(model.CodePeakMemory):
 		source = "up to its peak"
 	case c.Target.Requests.Get(r) == sizing.Finish(r, 0) && c.Usage[r].Peak < sizing.Finish(r, 0):
 		source = "up to the floor"
@@ -114,14 +116,10 @@ func request(c *model.ContainerPlan, r model.Resource) string {
 	return fmt.Sprintf("base %s + %s %s %s", amount(r, base), amount(r, rest), source, result)
 }
 
-func noted(c *model.ContainerPlan, code model.Code) bool {
-	return slices.ContainsFunc(c.Notes, func(n model.Note) bool { return n.Code == code })
-}
-
 // mayMove is false for the rules that are known to leave a resource's request to the pool.
 func mayMove(code model.Code, r model.Resource) bool {
 	switch code {
-	case model.CodeLimitHistory, model.CodeLimitKept, model.CodeLimitInUse, model.CodeOOM, model.CodePeakMemory, model.CodeHPA:
+	case model.CodeLimitHistory, model.CodeLimitKept, model.CodeLimitInUse, model.CodeLimitRestored, model.CodeNearLimit, model.CodeOOM, model.CodePeakMemory, model.CodeHPA:
 		return false
 	case model.CodeConstrained, model.CodeStartupCPU:
 		return r == model.CPU

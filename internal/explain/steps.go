@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/guard"
 	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/sizing"
@@ -19,7 +20,7 @@ type Step struct {
 }
 
 func steps(d *model.Decisions, r *model.Recommendation) []Step {
-	all := slices.Concat([]Step{{Name: "History", Text: history(d.Windows, r)}}, usage(d.Windows, r), []Step{
+	all := slices.Concat([]Step{{Name: "History", Text: history(d.Windows, r)}}, usage(d, r), []Step{
 		{Name: "CPU pressure", Text: pressure(d, r)},
 		{Name: "Start-up", Text: startup(r)},
 		{Name: "OOM kills", Text: kills(r)},
@@ -34,20 +35,25 @@ func history(w model.Windows, r *model.Recommendation) string {
 	switch {
 	case r.Lack != model.Note{}:
 		return sentences(observed, r.Lack.Text)
+	case !r.TightensLimits:
+		return fmt.Sprintf("%s: enough to shrink (%s)", observed, span(w.MinHistory))
 	case r.CoversLimit:
 		return fmt.Sprintf("%s: enough to shrink (%s) and to set a memory limit (%s)", observed, span(w.MinHistory), span(w.LimitHistory))
 	}
 	return fmt.Sprintf("%s: enough to shrink (%s), but not to add or lower a memory limit (%s)", observed, span(w.MinHistory), span(w.LimitHistory))
 }
 
-func usage(w model.Windows, r *model.Recommendation) []Step {
+func usage(d *model.Decisions, r *model.Recommendation) []Step {
+	w := d.Windows
 	cpu, memory := r.Usage[model.CPU], r.Usage[model.Memory]
 	step := func(name string, cpu, memory model.Amount, text string) Step {
 		return Step{name, amount(model.CPU, cpu), amount(model.Memory, memory), text}
 	}
 	peak := "highest of those three: this hour's request, before floors and rules"
-	if cpu.SameHour == model.Missing || memory.SameHour == model.Missing {
-		peak = "the week's highest stands in, as no earlier day shows this hour"
+	if sizesStatic(d) {
+		peak = "highest of those three; without --evict, a request doesn't follow it below the static one"
+	} else if cpu.SameHour == model.Missing || memory.SameHour == model.Missing {
+		peak = "the history's highest stands in, as no earlier day shows this hour"
 	}
 	return []Step{
 		step("Base", cpu.Base, memory.Base,
@@ -55,7 +61,7 @@ func usage(w model.Windows, r *model.Recommendation) []Step {
 		step("Last hour", cpu.LastHour, memory.LastHour, "highest of the last 60 minutes"),
 		step("Same hour", cpu.SameHour, memory.SameHour, "highest at this clock hour ("+w.Zone+") on the last 7 days; from :50, the next hour too"),
 		step("Peak", sizing.Peak(&r.Evidence, model.CPU), sizing.Peak(&r.Evidence, model.Memory), peak),
-		step("Week", cpu.Week, memory.Week, "highest of the last 7 days: the static request, before floors and rules"),
+		step("Week", cpu.Week, memory.Week, "highest of all the history kept: the static request, before floors and rules"),
 	}
 }
 
@@ -83,7 +89,7 @@ func pressure(d *model.Decisions, r *model.Recommendation) string {
 
 func startup(r *model.Recommendation) string {
 	if r.StartupCPU == 0 {
-		return "no start was seen in the last 7 days"
+		return "no start was seen"
 	}
 	seen := "up to " + amount(model.CPU, r.StartupCPU) + " in a container's first 5 minutes"
 	switch {
@@ -116,7 +122,10 @@ func hold(h model.Hold) string {
 }
 
 func memoryLimit(r *model.Recommendation) string {
-	needed, source := r.Usage[model.Memory].Week, "the week's highest"
+	if !r.TightensLimits {
+		return keptLimit(r)
+	}
+	needed, source := r.Usage[model.Memory].Week, "the history's highest"
 	for _, kill := range r.Incidents.Kills {
 		if kill.Limit > 0 && kill.Limit.Amount() > needed {
 			needed, source = kill.Limit.Amount(), "the limit at an OOM kill"
@@ -132,3 +141,17 @@ func memoryLimit(r *model.Recommendation) string {
 	}
 	return formula + "; after the floor and the rules, " + final
 }
+
+func keptLimit(r *model.Recommendation) string {
+	text := "as declared: none is lowered or added without " + model.KeyTightenLimits
+	if r.Admission.Limits.Memory != r.Declared.Limits.Memory {
+		text = setting(model.Memory, r.Admission.Limits) + ", by the rules below"
+	}
+	if r.Unreclaimable > 0 {
+		text = sentences(text, "at most "+amount(model.Memory, r.Unreclaimable)+" was not page cache")
+	}
+	return text
+}
+
+// sizesStatic reports whether a run keeps every request at its static size.
+func sizesStatic(d *model.Decisions) bool { return d.Strategy == config.StrategyCalibrated && !d.Evict }

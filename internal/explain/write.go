@@ -112,7 +112,7 @@ func (p *page) pods(e *Explanation) {
 	p.line(fmt.Sprintf("Pods, each with its own base and a share of its node's pool (%s)", e.Strategy))
 	p.line()
 	for _, r := range model.AllResources {
-		p.line("", title(r)+" overload", promise(e.Overload[r], e.Strategy))
+		p.line("", title(r)+" overload", promise(e.Overload[r], e.Strategy, e.static))
 	}
 	for _, pod := range e.Pods[:min(len(e.Pods), mostPods)] {
 		p.line()

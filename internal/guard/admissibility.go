@@ -22,9 +22,6 @@ func keepSetValues(p *Proposal) {
 	})
 }
 
-// limitMarginPercent is how far above its usage a running container's memory limit must stay.
-const limitMarginPercent = 25
-
 // unsafeLimit says why a container's memory limit can't be added or lowered as proposed, or is zero.
 func (p *Proposal) unsafeLimit(c *Change) model.Note {
 	from, to := c.From.Limits.Memory, c.To.Limits.Memory
@@ -129,6 +126,9 @@ func (p *Proposal) broken(r model.Resource) (why model.Note) {
 		}
 		if request, limit := c.To.Requests.Get(r), c.To.Limits.Get(r); limit > 0 && (request > c.mostRequest(r) || request == 0 && limit != c.From.Limits.Get(r)) {
 			why = Skip(model.CodeAtLimit, "no %s request fits both the limit and the other rules", r)
+		}
+		if p.Stage != Undo && tighter(c.To.Limits.Get(r), c.From.Limits.Get(r)) && !p.mayTighten(c, r) {
+			why = Skip(model.CodeLimitRange, "only a lower %s limit would fit the namespace's LimitRanges", r)
 		}
 		if unsafe := p.unsafeLimit(c); r == model.Memory && unsafe != (model.Note{}) {
 			why = unsafe

@@ -74,7 +74,7 @@ func wouldRestart(p *Proposal) {
 
 func managedByVPA(p *Proposal) {
 	for _, vpa := range p.Namespace.VPAs {
-		if slices.Contains(p.Pod.Owners, vpa.Target) {
+		if p.Pod.OwnedBy(vpa.Target) {
 			p.HoldAll(Skip(model.CodeVPA, "VPA %s manages the pod", vpa.Name))
 		}
 	}
@@ -84,13 +84,13 @@ func managedByVPA(p *Proposal) {
 // is higher utilisation, which adds replicas, which lowers usage again.
 func targetedByHPA(p *Proposal) {
 	for _, hpa := range p.Namespace.HPAs {
-		if !slices.Contains(p.Pod.Owners, hpa.Target) {
+		if !p.Pod.OwnedBy(hpa.Target) {
 			continue
 		}
 		p.each(func(c *Change, r model.Resource) {
 			switch declared := c.Declared.Requests.Get(r); {
 			case r != hpa.Resource || hpa.Container != "" && hpa.Container != c.Name:
-			case p.Stage == InPlace && declared > 0 && declared != c.From.Requests.Get(r):
+			case p.Stage == InPlace && declared > 0 && (declared != c.From.Requests.Get(r) || p.wronglyTight(c, r)):
 				c.scaledBy[r] = hpa.Name
 			default:
 				c.Hold(Skip(model.CodeHPA, "%s is left alone, as HPA %s targets its utilisation", r, hpa.Name), r)

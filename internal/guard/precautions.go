@@ -3,7 +3,7 @@ package guard
 import "github.com/tare-k8s/tare/internal/model"
 
 // precautions adjust what is proposed, for the workload's sake. Later ones have the last word.
-var precautions = []func(*Proposal){warmingUp, rolledBack, keepHealed, userBounds, keepLimits, backForHPA, withinRoom, withinQuota}
+var precautions = []func(*Proposal){warmingUp, rolledBack, keepHealed, userBounds, keepLimits, backForHPA, keepDeclaredLimits, aboveCeiling, withinRoom, withinQuota}
 
 // warmingUp waits out a start, in which a pod often needs the most.
 func warmingUp(p *Proposal) {
@@ -40,23 +40,6 @@ func userBounds(p *Proposal) {
 		}
 		if most := c.bounds.Max.Get(r); most > 0 {
 			p.Cap(c, r, most, Clamp(model.CodeBound, "the %s request is at its set maximum of %s", r, r.Format(most)))
-		}
-	})
-}
-
-// keepLimits leaves a limit as it is, or absent, if the user says so or the process sizes
-// itself from it. Such a process grows into a higher limit, so only an OOM kill raises it.
-func keepLimits(p *Proposal) {
-	p.each(func(c *Change, r model.Resource) {
-		limit := c.From.Limits.Get(r)
-		switch {
-		case c.bounds.KeepLimits[r]:
-			p.ChangeLimit(c, r, limit, Clamp(model.CodeLimitKept, "an annotation or a rule keeps the %s limit", r))
-		case c.ReadsLimit[r]:
-			if killedAt, _ := p.OOMMemory(c); r == model.Memory && limit > 0 {
-				limit = max(limit, min(c.To.Limits.Get(r), (LimitFactor*killedAt).Amount()))
-			}
-			p.ChangeLimit(c, r, limit, Clamp(model.CodeLimitKept, "the process sizes itself from its %s limit, which is kept", r))
 		}
 	})
 }

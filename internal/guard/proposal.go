@@ -184,11 +184,21 @@ func (c *Change) Hold(why model.Note, resources ...model.Resource) {
 		if c.Held[r] {
 			continue
 		}
-		c.To.Requests.Set(r, c.From.Requests.Get(r))
-		c.To.Limits.Set(r, c.From.Limits.Get(r))
+		c.Reset(r)
 		c.Held[r] = true
 		c.Note(why)
 	}
+}
+
+// Reset takes back what was proposed for a resource.
+func (c *Change) Reset(r model.Resource) {
+	c.To.Requests.Set(r, c.From.Requests.Get(r))
+	c.To.Limits.Set(r, c.From.Limits.Get(r))
+}
+
+// Changes reports whether the request or the limit of a resource would change.
+func (c *Change) Changes(r model.Resource) bool {
+	return c.To.Requests.Get(r) != c.From.Requests.Get(r) || c.To.Limits.Get(r) != c.From.Limits.Get(r)
 }
 
 // HoldAll leaves the whole pod alone.

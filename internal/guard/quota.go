@@ -13,7 +13,7 @@ func bestEffortUnderQuota(p *Proposal) {
 	}
 }
 
-// quotas lists those that forbid a raise at this stage.
+// quotas lists those that forbid a raise above the declared size at this stage.
 func (p *Proposal) quotas() []model.Quota {
 	if p.Stage == AtAdmission || p.Stage == InPlace && len(p.Namespace.Quotas) > 0 && !p.raisesUnderQuota() {
 		return p.Namespace.Quotas
@@ -21,32 +21,33 @@ func (p *Proposal) quotas() []model.Quota {
 	return nil
 }
 
-// OneWay reports whether a quota would stop a request that shrinks now from rising again.
-func (p *Proposal) OneWay(r model.Resource) bool {
-	for _, q := range p.quotas() {
-		if p.Stage == InPlace && (q.Requests[r] || q.Limits[r] && p.Guaranteed) {
-			return true
-		}
-	}
-	return false
+// UnderQuota reports whether others could take the quota that a smaller request frees, and keep it from rising again.
+func (p *Proposal) UnderQuota(r model.Resource) bool {
+	return slices.ContainsFunc(p.Namespace.Quotas, func(q model.Quota) bool { return q.Requests[r] || q.Limits[r] && p.Guaranteed })
 }
 
-// withinQuota never lets a pod take more of a quota than it would without Tare.
-// The quota may be full, and then the pod, or its neighbour, could not be created.
+// allowance is the most that a container may take of a quota: what it would without Tare, or what it has.
+func (c *Change) allowance() model.Size {
+	return model.Size{Requests: c.From.Requests.Max(c.Declared.Requests), Limits: c.From.Limits.Max(c.Declared.Limits)}
+}
+
+// withinQuota keeps a pod to its allowance. The quota may be full, and then the pod, or its neighbour, could not be created.
 func withinQuota(p *Proposal) {
 	for _, q := range p.quotas() {
 		p.each(func(c *Change, r model.Resource) {
 			if !exceeds(q, c, r) {
 				return
 			}
-			why := Clamp(model.CodeQuota, "ResourceQuota %s counts %s, so it is not raised and keeps its limit", q.Name, r)
-			if from, to := c.From.Limits.Get(r), c.To.Limits.Get(r); q.Limits[r] && (to == 0 || to > from) {
-				p.ChangeLimit(c, r, from, why)
+			why := Clamp(model.CodeQuota, "ResourceQuota %s counts %s, so it is not raised above what was declared, and keeps its limit", q.Name, r)
+			if most, to := c.allowance().Limits.Get(r), c.To.Limits.Get(r); q.Limits[r] && to == 0 {
+				p.ChangeLimit(c, r, c.From.Limits.Get(r), why)
+			} else if q.Limits[r] && to > most {
+				p.ChangeLimit(c, r, most, why)
 			}
-			if from := c.From.Requests.Get(r); q.Requests[r] && from == 0 {
+			if most := c.allowance().Requests.Get(r); q.Requests[r] && most == 0 {
 				c.Hold(why, r)
 			} else if q.Requests[r] {
-				p.Cap(c, r, from, why)
+				p.Cap(c, r, most, why)
 			}
 		})
 	}
@@ -71,6 +72,7 @@ func olderThanQuota(p *Proposal) {
 }
 
 func exceeds(q model.Quota, c *Change, r model.Resource) bool {
-	from, to := c.From.Limits.Get(r), c.To.Limits.Get(r)
-	return q.Requests[r] && c.To.Requests.Get(r) > c.From.Requests.Get(r) || q.Limits[r] && (to > from || to == 0 && from > 0)
+	most, limit := c.allowance(), c.To.Limits.Get(r)
+	return q.Requests[r] && c.To.Requests.Get(r) > most.Requests.Get(r) ||
+		q.Limits[r] && (limit > most.Limits.Get(r) || limit == 0 && c.From.Limits.Get(r) > 0)
 }

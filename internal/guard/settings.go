@@ -32,6 +32,16 @@ func (s Subject) keepsGuaranteed() bool {
 	return s.switchedOn(model.KeyKeepGuaranteed, s.Config.KeepGuaranteed, true)
 }
 
+// TightensLimits reports whether the user lets Tare lower and add limits.
+func (s Subject) TightensLimits() bool {
+	return s.switchedOn(model.KeyTightenLimits, s.Config.TightenLimits, false)
+}
+
+// FollowsSiblings reports whether the pod must be able to take over from the busiest replica of its StatefulSet.
+func (s Subject) FollowsSiblings() bool {
+	return s.Pod.Controller() == model.KindStatefulSet && !s.switchedOn(model.KeyPerReplica, s.Config.PerReplica, false)
+}
+
 func (s Subject) allowsRestart() bool {
 	return s.switchedOn(model.KeyAllowRestart, s.Config.AllowRestart, false)
 }
@@ -45,7 +55,7 @@ func badSettings(p *Proposal) {
 	if v, ok := p.word(model.KeyMode); ok && !model.Mode(v).Valid() {
 		p.NoteAll(Clamp(model.CodeBadSetting, "%s=%q is not valid, and counts as recommend", model.KeyMode, v))
 	}
-	for _, key := range []string{model.KeyKeepGuaranteed, model.KeyAllowRestart, model.KeyRaiseUnderQuota} {
+	for _, key := range []string{model.KeyKeepGuaranteed, model.KeyAllowRestart, model.KeyRaiseUnderQuota, model.KeyTightenLimits, model.KeyPerReplica} {
 		if v, ok := p.word(key); ok {
 			if _, err := config.ParseBool(v); err != nil {
 				p.NoteAll(Clamp(model.CodeBadSetting, "%s=%q is not valid, and counts as %t", key, v, key == model.KeyKeepGuaranteed))

@@ -3,6 +3,7 @@
 package guard
 
 import (
+	"strings"
 	"time"
 
 	"github.com/tare-k8s/tare/internal/config"
@@ -27,6 +28,20 @@ type Subject struct {
 	KeepsLimits bool
 	// Incidents holds, by container, those known of the pod's whole workload.
 	Incidents map[string]model.Incidents
+}
+
+// NewSubject is the one way from a cluster's objects to the guard rails' input, for stored and live pods alike.
+// owners is parallel to pod.Owners.
+func NewSubject(pod *model.Pod, owners []model.Owner, namespace *model.Namespace, clusterPaused bool, cfg *config.Sizing, now time.Time) Subject {
+	s := Subject{Pod: pod, Namespace: namespace, ClusterPaused: clusterPaused, Config: cfg, Now: now}
+	for i := range pod.Owners {
+		if owners[i].Forbidden {
+			s.Unread = owners[i].Kind
+		} else if pod.OwnerSpeaks(i) {
+			s.Owners = append(s.Owners, owners[i].Meta)
+		}
+	}
+	return s
 }
 
 // Lookup finds a user's setting on the pod, else its workload, else its namespace.
@@ -61,7 +76,7 @@ func (s Subject) Mode() model.Mode {
 // Ranking is the pod's place in the order of eviction, given its workload's active
 // replicas. Where its containers' settings differ, the most protective counts.
 func (s Subject) Ranking(replicas int) model.Ranking {
-	controller := s.Pod.Lineage().Controller
+	controller := s.Pod.Controller()
 	if controller == "" || controller == model.KindDaemonSet {
 		return model.RankNoEviction
 	}
@@ -83,5 +98,26 @@ func (s Subject) Ranking(replicas int) model.Ranking {
 	}
 	return model.RankLow
 }
+
+// Protection says why the pod is never evicted; zero if it may be.
+func (s Subject) Protection() model.Note {
+	safe, _ := s.Pod.Lookup(model.KeySafeToEvict)
+	switch {
+	case s.Pod.Namespace == "kube-system":
+		return Skip(model.CodeProtected, "the webhook exempts the pod's namespace, so a replacement would not be sized")
+	// The number of replicas only tells low from medium.
+	case s.Ranking(1) == model.RankNoEviction:
+		return Skip(model.CodeProtected, "the pod's ranking is %s", model.RankNoEviction)
+	// Karpenter also takes a duration, so any value but false protects.
+	case s.Pod.Pauses(model.KeyDoNotDisrupt):
+		return Skip(model.CodeProtected, "the pod has %s", model.KeyDoNotDisrupt)
+	case strings.EqualFold(safe, "false"):
+		return Skip(model.CodeProtected, "the pod has %s=false", model.KeySafeToEvict)
+	}
+	return model.Note{}
+}
+
+// Movable reports whether an eviction could take the pod to a node with room.
+func (s Subject) Movable() bool { return s.Config.Evict && s.Protection() == model.Note{} }
 
 var protection = map[model.Ranking]int{model.RankLow: 1, model.RankMedium: 2, model.RankHigh: 3, model.RankNoEviction: 4}

@@ -91,6 +91,34 @@ func TestReadsLimit(t *testing.T) {
 	}
 }
 
+func TestWhatAProcessWasToldItMayUse(t *testing.T) {
+	type found struct {
+		ReadsMemory bool
+		Ceiling     model.Bytes
+	}
+	const mi = model.MiB
+	for container, want := range map[string]found{
+		"image: app, args: [--max-connections, '9']":                                    {},
+		"image: prom/node-exporter":                                                     {},
+		"image: app, env: [{name: GOMEMLIMIT, value: 3600MiB}]":                         {false, 3600 * mi},
+		"image: app, env: [{name: GOMEMLIMIT, value: '1048576'}]":                       {false, mi},
+		"image: app, env: [{name: GOMEMLIMIT, value: 'off'}]":                           {},
+		"image: app, env: [{name: GOMEMLIMIT, valueFrom: {configMapKeyRef: {key: k}}}]": {false, model.UnknownCeiling},
+		"image: redis, args: [--maxmemory, 3gb, --maxmemory-policy, allkeys-lru]":       {false, 3072 * mi},
+		"image: cache, command: [sh, -c, 'exec valkey-server --maxmemory 512MB']":       {false, 512 * mi},
+		"image: cache, args: [--maxmemory, $(SIZE)]":                                    {false, model.UnknownCeiling},
+		"image: 'redis:7', args: [/etc/redis.conf]":                                     {false, model.UnknownCeiling},
+		"image: memcached, args: [--memory-limit=2048]":                                 {false, 2048 * mi},
+		"image: app, env: [{name: NODE_OPTIONS, value: --max-old-space-size=3584}]":     {true, 3584 * mi},
+		"image: app, command: [node, --max_old_space_size=1024, main.js]":               {true, 1024 * mi},
+		"image: 'library/node:22'":                                                      {true, 0},
+		"image: app, env: [{name: DOTNET_GCHeapHardLimit, value: '0xC800000'}]":         {true, 0},
+	} {
+		c := convert(t, "spec: {containers: [{name: a, "+container+"}]}").Containers[0]
+		equal(t, container, found{c.ReadsLimit[model.Memory], c.MemoryCeiling}, want)
+	}
+}
+
 func TestHPAs(t *testing.T) {
 	for metrics, want := range map[string][]model.HPA{
 		"": {{Resource: model.CPU}},

@@ -28,7 +28,7 @@ func Owners(ctx context.Context, obj metav1.Object, lookup Lookup, keep []string
 		if controller == nil || ownedByNode(obj) {
 			return chain, nil
 		}
-		owner := model.Owner{Namespace: namespace, Ref: model.Ref{Kind: controller.Kind, Name: controller.Name}}
+		owner := model.Owner{Namespace: namespace, Ref: model.NewRef(controller.APIVersion, controller.Kind, controller.Name)}
 		if slices.Contains(Refs(chain), owner.Ref) {
 			return chain, nil
 		}

@@ -118,7 +118,8 @@ func containers(pod *corev1.Pod) (running, init []model.Container) {
 	originals, _ := Annotation[Sizes](pod, model.KeyOriginalResources)
 	incidents, _ := Annotation[map[string]model.Incidents](pod, model.KeyIncidents)
 	convert := func(c *corev1.Container) model.Container {
-		out := model.Container{Name: c.Name, Image: c.Image, Current: Size(c.Resources), ReadsLimit: readsLimit(&pod.Spec, c)}
+		out := model.Container{Name: c.Name, Image: c.Image, Current: Size(c.Resources)}
+		out.ReadsLimit, out.MemoryCeiling = selfSizing(&pod.Spec, c)
 		out.Declared, out.Others, out.Incidents = out.Current, others(c.Resources), incidents[c.Name]
 		if original, ok := originals[c.Name]; ok {
 			out.Declared = Size(original)

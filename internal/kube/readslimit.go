@@ -1,7 +1,6 @@
 package kube
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -10,19 +9,11 @@ import (
 	"github.com/tare-k8s/tare/internal/model"
 )
 
-var (
-	jvmVariable = regexp.MustCompile(`(^|_)(JAVA|JVM|JDK|CATALINA)(_|$)|_HEAP_OPTS$`)
-	jvmArgument = regexp.MustCompile(`(^|[\s/;&"'=])(java(\s|$)|-Xm[sx]\d|-XX:|-javaagent:)|\.jar(\s|$)`)
-	jvmImage    = regexp.MustCompile(`(^|[/:_.-])(java|(open)?jdk|jre|jvm|temurin|(amazon)?corretto|zulu|semeru|sapmachine|tomcat|jetty|wildfly)\d*($|[/:_.-])`)
-)
-
-// readsLimit reports, for each resource, whether the process may have sized
-// itself from the limit when it started, and so won't notice a resize.
-func readsLimit(pod *corev1.PodSpec, c *corev1.Container) (reads model.PerResource[bool]) {
-	if runsJVM(c) {
-		// A JVM derives its heap from one limit and its thread pools from the other.
-		return model.PerResource[bool]{true, true}
-	}
+// selfSizing reports, for each resource, whether the process may have sized itself from the limit
+// when it started, and so won't notice a resize; and the memory that it was told it may use, or 0.
+func selfSizing(pod *corev1.PodSpec, c *corev1.Container) (reads model.PerResource[bool], ceiling model.Bytes) {
+	found := inspect(c)
+	reads = found.readsLimit
 	for _, field := range resourceFields(pod, c.Name) {
 		if name, ok := strings.CutPrefix(field, "limits."); ok {
 			if r, ok := ResourceNamed(name); ok {
@@ -30,7 +21,7 @@ func readsLimit(pod *corev1.PodSpec, c *corev1.Container) (reads model.PerResour
 			}
 		}
 	}
-	return reads
+	return reads, found.ceiling
 }
 
 // resourceFields lists the fields of a container that any part of the pod refers to.
@@ -70,14 +61,4 @@ func resourceFiles(v *corev1.Volume) (files []corev1.DownwardAPIVolumeFile) {
 		}
 	}
 	return slices.DeleteFunc(files, func(f corev1.DownwardAPIVolumeFile) bool { return f.ResourceFieldRef == nil })
-}
-
-func runsJVM(c *corev1.Container) bool {
-	return jvmImage.MatchString(strings.ToLower(c.Image)) ||
-		slices.ContainsFunc(slices.Concat(c.Command, c.Args), jvmArgument.MatchString) ||
-		slices.ContainsFunc(c.Env, func(env corev1.EnvVar) bool {
-			// Few names have a J, and testing for one is far cheaper than the pattern, which runs for each pod admitted.
-			likely := strings.Contains(env.Name, "J") || strings.Contains(env.Name, "CATALINA") || strings.HasSuffix(env.Name, "_OPTS")
-			return likely && jvmVariable.MatchString(env.Name) || strings.Contains(env.Value, "-Xmx") || strings.Contains(env.Value, "-XX:")
-		})
 }

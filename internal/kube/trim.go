@@ -39,9 +39,7 @@ func trimContainers(containers []corev1.Container) []corev1.Container {
 		trimmed[i] = corev1.Container{
 			Name: c.Name, Image: c.Image, Resources: c.Resources, ResizePolicy: c.ResizePolicy, RestartPolicy: c.RestartPolicy,
 		}
-		if runsJVM(&c) {
-			trimmed[i].Command = []string{"java"}
-		}
+		trimmed[i].Env = summary(&c)
 		for _, env := range c.Env {
 			if env.ValueFrom != nil && env.ValueFrom.ResourceFieldRef != nil {
 				trimmed[i].Env = append(trimmed[i].Env, env)

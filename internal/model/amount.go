@@ -139,6 +139,11 @@ func (rs Resources) Max(o Resources) Resources {
 	return Resources{max(rs.CPU, o.CPU), max(rs.Memory, o.Memory)}
 }
 
+// Min takes the lower of each resource.
+func (rs Resources) Min(o Resources) Resources {
+	return Resources{min(rs.CPU, o.CPU), min(rs.Memory, o.Memory)}
+}
+
 // Size is the requests and limits of one container.
 type Size struct {
 	Requests Resources `json:"requests,omitzero"`

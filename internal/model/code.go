@@ -23,6 +23,8 @@ const (
 	CodeNewImage       Code = "new_image"
 	CodeOOM            Code = "oom"
 	CodeProbableLeak   Code = "probable_leak"
+	CodeNearLimit      Code = "near_limit"
+	CodeMissingInput   Code = "missing_input"
 )
 
 // Codes of the guard rails.
@@ -43,6 +45,8 @@ const (
 	CodeRolledBack    Code = "rolled_back"
 	CodeBound         Code = "bound"
 	CodeLimitKept     Code = "limit_kept"
+	CodeLimitRestored Code = "limit_restored"
+	CodeInitContainer Code = "init_container"
 	CodeLimitInUse    Code = "limit_in_use"
 	CodeNodeSize      Code = "node_size"
 	CodeQuota         Code = "quota"
@@ -92,6 +96,11 @@ func (ns Notes) With(n Note) Notes {
 		return ns
 	}
 	return append(ns, n)
+}
+
+// Has reports whether any note has the code.
+func (ns Notes) Has(code Code) bool {
+	return slices.ContainsFunc(ns, func(n Note) bool { return n.Code == code })
 }
 
 // Status is the code of the first skip, or CodeOK.

@@ -7,8 +7,10 @@ import "time"
 type Decisions struct {
 	At time.Time
 	// Through is the last minute of usage that the run saw.
-	Through   time.Time
-	Strategy  string
+	Through  time.Time
+	Strategy string
+	// Evict is true if the sizes count on evictions to make room.
+	Evict     bool                 `json:",omitempty"`
 	Windows   Windows              `json:",omitzero"`
 	Promises  PerResource[Promise] `json:",omitzero"`
 	Workloads []Recommendation
@@ -33,7 +35,7 @@ type Windows struct {
 type Estimate struct {
 	Base Amount
 	Peak Amount
-	// LastHour, SameHour and Week are the maxima behind the peak and the limit.
+	// LastHour and SameHour are the maxima behind the peak. Week is that of all the history kept, which is at least a week.
 	LastHour, SameHour, Week Amount
 	// Used is the mean raw usage of the last hour.
 	Used Amount
@@ -49,7 +51,9 @@ var NoEstimate = Estimate{Base: Missing, Peak: Missing, LastHour: Missing, SameH
 type Recommendation struct {
 	Workload  Workload
 	Container string
-	Mode      Mode
+	// Variant is that of the pods that the size is for, if their owner may make unlike ones; else empty.
+	Variant string `json:",omitempty"`
+	Mode    Mode
 	// Replicas counts the active pods that have the container.
 	Replicas int
 	// Labels are the chosen labels of the workload, else of its namespace.
@@ -62,14 +66,18 @@ type Recommendation struct {
 	Reason string
 	// Notes are the rules behind Admission, and StaticNotes those behind Static.
 	Notes, StaticNotes Notes `json:",omitempty"`
-	// StartupRequest is the CPU that a new pod requests, if covering its start-up makes that more than Admission's; else 0.
+	// StartupRequest is the CPU that a new pod requests, if covering its start-up raises that; else 0.
 	StartupRequest Millicores `json:",omitempty"`
 	// Declared is of the newest pod, and Current of the highest replica.
 	Declared, Current Size
 	// Admission is the size for a pod created this hour.
 	Admission Size
-	// Static is the requests that hold for the whole week.
+	// Static is the requests that hold at any hour of any day.
 	Static Resources
+	// Burstable is what Static would be if a pod that is kept Guaranteed were not; else zero.
+	Burstable Resources `json:",omitzero"`
+	// TightensLimits is true if the user lets Tare lower and add limits.
+	TightensLimits bool `json:",omitempty"`
 	// Held is true for a resource that Tare leaves as declared.
 	Held PerResource[bool]
 }

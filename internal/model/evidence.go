@@ -8,16 +8,23 @@ type Evidence struct {
 	HistoryHours float64
 	// Lack says why the evidence can't justify a shrink. It is zero if it can.
 	Lack Note `json:",omitzero"`
+	// Missing says, for a resource that is to be left alone, which input could not be read.
+	Missing PerResource[Note] `json:",omitzero"`
 	// CoversLimit is true if the history is long enough to add or lower a memory limit.
 	CoversLimit bool
 	// Constrained is true if QoS suppression or an eco cap touched the last hour, or this hour on an
-	// earlier day; WeekConstrained if it touched any hour of the week.
+	// earlier day; WeekConstrained if it touched any hour of the history.
 	Constrained, WeekConstrained bool
 	OOMCount                     int
 	Incidents                    Incidents `json:",omitzero"`
-	// StartupCPU is the most that a container used in its first minutes this week; 0 if no start was seen.
+	// StartupCPU is the most that a container used in its first minutes; 0 if no start was seen.
 	StartupCPU Amount
-	Template   Template `json:",omitzero"`
+	// Unreclaimable is the most memory that was not page cache; 0 if unknown.
+	Unreclaimable Amount
+	// Throttled is the highest share of an hour's CFS periods, in millionths, that hit the CPU limit. It counts if ThrottlingKnown.
+	Throttled       int32
+	ThrottlingKnown bool
+	Template        Template `json:",omitzero"`
 	// Unproven is true while Template.Image has too little evidence of its own.
 	Unproven bool
 }

@@ -9,8 +9,10 @@ type Inventory struct {
 	Pods       []Pod
 	Nodes      []Node
 	Namespaces []Namespace
-	// Owners holds the controllers that have a kept label or annotation.
+	// Owners holds the controllers that have a kept label or annotation, or that Tare may not read.
 	Owners []Owner
+	// Templates shows what the next pod will be like, for workloads that have no active one. These have no name and no node.
+	Templates []Pod
 }
 
 // Node is what sizing needs to know of a node.
@@ -40,7 +42,7 @@ type Owner struct {
 	Ref
 	Meta
 	// Forbidden is true if Tare may not read it, so that Meta is unknown.
-	Forbidden bool `json:"-"`
+	Forbidden bool `json:"forbidden,omitempty"`
 }
 
 // Namespace is a namespace with the objects in it that restrict sizing.

@@ -15,6 +15,9 @@ const (
 	KeyMaxMemory       = "tare.sh/max-memory"
 	KeyKeepLimits      = "tare.sh/keep-limits"
 	KeyExclude         = "tare.sh/exclude"
+	KeyTightenLimits   = "tare.sh/tighten-limits"
+	KeyPerReplica      = "tare.sh/per-replica"
+	KeyWorkload        = "tare.sh/workload"
 )
 
 // The pause markers: KeyPaused on a namespace, and KeyClusterPaused on kube-system, which every cluster has.
@@ -68,7 +71,8 @@ const (
 func Keys() []string {
 	return []string{
 		KeyMode, KeyEvictionRanking, KeyKeepGuaranteed, KeyAllowRestart, KeyRaiseUnderQuota,
-		KeyMinCPU, KeyMaxCPU, KeyMinMemory, KeyMaxMemory, KeyKeepLimits, KeyExclude, KeyPaused, KeyClusterPaused,
+		KeyMinCPU, KeyMaxCPU, KeyMinMemory, KeyMaxMemory, KeyKeepLimits, KeyExclude,
+		KeyTightenLimits, KeyPerReplica, KeyWorkload, KeyPaused, KeyClusterPaused,
 		KeyQoSLevel, KeyPowerProfile, KeyWorkloadClass, KeyKarpenterPool, KeyScaleDownDisabled, KeyDoNotDisrupt, KeySafeToEvict,
 	}
 }

@@ -1,35 +1,9 @@
 package model
 
-import "time"
-
-// Lineage places a pod in its workload, and outlives the pod.
-type Lineage struct {
-	// Workload is the top controller, or the pod itself. It is zero while the owner is unknown.
-	Workload Ref
-	// Controller is the kind of the pod's direct controller; empty if it has none.
-	Controller string
-	// Slot tells apart replicas with a history of their own: the node for a
-	// DaemonSet, the pod's name (so its ordinal) for a StatefulSet. Else empty.
-	Slot string
-}
-
-// NewLineage derives the lineage of a pod from its owners, nearest first.
-func NewLineage(pod, node string, owners []Ref) Lineage {
-	if len(owners) == 0 {
-		return Lineage{Workload: Ref{Kind: KindPod, Name: pod}}
-	}
-	l := Lineage{Workload: owners[len(owners)-1], Controller: owners[0].Kind}
-	switch l.Controller {
-	case KindDaemonSet:
-		l.Slot = node
-	case KindStatefulSet:
-		l.Slot = pod
-	}
-	return l
-}
-
-// Known reports whether the owner has been found.
-func (l Lineage) Known() bool { return l.Workload != Ref{} }
+import (
+	"slices"
+	"time"
+)
 
 // QoSClass is a pod's Kubernetes quality-of-service class.
 type QoSClass string
@@ -59,12 +33,14 @@ type Pod struct {
 	Node      string `json:"node,omitempty"`
 	Meta
 	// Owners is the chain of controllers, nearest first; empty for ownerless and static pods.
-	Owners      []Ref     `json:"owners,omitempty"`
-	Static      bool      `json:"static,omitempty"`
-	Phase       Phase     `json:"phase"`
-	Terminating bool      `json:"terminating,omitempty"`
-	QoS         QoSClass  `json:"qos"`
-	Created     time.Time `json:"created,omitzero"`
+	Owners []Ref `json:"owners,omitempty"`
+	// WorkloadName, if set, replaces the name that the owners give its workload.
+	WorkloadName string    `json:"workloadName,omitempty"`
+	Static       bool      `json:"static,omitempty"`
+	Phase        Phase     `json:"phase"`
+	Terminating  bool      `json:"terminating,omitempty"`
+	QoS          QoSClass  `json:"qos"`
+	Created      time.Time `json:"created,omitzero"`
 	// ReadySince is zero while the pod is not Ready.
 	ReadySince time.Time `json:"readySince,omitzero"`
 	// Containers are those that keep running: the main ones and native sidecars.
@@ -83,6 +59,9 @@ type Pod struct {
 	NoResize bool `json:"noResize,omitempty"`
 }
 
+// UnknownCeiling is a MemoryCeiling that is set where Tare can't read it, as in a ConfigMap.
+const UnknownCeiling Bytes = 1 << 50
+
 // Container is what sizing needs to know of a container.
 type Container struct {
 	Name    string `json:"name"`
@@ -93,8 +72,10 @@ type Container struct {
 	Declared Size `json:"declared,omitzero"`
 	// RestartsOnResize is true where resizePolicy says RestartContainer.
 	RestartsOnResize PerResource[bool] `json:"restartsOnResize,omitzero"`
-	// ReadsLimit is true where the process sizes itself from that limit: a resourceFieldRef, or signs of a JVM.
+	// ReadsLimit is true where the process sizes itself from that limit: a resourceFieldRef, or signs of a runtime that does.
 	ReadsLimit PerResource[bool] `json:"readsLimit,omitzero"`
+	// MemoryCeiling is the memory that the process was told it may use, as by GOMEMLIMIT; 0 if none was found.
+	MemoryCeiling Bytes `json:"memoryCeiling,omitempty"`
 	// Others names the requests and limits that are set besides CPU and memory, such as "limits.ephemeral-storage".
 	Others []string `json:"others,omitempty"`
 	// Incidents are those that the applier recorded on this pod.
@@ -103,16 +84,16 @@ type Container struct {
 	SidecarsBefore int `json:"sidecarsBefore,omitempty"`
 }
 
-// Lineage places the pod in its workload.
-func (p *Pod) Lineage() Lineage { return NewLineage(p.Name, p.Node, p.Owners) }
-
-// Workload is the pod's top controller, or the pod itself.
-func (p *Pod) Workload() Workload { return p.Lineage().Workload.In(p.Namespace) }
+// OwnedBy reports whether an object is among the pod's owners. The API group is
+// not compared: not every source gives it, and to leave a pod alone is the safe error.
+func (p *Pod) OwnedBy(owner Ref) bool {
+	return slices.ContainsFunc(p.Owners, func(o Ref) bool { return o.Kind == owner.Kind && o.Name == owner.Name })
+}
 
 // OwnerSpeaks reports whether the i-th owner's settings count. A Deployment copies its
 // annotations to its ReplicaSet and never removes them, so there they outlive what the user meant.
 func (p *Pod) OwnerSpeaks(i int) bool {
-	return p.Owners[i].Kind != "ReplicaSet" || i == len(p.Owners)-1
+	return p.Owners[i].Kind != KindReplicaSet || i == len(p.Owners)-1
 }
 
 // Active reports whether the pod runs or is about to, and is not on its way out.

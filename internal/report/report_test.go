@@ -37,27 +37,42 @@ func TestTableHasLargestWasteFirstThenSkipsAndTotals(t *testing.T) {
 	size := model.Resources{CPU: 1000, Memory: model.GiB}
 	job := recommendation("job", 0, size, size)
 	job.Status, job.Reason = model.CodeTooLittleData, "too little data"
+	job.Admission.Limits = model.Resources{}
+	limited := recommendation("one", 1, size, model.Resources{CPU: 100, Memory: 256 * model.MiB})
+	limited.Current.Limits.CPU = 2000
+	limited.StaticNotes = model.Notes{{Code: model.CodeBound, Text: "a bound"}, {Code: model.CodeInitContainer, Text: "an init container"}}
+	db := recommendation("db", 2, size, size)
+	db.Status, db.Reason, db.Burstable = model.CodeGuaranteed, "Guaranteed", model.Resources{CPU: 250, Memory: 512 * model.MiB}
+	db.Current.Limits, db.Admission.Limits = size, size
 	got := render(t, WriteTable,
 		recommendation("starved", 1, model.Resources{}, model.Resources{CPU: 500, Memory: 512 * model.MiB}),
 		job,
-		recommendation("one", 1, size, model.Resources{CPU: 100, Memory: 256 * model.MiB}),
+		limited, db,
 		recommendation("many", 3, size, model.Resources{CPU: 500, Memory: model.GiB}),
 	)
-	want := `Current → recommended for the whole week, as of 2026-03-04T14:00:00Z, largest waste first
+	want := `Current → recommended for any hour, as of 2026-03-04T14:00:00Z, largest waste first
 
-NAMESPACE  WORKLOAD            CONTAINER  PODS  CPU REQUEST  MEMORY REQUEST  MEMORY LIMIT
-shop       Deployment/many     app           3  1 → 500m     1Gi             none → 2Gi
-shop       Deployment/one      app           1  1 → 100m     1Gi → 256Mi     none → 512Mi
-shop       Deployment/starved  app           1  none → 500m  none → 512Mi    none → 1Gi
+NAMESPACE  WORKLOAD            CONTAINER  PODS  CPU REQUEST  MEMORY REQUEST  CPU LIMIT  MEMORY LIMIT
+shop       Deployment/many     app           3  1 → 500m     1Gi             none       none → 2Gi
+shop       Deployment/one      app           1  1 → 100m     1Gi → 256Mi     2 → none   none → 512Mi
+shop       Deployment/starved  app           1  none → 500m  none → 512Mi    none       none → 1Gi
+
+Notes
+
+NAMESPACE  WORKLOAD        CONTAINER  NOTE
+shop       Deployment/one  app        an init container
 
 Skipped, in whole or in part
 
 NAMESPACE  WORKLOAD        CONTAINER  STATUS           REASON
 shop       Deployment/job  app        too_little_data  too little data
+shop       Deployment/db   app        guaranteed       Guaranteed
 
-TOTAL REQUESTS  NOW   FOR THE WEEK  FOR THIS HOUR
-CPU (cores)     4.00  2.10 (-48%)   2.10 (-48%)
-Memory (GiB)    4.00  3.75 (-6%)    3.75 (-6%)
+TOTAL REQUESTS  NOW   FOR ANY HOUR  FOR THIS HOUR
+CPU (cores)     6.00  4.10 (-32%)   4.10 (-32%)
+Memory (GiB)    6.00  5.75 (-4%)    5.75 (-4%)
+
+With tare.sh/keep-guaranteed=false, Guaranteed pods would free another 1.50 cores and 1.00 GiB.
 `
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)

@@ -1,8 +1,10 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -14,25 +16,30 @@ import (
 
 // WriteTable shows the static size, the one that is safe to copy into a manifest.
 func WriteTable(w io.Writer, r Report) error {
-	sized := newTable("NAMESPACE", "WORKLOAD", "CONTAINER", "PODS", "CPU REQUEST", "MEMORY REQUEST", "MEMORY LIMIT")
+	sized := newTable("NAMESPACE", "WORKLOAD", "CONTAINER", "PODS", "CPU REQUEST", "MEMORY REQUEST", "CPU LIMIT", "MEMORY LIMIT")
 	skipped := newTable("NAMESPACE", "WORKLOAD", "CONTAINER", "STATUS", "REASON")
-	var now, static, hourly model.Resources
+	remarks := newTable("NAMESPACE", "WORKLOAD", "CONTAINER", "NOTE")
+	var now, static, hourly, burstable model.Resources
 	limitsWait := false
 	for i := range r.recommendations {
 		rec := &r.recommendations[i]
-		name := table.Row{printable(rec.Workload.Namespace), printable(rec.Workload.Kind + "/" + rec.Workload.Name), printable(rec.Container)}
+		name := table.Row{printable(rec.Workload.Namespace), printable(rec.Workload.Ref().GroupKind() + "/" + rec.Workload.Name), printable(rec.Container)}
 		if rec.Status != model.CodeOK {
 			skipped.AppendRow(append(name[:3:3], rec.Status, printable(rec.Reason)))
+		} else if notes := slices.DeleteFunc(slices.Clone(rec.StaticNotes), routine); len(notes) > 0 {
+			remarks.AppendRow(append(name[:3:3], printable(notes.Reason())))
 		}
-		if rec.Status == model.CodeOK || rec.Static != rec.Declared.Requests {
+		if rec.Status == model.CodeOK || rec.Static != rec.Declared.Requests || rec.Admission.Limits != rec.Current.Limits {
 			sized.AppendRow(append(name, rec.Replicas,
 				arrow(rec.Current.Requests.CPU, rec.Static.CPU, model.Millicores.String),
 				arrow(rec.Current.Requests.Memory, rec.Static.Memory, roundedBytes),
+				arrow(rec.Current.Limits.CPU, rec.Admission.Limits.CPU, model.Millicores.String),
 				arrow(rec.Current.Limits.Memory, rec.Admission.Limits.Memory, roundedBytes)))
-			limitsWait = limitsWait || rec.Admission.Limits.Memory == 0
+			limitsWait = limitsWait || rec.Notes.Has(model.CodeLimitHistory)
 		}
 		for range rec.Replicas {
 			now, static, hourly = now.Add(rec.Current.Requests), static.Add(rec.Static), hourly.Add(rec.Admission.Requests)
+			burstable = burstable.Add(cmp.Or(rec.Burstable, rec.Static))
 		}
 	}
 
@@ -41,22 +48,34 @@ func WriteTable(w io.Writer, r Report) error {
 		out.WriteString("No workloads were found.\n")
 	}
 	if sized.Length() > 0 {
-		fmt.Fprintf(&out, "Current → recommended for the whole week, as of %s, largest waste first\n\n%s\n\n", r.at.Format(time.RFC3339), sized.Render())
+		fmt.Fprintf(&out, "Current → recommended for any hour, as of %s, largest waste first\n\n%s\n\n", r.at.Format(time.RFC3339), sized.Render())
 	}
 	if limitsWait {
 		out.WriteString("A memory limit is added or lowered only once there is a week of history.\n\n")
+	}
+	if remarks.Length() > 0 {
+		fmt.Fprintf(&out, "Notes\n\n%s\n\n", remarks.Render())
 	}
 	if skipped.Length() > 0 {
 		fmt.Fprintf(&out, "Skipped, in whole or in part\n\n%s\n\n", skipped.Render())
 	}
 	if len(r.recommendations) > 0 {
-		totals := newTable("TOTAL REQUESTS", "NOW", "FOR THE WEEK", "FOR THIS HOUR")
+		totals := newTable("TOTAL REQUESTS", "NOW", "FOR ANY HOUR", "FOR THIS HOUR")
 		totals.AppendRow(totalRow("CPU (cores)", cores(now.CPU), cores(static.CPU), cores(hourly.CPU)))
 		totals.AppendRow(totalRow("Memory (GiB)", gib(now.Memory), gib(static.Memory), gib(hourly.Memory)))
 		out.WriteString(totals.Render() + "\n")
 	}
+	if burstable != static {
+		fmt.Fprintf(&out, "\nWith %s=false, Guaranteed pods would free another %.2f cores and %.2f GiB.\n",
+			model.KeyKeepGuaranteed, cores(static.CPU-burstable.CPU), gib(static.Memory-burstable.Memory))
+	}
 	_, err := io.WriteString(w, out.String())
 	return err
+}
+
+// routine is false for the notes that a reader needs before copying a size into a manifest.
+func routine(n model.Note) bool {
+	return !n.Skip && n.Code != model.CodeInitContainer && n.Code != model.CodeNearLimit
 }
 
 func newTable(header ...string) table.Writer {

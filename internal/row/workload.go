@@ -41,6 +41,12 @@ type Workload struct {
 	MemoryRequest  *model.Bytes `json:"memory_request_bytes"`
 	MemoryStatic   *model.Bytes `json:"memory_static_bytes"`
 	MemoryLimit    *model.Bytes `json:"memory_limit_bytes"`
+
+	APIGroup            *string           `json:"api_group"`
+	CPUDeclaredLimit    *model.Millicores `json:"cpu_declared_limit_millicores"`
+	MemoryDeclaredLimit *model.Bytes      `json:"memory_declared_limit_bytes"`
+	CPUBurstable        *model.Millicores `json:"cpu_burstable_millicores"`
+	MemoryBurstable     *model.Bytes      `json:"memory_burstable_bytes"`
 }
 
 // FromRecommendation flattens a recommendation that was computed at the given time.
@@ -76,5 +82,11 @@ func FromRecommendation(cluster string, at time.Time, r model.Recommendation) Wo
 		MemoryRequest:  NonZero(r.Admission.Requests.Memory),
 		MemoryStatic:   NonZero(r.Static.Memory),
 		MemoryLimit:    NonZero(r.Admission.Limits.Memory),
+
+		APIGroup:            NonZero(r.Workload.Group),
+		CPUDeclaredLimit:    NonZero(r.Declared.Limits.CPU),
+		MemoryDeclaredLimit: NonZero(r.Declared.Limits.Memory),
+		CPUBurstable:        NonZero(r.Burstable.CPU),
+		MemoryBurstable:     NonZero(r.Burstable.Memory),
 	}
 }

@@ -12,7 +12,7 @@ const raiseFloor = 24 * time.Hour
 
 // applyFloors covers the cases in which the history, though long enough, understates what is to come.
 func applyFloors(p *guard.Proposal, c *guard.Change, e model.Evidence) {
-	if e.Constrained || e.WeekConstrained && (p.Guaranteed || p.OneWay(model.CPU)) {
+	if e.Constrained || e.WeekConstrained && (p.Guaranteed || CoversHistory(p, model.CPU)) {
 		p.Floor(c, model.CPU, c.From.Requests.CPU.Amount(),
 			model.Note{Code: model.CodeConstrained, Text: "CPU doesn't shrink, as QoS suppression or an eco cap may have held it down"})
 	}
@@ -26,9 +26,8 @@ func applyFloors(p *guard.Proposal, c *guard.Change, e model.Evidence) {
 		if e.Template.Known && Raised(known, c.Declared, r) || p.Now.Sub(e.Template.Raised[r]) < raiseFloor && !Raised(c.Declared, known, r) {
 			p.AtLeast(c, c.Declared, guard.Skip(model.CodeTemplateRaised, "the owner raised %s, which is a floor for 24 hours", r), r)
 		}
-		if p.OneWay(r) {
-			p.Floor(c, r, min(Finish(r, e.Usage[r].Week), c.From.Requests.Get(r)),
-				guard.Clamp(model.CodeQuota, "under a quota %s could not rise again, so it covers the whole week", r))
+		if !c.Held[r] && p.UnderQuota(r) && Finish(r, e.Usage[r].Week) > Finish(r, Peak(&e, r)) {
+			c.Note(guard.Clamp(model.CodeQuota, "others could take the quota that %s frees, so it covers the whole history", r))
 		}
 	}
 }
@@ -42,12 +41,7 @@ func Raised(before, after model.Size, r model.Resource) bool {
 
 // coverStartup requests the CPU that the container has been seen to need in its first minutes.
 func coverStartup(p *guard.Proposal, c *guard.Change, e model.Evidence) {
-	if e.StartupCPU == 0 {
-		return
+	if e.StartupCPU > 0 && !p.Guaranteed {
+		p.Floor(c, model.CPU, Finish(model.CPU, e.StartupCPU), model.Note{Code: model.CodeStartupCPU, Text: "the CPU request covers the start-up"})
 	}
-	need := Finish(model.CPU, e.StartupCPU)
-	if p.Guaranteed {
-		need = guaranteedCPU(need, c.Declared.Requests.CPU)
-	}
-	p.Floor(c, model.CPU, need, model.Note{Code: model.CodeStartupCPU, Text: "the CPU request covers the start-up"})
 }

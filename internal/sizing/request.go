@@ -1,6 +1,10 @@
 package sizing
 
-import "github.com/tare-k8s/tare/internal/model"
+import (
+	"github.com/tare-k8s/tare/internal/config"
+	"github.com/tare-k8s/tare/internal/guard"
+	"github.com/tare-k8s/tare/internal/model"
+)
 
 var leastRequest = model.PerResource[model.Amount]{
 	model.CPU:    model.Millicores(10).Amount(),
@@ -13,7 +17,7 @@ func Finish(r model.Resource, a model.Amount) model.Amount {
 }
 
 // Peak is the demand to cover this hour. If no earlier day shows this hour, the
-// week's maximum stands in, since a gap is not zero usage.
+// history's maximum stands in, since a gap is not zero usage.
 func Peak(e *model.Evidence, r model.Resource) model.Amount {
 	if e.Usage[r].SameHour == model.Missing {
 		return e.Usage[r].Week
@@ -21,12 +25,8 @@ func Peak(e *model.Evidence, r model.Resource) model.Amount {
 	return e.Usage[r].Peak
 }
 
-// guaranteedCPU is the need, up to what was declared. Whole cores stay whole, or
-// the pod would lose the exclusive cores that the kubelet's CPU manager gives it.
-func guaranteedCPU(need model.Amount, declared model.Millicores) model.Amount {
-	need = Finish(model.CPU, need)
-	if declared%model.Core == 0 {
-		need = need.RoundUp(model.Core.Amount())
-	}
-	return min(need, declared.Amount())
+// CoversHistory reports whether a request must hold at any hour of the history. Room that a pod gives
+// up is taken by others, on its node and in a quota, so it shrinks further only if it could get that back.
+func CoversHistory(p *guard.Proposal, r model.Resource) bool {
+	return p.UnderQuota(r) || p.Config.Strategy == config.StrategyCalibrated && !p.Movable()
 }

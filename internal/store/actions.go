@@ -19,7 +19,7 @@ func (s *Store) RecordActions(ctx context.Context, actions []model.Action) error
 			rowsOf(actions, func(a *model.Action) []any {
 				return []any{
 					s.cluster, a.At, a.Type, string(a.Outcome), row.NonZero(string(a.Code)), freeText(a.Reason),
-					row.NonZero(a.Workload.Namespace), row.NonZero(a.Workload.Kind), row.NonZero(a.Workload.Name),
+					row.NonZero(a.Workload.Namespace), row.NonZero(a.Workload.Ref().GroupKind()), row.NonZero(a.Workload.Name),
 					row.NonZero(a.Pod), row.NonZero(a.Container), row.NonZero(a.Node), a.Before, a.After,
 				}
 			}))
@@ -36,7 +36,7 @@ func (s *Store) LastActions(ctx context.Context, w model.Workload, container str
 			coalesce(pod, ''), coalesce(container, ''), coalesce(node, ''), before, after
 		FROM tare_private.actions
 		WHERE (cluster, namespace, workload, kind) = ($1, $2, $3, $4) AND ($5 = '' OR container IS NULL OR container = $5)
-		ORDER BY at DESC, id DESC LIMIT $6`, s.cluster, w.Namespace, w.Name, w.Kind, container, limit)
+		ORDER BY at DESC, id DESC LIMIT $6`, s.cluster, w.Namespace, w.Name, w.Ref().GroupKind(), container, limit)
 	if err != nil {
 		return nil, s.explain(tried, err)
 	}

@@ -18,7 +18,11 @@ func (s *Store) WriteInventory(ctx context.Context, inv model.Inventory) error {
 		encodeObjects(objects, inv.Pods, func(p *model.Pod) string { return "pod/" + p.Namespace + "/" + p.Name + "/" + p.UID }),
 		encodeObjects(objects, inv.Nodes, func(n *model.Node) string { return "node/" + n.Name }),
 		encodeObjects(objects, inv.Namespaces, func(n *model.Namespace) string { return "namespace/" + n.Name }),
-		encodeObjects(objects, inv.Owners, func(o *model.Owner) string { return "owner/" + o.Namespace + "/" + o.Kind + "/" + o.Name }),
+		encodeObjects(objects, inv.Owners, func(o *model.Owner) string { return "owner/" + o.Namespace + "/" + o.GroupKind() + "/" + o.Name }),
+		encodeObjects(objects, inv.Templates, func(p *model.Pod) string {
+			l := p.Lineage()
+			return "template/" + p.Namespace + "/" + l.Workload.GroupKind() + "/" + l.Workload.Name + "/" + l.Slot
+		}),
 	)
 	namespaces := map[string]bool{}
 	for key := range objects {

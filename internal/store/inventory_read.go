@@ -37,6 +37,8 @@ func readInventory(ctx context.Context, tx pgx.Tx, cluster int32, l *layout) (in
 			switch kind, _, _ := strings.Cut(key, "/"); {
 			case kind == "pod":
 				return decodeObject(&inv.Pods, key, object)
+			case kind == "template":
+				return decodeObject(&inv.Templates, key, object)
 			case kind == "owner":
 				return decodeObject(&inv.Owners, key, object)
 			case kind == "node" && holder == newest:

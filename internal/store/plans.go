@@ -22,16 +22,18 @@ func (p *publication) workloads(ctx context.Context) error {
 		cpu_declared_millicores cpu_current_millicores cpu_base_millicores cpu_peak_millicores
 		cpu_request_millicores cpu_static_millicores cpu_limit_millicores
 		memory_declared_bytes memory_current_bytes memory_base_bytes memory_peak_bytes
-		memory_request_bytes memory_static_bytes memory_limit_bytes`,
+		memory_request_bytes memory_static_bytes memory_limit_bytes
+		cpu_declared_limit_millicores memory_declared_limit_bytes cpu_burstable_millicores memory_burstable_bytes`,
 		rowsOf(p.decisions.Workloads, func(r *model.Recommendation) []any {
 			w := row.FromRecommendation(p.cluster, p.at, *r)
 			return []any{
-				w.Cluster, w.Namespace, w.Kind, w.Workload, w.Container, w.ComputedAt, string(w.Mode), w.Replicas,
+				w.Cluster, w.Namespace, r.Workload.Ref().GroupKind(), w.Workload, w.Container, w.ComputedAt, string(w.Mode), w.Replicas,
 				labelsJSONB(w.Labels), w.HistoryHours, string(w.Status), freeText(r.Reason), w.OOMCount,
 				bigint(w.CPUDeclared), bigint(w.CPUCurrent), bigint(w.CPUBase), bigint(w.CPUPeak),
 				bigint(w.CPURequest), bigint(w.CPUStatic), bigint(w.CPULimit),
 				bigint(w.MemoryDeclared), bigint(w.MemoryCurrent), bigint(w.MemoryBase), bigint(w.MemoryPeak),
 				bigint(w.MemoryRequest), bigint(w.MemoryStatic), bigint(w.MemoryLimit),
+				bigint(w.CPUDeclaredLimit), bigint(w.MemoryDeclaredLimit), bigint(w.CPUBurstable), bigint(w.MemoryBurstable),
 			}
 		}))
 }
@@ -43,7 +45,8 @@ func (p *publication) pods(ctx context.Context) error {
 		cpu_declared_millicores cpu_current_millicores cpu_request_millicores cpu_limit_millicores
 		cpu_used_millicores cpu_base_millicores cpu_peak_millicores
 		memory_declared_bytes memory_current_bytes memory_request_bytes memory_limit_bytes
-		memory_used_bytes memory_base_bytes memory_peak_bytes`,
+		memory_used_bytes memory_base_bytes memory_peak_bytes
+		cpu_current_limit_millicores memory_current_limit_bytes`,
 		func(yield func([]any) bool) {
 			for i := range p.decisions.Pods {
 				pod := &p.decisions.Pods[i]
@@ -59,13 +62,14 @@ func (p *publication) pods(ctx context.Context) error {
 func (p *publication) containerRow(pod *model.PodPlan, c *model.ContainerPlan) []any {
 	w, cpu, memory := pod.Workload, c.Usage[model.CPU], c.Usage[model.Memory]
 	return []any{
-		p.cluster, w.Namespace, w.Kind, w.Name, pod.Pod, c.Name, row.NonZero(pod.Node), p.at,
+		p.cluster, w.Namespace, w.Ref().GroupKind(), w.Name, pod.Pod, c.Name, row.NonZero(pod.Node), p.at,
 		string(pod.Mode), p.labelsOf(w), string(c.Notes.Status()), freeText(c.Notes.Reason()),
 		row.NonZero(string(pod.Ranking)), pod.Evict, row.NonZero(pod.EvictionOrder),
 		size(c.Declared.Requests.CPU), size(c.Current.Requests.CPU), size(c.Target.Requests.CPU), size(c.Target.Limits.CPU),
 		bigint(row.Millicores(cpu.Used)), bigint(row.Millicores(cpu.Base)), bigint(row.Millicores(cpu.Peak)),
 		size(c.Declared.Requests.Memory), size(c.Current.Requests.Memory), size(c.Target.Requests.Memory), size(c.Target.Limits.Memory),
 		bigint(row.Bytes(memory.Used)), bigint(row.Bytes(memory.Base)), bigint(row.Bytes(memory.Peak)),
+		size(c.Current.Limits.CPU), size(c.Current.Limits.Memory),
 	}
 }
 

@@ -36,7 +36,7 @@ func (p *publication) savings(ctx context.Context) error {
 	cpu, memory := &c.resources[model.CPU], &c.resources[model.Memory]
 	for w, t := range totalByWorkload(p.decisions.Pods) {
 		c.namespaces = append(c.namespaces, w.Namespace)
-		c.kinds = append(c.kinds, w.Kind)
+		c.kinds = append(c.kinds, w.Ref().GroupKind())
 		c.workloads = append(c.workloads, w.Name)
 		c.modes = append(c.modes, string(t.mode))
 		c.labels = append(c.labels, p.labelsOf(w))

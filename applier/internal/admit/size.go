@@ -2,6 +2,7 @@ package admit
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -26,7 +27,10 @@ func size(pod *corev1.Pod, s guard.Subject, plan *plans.Snapshot, fresh bool) (*
 			c.Declared = c.Current
 		}
 	}
-	s.Room = room(s.Room, plan.Workloads[s.Pod.Workload()])
+	s.Room = room(s.Room, plan.Workloads[plan.WorkloadOf(s.Pod)])
+	// The pod gets the size that the run shows, unless that counts on evictions which this applier won't make.
+	settings := *s.Config
+	settings.Strategy, settings.Evict, s.Config = cmp.Or(plan.Strategy, settings.Strategy), plan.Evict && settings.Evict, &settings
 	p := sizing.Admission(s, plan.Evidence(s.Pod, fresh))
 
 	if len(originals) > 0 && isCopy(pod) && len(s.Namespace.Quotas)+len(s.Namespace.LimitRanges) > 0 {

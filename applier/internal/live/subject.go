@@ -19,20 +19,16 @@ func (c *Cluster) settings(ctx context.Context, pod *corev1.Pod) (guard.Subject,
 	if err != nil {
 		return guard.Subject{}, err
 	}
-	s := guard.Subject{Pod: new(kube.Pod(pod, kube.Refs(owners), c.keep)), Config: c.config, Now: c.clock.Now(), ClusterPaused: c.Paused(ctx)}
-	for i := range s.Pod.Owners {
-		if owners[i].Forbidden {
-			s.Unread = owners[i].Kind
-		} else if s.Pod.OwnerSpeaks(i) {
-			s.Owners = append(s.Owners, owners[i].Meta)
-		}
+	converted := kube.Pod(pod, kube.Refs(owners), c.keep)
+	var controller model.Meta
+	if len(owners) > 0 {
+		controller = owners[0].Meta
 	}
+	converted.Regroup(c.config.GroupByLabel, controller)
 	var namespace corev1.Namespace
-	if err := c.cache.Get(ctx, client.ObjectKey{Name: pod.Namespace}, &namespace); err != nil {
-		return s, err
-	}
-	s.Namespace = &model.Namespace{Name: pod.Namespace, Meta: kube.Meta(&namespace, c.keep)}
-	return s, nil
+	err = c.cache.Get(ctx, client.ObjectKey{Name: pod.Namespace}, &namespace)
+	ns := &model.Namespace{Name: pod.Namespace, Meta: kube.Meta(&namespace, c.keep)}
+	return guard.NewSubject(&converted, owners, ns, c.Paused(ctx), c.config, c.clock.Now()), err
 }
 
 // Mode is the Mode of a pod's Subject, at a fraction of the cost.

@@ -18,6 +18,9 @@ type Snapshot struct {
 	Nodes map[string]Node
 	// Workloads holds the recommendation for each container of each workload.
 	Workloads map[model.Workload][]model.Recommendation
+	// Strategy and Evict are the settings that the run sized by.
+	Strategy string
+	Evict    bool
 	// Through is the last minute of usage that the run saw.
 	Through time.Time
 	// Power holds the profile of each node that was eligible.
@@ -35,11 +38,35 @@ func (s *Snapshot) Recommendation(w model.Workload, container string) *model.Rec
 	return nil
 }
 
+// WorkloadOf is the name under which the run knows a pod's workload.
+func (s *Snapshot) WorkloadOf(pod *model.Pod) model.Workload {
+	w, l := pod.Workload(), pod.Lineage()
+	if !l.HasVariants() {
+		return w
+	}
+	groups := []string{w.Group}
+	// A run on kube-state-metrics doesn't know API groups. But without its group, a kind such as Job is another kind.
+	if !(model.Ref{Kind: w.Kind}).HasOneTemplate() {
+		groups = append(groups, "")
+	}
+	variant := model.VariantName(w.Name, l.Slot)
+	for _, group := range groups {
+		for _, name := range []string{variant, w.Name} {
+			known := model.Workload{Namespace: w.Namespace, Kind: w.Kind, Name: name, Group: group}
+			if rows := s.Workloads[known]; len(rows) > 0 && rows[0].Variant == l.Slot {
+				return known
+			}
+		}
+	}
+	w.Name = variant
+	return w
+}
+
 // Evidence is what a new pod's containers are sized from. Unless the snapshot is fresh, it justifies nothing.
 func (s *Snapshot) Evidence(pod *model.Pod, fresh bool) []model.Evidence {
-	all := make([]model.Evidence, len(pod.Containers))
+	all, workload := make([]model.Evidence, len(pod.Containers)), s.WorkloadOf(pod)
 	for i := range all {
-		switch r := s.Recommendation(pod.Workload(), pod.Containers[i].Name); {
+		switch r := s.Recommendation(workload, pod.Containers[i].Name); {
 		case r == nil:
 			all[i] = model.Lacking(model.CodeTooLittleData, "there is no recommendation for the container yet")
 		case !fresh:
@@ -71,7 +98,7 @@ func (n Node) Pods() []*model.PodPlan { return slices.Collect(maps.Values(n.pods
 
 // NewSnapshot indexes a run, and keeps its lists.
 func NewSnapshot(run int64, d *model.Decisions) *Snapshot {
-	s := &Snapshot{Run: run, At: d.At, Through: d.Through, Nodes: map[string]Node{}, Workloads: map[model.Workload][]model.Recommendation{}}
+	s := &Snapshot{Run: run, At: d.At, Strategy: d.Strategy, Evict: d.Evict, Through: d.Through, Nodes: map[string]Node{}, Workloads: map[model.Workload][]model.Recommendation{}}
 	// Where a workload's containers follow one another, they need no copy.
 	for rest := d.Workloads; len(rest) > 0; {
 		w, n := rest[0].Workload, 1

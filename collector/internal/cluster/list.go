@@ -127,6 +127,8 @@ func (r *Reader) trim(obj runtime.Object) {
 		kube.TrimPod(o)
 	case *corev1.Node:
 		o.Status.Images = nil
+	default:
+		r.trimTemplate(obj)
 	}
 }
 

@@ -2,12 +2,15 @@ package cluster
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/tare-k8s/tare/collector/internal/inventory"
@@ -23,15 +26,17 @@ var apiVersions = map[string]string{
 
 func (r *Reader) readControllers(ctx context.Context, o *inventory.Objects) error {
 	w := walk{Reader: r, found: map[inventory.Key]metav1.Object{}}
-	for _, pod := range o.Pods {
-		if _, err := kube.Owners(ctx, pod, w.lookup, nil); err != nil {
+	owners := map[inventory.Key]model.Owner{}
+	for _, pod := range slices.Concat(o.Pods, o.Templates) {
+		chain, err := kube.Owners(ctx, pod, w.lookup, r.keep)
+		if err != nil {
 			return err
 		}
+		for _, owner := range chain {
+			owners[inventory.Key{Namespace: owner.Namespace, Ref: owner.Ref}] = owner
+		}
 	}
-	o.Controllers = w.links()
-	for key, obj := range w.found {
-		o.Owners = append(o.Owners, model.Owner{Namespace: key.Namespace, Ref: key.Ref, Meta: kube.Meta(obj, r.keep)})
-	}
+	o.Controllers, o.Owners = w.links(), slices.Collect(maps.Values(owners))
 	return nil
 }
 
@@ -42,7 +47,7 @@ func (r *Reader) Controllers(ctx context.Context, keys []inventory.Key) ([]inven
 	defer cancel()
 	w := walk{Reader: r, found: map[inventory.Key]metav1.Object{}}
 	for _, key := range keys {
-		if version, ok := apiVersions[key.Kind]; ok {
+		if version, ok := apiVersions[key.Kind]; ok && key.Group == "" {
 			child := &metav1.ObjectMeta{Namespace: key.Namespace, OwnerReferences: []metav1.OwnerReference{
 				{APIVersion: version, Kind: key.Kind, Name: key.Name, Controller: new(true)},
 			}}
@@ -63,7 +68,7 @@ type walk struct {
 func (w walk) links() []inventory.Link {
 	var links []inventory.Link
 	for key, obj := range w.found {
-		links = append(links, inventory.Link{Key: key, Parent: inventory.ControllerOf(obj)})
+		links = append(links, inventory.Link{Key: key, Parent: inventory.ControllerOf(obj), Meta: kube.Meta(obj, w.keep)})
 	}
 	return links
 }
@@ -74,8 +79,8 @@ func (w walk) lookup(ctx context.Context, namespace string, ref metav1.OwnerRefe
 	if err != nil {
 		return nil, err
 	}
-	key := inventory.Key{Namespace: namespace, Ref: model.Ref{Kind: ref.Kind, Name: ref.Name}}
-	stored, scope := key, metav1.NamespaceAll
+	key := inventory.Key{Namespace: namespace, Ref: model.NewRef(ref.APIVersion, ref.Kind, ref.Name)}
+	stored, scope := types.NamespacedName{Namespace: namespace, Name: ref.Name}, metav1.NamespaceAll
 	if mapping.Scope.Name() == meta.RESTScopeNameRoot {
 		stored.Namespace = ""
 	} else if len(w.namespaces) > 0 {
@@ -89,26 +94,33 @@ func (w walk) lookup(ctx context.Context, namespace string, ref metav1.OwnerRefe
 	return all[stored], nil
 }
 
-// metadataOf lists a kind at most once for each Read. One that is forbidden counts as empty.
-func (r *Reader) metadataOf(ctx context.Context, mapping *meta.RESTMapping, namespace string) (map[inventory.Key]*metav1.PartialObjectMetadata, error) {
+// listing is the objects of one kind, or the refusal to list them.
+type listing struct {
+	objects   map[types.NamespacedName]*metav1.PartialObjectMetadata
+	forbidden error
+}
+
+// metadataOf lists a kind at most once for each Read.
+func (r *Reader) metadataOf(ctx context.Context, mapping *meta.RESTMapping, namespace string) (map[types.NamespacedName]*metav1.PartialObjectMetadata, error) {
 	id := listID{"metadata of " + mapping.Resource.GroupResource().String(), namespace}
-	if all, ok := r.listed[id]; ok {
-		return all, nil
+	if known, ok := r.listed[id]; ok {
+		return known.objects, known.forbidden
 	}
-	all := map[inventory.Key]*metav1.PartialObjectMetadata{}
+	all := listing{objects: map[types.NamespacedName]*metav1.PartialObjectMetadata{}}
 	k := kind{name: id.kind, example: &metav1.PartialObjectMetadata{}, in: func(namespace string) *cache.ListWatch {
 		return listWatch(r.metadata.Resource(mapping.Resource).Namespace(namespace))
 	}}
 	err := r.each(ctx, k, namespace, func(obj runtime.Object) {
 		if o, ok := obj.(*metav1.PartialObjectMetadata); ok {
-			all[inventory.Key{Namespace: o.Namespace, Ref: model.Ref{Kind: mapping.GroupVersionKind.Kind, Name: o.Name}}] = o
+			all.objects[types.NamespacedName{Namespace: o.Namespace, Name: o.Name}] = o
 		}
 	})
 	if apierrors.IsForbidden(err) {
-		r.warnOnce(mapping.Resource.GroupResource().String(), "their labels, annotations and owners are unknown")
+		all.forbidden = err
+		r.warnOnce(mapping.Resource.GroupResource().String(), "their settings are unknown, so their pods are left alone unless they set a mode")
 	} else if err != nil && !kube.Unavailable(err) {
 		return nil, err
 	}
 	r.listed[id] = all
-	return all, nil
+	return all.objects, all.forbidden
 }

@@ -51,7 +51,7 @@ type Reader struct {
 	warned map[string]bool
 	// mapper and listed hold for one Read, and the Controllers calls after it.
 	mapper meta.RESTMapper
-	listed map[listID]map[inventory.Key]*metav1.PartialObjectMetadata
+	listed map[listID]listing
 }
 
 // New makes a reader of the given namespaces, or of all. It doesn't contact the server.
@@ -105,6 +105,7 @@ func (r *Reader) Read(ctx context.Context) (*inventory.Objects, error) {
 		r.discover,
 		func() error { return r.readVPAs(ctx, o) },
 		func() error { return r.readHardware(ctx, o) },
+		func() error { return r.readTemplates(ctx, o) },
 		func() error { return r.readControllers(ctx, o) },
 		func() error { return r.findClusterAutoscaler(ctx, o) },
 	} {
@@ -123,7 +124,7 @@ func (r *Reader) discover() error {
 	if err != nil {
 		return fmt.Errorf("listing the kinds that Kubernetes serves: %w", err)
 	}
-	r.mapper, r.listed = restmapper.NewDiscoveryRESTMapper(groups), map[listID]map[inventory.Key]*metav1.PartialObjectMetadata{}
+	r.mapper, r.listed = restmapper.NewDiscoveryRESTMapper(groups), map[listID]listing{}
 	return nil
 }
 

@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"cmp"
 	"slices"
 
 	"k8s.io/utils/lru"
@@ -10,8 +11,8 @@ import (
 
 // Kinds that are usually a step between a pod and its workload.
 const (
-	KindReplicaSet            = "ReplicaSet"
-	KindReplicationController = "ReplicationController"
+	KindReplicaSet            = model.KindReplicaSet
+	KindReplicationController = model.KindReplicationController
 )
 
 // KindNode is the kind of a static pod's owner.
@@ -38,6 +39,10 @@ type Link struct {
 	Parent model.Ref
 	// Node is where a pod runs.
 	Node string
+	// Meta has at least the keys that may name a workload.
+	Meta model.Meta
+	// Variant is a pod's, if it is known.
+	Variant string
 }
 
 // Graph holds the links of present and past objects, from any source, so that a
@@ -45,6 +50,10 @@ type Link struct {
 type Graph struct {
 	live map[Key]Link
 	past *lru.Cache
+	// GroupByLabel names the label that groups uniquely named Jobs and bare pods; it may be empty.
+	GroupByLabel string
+	// Idle follows the workloads that have no pod.
+	Idle Idle
 }
 
 // NewGraph returns an empty graph.
@@ -62,10 +71,12 @@ func (g *Graph) SetLive(links []Link) {
 	}
 }
 
-// Remember adds links from history. Those of live objects stand.
+// Remember adds links from history. Those of live objects stand, and so does a variant that is known.
 func (g *Graph) Remember(links ...Link) {
 	for _, link := range links {
 		if _, live := g.live[link.Key]; !live {
+			known, _ := g.find(link.Key)
+			link.Variant = cmp.Or(link.Variant, known.Variant)
 			g.past.Add(link.Key, link)
 		}
 	}
@@ -98,7 +109,35 @@ func (g *Graph) Lineage(pod Key) model.Lineage {
 	if !ok {
 		return model.Lineage{}
 	}
-	return model.NewLineage(pod.Name, link.Node, g.Owners(pod))
+	l := model.NewLineage(pod.Name, link.Node, g.Owners(pod))
+	if link.Parent.Kind != KindNode {
+		l.Workload.Name = cmp.Or(l.ChosenName(g.GroupByLabel, link.Meta, g.metaOf(Key{pod.Namespace, link.Parent})), l.Workload.Name)
+	}
+	if l.HasVariants() {
+		l.Slot = link.Variant
+	}
+	return l
+}
+
+func (g *Graph) metaOf(key Key) model.Meta {
+	link, _ := g.find(key)
+	return link.Meta
+}
+
+// SetVariant completes the link of a pod that is gone.
+func (g *Graph) SetVariant(pod Key, variant string) {
+	if link, ok := g.find(pod); ok {
+		link.Variant = variant
+		g.Remember(link)
+	}
+}
+
+// NamingKeys lists the labels and annotations that may name a workload.
+func (g *Graph) NamingKeys() []string {
+	if g.GroupByLabel == "" {
+		return []string{model.KeyWorkload}
+	}
+	return []string{model.KeyWorkload, g.GroupByLabel}
 }
 
 // Top is the highest known object of a pod's chain, and whether it is known to have no controller.

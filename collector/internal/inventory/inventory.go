@@ -23,8 +23,10 @@ import (
 
 // Objects is one reading of a cluster. Its objects may be shared with a cache, so nothing changes them.
 type Objects struct {
-	At          time.Time
-	Pods        []*corev1.Pod
+	At   time.Time
+	Pods []*corev1.Pod
+	// Templates are the pods that workloads without an active one would make, before the API server's defaults.
+	Templates   []*corev1.Pod
 	Nodes       []*corev1.Node
 	Hardware    []*v1alpha1.NodeHardware
 	Namespaces  []*corev1.Namespace
@@ -43,13 +45,23 @@ type Objects struct {
 	AllAutoscaled bool
 }
 
-// Links lists the place of each pod and controller in the graph of owners.
-func (o *Objects) Links() []Link {
+// Links lists the place of each pod and controller in the graph of owners, with the given keys of their labels and annotations.
+func (o *Objects) Links(keys []string) []Link {
 	links := slices.Clone(o.Controllers)
+	metas := map[Key]model.Meta{}
+	for _, owner := range o.Owners {
+		metas[Key{owner.Namespace, owner.Ref}] = owner.Meta
+	}
+	for i := range links {
+		links[i].Meta = metas[links[i].Key]
+	}
 	for _, pod := range o.Pods {
-		link := Link{Key: PodKey(pod.Namespace, pod.Name), Node: pod.Spec.NodeName}
-		if _, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]; !mirror {
-			link.Parent = ControllerOf(pod)
+		link := Link{Key: PodKey(pod.Namespace, pod.Name), Node: pod.Spec.NodeName, Parent: ControllerOf(pod), Meta: kube.Meta(pod, keys)}
+		if _, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]; mirror {
+			link.Parent = model.Ref{Kind: KindNode, Name: pod.Spec.NodeName}
+		}
+		if link.Parent != (model.Ref{}) && !link.Parent.HasOneTemplate() {
+			link.Variant = new(kube.Pod(pod, nil, nil)).Variant()
 		}
 		links = append(links, link)
 	}
@@ -59,26 +71,39 @@ func (o *Objects) Links() []Link {
 // ControllerOf names an object's controller; zero if it has none.
 func ControllerOf(obj metav1.Object) model.Ref {
 	if c := metav1.GetControllerOfNoCopy(obj); c != nil {
-		return model.Ref{Kind: c.Kind, Name: c.Name}
+		return model.NewRef(c.APIVersion, c.Kind, c.Name)
 	}
 	return model.Ref{}
+}
+
+// Pod converts a pod, which may be gone or be only a template.
+func (g *Graph) Pod(pod *corev1.Pod, keep []string) model.Pod {
+	var owners []model.Ref
+	controller := Key{pod.Namespace, ControllerOf(pod)}
+	if controller.Ref != (model.Ref{}) {
+		owners = append([]model.Ref{controller.Ref}, slices.DeleteFunc(g.Owners(controller), func(r model.Ref) bool { return r == controller.Ref })...)
+	}
+	p := kube.Pod(pod, owners, keep)
+	p.Regroup(g.GroupByLabel, g.metaOf(controller))
+	return p
 }
 
 // Build converts the objects, in an order that doesn't depend on their source.
 func Build(o *Objects, graph *Graph, keep []string, cfg *config.Power) model.Inventory {
 	inv := model.Inventory{At: o.At, Nodes: nodes(o, keep, cfg), Namespaces: namespaces(o, keep)}
 	for _, pod := range byName(o.Pods) {
-		p := kube.Pod(pod, graph.Owners(PodKey(pod.Namespace, pod.Name)), keep)
+		p := graph.Pod(pod, keep)
 		p.PowerClass = power.Classify(&pod.Spec, cfg.ProfileLabel)
 		inv.Pods = append(inv.Pods, p)
 	}
+	inv.Templates = templates(o, graph, keep, inv.Pods)
 	for _, owner := range o.Owners {
-		if len(owner.Labels)+len(owner.Annotations) > 0 {
+		if owner.Forbidden || len(owner.Labels)+len(owner.Annotations) > 0 {
 			inv.Owners = append(inv.Owners, owner)
 		}
 	}
 	slices.SortFunc(inv.Owners, func(a, b model.Owner) int {
-		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.GroupKind(), b.GroupKind()), cmp.Compare(a.Name, b.Name))
 	})
 	return inv
 }

@@ -91,7 +91,8 @@ func (s *Source) objectsAt(ctx context.Context, at time.Time, keep []string) (*i
 	g := s.group(ctx, s.at(at))
 	controllers := askControllers(g, func(q query) query { return q })
 	steps := []func(*inventory.Objects){
-		askPods(g, keys), askNodes(g, keys), askMeta(g, keep), askHPAs(g), askVPAs(g), askLimitRanges(g), askQuotas(g),
+		askPods(g, keys, slices.Concat(specFields, statusFields)),
+		askNodes(g, keys), askMeta(g, keep), askHPAs(g), askVPAs(g), askLimitRanges(g), askQuotas(g),
 	}
 	if err := g.Wait(); err != nil {
 		return nil, err

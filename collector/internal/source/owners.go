@@ -7,21 +7,68 @@ import (
 	"slices"
 
 	prom "github.com/prometheus/common/model"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/tare-k8s/tare/collector/internal/inventory"
+	"github.com/tare-k8s/tare/internal/kube"
 	"github.com/tare-k8s/tare/internal/model"
 )
 
-// Owners reads the links of every pod and controller that existed during a span.
-func (s *Source) Owners(ctx context.Context, span model.Span) ([]inventory.Link, error) {
-	// A rate outlasts its pod, and cAdvisor may see a pod before kube-state-metrics does.
-	span = model.Span{From: span.From.Add(-s.rateWindow - lookback), To: span.To.Add(lookback)}
-	g := s.group(ctx, s.over(span))
+// Owners reads the links of every pod and controller that existed during a span, with the given keys of pods' and Jobs' labels and annotations.
+func (s *Source) Owners(ctx context.Context, span model.Span, keys []string) ([]inventory.Link, error) {
+	g := s.group(ctx, s.over(s.around(span)))
 	infos, owners, controllers := g.ask(podInfo.during()), g.ask(podOwner.during()), askControllers(g, query.during)
+	named := map[string]*prom.Matrix{}
+	for _, kind := range list(model.KindPod, model.KindJob) {
+		named[kind] = g.ask(metaOf(kind, keys).during())
+	}
 	if err := g.Wait(); err != nil {
 		return nil, err
 	}
-	return slices.AppendSeq(controllers(), maps.Values(podLinks(*infos, *owners))), nil
+	metas, spelt := objects[metav1.ObjectMeta]{}, spellings(keys)
+	for kind, matrix := range named {
+		for _, series := range *matrix {
+			addMeta(metas.get(objectKey(kind, series)), series, spelt)
+		}
+	}
+	links := slices.AppendSeq(controllers(), maps.Values(podLinks(*infos, *owners)))
+	for i := range links {
+		if meta := metas[links[i].Key]; meta != nil {
+			links[i].Meta = kube.Meta(meta, keys)
+		}
+	}
+	return links, nil
+}
+
+// around widens a span, since a rate outlasts its pod, and cAdvisor may see a pod before kube-state-metrics does.
+func (s *Source) around(span model.Span) model.Span {
+	return model.Span{From: span.From.Add(-s.rateWindow - lookback), To: span.To.Add(lookback)}
+}
+
+// PastPods rebuilds pods that may be gone, from what kube-state-metrics showed of them around the times at which they ran.
+func (s *Source) PastPods(ctx context.Context, seen []inventory.Sighting, keep []string) (pods []*corev1.Pod, err error) {
+	slices.SortFunc(seen, func(a, b inventory.Sighting) int { return a.During.From.Compare(b.During.From) })
+	for lot := range slices.Chunk(seen, mostNamedPods) {
+		wanted := map[inventory.Key]bool{}
+		var keys []model.SeriesKey
+		for _, each := range lot {
+			wanted[each.Pod], keys = true, append(keys, model.SeriesKey{Namespace: each.Pod.Namespace, Pod: each.Pod.Name})
+		}
+		g := s.group(ctx, s.over(s.around(model.Span{From: lot[0].During.From, To: lot[len(lot)-1].During.To})).of(keys, false))
+		ask := g.ask
+		g.ask = func(q query) *prom.Matrix { return ask(q.during()) }
+		fill := askPods(g, append(slices.Clone(keep), model.KeyOriginalResources), specFields)
+		if err := g.Wait(); err != nil {
+			return nil, err
+		}
+		var o inventory.Objects
+		fill(&o)
+		pods = append(pods, slices.DeleteFunc(o.Pods, func(pod *corev1.Pod) bool {
+			return !wanted[inventory.PodKey(pod.Namespace, pod.Name)] || len(pod.Spec.Containers) == 0
+		})...)
+	}
+	return pods, nil
 }
 
 func askControllers(g group, when func(query) query) func() []inventory.Link {

@@ -20,8 +20,20 @@ type podField struct {
 	set   func(*corev1.Pod, *prom.SampleStream)
 }
 
-// podFields are applied in order.
-var podFields = []podField{
+// specFields are what a pod declares.
+var specFields = []podField{
+	{overheadCPU, func(p *corev1.Pod, s *prom.SampleStream) { setQuantity(&p.Spec.Overhead, "cpu", value(s)) }},
+	{overheadMemory, func(p *corev1.Pod, s *prom.SampleStream) { setQuantity(&p.Spec.Overhead, "memory", value(s)) }},
+	{containerInfo, ofMain(setInfo)},
+	{containerRequests, ofMain(setRequest)},
+	{containerLimits, ofMain(setLimit)},
+	{initInfo, ofInit(setInfo)},
+	{initRequests, ofInit(setRequest)},
+	{initLimits, ofInit(setLimit)},
+}
+
+// statusFields are how it is doing. They are applied in order.
+var statusFields = []podField{
 	{podDeleted, func(p *corev1.Pod, s *prom.SampleStream) { p.DeletionTimestamp = new(timestamp(s)) }},
 	{podPhase, func(p *corev1.Pod, s *prom.SampleStream) { p.Status.Phase = corev1.PodPhase(label(s, "phase")) }},
 	{podClass, func(p *corev1.Pod, s *prom.SampleStream) {
@@ -41,14 +53,6 @@ var podFields = []podField{
 	}},
 	// The node label of an unscheduled pod can only be the scrape target's.
 	{podUnscheduled, func(p *corev1.Pod, _ *prom.SampleStream) { p.Spec.NodeName = "" }},
-	{overheadCPU, func(p *corev1.Pod, s *prom.SampleStream) { setQuantity(&p.Spec.Overhead, "cpu", value(s)) }},
-	{overheadMemory, func(p *corev1.Pod, s *prom.SampleStream) { setQuantity(&p.Spec.Overhead, "memory", value(s)) }},
-	{containerInfo, ofMain(setInfo)},
-	{containerRequests, ofMain(setRequest)},
-	{containerLimits, ofMain(setLimit)},
-	{initInfo, ofInit(setInfo)},
-	{initRequests, ofInit(setRequest)},
-	{initLimits, ofInit(setLimit)},
 	// Older versions don't export restart_policy, but only a sidecar still runs in a Running pod.
 	{initRunning, func(p *corev1.Pod, s *prom.SampleStream) {
 		if p.Status.Phase == corev1.PodRunning {
@@ -57,9 +61,9 @@ var podFields = []podField{
 	}},
 }
 
-func askPods(g group, keys []string) func(*inventory.Objects) {
+func askPods(g group, keys []string, fields []podField) func(*inventory.Objects) {
 	spelt := spellings(keys)
-	fields := append(slices.Clone(podFields), podField{metaOf(model.KindPod, keys), func(p *corev1.Pod, s *prom.SampleStream) {
+	fields = append(slices.Clone(fields), podField{metaOf(model.KindPod, keys), func(p *corev1.Pod, s *prom.SampleStream) {
 		addMeta(&p.ObjectMeta, s, spelt)
 	}})
 	infos, owners, created := g.ask(podInfo), g.ask(podOwner), g.ask(podCreated)

@@ -77,7 +77,7 @@ func misfits(r resource, title, gap, above, below string) panel {
 	difference := `coalesce(` + r.size(above) + `, 0) - coalesce(` + r.size(below) + `, 0)`
 	return panel{
 		look: list, title: title, unit: r.unit,
-		about: "The top 50 of the latest run. Static is the request that holds all week: the one to put in Git. " +
+		about: "The top 50 of the latest run. Static is the request that holds at any hour: the one to put in Git. " +
 			gap + " is its distance from declared, over all replicas.",
 		sql: sql(`
 SELECT ` + named + `, container AS "Container", replicas AS "Replicas",

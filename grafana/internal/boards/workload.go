@@ -25,7 +25,7 @@ func latestSizes(r resource) panel {
 	return panel{
 		look: figures, title: r.title + " of one replica", unit: r.unit, empty: "none",
 		about: "From the latest run, for the highest replica. Declared is the owner's request and Current what runs. Base is steady " +
-			"demand and Peak the highest expected this hour. Request is for a pod created now. Static holds all week: put that one in Git.",
+			"demand and Peak the highest expected this hour. Request is for a pod created now. Static holds at any hour: put that one in Git.",
 		sql: sql(`
 SELECT ` + r.sizes("Declared", "Current", "Base", "Peak", "Request", "Static") + `
 FROM tare.workload_recommendations
@@ -73,11 +73,12 @@ var verdict = panel{
 	about: "Every container of the workload in the latest run, with the rules that changed or held its size. `tare explain` tells the rest.",
 	sql: sql(`
 SELECT container AS "Container", mode AS "Mode", status AS "Status", replicas AS "Replicas", history_hours AS "History",
-  oom_count AS "OOM kills in 7 days", ` + cpu.size("limit") + ` AS "CPU limit", ` + memory.size("limit") + ` AS "Memory limit", reason AS "Reason"
+  oom_count AS "OOM kills in 7 days", ` + cpu.size("declared_limit") + ` AS "Declared CPU limit", ` + cpu.size("limit") + ` AS "CPU limit",
+  ` + memory.size("limit") + ` AS "Memory limit", reason AS "Reason"
 FROM tare.workload_recommendations
 WHERE ` + ofWorkload + `
 ORDER BY container`),
-	columns: []column{in("h", "History"), in(cores, "CPU limit"), in(bytesUnit, "Memory limit"), wide("Reason")},
+	columns: []column{in("h", "History"), in(cores, "Declared CPU limit", "CPU limit"), in(bytesUnit, "Memory limit"), wide("Reason")},
 }
 
 var replicas = panel{
@@ -111,11 +112,15 @@ var workloadActions = panel{
 SELECT at AS "At", pod AS "Pod", container AS "Container", action AS "Action", outcome AS "Outcome",
   (before ->> 'cpu_request_millicores')::bigint / 1000.0 AS "CPU before", (after ->> 'cpu_request_millicores')::bigint / 1000.0 AS "CPU after",
   (before ->> 'memory_request_bytes')::bigint AS "Memory before", (after ->> 'memory_request_bytes')::bigint AS "Memory after",
+  (before ->> 'cpu_limit_millicores')::bigint / 1000.0 AS "CPU limit before", (after ->> 'cpu_limit_millicores')::bigint / 1000.0 AS "CPU limit after",
   (before ->> 'memory_limit_bytes')::bigint AS "Limit before", (after ->> 'memory_limit_bytes')::bigint AS "Limit after",
   coalesce(reason, code) AS "Reason"
 FROM tare.actions
 WHERE ` + ofWorkload + ` AND $__timeFilter(at)
 ORDER BY at DESC, id DESC
 LIMIT 500`),
-	columns: []column{in(cores, "CPU before", "CPU after"), in(bytesUnit, "Memory before", "Memory after", "Limit before", "Limit after"), wide("Reason")},
+	columns: []column{
+		in(cores, "CPU before", "CPU after", "CPU limit before", "CPU limit after"),
+		in(bytesUnit, "Memory before", "Memory after", "Limit before", "Limit after"), wide("Reason"),
+	},
 }

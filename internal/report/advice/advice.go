@@ -1,5 +1,5 @@
-// Package advice says what to write in a manifest by hand: the static size, which holds for the
-// whole week. The page and the patches both take it from here, so that they agree.
+// Package advice says what to write in a manifest by hand: the static size, which holds at
+// any hour. The page and the patches both take it from here, so that they agree.
 package advice
 
 import (
@@ -32,7 +32,7 @@ func For(rec *model.Recommendation) Advice {
 		}
 	}
 	a := Advice{Size: rec.Declared, Status: notes.Status(), Reason: notes.Reason(), Partial: rec.HistoryHours < fullWeekHours}
-	guaranteed := slices.ContainsFunc(notes, func(n model.Note) bool { return n.Code == model.CodeGuaranteed })
+	guaranteed := notes.Has(model.CodeGuaranteed)
 	// The static size may fit no LimitRange or quota, though this hour's does. It is then as declared.
 	refused := slices.ContainsFunc(rec.StaticNotes, func(n model.Note) bool {
 		return n.Skip && (n.Code == model.CodeLimitRange || n.Code == model.CodeQuota || n.Code == model.CodeAtLimit)

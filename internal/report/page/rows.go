@@ -42,7 +42,7 @@ type size struct {
 
 func newRow(rec *model.Recommendation, a *advice.Advice, w *week) row {
 	out := row{
-		Namespace: rec.Workload.Namespace, Kind: rec.Workload.Kind, Name: rec.Workload.Name, Container: rec.Container,
+		Namespace: rec.Workload.Namespace, Kind: rec.Workload.Ref().GroupKind(), Name: rec.Workload.Name, Container: rec.Container,
 		Labels: rec.Labels, Pods: rec.Replicas, Hours: int(rec.HistoryHours), Status: a.Status, Reason: a.Reason,
 		Partial: a.Partial, OOMs: rec.OOMCount, Kills: w.kills,
 	}

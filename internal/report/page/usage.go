@@ -4,10 +4,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tare-k8s/tare/internal/identity"
 	"github.com/tare-k8s/tare/internal/model"
 )
 
-// chartHours is a week, which is what a static size covers.
+// chartHours is the last week, which shows the cycle. A static size also covers the days before.
 const chartHours = 7 * 24
 
 // From is the start of the charts of a run. They end with its last whole hour.
@@ -38,17 +39,9 @@ func fold(d *model.Decisions, snapshot *model.Snapshot) (map[key]*week, error) {
 	for i := range d.Workloads {
 		weeks[key{d.Workloads[i].Workload, d.Workloads[i].Container}] = new(blank)
 	}
-	present := map[model.SeriesKey]model.Lineage{}
-	for i := range snapshot.Inventory.Pods {
-		pod := &snapshot.Inventory.Pods[i]
-		present[model.SeriesKey{Namespace: pod.Namespace, Pod: pod.Name}] = pod.Lineage()
-	}
+	identity.Resolve(snapshot)
 	weekOf := func(s model.SeriesKey, l model.Lineage) *week {
-		// As in the recommender, a pod's owners of now win over the stored ones.
-		if live, ok := present[model.SeriesKey{Namespace: s.Namespace, Pod: s.Pod}]; ok {
-			l = live
-		}
-		return weeks[key{model.Workload{Namespace: s.Namespace, Kind: l.Workload.Kind, Name: l.Workload.Name}, s.Container}]
+		return weeks[key{l.Workload.In(s.Namespace), s.Container}]
 	}
 	bySeries := make([]*week, len(snapshot.Series))
 	for i := range snapshot.Series {

@@ -76,6 +76,11 @@ func (p *Patch) add(rec *model.Recommendation, pod *model.Pod, templates Templat
 			p.leftOut = append(p.leftOut, fmt.Sprintf("%s of %s: %s", r, rec.Container, c.Reason))
 		}
 	}
+	for _, note := range rec.StaticNotes {
+		if note.Code == model.CodeInitContainer || note.Code == model.CodeNodeSize {
+			p.leftOut = append(p.leftOut, rec.Container+": "+note.Text)
+		}
+	}
 	p.containers = append(p.containers, c)
 }
 
@@ -84,7 +89,7 @@ func unfit(c *container, pod *model.Pod) string {
 	w := c.rec.Workload
 	_, patchable := kinds[w.Kind]
 	switch {
-	case !patchable:
+	case !patchable || w.Group != "":
 		return "only a Deployment, StatefulSet, DaemonSet or CronJob can be patched"
 	// Names may come from a metric's labels, and go into paths.
 	case len(validation.IsDNS1123Label(w.Namespace))+len(validation.IsDNS1123Subdomain(w.Name))+len(validation.IsDNS1123Label(c.rec.Container)) > 0:
@@ -92,7 +97,7 @@ func unfit(c *container, pod *model.Pod) string {
 	case c.rec.Lack != model.Note{}, c.Held[model.CPU] && c.Held[model.Memory]:
 		return cmp.Or(c.Reason, c.rec.Lack.Text, "no size is known")
 	case pod == nil:
-		return "the workload has no pod now, so its limits and QoS class are unknown"
+		return "the workload has no pod now, and its template is unknown"
 	}
 	return ""
 }

@@ -58,7 +58,7 @@ func WriteDir(dir string, patches []Patch, out, notes io.Writer) error {
 func (p *Patch) comments() string {
 	var text strings.Builder
 	for _, why := range p.leftOut {
-		quoted := strconv.Quote(fmt.Sprintf("%s/%s/%s, %s", p.workload.Namespace, p.workload.Kind, p.workload.Name, why))
+		quoted := strconv.Quote(fmt.Sprintf("%s/%s/%s, %s", p.workload.Namespace, p.workload.Ref().GroupKind(), p.workload.Name, why))
 		text.WriteString("# Left out: " + strings.ReplaceAll(quoted[1:len(quoted)-1], `\"`, `"`) + "\n")
 	}
 	return text.String()

@@ -52,7 +52,7 @@ func Begin(state model.Calibration, usage Usage, at time.Time, cfg *config.Sizin
 			}
 		}
 		run.promises[r] = promise(periods, at, cfg.Risk[r], cfg.MinHistory)
-		run.promises[r].Calibrated = run.promises[r].Calibrated && cfg.Strategy == config.StrategyCalibrated
+		run.promises[r].Calibrated = run.promises[r].Calibrated && cfg.Strategy == config.StrategyCalibrated && cfg.Evict
 	}
 	run.state.Strategy = cfg.Strategy
 	return run

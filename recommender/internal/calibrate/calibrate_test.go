@@ -26,6 +26,7 @@ type fleet struct {
 
 func newFleet(nodes int) *fleet {
 	f := &fleet{config: config.Default().Sizing, now: time.Date(2026, 3, 2, 0, 0, 0, 0, time.UTC)}
+	f.config.Evict = true
 	for range nodes {
 		f.samples = append(f.samples, slices.Repeat([]model.Sample{model.NoSample}, 62))
 	}

@@ -19,7 +19,8 @@ func TestEarlierSuppressionShrinksNoSizeThatCoversItsHour(t *testing.T) {
 		"this hour yesterday":        {day, model.Resources{}, 4000, 4000},
 		"last night":                 {10 * time.Hour, model.Resources{}, 100, 4000},
 		"last night, and Guaranteed": {10 * time.Hour, size(4000, 4*gi), 4000, 4000},
-		"over a week ago":            {7*day + 10*time.Hour, model.Resources{}, 100, 100},
+		"over a week ago":            {7*day + 10*time.Hour, model.Resources{}, 100, 4000},
+		"before the history":         {9 * day, model.Resources{}, 100, 100},
 	} {
 		w := newWorld()
 		w.pod("job", flat(100, gi).during(c.ago+10*time.Minute, c.ago, suppressed)).sized(size(4000, 4*gi), c.limits)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/guard"
+	"github.com/tare-k8s/tare/internal/identity"
 	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/recommender/internal/calibrate"
 	"github.com/tare-k8s/tare/recommender/internal/history"
@@ -21,7 +22,8 @@ type cluster struct {
 	labels     []string
 	history    *history.History
 	namespaces map[string]*model.Namespace
-	owners     map[model.Workload]model.Meta
+	owners     map[model.Workload]model.Owner
+	templates  map[model.Workload]*model.Pod
 	// The pods are in name order, so that no result depends on the order of the input.
 	podsOfWorkload map[model.Workload][]*model.Pod
 	podsOnNode     map[string][]*model.Pod
@@ -34,12 +36,10 @@ type cluster struct {
 	behind map[string]time.Time
 }
 
-// From is the start of the history that a decision at the given time needs.
-func From(at time.Time, cfg *config.Sizing) time.Time { return history.NewCalendar(at, cfg.Zone).From }
-
-// Decide sizes everything in a snapshot that starts at From. labels are the keys
-// to copy to the recommendations. It takes snapshot.State over. Its only error is that of snapshot.Hours.
+// Decide sizes everything in a snapshot of all the history kept. labels are the keys
+// to copy to the recommendations. It takes the snapshot over. Its only error is that of snapshot.Hours.
 func Decide(snapshot *model.Snapshot, at time.Time, cfg *config.Sizing, labels []string) (model.Decisions, error) {
+	identity.Resolve(snapshot)
 	h, err := history.New(snapshot, at, history.NewCalendar(at, cfg.Zone), cfg)
 	if err != nil {
 		return model.Decisions{}, err
@@ -49,9 +49,10 @@ func Decide(snapshot *model.Snapshot, at time.Time, cfg *config.Sizing, labels [
 	c.behind = snapshot.Behind
 	c.rooms = c.measureRooms(snapshot.Inventory.Nodes)
 	c.track(snapshot.State)
+	c.noteTemplates()
 	c.calibration = calibrate.Begin(snapshot.State.Calibration, recentUsage(snapshot), at, cfg)
 
-	d := model.Decisions{At: at, Through: snapshot.Recent.To, Strategy: cfg.Strategy, Workloads: c.recommendations(), State: c.state()}
+	d := model.Decisions{At: at, Through: snapshot.Recent.To, Strategy: cfg.Strategy, Evict: cfg.Evict, Workloads: c.recommendations(), State: c.state()}
 	d.Windows = model.Windows{
 		Zone: cfg.Zone.String(), Base: cfg.BaseWindow, MinHistory: cfg.MinHistory, LimitHistory: cfg.LimitHistory, StaleAfter: cfg.StaleAfter,
 	}
@@ -84,14 +85,17 @@ func recentUsage(snapshot *model.Snapshot) calibrate.Usage {
 
 func index(inventory *model.Inventory) *cluster {
 	c := &cluster{
-		namespaces: map[string]*model.Namespace{}, owners: map[model.Workload]model.Meta{},
+		namespaces: map[string]*model.Namespace{}, owners: map[model.Workload]model.Owner{}, templates: map[model.Workload]*model.Pod{},
 		podsOfWorkload: map[model.Workload][]*model.Pod{}, podsOnNode: map[string][]*model.Pod{}, replicas: map[model.Workload]int{},
 	}
 	for i := range inventory.Namespaces {
 		c.namespaces[inventory.Namespaces[i].Name] = &inventory.Namespaces[i]
 	}
 	for _, o := range inventory.Owners {
-		c.owners[model.Workload{Namespace: o.Namespace, Kind: o.Kind, Name: o.Name}] = o.Meta
+		c.owners[o.In(o.Namespace)] = o
+	}
+	for i := range inventory.Templates {
+		c.templates[inventory.Templates[i].Workload()] = &inventory.Templates[i]
 	}
 	pods := make([]*model.Pod, len(inventory.Pods))
 	for i := range pods {
@@ -113,18 +117,17 @@ func index(inventory *model.Inventory) *cluster {
 }
 
 func (c *cluster) subject(pod *model.Pod) guard.Subject {
-	s := guard.Subject{Pod: pod, Namespace: c.namespaces[pod.Namespace], Config: c.config, Now: c.at}
-	if system := c.namespaces["kube-system"]; system != nil {
-		s.ClusterPaused = system.Pauses(model.KeyClusterPaused)
-	}
-	if s.Namespace == nil {
-		s.Namespace = &model.Namespace{Name: pod.Namespace}
-	}
+	owners := make([]model.Owner, len(pod.Owners))
 	for i, ref := range pod.Owners {
-		if !pod.OwnerSpeaks(i) {
-			continue
-		}
-		s.Owners = append(s.Owners, c.owners[model.Workload{Namespace: pod.Namespace, Kind: ref.Kind, Name: ref.Name}])
+		owners[i] = c.owners[ref.In(pod.Namespace)]
 	}
-	return s
+	system := c.namespace("kube-system")
+	return guard.NewSubject(pod, owners, c.namespace(pod.Namespace), system.Pauses(model.KeyClusterPaused), c.config, c.at)
+}
+
+func (c *cluster) namespace(name string) *model.Namespace {
+	if c.namespaces[name] == nil {
+		c.namespaces[name] = &model.Namespace{Name: name}
+	}
+	return c.namespaces[name]
 }

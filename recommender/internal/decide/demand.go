@@ -41,3 +41,12 @@ func unrounded(r model.Resource, measured, guarded model.Amount) model.Amount {
 	}
 	return guarded
 }
+
+// fixed is the demand of a container whose request doesn't follow the hour. It takes no share of the pool, but its usage
+// counts there, so that overload is known, and there is a record to calibrate from once pods may be evicted.
+func fixed(e *model.Evidence, r model.Resource, request model.Amount) headroom.Demand {
+	usual := min(base(e, r), request)
+	d := pooled(e, r, request, bounds{usual, usual, usual})
+	d.Min, d.Max = request, request
+	return d
+}

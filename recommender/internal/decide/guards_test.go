@@ -61,10 +61,10 @@ func TestGuardRailsRunBeforeThePlan(t *testing.T) {
 		"a quota stops raises": {func(w *world, p *testPod) { quota(w); p.usage[0] = flat(3000, 5*gi) }, declared, declared, model.CodeQuota},
 		"unless they are allowed in place": {func(w *world, p *testPod) {
 			quota(w)
-			p.with(model.KeyRaiseUnderQuota, "true").usage[0] = flat(3000, gi)
-		}, sized(2000, gi, 4000, 2*gi), sized(3000, gi, 4000, 2*gi), model.CodePeakMemory},
+			p.with(model.KeyRaiseUnderQuota, "true").usage[0] = flat(100, gi).spike(30*time.Hour, 3000, gi)
+		}, sized(2000, gi, 4000, 2*gi), sized(3000, gi, 4000, 2*gi), model.CodeQuota},
 		"under a quota a shrink covers the week": {func(w *world, p *testPod) { quota(w); p.usage[0] = flat(100, gi).spike(30*time.Hour, 900, gi) },
-			usualInPlace, sized(900, gi, 4000, 2*gi), model.CodeQuota},
+			sized(900, gi, 4000, 2*gi), sized(900, gi, 4000, 2*gi), model.CodeQuota},
 		"not Ready": {func(_ *world, p *testPod) { p.ReadySince = time.Time{} }, usual, declared, model.CodeWarmingUp},
 		"1.33":      {func(w *world, _ *testPod) { w.nodes[0].KeepsLimits = true }, usual, sized(100, gi, 4000, 8*gi), model.CodeLimitInUse},
 		"8 cores on a 4-core node with a DaemonSet": {func(w *world, p *testPod) {

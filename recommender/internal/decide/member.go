@@ -29,8 +29,11 @@ func (c *cluster) member(pod *model.Pod, node *model.Node) *member {
 	m := &member{Subject: c.subject(pod)}
 	m.mode, m.Room, m.KeepsLimits = m.Mode(), c.rooms.of(pod), node.KeepsLimits
 	for _, container := range pod.Containers {
-		key := history.Key{Workload: pod.Workload(), Container: container.Name}
-		m.evidence = append(m.evidence, c.complete(c.history.Running(pod, container.Name), key))
+		e := c.history.Running(pod, container.Name)
+		if m.FollowsSiblings() {
+			e = history.AsBusyAs(e, c.history.Workload(history.Key{Workload: pod.Workload(), Container: container.Name}))
+		}
+		m.evidence = append(m.evidence, c.complete(e, pod, container.Name))
 		m.pressure = append(m.pressure, c.history.Pressure(pod, container.Name))
 	}
 	replicas := c.replicas[pod.Workload()]
@@ -51,7 +54,7 @@ func (m *member) propose(request sizing.Request) *guard.Proposal {
 		if e.Lack != (model.Note{}) {
 			continue
 		}
-		if m.keepsPeakMemory && !p.Guaranteed && !c.Held[model.Memory] {
+		if m.keepsPeakMemory && !p.Guaranteed && !c.Held[model.Memory] && !sizing.CoversHistory(p, model.Memory) {
 			p.SetRequest(c, model.Memory, max(c.To.Requests.Memory.Amount(), sizing.Finish(model.Memory, m.peak(i, model.Memory))))
 			c.Note(model.Note{Code: model.CodePeakMemory, Text: "memory stays at its peak, as the pod is a single replica or is never evicted"})
 		}
@@ -83,7 +86,11 @@ func (m *member) measure(ranking model.Ranking) headroom.Pod {
 				continue
 			}
 			pod.Evictable[r], pod.Spike[r] = true, max(pod.Spike[r], m.peak(i, r)-m.base(i, r))
-			if !m.high.Guaranteed && (r == model.CPU || !m.keepsPeakMemory) {
+			switch {
+			case m.high.Guaranteed, r == model.Memory && m.keepsPeakMemory:
+			case sizing.CoversHistory(m.high, r):
+				pod.Demands[i][r] = fixed(e, r, c.To.Requests.Get(r))
+			default:
 				b := bounds{m.low.Containers[i].To.Requests.Get(r), c.To.Requests.Get(r), most[i].Requests.Get(r)}
 				pod.Demands[i][r] = pooled(e, r, c.From.Requests.Get(r), b)
 			}
@@ -95,7 +102,7 @@ func (m *member) measure(ranking model.Ranking) headroom.Pod {
 // reach is the most that a calibrated pool may grant each container.
 func (m *member) reach() []model.Size {
 	high := m.high.Sizes()
-	if m.Config.Strategy != config.StrategyCalibrated {
+	if m.Config.Strategy != config.StrategyCalibrated || !m.Movable() {
 		return high
 	}
 	most := m.propose(func(i int, r model.Resource) model.Amount { return headroom.Reach * m.peak(i, r) }).Guard().Sizes()

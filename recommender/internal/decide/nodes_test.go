@@ -103,7 +103,7 @@ func TestWhoseHistoryAPodTakes(t *testing.T) {
 		"at 5 minutes neither":                     {"Deployment", 5 * time.Minute, 300, 500, 900},
 		"a DaemonSet has its node's days":          {"DaemonSet", 8 * day, 100, 100, 100},
 		"but on a new node the workload's":         {"DaemonSet", 2 * time.Hour, 100, 100, 900},
-		"a StatefulSet has its ordinal's":          {"StatefulSet", 8 * day, 100, 100, 100},
+		"a StatefulSet has its busiest replica's":  {"StatefulSet", 8 * day, 300, 500, 900},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld()

@@ -54,7 +54,9 @@ func (r *Replay) Decide(at time.Time, nodes [][]int, current []model.Size) []mod
 		demands := model.PerResource[[]headroom.Demand]{make([]headroom.Demand, len(node)), make([]headroom.Demand, len(node))}
 		for i, w := range node {
 			e := h.Pod(&r.pods[w], replayContainer)
-			ids[i], targets[w].Limits.Memory = r.ids[w], sizing.PlainLimit(&e, current[w].Limits.Memory)
+			if ids[i] = r.ids[w]; r.config.TightenLimits {
+				targets[w].Limits.Memory = sizing.PlainLimit(&e, current[w].Limits.Memory)
+			}
 			for _, resource := range model.AllResources {
 				demands[resource][i] = r.demand(&e, resource, current[w].Requests.Get(resource))
 			}
@@ -64,7 +66,9 @@ func (r *Replay) Decide(at time.Time, nodes [][]int, current []model.Size) []mod
 			run.Record(resource, calibrate.Pool{Containers: ids, Demands: demands[resource], Wanted: requests, Granted: requests})
 			for i, w := range node {
 				targets[w].Requests.Set(resource, requests[i])
-				targets[w].Limits.Memory = max(targets[w].Limits.Memory, targets[w].Requests.Memory)
+				if r.config.TightenLimits {
+					targets[w].Limits.Memory = max(targets[w].Limits.Memory, targets[w].Requests.Memory)
+				}
 			}
 		}
 	}
@@ -79,6 +83,9 @@ func (r *Replay) demand(e *model.Evidence, resource model.Resource, current mode
 			current = max(current, sizing.Finish(resource, e.Usage[resource].Peak))
 		}
 		return headroom.Pinned(current)
+	}
+	if r.config.Strategy == config.StrategyCalibrated && !r.config.Evict {
+		return fixed(e, resource, sizing.Finish(resource, e.Usage[resource].Week))
 	}
 	peak := sizing.Peak(e, resource)
 	return pooled(e, resource, current, bounds{

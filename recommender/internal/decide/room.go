@@ -9,7 +9,7 @@ type rooms struct {
 }
 
 func resident(pod *model.Pod) bool {
-	return pod.Active() && (pod.Static || pod.Lineage().Controller == model.KindDaemonSet)
+	return pod.Active() && (pod.Static || pod.Controller() == model.KindDaemonSet)
 }
 
 func (c *cluster) measureRooms(nodes []model.Node) rooms {
@@ -30,7 +30,7 @@ func (c *cluster) measureRooms(nodes []model.Node) rooms {
 		if r.byNode[node.Name] = room; len(r.byNode) == 1 {
 			r.smallest = room
 		}
-		r.smallest = model.Resources{CPU: min(r.smallest.CPU, room.CPU), Memory: min(r.smallest.Memory, room.Memory)}
+		r.smallest = r.smallest.Min(room)
 	}
 	return r
 }
@@ -54,4 +54,15 @@ func (r rooms) ofWorkload(pods []*model.Pod) model.Resources {
 		return r.smallest
 	}
 	return room
+}
+
+// ofEach is the room that each of the pods has on its own node.
+func (r rooms) ofEach(pods []*model.Pod) model.Resources {
+	least := r.ofWorkload(pods)
+	for _, pod := range pods {
+		if room := r.of(pod); room != (model.Resources{}) {
+			least = least.Min(room)
+		}
+	}
+	return least
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/tare-k8s/tare/internal/guard"
 	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/sizing"
 	"github.com/tare-k8s/tare/recommender/internal/history"
@@ -19,7 +20,7 @@ type tracked struct {
 func (c *cluster) track(state model.State) {
 	c.tracked = map[history.Key]*tracked{}
 	for _, s := range state.Containers {
-		key := history.Key{Workload: model.Workload{Namespace: s.Namespace, Kind: s.Workload.Kind, Name: s.Workload.Name}, Container: s.Container}
+		key := history.Key{Workload: s.Workload.In(s.Namespace), Container: s.Container}
 		if c.history.Has(key) {
 			c.tracked[key] = &tracked{s.Template, model.Incidents{Hold: s.Hold}.Merge(model.Incidents{}, c.at)}
 		}
@@ -39,6 +40,17 @@ func (c *cluster) track(state model.State) {
 				if !seen[container.Name] {
 					seen[container.Name], t.template = true, c.follow(t.template, pod, container)
 				}
+			}
+		}
+	}
+}
+
+// noteTemplates keeps what workloads that no run has seen with a pod declare, since the collector may not show it for long.
+func (c *cluster) noteTemplates() {
+	for workload, pod := range c.templates {
+		for _, container := range pod.Containers {
+			if key := (history.Key{Workload: workload, Container: container.Name}); c.tracked[key] == nil && c.history.Has(key) {
+				c.tracked[key] = &tracked{template: model.Template{Known: true, Declared: container.Declared}}
 			}
 		}
 	}
@@ -76,8 +88,19 @@ func (c *cluster) follow(t model.Template, pod *model.Pod, container *model.Cont
 	return t
 }
 
-// complete adds what is tracked to the evidence from usage.
-func (c *cluster) complete(e model.Evidence, key history.Key) model.Evidence {
+// complete adds what is tracked, and what could not be read, to the evidence from a container's usage.
+func (c *cluster) complete(e model.Evidence, pod *model.Pod, container string) model.Evidence {
+	key := history.Key{Workload: pod.Workload(), Container: container}
+	for _, missing := range c.namespace(pod.Namespace).Missing {
+		if missing.Target != (model.Ref{}) && missing.Target != (model.Ref{Kind: model.KindPod, Name: pod.Name}) && !pod.OwnedBy(missing.Target) {
+			continue
+		}
+		for _, r := range model.AllResources {
+			if missing.Resources[r] && e.Missing[r] == (model.Note{}) {
+				e.Missing[r] = guard.Skip(model.CodeMissingInput, "%s", missing.Text)
+			}
+		}
+	}
 	if t := c.tracked[key]; t != nil {
 		e.Template, e.Incidents = t.template, e.Incidents.Merge(t.incidents, c.at)
 		e.Unproven = t.template.ImageWaiting || !t.template.ImageSince.IsZero() && !c.history.ObservedSince(key, t.template.ImageSince, c.config.ImageEvidence)
@@ -93,13 +116,13 @@ func (c *cluster) state() model.State {
 	var state model.State
 	for key, t := range c.tracked {
 		state.Containers = append(state.Containers, model.ContainerState{
-			Namespace: key.Namespace, Workload: model.Ref{Kind: key.Kind, Name: key.Name}, Container: key.Container,
+			Namespace: key.Namespace, Workload: key.Ref(), Container: key.Container,
 			Template: t.template, Hold: t.incidents.Hold,
 		})
 	}
 	slices.SortFunc(state.Containers, func(a, b model.ContainerState) int {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Workload.Name, b.Workload.Name),
-			cmp.Compare(a.Workload.Kind, b.Workload.Kind), cmp.Compare(a.Container, b.Container))
+			cmp.Compare(a.Workload.GroupKind(), b.Workload.GroupKind()), cmp.Compare(a.Container, b.Container))
 	})
 	return state
 }

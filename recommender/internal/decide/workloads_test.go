@@ -28,12 +28,12 @@ func TestWorkloadSizes(t *testing.T) {
 		"a spike just over an hour ago":   {steady.spike(time.Hour, 900, gi), "ok", size(100, 200*mi), size(900, gi), 2 * gi},
 		"this hour 7 days ago":            {steady.spike(7*day+25*time.Minute, 900, gi), "ok", size(900, gi), size(900, gi), 2 * gi},
 		"another hour of the week":        {steady.spike(3*day+2*time.Hour, 900, gi), "ok", size(100, 200*mi), size(900, gi), 2 * gi},
-		"before the week":                 {steady.spike(7*day+time.Hour, 900, gi), "ok", size(100, 200*mi), size(100, 200*mi), 400 * mi},
+		"before the week":                 {steady.spike(7*day+time.Hour, 900, gi), "ok", size(100, 200*mi), size(900, gi), 2 * gi},
 		"three days add no limit":         {steady.since(3 * day), "ok", size(100, 200*mi), size(100, 200*mi), 0},
 		"a week with a long gap nor that": {steady.during(6*day, 2*day, none), "ok", size(100, 200*mi), size(100, 200*mi), 0},
 		"23 hours shrink nothing":         {steady.since(23 * time.Hour), "short_history", declared, declared, 0},
 		"but may raise":                   {flat(5000, gi).since(2 * time.Hour), "short_history", size(5000, 4*gi), size(5000, 4*gi), 0},
-		"a gap is not history":            {steady.during(7*day-time.Hour, time.Hour, none), "short_history", declared, declared, 0},
+		"a gap is not history":            {steady.during(8*day-time.Hour, time.Hour, none), "short_history", declared, declared, 0},
 		"too few samples":                 {steady.since(10 * time.Minute), "too_little_data", declared, declared, 0},
 		"no samples":                      {none, "too_little_data", declared, declared, 0},
 		"stale":                           {steady.during(20*time.Minute, 0, none), "stale", declared, declared, 0},
@@ -126,15 +126,15 @@ func TestGuaranteedPodsStayGuaranteed(t *testing.T) {
 		declared, want model.Resources
 		killed         bool
 	}{
-		"the week's CPU and the limit": {declared: size(3500, 8*gi), want: size(1200, 2*gi)},
-		"whole cores stay whole":       {declared: size(4000, 8*gi), want: size(2000, 2*gi)},
-		"never above the original":     {declared: size(1000, 1500*mi), want: size(1000, 1500*mi)},
-		"except after an OOM kill":     {declared: size(1000, 1500*mi), want: size(1000, 3000*mi), killed: true},
+		"room for bursts, and the limit": {declared: size(5500, 8*gi), want: size(4800, 2*gi)},
+		"whole cores never change":       {declared: size(8000, 8*gi), want: size(8000, 2*gi)},
+		"never above the original":       {declared: size(1000, 1500*mi), want: size(1000, 1500*mi)},
+		"except after an OOM kill":       {declared: size(1000, 1500*mi), want: size(1000, 3000*mi), killed: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld()
 			p := w.pod("db", flat(100, 500*mi).spike(30*time.Hour, 1200, gi)).sized(c.declared, c.declared)
-			if c.killed {
+			if w.used(p, 0, 0); c.killed {
 				w.kill(p, time.Hour, c.declared.Memory)
 			}
 			d, want := w.decide(t), model.Size{Requests: c.want, Limits: c.want}
@@ -146,7 +146,7 @@ func TestGuaranteedPodsStayGuaranteed(t *testing.T) {
 	p := w.pod("db", flat(100, gi)).sized(size(1500, 4*gi), size(1500, 4*gi)).with(model.KeyKeepGuaranteed, "false")
 	d := w.decide(t)
 	equal(t, "admission after opting out", d.workload(t, "db").Admission, model.Size{Requests: size(100, gi), Limits: size(0, 2*gi)})
-	equal(t, "in place, where the class can't change", d.target(p), model.Size{Requests: size(100, 2*gi), Limits: size(100, 2*gi)})
+	equal(t, "in place, where the class can't change", d.target(p), model.Size{Requests: size(1500, 2*gi), Limits: size(1500, 2*gi)})
 }
 
 func TestAnHPAsResourceIsLeftAlone(t *testing.T) {
@@ -171,6 +171,7 @@ func TestJobs(t *testing.T) {
 		end := time.Duration(run) * 10 * time.Minute
 		w.pod("brief", flat(100, gi).between(end+time.Minute, end)).of("Job", "CronJob").gone = true
 	}
+	w.templates = []model.Pod{w.pods[0].Pod}
 	w.pod("deleted", flat(100, gi).between(8*day, 2*day)).gone = true
 	d := w.decide(t)
 	nightly := d.workload(t, "nightly")

@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"testing"
@@ -56,7 +57,9 @@ type world struct {
 	namespace model.Namespace
 	owners    []model.Owner
 	pods      []*testPod
+	templates []model.Pod
 	kills     []model.OOMKill
+	limitUse  []model.LimitUse
 	behind    map[string]time.Time
 	// state is what the last decision left.
 	state model.State
@@ -68,11 +71,21 @@ type testPod struct {
 	model.Pod
 	usage []usage
 	gone  bool
+	// stored, if set, is the lineage that its series were collected with.
+	stored model.Lineage
 }
 
+// newWorld has the spec's rules.
 func newWorld() *world {
+	w := defaultWorld()
+	w.config.Strategy, w.config.TightenLimits = config.StrategyMaxSpike, true
+	return w
+}
+
+// defaultWorld has the default settings.
+func defaultWorld() *world {
 	w := &world{at: noon, config: config.Default().Sizing, namespace: model.Namespace{Name: "ns"}, history: 8 * day}
-	w.config.Mode, w.config.Strategy = model.ModeApply, config.StrategyMaxSpike
+	w.config.Mode = model.ModeApply
 	w.node("n", size(64_000, 256*gi))
 	return w
 }
@@ -121,18 +134,23 @@ func (w *world) kill(p *testPod, ago time.Duration, limit model.Bytes) {
 	w.kills = append(w.kills, model.OOMKill{SeriesKey: key, Lineage: p.Lineage(), At: w.at.Add(-ago), Limit: limit})
 }
 
+func (w *world) used(p *testPod, unreclaimable model.Bytes, throttled int32) {
+	key := model.SeriesKey{Namespace: "ns", Pod: p.Name, Container: "app"}
+	w.limitUse = append(w.limitUse, model.LimitUse{SeriesKey: key, Unreclaimable: unreclaimable.Amount(), Throttled: throttled})
+}
+
 type fataler interface{ Fatal(...any) }
 
 func (w *world) decide(t fataler) decisions {
 	ctx, store := context.Background(), memstore.New()
 	batch := model.Batch{Span: model.Span{From: w.at.Add(-w.history).Truncate(time.Hour), To: w.at}, OOMKills: w.kills}
-	inventory := model.Inventory{At: w.at, Nodes: w.nodes, Namespaces: []model.Namespace{w.namespace}, Owners: w.owners}
+	inventory := model.Inventory{At: w.at, Nodes: w.nodes, Namespaces: []model.Namespace{w.namespace}, Owners: w.owners, Templates: w.templates}
 	for _, p := range w.pods {
 		if !p.gone {
 			inventory.Pods = append(inventory.Pods, p.Pod)
 		}
 		for c, u := range p.usage {
-			series := model.Series{SeriesKey: model.SeriesKey{Namespace: "ns", Pod: p.Name, Container: p.Containers[c].Name}, Lineage: p.Lineage()}
+			series := model.Series{SeriesKey: model.SeriesKey{Namespace: "ns", Pod: p.Name, Container: p.Containers[c].Name}, Lineage: cmp.Or(p.stored, p.Lineage())}
 			for i := range batch.Span.Minutes() {
 				series.Samples = append(series.Samples, u(w.at.Sub(batch.Span.Minute(i))))
 			}
@@ -146,8 +164,8 @@ func (w *world) decide(t fataler) decisions {
 	for _, err := range []error{
 		store.WriteInventory(ctx, inventory),
 		store.Write(ctx, batch),
-		store.Read(ctx, From(w.at, &w.config), w.at, func(s model.Snapshot) (err error) {
-			s.State, s.Behind = w.state, w.behind
+		store.Read(ctx, time.Time{}, w.at, func(s model.Snapshot) (err error) {
+			s.State, s.Behind, s.LimitUse = w.state, w.behind, w.limitUse
 			d.Decisions, err = Decide(&s, w.at, &w.config, []string{"team"})
 			return err
 		}),

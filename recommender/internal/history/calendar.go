@@ -3,17 +3,17 @@ package history
 import "time"
 
 const (
-	days = 7
-	day  = 24 * time.Hour
+	days      = 7
+	weekHours = days * 24
 	// lookAhead is how soon the next clock hour must begin for its peak to count already.
 	lookAhead = 10 * time.Minute
 )
 
-// Calendar says which stored hours, all of them UTC, bear on a decision at one time.
+// Calendar says how stored hours, all of them UTC, bear on a decision at one time. It counts them back from the present one.
 type Calendar struct {
-	// From is the start of the oldest hour that counts.
-	From time.Time
-	// sameHour is indexed by hours since From.
+	// now is the start of the present hour.
+	now time.Time
+	// sameHour covers the last week.
 	sameHour []bool
 }
 
@@ -26,28 +26,22 @@ func NewCalendar(at time.Time, zone *time.Location) Calendar {
 			wanted[clockHourOf(t, zone).daysEarlier(ago)] = true
 		}
 	}
-	now := at.Truncate(time.Hour)
-	weekAgo := now.Add(-days * day)
-	var c Calendar
 	// Clocks that went back, and a zone off the full hour, can each put the seventh day one hour earlier.
-	for hour := weekAgo.Add(-2 * time.Hour); !hour.After(now); hour = hour.Add(time.Hour) {
-		same := wanted[clockHourOf(hour, zone)] || wanted[clockHourOf(hour.Add(time.Hour-time.Minute), zone)]
-		if c.sameHour == nil {
-			if !same && hour.Before(weekAgo) {
-				continue
-			}
-			c.From = hour
-		}
-		c.sameHour = append(c.sameHour, same)
+	c := Calendar{now: at.Truncate(time.Hour), sameHour: make([]bool, weekHours+3)}
+	for ago := range c.sameHour {
+		hour := c.start(ago)
+		c.sameHour[ago] = wanted[clockHourOf(hour, zone)] || wanted[clockHourOf(hour.Add(time.Hour-time.Minute), zone)]
 	}
 	return c
 }
 
-// index locates an hour in the calendar.
-func (c *Calendar) index(start time.Time) (int, bool) {
-	seconds := start.Unix() - c.From.Unix()
-	i := int(seconds / 3600)
-	return i, seconds >= 0 && i < len(c.sameHour)
+// ago counts the hours from the one that a time is in to the present one. It is negative for a later hour.
+func (c *Calendar) ago(t time.Time) int { return int(c.now.Unix()/3600 - t.Unix()/3600) }
+
+func (c *Calendar) start(ago int) time.Time { return c.now.Add(-time.Duration(ago) * time.Hour) }
+
+func (c *Calendar) isSameHour(ago int) bool {
+	return ago >= 0 && ago < len(c.sameHour) && c.sameHour[ago]
 }
 
 // clockHour counts hours on a wall clock, on which every day has 24.

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -25,9 +26,9 @@ func TestCalendarMarksTheSameClockHourOnSevenDays(t *testing.T) {
 		at, _ := time.Parse(time.RFC3339, c.at)
 		calendar := NewCalendar(at, zone)
 		var got []string
-		for i, same := range calendar.sameHour {
+		for ago, same := range slices.Backward(calendar.sameHour) {
 			if same {
-				got = append(got, calendar.From.Add(time.Duration(i)*time.Hour).Format("02 15"))
+				got = append(got, calendar.start(ago).Format("02 15"))
 			}
 		}
 		if diff := cmp.Diff(c.want, got); diff != "" {

@@ -23,7 +23,8 @@ func (h *History) Workload(key Key) model.Evidence {
 func (h *History) ofGroup(g *group) model.Evidence {
 	e := model.Evidence{
 		HistoryHours: g.all.observed().Hours(), OOMCount: g.oomCount, StartupCPU: g.startupCPU,
-		Incidents:       model.Incidents{Kills: g.kills}.Merge(model.Incidents{}, h.at),
+		Incidents:     model.Incidents{Kills: g.kills}.Merge(model.Incidents{}, h.at),
+		Unreclaimable: g.limitUse.Unreclaimable, Throttled: max(g.limitUse.Throttled, 0), ThrottlingKnown: g.limitUse.Throttled != model.Unmeasured,
 		WeekConstrained: g.all.weekConstrained,
 		Constrained:     g.all.sameHourConstrained || slices.ContainsFunc(g.replicas, func(rep *replica) bool { return constrained(rep.samples) }),
 	}
@@ -46,7 +47,7 @@ func (h *History) ofGroup(g *group) model.Evidence {
 // hour are its own once it is old enough, and earlier days are those of its slot.
 func (h *History) Pod(pod *model.Pod, container string) model.Evidence {
 	e := h.Workload(Key{pod.Workload(), container})
-	rep := h.replicas[model.SeriesKey{Namespace: pod.Namespace, Pod: pod.Name, Container: container}]
+	rep := h.replicaOf(pod, container)
 	if rep == nil {
 		rep = &replica{}
 	}
@@ -82,6 +83,17 @@ func (h *History) Pod(pod *model.Pod, container string) model.Evidence {
 	return e
 }
 
+// AsBusyAs gives a pod the demand of its workload's busiest replica, from which it may have to take over.
+func AsBusyAs(pod, workload model.Evidence) model.Evidence {
+	for _, r := range model.AllResources {
+		u := workload.Usage[r]
+		u.Used, u.Latest = pod.Usage[r].Used, pod.Usage[r].Latest
+		pod.Usage[r] = u
+	}
+	pod.Constrained, pod.WeekConstrained = workload.Constrained, workload.WeekConstrained
+	return pod
+}
+
 // withEarlierDays completes an estimate that has its base and last hour.
 func withEarlierDays(u model.Estimate, rec *record, r model.Resource) model.Estimate {
 	u.SameHour = rec.sameHour[r]
@@ -96,7 +108,7 @@ const pressureWindow = 3 * time.Minute
 
 // Pressure is a container's recent share of time spent waiting for CPU, Tare's own caps aside.
 func (h *History) Pressure(pod *model.Pod, container string) int32 {
-	rep := h.replicas[model.SeriesKey{Namespace: pod.Namespace, Pod: pod.Name, Container: container}]
+	rep := h.replicaOf(pod, container)
 	if rep == nil {
 		return 0
 	}
@@ -113,7 +125,7 @@ func (h *History) Pressure(pod *model.Pod, container string) int32 {
 // Constrained reports whether QoS suppression or an eco cap touched the pod's last hour.
 func (h *History) Constrained(pod *model.Pod) bool {
 	return slices.ContainsFunc(pod.Containers, func(c model.Container) bool {
-		rep := h.replicas[model.SeriesKey{Namespace: pod.Namespace, Pod: pod.Name, Container: c.Name}]
+		rep := h.replicaOf(pod, c.Name)
 		return rep != nil && constrained(rep.samples)
 	})
 }

@@ -1,4 +1,4 @@
-// Package history folds a week of hourly summaries and an hour of samples into
+// Package history folds hourly summaries and an hour of samples into
 // the evidence for each workload and pod: base, peak, and whether it can be trusted.
 package history
 
@@ -29,12 +29,17 @@ type History struct {
 	calendar Calendar
 	groups   map[Key]*group
 	replicas map[model.SeriesKey]*replica
+	// collected has the blocks in which any container was measured.
+	collected coverage
+	// oldest has, for each workload with a running pod, when the first of them was created.
+	oldest map[model.Workload]time.Time
 }
 
 // group is one container of a workload, over all the pods that it has had.
 type group struct {
-	all   *record
-	slots map[string]*record
+	workload model.Workload
+	all      *record
+	slots    map[string]*record
 	// replicas includes those that are gone, so history survives a rollout.
 	replicas []*replica
 	// batch is true for the pods of Jobs, which are not expected to run all the time.
@@ -42,6 +47,7 @@ type group struct {
 	oomCount   int
 	kills      []model.Kill
 	startupCPU model.Amount
+	limitUse   model.LimitUse
 	// evidence is the workload's, computed when first asked for.
 	evidence *model.Evidence
 }
@@ -51,11 +57,13 @@ type replica struct {
 	group *group
 	slot  *record
 	// life goes by memory, since a CPU rate lingers for a window after the container ends.
-	life    interval
+	life interval
+	// created is when the pod that now has the name was made, in Unix seconds; 0 if it is gone.
+	created int64
 	samples []model.Sample
 }
 
-// New folds a snapshot that starts at calendar.From. It reads snapshot.Hours, whose error it returns.
+// New folds a snapshot whose identities are resolved. It reads snapshot.Hours, whose error it returns.
 func New(snapshot *model.Snapshot, at time.Time, calendar Calendar, cfg *config.Sizing) (*History, error) {
 	return fold(snapshot, at, calendar, time.Minute, cfg)
 }
@@ -65,13 +73,14 @@ func fold(snapshot *model.Snapshot, at time.Time, calendar Calendar, step time.D
 		at: at, step: step, recent: snapshot.Recent, config: cfg, calendar: calendar,
 		groups: map[Key]*group{}, replicas: make(map[model.SeriesKey]*replica, len(snapshot.Series)),
 	}
-	lineageOf := lineages(snapshot.Inventory.Pods)
+	h.oldest = map[model.Workload]time.Time{}
 	indexed := make([]*replica, len(snapshot.Series))
 	for i, s := range snapshot.Series {
-		if lineage := lineageOf(s.SeriesKey, s.Lineage); lineage.Known() {
-			indexed[i] = h.addReplica(s, lineage)
+		if s.Known() {
+			indexed[i] = h.addReplica(s)
 		}
 	}
+	h.addPods(snapshot.Inventory.Pods)
 	for hour, err := range snapshot.Hours {
 		if err != nil {
 			return nil, err
@@ -80,51 +89,61 @@ func fold(snapshot *model.Snapshot, at time.Time, calendar Calendar, step time.D
 			h.addHour(rep, hour.Start, &hour.Summary, true)
 		}
 	}
-	h.addKills(snapshot.OOMKills, lineageOf)
+	h.addKills(snapshot.OOMKills)
 	for _, start := range snapshot.Startups {
 		if rep := h.replicas[start.SeriesKey]; rep != nil {
 			rep.group.startupCPU = max(rep.group.startupCPU, start.CPU)
 		}
 	}
+	for _, use := range snapshot.LimitUse {
+		if rep := h.replicas[use.SeriesKey]; rep != nil {
+			most := &rep.group.limitUse
+			most.Unreclaimable, most.Throttled = max(most.Unreclaimable, use.Unreclaimable), max(most.Throttled, use.Throttled)
+		}
+	}
 	return h, nil
 }
 
-// lineages prefers what the inventory says of a pod to what was stored with its samples.
-func lineages(pods []model.Pod) func(model.SeriesKey, model.Lineage) model.Lineage {
-	live := make(map[[2]string]*model.Pod, len(pods))
+func (h *History) addPods(pods []model.Pod) {
 	for i := range pods {
-		live[[2]string{pods[i].Namespace, pods[i].Name}] = &pods[i]
-	}
-	return func(key model.SeriesKey, stored model.Lineage) model.Lineage {
-		if pod := live[[2]string{key.Namespace, key.Pod}]; pod != nil {
-			return pod.Lineage()
+		pod := &pods[i]
+		if first, seen := h.oldest[pod.Workload()]; pod.Phase == model.Running && (!seen || pod.Created.Before(first)) {
+			h.oldest[pod.Workload()] = pod.Created
 		}
-		return stored
+		for _, c := range pod.Containers {
+			if rep := h.replicaOf(pod, c.Name); rep != nil {
+				rep.created = pod.Created.Unix()
+			}
+		}
 	}
 }
 
+func (h *History) replicaOf(pod *model.Pod, container string) *replica {
+	return h.replicas[model.SeriesKey{Namespace: pod.Namespace, Pod: pod.Name, Container: container}]
+}
+
 func (h *History) groupOf(key model.SeriesKey, l model.Lineage) *group {
-	k := Key{model.Workload{Namespace: key.Namespace, Kind: l.Workload.Kind, Name: l.Workload.Name}, key.Container}
+	k := Key{l.Workload.In(key.Namespace), key.Container}
 	g := h.groups[k]
 	if g == nil {
-		g = &group{all: newRecord(h.calendar), batch: true}
+		g = &group{workload: k.Workload, all: newRecord(), batch: true, limitUse: model.LimitUse{Throttled: model.Unmeasured}}
 		h.groups[k] = g
 	}
 	g.batch = g.batch && l.Controller == model.KindJob
 	return g
 }
 
-func (h *History) addReplica(s model.Series, l model.Lineage) *replica {
-	g := h.groupOf(s.SeriesKey, l)
+func (h *History) addReplica(s model.Series) *replica {
+	g := h.groupOf(s.SeriesKey, s.Lineage)
 	rep := &replica{group: g, samples: s.Samples}
-	if l.Slot != "" {
+	if s.Slot != "" && !s.HasVariants() {
 		if g.slots == nil {
 			g.slots = map[string]*record{}
 		}
-		if g.slots[l.Slot] == nil {
-			g.slots[l.Slot] = newRecord(h.calendar)
+		if g.slots[s.Slot] == nil {
+			g.slots[s.Slot] = newRecord()
 		}
-		rep.slot = g.slots[l.Slot]
+		rep.slot = g.slots[s.Slot]
 	}
 	g.replicas = append(g.replicas, rep)
 	h.replicas[s.SeriesKey] = rep
@@ -139,30 +158,30 @@ func (h *History) addOpenHour(rep *replica) {
 }
 
 func (h *History) addHour(rep *replica, start time.Time, s *model.Summary, ended bool) {
-	i, ok := h.calendar.index(start)
-	if !ok {
+	ago := h.calendar.ago(start)
+	if ago < 0 {
 		return
 	}
+	h.collected.add(ago, measuredBlocks(s))
 	seen := intervalOf(start, s.Minutes[model.Memory])
 	rep.life = rep.life.union(seen)
-	rep.group.all.add(&h.calendar, i, s, seen, ended)
+	rep.group.all.add(&h.calendar, ago, s, seen, ended)
 	if rep.slot != nil {
-		rep.slot.add(&h.calendar, i, s, seen, ended)
+		rep.slot.add(&h.calendar, ago, s, seen, ended)
 	}
 }
 
 // sameKill is how far apart two sources may date one OOM kill.
 const sameKill = 2 * time.Minute
 
-func (h *History) addKills(kills []model.OOMKill, lineageOf func(model.SeriesKey, model.Lineage) model.Lineage) {
+func (h *History) addKills(kills []model.OOMKill) {
 	counted := map[model.SeriesKey]time.Time{}
 	byTime := func(a, b model.OOMKill) int { return cmp.Or(a.At.Compare(b.At), cmp.Compare(a.Limit, b.Limit)) }
 	for _, kill := range slices.SortedFunc(slices.Values(kills), byTime) {
-		lineage := lineageOf(kill.SeriesKey, kill.Lineage)
-		if !lineage.Known() || h.at.Sub(kill.At) > model.KillMemory {
+		if !kill.Known() || h.at.Sub(kill.At) > model.KillMemory {
 			continue
 		}
-		g := h.groupOf(kill.SeriesKey, lineage)
+		g := h.groupOf(kill.SeriesKey, kill.Lineage)
 		if kill.At.Sub(counted[kill.SeriesKey]) >= sameKill {
 			counted[kill.SeriesKey] = kill.At
 			g.oomCount++

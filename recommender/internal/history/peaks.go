@@ -2,10 +2,10 @@ package history
 
 import "time"
 
-// Peaks picks, by their starts, the hours of each maximum that sizing takes: the week's, and the same hour's.
+// Peaks picks, by their starts, the hours of each maximum that sizing takes: the whole history's, and the same hour's.
 func (c Calendar) Peaks() []func(time.Time) bool {
 	return []func(time.Time) bool{
-		func(start time.Time) bool { _, ok := c.index(start); return ok },
-		func(start time.Time) bool { i, ok := c.index(start); return ok && c.sameHour[i] },
+		func(start time.Time) bool { return c.ago(start) >= 0 },
+		func(start time.Time) bool { return c.isSameHour(c.ago(start)) },
 	}
 }

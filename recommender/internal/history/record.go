@@ -15,10 +15,10 @@ const (
 	blocksPerHour = model.MinutesPerHour / blockMinutes
 )
 
-// record is the week of one container of a workload, over all replicas or over those of one slot.
+// record is the history of one container of a workload, over all replicas or over those of one slot.
 type record struct {
-	// blocks has, for each hour of the calendar, a bit for each block in which both resources were measured.
-	blocks []uint16
+	// blocks has a bit for each block in which both resources were measured.
+	blocks coverage
 	// covered is the length of those blocks.
 	covered                              time.Duration
 	week, sameHour                       model.PerResource[model.Amount]
@@ -27,30 +27,46 @@ type record struct {
 	weekConstrained, sameHourConstrained bool
 }
 
-func newRecord(c Calendar) *record {
-	none := model.PerResource[model.Amount]{model.Missing, model.Missing}
-	return &record{blocks: make([]uint16, len(c.sameHour)), week: none, sameHour: none}
+// coverage has a set of blocks for each hour, back from the present one.
+type coverage []uint16
+
+// add returns the blocks that are new.
+func (c *coverage) add(ago int, blocks uint16) uint16 {
+	if ago >= len(*c) {
+		*c = append(*c, make(coverage, ago+1-len(*c))...)
+	}
+	added := blocks &^ (*c)[ago]
+	(*c)[ago] |= added
+	return added
 }
 
-func (rec *record) add(c *Calendar, hour int, s *model.Summary, seen interval, ended bool) {
+func newRecord() *record {
+	none := model.PerResource[model.Amount]{model.Missing, model.Missing}
+	return &record{week: none, sameHour: none}
+}
+
+func (rec *record) add(c *Calendar, ago int, s *model.Summary, seen interval, ended bool) {
+	sameHour := c.isSameHour(ago)
 	for _, r := range model.AllResources {
 		rec.week[r] = max(rec.week[r], s.Max[r])
-		if c.sameHour[hour] {
+		if sameHour {
 			rec.sameHour[r] = max(rec.sameHour[r], s.Max[r])
 		}
-		if ended && s.Max[r] != model.Missing {
+		if ended && s.Max[r] != model.Missing && (sameHour || ago <= weekHours) {
 			rec.weekSwing[r].add(r, s)
-			if c.sameHour[hour] {
+			if sameHour {
 				rec.sameHourSwing[r].add(r, s)
 			}
 		}
 	}
 	rec.weekConstrained = rec.weekConstrained || s.Constrained
-	rec.sameHourConstrained = rec.sameHourConstrained || s.Constrained && c.sameHour[hour]
-	added := blocksOf(s.Minutes[model.CPU]) & blocksOf(s.Minutes[model.Memory]) &^ rec.blocks[hour]
-	rec.blocks[hour] |= added
-	rec.covered += length(added)
+	rec.sameHourConstrained = rec.sameHourConstrained || s.Constrained && sameHour
+	rec.covered += length(rec.blocks.add(ago, measuredBlocks(s)))
 	rec.seen = rec.seen.union(seen)
+}
+
+func measuredBlocks(s *model.Summary) uint16 {
+	return blocksOf(s.Minutes[model.CPU]) & blocksOf(s.Minutes[model.Memory])
 }
 
 // observed is the time for which there are samples, gaps left out.

@@ -15,7 +15,7 @@ const longestPause = 5 * time.Minute
 // the first CPU rates are spread over a window that is mostly empty, and a few minutes say little about the last hour.
 func (h *History) Running(pod *model.Pod, container string) model.Evidence {
 	e := h.Pod(pod, container)
-	rep := h.replicas[model.SeriesKey{Namespace: pod.Namespace, Pod: pod.Name, Container: container}]
+	rep := h.replicaOf(pod, container)
 	if e.Lack == (model.Note{}) && rep != nil && h.resuming(rep) {
 		e.Lack = guard.Skip(model.CodeStale, "stale data: the pod's samples have been back for less than %s, after a gap", brief(h.config.StaleAfter))
 		e.CoversLimit = false

@@ -8,10 +8,10 @@ import (
 	"github.com/tare-k8s/tare/internal/model"
 )
 
-// keptHours covers the longest calendar.
-const keptHours = days*24 + 3
+// keptHours is what the database keeps by default.
+var keptHours = int(config.Default().Database.Retention / time.Hour)
 
-// Rolling gives a History for each step of a replay. It folds the week anew only when the
+// Rolling gives a History for each step of a replay. It folds the hours anew only when the
 // calendar moves on, and between those times adds the newest samples to the fold that it has.
 type Rolling struct {
 	config *config.Sizing
@@ -51,7 +51,7 @@ func (ro *Rolling) Add(samples []model.Sample) {
 // At is the history as of a time no earlier than the last step's end. It is valid until the next call of Add.
 func (ro *Rolling) At(at time.Time) *History {
 	calendar := NewCalendar(at, ro.config.Zone)
-	if h := ro.folded; h != nil && h.calendar.From.Equal(calendar.From) && slices.Equal(h.calendar.sameHour, calendar.sameHour) {
+	if h := ro.folded; h != nil && h.calendar.now.Equal(calendar.now) && slices.Equal(h.calendar.sameHour, calendar.sameHour) {
 		h.at, h.recent = at, ro.snapshot.Recent
 		for _, rep := range h.replicas {
 			rep.group.evidence = nil

@@ -30,7 +30,7 @@ func (h *History) lack(g *group) model.Note {
 		return guard.Skip(model.CodeTooLittleData, "too little data: no pod has run for %s", brief(life))
 	case h.at.Sub(h.recent.To) > h.config.StaleAfter:
 		return guard.Skip(model.CodeStale, "stale data: nothing collected since %s", h.recent.To.UTC().Format(time.RFC3339))
-	case !g.batch && !slices.ContainsFunc(g.replicas, h.fresh):
+	case !slices.ContainsFunc(g.replicas, h.fresh) && !h.resting(g):
 		return guard.Skip(model.CodeStale, "stale data: no sample in the last %s", brief(h.config.StaleAfter))
 	case !h.longEnough(g, g.all):
 		return guard.Skip(model.CodeShortHistory, "short history: nothing shrinks before %s of it", brief(h.config.MinHistory))
@@ -45,12 +45,12 @@ func (h *History) fresh(rep *replica) bool {
 }
 
 // longEnough reports whether a record may justify a shrink. A service must have
-// been observed for the whole time; a job need only have runs that far apart.
+// been observed, or asleep, for the whole time; a job need only have runs that far apart.
 func (h *History) longEnough(g *group, rec *record) bool {
 	if g.batch {
 		return rec.seen.length() >= h.config.MinHistory
 	}
-	return rec.observed() >= h.config.MinHistory
+	return h.known(g, rec, h.config.MinHistory)
 }
 
 // coversLimit reports whether a record may justify adding or lowering a memory limit.
@@ -61,7 +61,7 @@ func (h *History) coversLimit(g *group, rec *record) bool {
 		// Seven daily runs span six days.
 		return age >= needed-needed/days
 	}
-	return age >= needed-min(limitSlack, needed/days) && rec.observed() >= needed*limitCoveragePercent/100
+	return age >= needed-min(limitSlack, needed/days) && h.known(g, rec, needed*limitCoveragePercent/100)
 }
 
 // ObservedSince reports whether the usage reaches the given length past a time,
@@ -71,10 +71,10 @@ func (h *History) ObservedSince(key Key, since time.Time, needed time.Duration) 
 	if g == nil || h.recent.To.Sub(since) < needed {
 		return false
 	}
-	from, _ := h.calendar.index(since)
-	blocks := slices.Clone(g.all.blocks[min(max(from, 0), len(g.all.blocks)):])
-	if since.After(h.calendar.From) && len(blocks) > 0 {
-		blocks[0] &^= 1<<(since.Sub(since.Truncate(time.Hour))/(blockMinutes*time.Minute)) - 1
+	ago := h.calendar.ago(since)
+	blocks := slices.Clone(g.all.blocks[:min(max(ago+1, 0), len(g.all.blocks))])
+	if ago >= 0 && ago < len(blocks) {
+		blocks[ago] &^= 1<<(since.Sub(since.Truncate(time.Hour))/(blockMinutes*time.Minute)) - 1
 	}
 	return length(blocks...) >= min(needed, time.Duration(h.config.MinSamples)*time.Minute)
 }

@@ -24,9 +24,10 @@ function newItem(row) {
 
 /** @param {Item} item @param {number} r */
 function sizeCell(item, r) {
-  const { from, to, held, fit } = item.row.sizes[r], resource = resources[r];
+  const { from, to, fromMax, toMax, held, fit } = item.row.sizes[r], resource = resources[r];
   const cell = element("td", "number", from || item.row.pods ? amount(resource, from) : "unknown");
   if (to !== from) cell.append(" → ", element("span", fit ?? "", amount(resource, to)));
+  if (fromMax !== toMax) cell.append(element("small", "", `limit ${amount(resource, fromMax)} → ${amount(resource, toMax)}`));
   if (held) cell.append(element("small", "", "left alone"));
   if (fit === "under" && to <= from) cell.append(element("small", "", element("span", "under", "uses more")));
   cell.dataset.title = `${resource.name} request`;
