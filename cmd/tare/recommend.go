@@ -2,11 +2,13 @@ package main
 
 import (
 	"context"
+	"errors"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/service"
+	"github.com/tare-k8s/tare/internal/store"
 )
 
 func newRecommend() *cobra.Command {
@@ -30,6 +32,11 @@ func newRecommend() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return r.Once(ctx, o.at.orNow())
+		err = r.Once(ctx, o.at.orNow())
+		if errors.Is(err, store.ErrOutOfOrder) {
+			e.log.Warn("skipped the run; `tare scan --at` shows the sizes for any time", "reason", err)
+			return nil
+		}
+		return err
 	}, config.GroupServer, config.GroupDatabase, config.GroupRecommender, config.GroupSizing, config.GroupPower, config.GroupHardware)
 }

@@ -33,10 +33,11 @@ func (p *publication) publish(ctx context.Context) error {
 	if err := p.tx.QueryRow(ctx, `SELECT now()`).Scan(&now); err != nil {
 		return err
 	}
-	steps := []func(context.Context) error{p.document, p.workloads, p.pods, p.nodes, p.power, p.promises, p.history}
-	// A run for the future hands nothing on. It has let holds and calibration expire, and savings would stop until its time.
-	if p.at.Sub(now) <= model.ClockSlack {
-		p.through, steps = &p.at, append(steps, p.state, p.savings)
+	steps := []func(context.Context) error{p.document, p.workloads, p.pods, p.nodes, p.power, p.promises}
+	// A run for the future gets here only where there is no plan for the present, and it leaves nothing that lasts.
+	// It has let holds and calibration expire, and savings would stop until its time.
+	if !inFuture(p.at, now) {
+		p.through, steps = &p.at, append(steps, p.history, p.state, p.savings)
 	}
 	for _, step := range append(steps, p.finish) {
 		if err := step(ctx); err != nil {

@@ -24,7 +24,7 @@ type Run struct {
 
 // Recommend calls decide while no other run of the cluster can, and publishes its
 // decisions whole or not at all. It records the run however it ends. An error
-// from decide is returned as it is.
+// from decide is returned as it is. With ErrBusy or ErrOutOfOrder, decide was not called.
 func (s *Store) Recommend(ctx context.Context, run Run, decide func(context.Context) (model.Decisions, error)) error {
 	const tried = "start a recommender run"
 	cluster, err := s.clusterID(ctx)
@@ -68,6 +68,9 @@ func (s *Store) startRun(ctx context.Context, conn *pgx.Conn, run Run) (id int64
 func (s *Store) decideAndPublish(ctx context.Context, conn *pgx.Conn, id int64, run Run,
 	decide func(context.Context) (model.Decisions, error),
 ) error {
+	if err := s.checkOrder(ctx, conn, run.At); err != nil {
+		return err
+	}
 	d, err := decide(ctx)
 	if err != nil {
 		return err
@@ -84,9 +87,13 @@ func (s *Store) decideAndPublish(ctx context.Context, conn *pgx.Conn, id int64, 
 func (s *Store) recordFailure(ctx context.Context, id int64, failure error) {
 	ctx, cancel := afterwards(ctx)
 	defer cancel()
+	status := "failed"
+	if errors.Is(failure, ErrOutOfOrder) {
+		status = "skipped"
+	}
 	// A commit whose answer was lost has succeeded all the same.
-	_, err := s.pool.Exec(ctx, `UPDATE tare_private.runs SET status = 'failed', error = $2, finished_at = clock_timestamp()
-		WHERE id = $1 AND status <> 'succeeded'`, id, freeText(failure.Error()))
+	_, err := s.pool.Exec(ctx, `UPDATE tare_private.runs SET status = $2, error = $3, finished_at = clock_timestamp()
+		WHERE id = $1 AND status <> 'succeeded'`, id, status, freeText(failure.Error()))
 	if err != nil {
 		s.log.Warn("could not record a failed run", "run", id, "error", s.explain("update it", err))
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/row"
+	"github.com/tare-k8s/tare/internal/testenv"
 )
 
 // sized gives each workload two replicas that declare 2 cores and 4 GiB, run with 1 core, and should get cpu.
@@ -44,6 +45,14 @@ func deciding(d model.Decisions) func(context.Context) (model.Decisions, error) 
 func publish(t *testing.T, s *Store, at time.Time, d model.Decisions) {
 	t.Helper()
 	must(t, s.Recommend(t.Context(), Run{At: at, Strategy: "peak"}, deciding(d)))
+}
+
+// skip makes a run that must be out of order.
+func skip(t *testing.T, s *Store, at time.Time, d model.Decisions) {
+	t.Helper()
+	if err := s.Recommend(t.Context(), Run{At: at, Strategy: "peak"}, deciding(d)); !errors.Is(err, ErrOutOfOrder) {
+		t.Fatalf("the run for %v: %v", at, err)
+	}
 }
 
 // fill sets every field, so that the tests also cover those that the model gains later.
@@ -227,8 +236,8 @@ func TestHistoryHoldsOnlyChanges(t *testing.T) {
 
 func TestSavingsCountEachMomentOnce(t *testing.T) {
 	s := migrated(t)
-	// 1 minute, 14, none, none, 30 and 15 across midnight, and 60 of a long outage.
-	for _, at := range []int{-44, -30, -30, -40, 15, 600} {
+	// 1 minute, 14, none, 30 and 15 across midnight, and 60 of a long outage.
+	for _, at := range []int{-44, -30, -30, 15, 600} {
 		publish(t, s, minute(at), sized(500, "web"))
 	}
 	expect(t, s, `SELECT day, workload, labels->>'team', replica_hours::real,
@@ -238,20 +247,62 @@ func TestSavingsCountEachMomentOnce(t *testing.T) {
 		"(2024-02-29,web,red,1.5,3,1.5,0.75,0.375,0,6,,6)", "(2024-03-01,web,red,2.5,5,2.5,1.25,0.625,0,10,,10)")
 }
 
-func TestARunForTheFutureLeavesNoTraceAfterTheNext(t *testing.T) {
-	s, future := migrated(t), time.Now().AddDate(1, 0, 0)
-	publish(t, s, minute(0), sized(500, "web"))
-	publish(t, s, future, sized(500, "web"))
-	publish(t, s, minute(29), sized(500, "web"))
-	// Two replicas, for the first run's minute and 29 more.
-	expect(t, s, `SELECT sum(replica_hours)::real FROM tare.savings`, "(1)")
+func TestARunOutOfOrderChangesNothingButTheListOfRuns(t *testing.T) {
+	s := migrated(t)
+	publish(t, s, t0, sized(500, "web"))
+	const stored = `SELECT w::text FROM tare.workload_recommendations w UNION ALL SELECT p::text FROM tare.pod_recommendations p
+		UNION ALL SELECT h::text FROM tare.recommendation_history h UNION ALL SELECT s::text FROM tare.savings s
+		UNION ALL SELECT o::text FROM tare.overload o UNION ALL SELECT l::text FROM tare_private.latest_runs l`
+	before := query(t, s, stored)
+	for _, c := range []struct {
+		at     time.Time
+		reason string
+	}{
+		{t0.AddDate(0, 0, -3), "2024-02-27T00:00:00Z is before the newest run, which was for 2024-03-01T00:00:00Z%"},
+		{t0.Add(-time.Second), "% is before the newest run%"},
+		{time.Now().Add(time.Hour), "% is in the future%"},
+	} {
+		skip(t, s, c.at, sized(700, "web", "api"))
+		expect(t, s, stored, before...)
+		expect(t, s, `SELECT status, error LIKE '`+c.reason+`' FROM tare.runs ORDER BY id DESC LIMIT 1`, "(skipped,t)")
+	}
 	health, err := s.Health(t.Context())
 	must(t, err)
-	same(t, "the latest success", minute(29), health.LastSuccess)
+	same(t, "progress", Progress{LastSuccess: t0}, health.Progress)
 
-	first := s.as("b")
-	publish(t, first, future, sized(500, "web"))
-	expect(t, s, `SELECT count(*) FROM tare.savings WHERE cluster = 'b'`, "(0)")
+	publish(t, s, minute(29), sized(600, "web"))
+	// Two replicas, for the first run's minute and 29 more.
+	expect(t, s, `SELECT sum(replica_hours)::real FROM tare.savings`, "(1)")
+	publish(t, s.as("b"), minute(-60), sized(500, "web"))
+}
+
+func TestNoTimeAheadKeepsALaterRunFromBecomingLive(t *testing.T) {
+	const live = `SELECT cpu_request_millicores FROM tare.workload_recommendations`
+	t.Run("first runs for the far future", func(t *testing.T) {
+		s := migrated(t)
+		publish(t, s, time.Now().AddDate(1, 0, 0), sized(400, "web"))
+		publish(t, s, time.Now().AddDate(0, 1, 0), sized(500, "web"))
+		expect(t, s, live, "(500)")
+		expect(t, s, `SELECT (SELECT count(*) FROM tare.savings), count(*) FROM tare.recommendation_history`, "(0,0)")
+		publish(t, s, t0, sized(600, "web"))
+		expect(t, s, live, "(600)")
+	})
+	t.Run("a clock that is a little fast", func(t *testing.T) {
+		s := migrated(t)
+		publish(t, s, time.Now(), sized(400, "web"))
+		publish(t, s, time.Now().Add(model.ClockSlack/2), sized(500, "web"))
+		expect(t, s, live, "(500)")
+		publish(t, s, testenv.Query[time.Time](t, s.pool.Config().ConnString(), `SELECT date_trunc('second', now())`), sized(600, "web"))
+		expect(t, s, live, "(600)")
+	})
+	t.Run("a database whose clock was set back", func(t *testing.T) {
+		s := migrated(t)
+		publish(t, s, t0, sized(500, "web"))
+		exec(t, s, `UPDATE tare_private.latest_runs SET state_at = now() + interval '1 year'`)
+		publish(t, s, minute(5), sized(600, "web"))
+		expect(t, s, live, "(600)")
+		skip(t, s, minute(4), sized(700, "web"))
+	})
 }
 
 func TestActionsReachTheirView(t *testing.T) {

@@ -14,8 +14,8 @@ import (
 	"github.com/tare-k8s/tare/internal/model"
 )
 
-// state stores what the next run starts from, unless a run for a later time has done so.
-// A time in the future counts as now, or a clock that is a little fast would shut out the next run.
+// state stores what the next run starts from. A time in the future counts as now, in the whole seconds
+// that runs go by, or a clock that is a little fast would shut out the next run.
 func (p *publication) state(ctx context.Context) error {
 	var state bytes.Buffer
 	zip, err := gzip.NewWriterLevel(&state, gzip.BestSpeed)
@@ -25,8 +25,8 @@ func (p *publication) state(ctx context.Context) error {
 	if err := errors.Join(json.NewEncoder(zip).Encode(&p.decisions.State), zip.Close()); err != nil {
 		return fmt.Errorf("encode the state: %w", err)
 	}
-	_, err = p.tx.Exec(ctx, `UPDATE tare_private.latest_runs SET state = $3, state_at = least($2, now())
-		WHERE cluster = $1 AND (state_at IS NULL OR state_at <= $2)`, p.cluster, p.at, state.Bytes())
+	_, err = p.tx.Exec(ctx, `UPDATE tare_private.latest_runs SET state = $3, state_at = least($2, date_trunc('second', now()))
+		WHERE cluster = $1`, p.cluster, p.at, state.Bytes())
 	return err
 }
 

@@ -38,7 +38,7 @@ func TestStateGoesOnlyForwardInTime(t *testing.T) {
 	same(t, "earlier", model.State{}, stateAt(t, s, minute(19)))
 	same(t, "in another cluster", model.State{}, stateAt(t, other, minute(20)))
 
-	publish(t, s, minute(10), model.Decisions{State: named("replay")})
+	skip(t, s, minute(10), model.Decisions{State: named("replay")})
 	same(t, "after a replay", whole, stateAt(t, s, minute(25)))
 	same(t, "between the replay and the newer run", model.State{}, stateAt(t, s, minute(15)))
 
@@ -46,7 +46,7 @@ func TestStateGoesOnlyForwardInTime(t *testing.T) {
 	same(t, "after the next run", named("next"), stateAt(t, s, minute(30)))
 
 	tomorrow := time.Now().Add(oneDay)
-	publish(t, s, tomorrow, model.Decisions{State: named("mistyped")})
+	skip(t, s, tomorrow, model.Decisions{State: named("mistyped")})
 	same(t, "after a run for the future", named("next"), stateAt(t, s, tomorrow))
 }
 
