@@ -13,10 +13,9 @@ import (
 )
 
 const (
-	gzipMagic     = "\x1f\x8b"
-	zipMagic      = "PK\x03\x04"
-	byteOrderMark = "\ufeff"
-	bufferSize    = 1 << 16
+	gzipMagic  = "\x1f\x8b"
+	zipMagic   = "PK\x03\x04"
+	bufferSize = 1 << 16
 )
 
 // decode gives UTF-8 with \n for line ends. It goes by content rather than by name.
@@ -37,16 +36,12 @@ func decode(r io.Reader) (*bufio.Reader, error) {
 		}
 		raw = bufio.NewReaderSize(unzipped, bufferSize)
 	}
-	var text io.Reader = raw
-	switch {
-	case starts(zipMagic):
+	if starts(zipMagic) {
 		return nil, errors.New("it is a workbook or a zip archive: save it as CSV, plain or gzip")
-	case starts("\xff\xfe") || starts("\xfe\xff"):
-		text = transform.NewReader(raw, unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM).NewDecoder())
-	case starts(byteOrderMark):
-		_, _ = raw.Discard(len(byteOrderMark))
 	}
-	return bufio.NewReaderSize(&lineEnds{from: text}, bufferSize), nil
+	text := transform.NewReader(raw, unicode.BOMOverride(transform.Nop))
+	// The size of this buffer bounds the lines above the header, and the header itself.
+	return bufio.NewReaderSize(&lineEnds{from: text}, mostRowBytes), nil
 }
 
 // lineEnds turns \r\n and a lone \r into \n.

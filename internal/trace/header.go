@@ -30,6 +30,9 @@ var columnNames = [columnCount]string{
 	"timestamp", "workload", "cpu_cores", "memory_bytes", "cpu_request_cores", "memory_request_bytes",
 }
 
+// timeNames stand in for timestamp, the first that a header has. Grafana writes Time.
+var timeNames = []string{"timestamp", "time", "datetime", "ts"}
+
 // mostTitleLines is how far down the header is looked for.
 const mostTitleLines = 50
 
@@ -39,6 +42,8 @@ type layout struct {
 	separator rune
 	// names are folded, and end with the last column that has one.
 	names []string
+	// titles are the names as they were written.
+	titles []string
 	// index is each column's place in a row, or -1.
 	index [columnCount]int
 	// found counts the required columns.
@@ -49,10 +54,14 @@ type layout struct {
 func readHeader(text *bufio.Reader) (layout, error) {
 	separators, best := []rune{',', ';', '\t', '|'}, layout{}
 	for number := 1; number <= mostTitleLines; number++ {
-		line, err := text.ReadString('\n')
+		raw, err := text.ReadSlice('\n')
+		if errors.Is(err, bufio.ErrBufferFull) {
+			return layout{}, fmt.Errorf("line %d: %w: is it a CSV file?", number, errLongRow)
+		}
 		if err != nil && !errors.Is(err, io.EOF) {
 			return layout{}, err
 		}
+		line := string(raw)
 		if stated, ok := strings.CutPrefix(strings.ToLower(strings.Trim(line, "\"\n")), "sep="); ok {
 			separator, _ := utf8.DecodeRuneInString(stated)
 			separators = append(separators, separator)
@@ -75,14 +84,26 @@ func readHeader(text *bufio.Reader) (layout, error) {
 func newLayout(line string, number int, separator rune) layout {
 	l := layout{line: number, separator: separator}
 	// A line that is not CSV with this separator has no names, and so is no header.
-	fields, _ := l.rows(strings.NewReader(line)).Read()
-	l.names = foldAll(fields)
+	l.titles, _ = l.rows(strings.NewReader(line)).Read()
+	l.names = foldAll(l.titles)
 	for c := range columnCount {
-		if l.index[c] = slices.Index(l.names, fold(columnNames[c])); l.index[c] >= 0 && c < firstOptional {
+		if l.index[c] = l.find(c); l.index[c] >= 0 && c < firstOptional {
 			l.found++
 		}
 	}
 	return l
+}
+
+func (l *layout) find(c column) int {
+	if c != timestamp {
+		return slices.Index(l.names, fold(columnNames[c]))
+	}
+	for _, name := range timeNames {
+		if i := slices.Index(l.names, name); i >= 0 {
+			return i
+		}
+	}
+	return -1
 }
 
 func (l *layout) check() error {

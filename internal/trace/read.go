@@ -1,7 +1,6 @@
 package trace
 
 import (
-	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
@@ -43,28 +42,26 @@ func Read(r io.Reader) (*Trace, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &parser{layout: header, histories: map[string]*history{}, lines: stepLines{}}
-	for rows := header.rows(text); ; {
-		fields, err := rows.Read()
+	p := &parser{layout: header, identity: newIdentity(&header), histories: map[string]*history{}, lines: stepLines{}}
+	for rows := newRowReader(text, &header); ; {
+		fields, line, err := rows.next()
 		if errors.Is(err, io.EOF) {
 			return p.finish()
 		}
-		if bad, ok := errors.AsType[*csv.ParseError](err); ok {
-			return nil, fmt.Errorf("line %d: %w", header.line+bad.StartLine, bad.Err)
-		}
 		if err != nil {
-			return nil, fmt.Errorf("it is cut short or damaged: %w", err)
+			return nil, err
 		}
-		line, _ := rows.FieldPos(0)
-		if err := p.take(fields, header.line+line); err != nil {
+		if err := p.take(fields, line); err != nil {
 			return nil, err
 		}
 	}
 }
 
-// row is the text of the known columns.
+// row is the text of the known columns, and the time and the workload's whole name as read.
 type row struct {
 	line   int
+	unix   int64
+	name   string
 	fields [columnCount]string
 }
 
@@ -74,6 +71,7 @@ func (r *row) fault(c column, cause error) error {
 
 type parser struct {
 	layout
+	identity identity
 	notation notation
 	// width is the number of fields in the first row.
 	width int
@@ -111,6 +109,9 @@ func (p *parser) take(fields []string, line int) error {
 	if p.rounded != nil && !rounded(r.fields[timestamp]) {
 		p.rounded = nil
 	}
+	if err := p.identify(&r, fields); err != nil {
+		return err
+	}
 	err := p.add(&r)
 	if errors.Is(err, errAmbiguous) {
 		p.doubtful = append(p.doubtful, r)
@@ -119,15 +120,22 @@ func (p *parser) take(fields []string, line int) error {
 	return err
 }
 
-func (p *parser) add(r *row) error {
-	unix, err := parseTimestamp(r.fields[timestamp])
-	if err != nil {
+// identify reads the row's time and workload.
+func (p *parser) identify(r *row, fields []string) (err error) {
+	if r.unix, err = parseTimestamp(r.fields[timestamp]); err != nil {
 		return r.fault(timestamp, err)
 	}
-	name := r.fields[workload]
-	if name == "" {
+	if r.fields[workload] == "" {
 		return fmt.Errorf("line %d: workload is empty", r.line)
 	}
+	r.name = p.identity.name(fields)
+	for _, o := range p.identity.overlaps {
+		o.note(r, fields)
+	}
+	return nil
+}
+
+func (p *parser) add(r *row) (err error) {
 	var amounts [columnCount]float64
 	for c := cpuCores; c < columnCount; c++ {
 		if amounts[c], err = p.amount(r, c); err != nil {
@@ -135,19 +143,19 @@ func (p *parser) add(r *row) error {
 		}
 	}
 
-	h := p.histories[name]
+	h := p.histories[r.name]
 	if h == nil {
 		// Such a name looks like another, and could drive the terminal that shows the decisions.
-		if strings.ContainsFunc(name, unicode.IsControl) {
-			return r.fault(workload, errors.New("it has a control character"))
+		if strings.ContainsFunc(r.name, unicode.IsControl) {
+			return fmt.Errorf("line %d: workload is %.80q: it has a control character", r.line, r.name)
 		}
 		h = &history{}
-		p.histories[name] = h
+		p.histories[r.name] = h
 	}
-	h.samples = append(h.samples, sample{unix: unix, cores: amounts[cpuCores], bytes: amounts[memoryBytes]})
-	h.requestCores.observe(unix, amounts[cpuRequest])
-	h.requestBytes.observe(unix, amounts[memoryRequest])
-	p.lines.note(unix, r.line)
+	h.samples = append(h.samples, sample{unix: r.unix, cores: amounts[cpuCores], bytes: amounts[memoryBytes]})
+	h.requestCores.observe(r.unix, amounts[cpuRequest])
+	h.requestBytes.observe(r.unix, amounts[memoryRequest])
+	p.lines.note(r.unix, r.line)
 	return nil
 }
 
@@ -189,6 +197,11 @@ func (p *parser) finish() (*Trace, error) {
 	}
 	if err := p.lines.checkStray(); err != nil {
 		return nil, err
+	}
+	for _, o := range p.identity.overlaps {
+		if err := o.check(); err != nil {
+			return nil, err
+		}
 	}
 	return layOut(p.histories)
 }

@@ -40,7 +40,8 @@ func parseTimestamp(text string) (int64, error) {
 	case err == nil && !n.doubtful:
 		return unixSeconds(n.value)
 	case zoneless.MatchString(text):
-		return 0, errors.New("it has no time zone: write it as 2024-01-31T14:00:00Z, or with an offset such as +01:00")
+		return 0, errors.New("it has no time zone: write it as 2024-01-31T14:00:00Z, or with an offset such as +01:00; " +
+			"in Grafana, switch Formatted data off before the download")
 	case local.MatchString(text):
 		return 0, errors.New("day and month could be either way round: want Unix seconds, or RFC 3339 such as 2024-01-31T14:00:00Z")
 	}
