@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -21,10 +22,19 @@ func TestBadInputGetsOneClearMessage(t *testing.T) {
 	defer locked.Close()
 	empty, database, closed := testenv.Prometheus(t).URL, testenv.Database(t), testenv.ClosedURL(t)
 	testenv.Tare(t, "migrate", "--database-url", database)
-	file := filepath.Join(t.TempDir(), "tare.yaml")
-	if err := os.WriteFile(file, []byte("sizing:\n  modus: apply\n"), 0o600); err != nil {
-		t.Fatal(err)
+	write := func(text string) string {
+		path := filepath.Join(t.TempDir(), "tare.yaml")
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		return path
 	}
+	file, large := write("sizing:\n  modus: apply\n"), write(strings.Repeat("#", 4<<20+1))
+	aliases := "a0: &a0 {}\n"
+	for i := range 60 {
+		aliases += fmt.Sprintf("a%d: &a%[1]d {<<: [*a%d, *a%[2]d]}\n", i+1, i)
+	}
+	aliases = write(aliases)
 
 	for name, c := range map[string]struct {
 		args []string
@@ -42,6 +52,14 @@ func TestBadInputGetsOneClearMessage(t *testing.T) {
 		"no catalogue":            {[]string{"recommend", "--database-url", database, "--listen", "127.0.0.1:0", "--hardware-catalog", file + ".gone"}, 2, "no such file"},
 		"no catalogue, once":      {[]string{"recommend", "--once", "--database-url", database, "--hardware-catalog", file + ".gone"}, 2, "no such file"},
 		"unknown config key":      {[]string{"scan", "--config", file}, 2, `unknown key "sizing.modus"`},
+		"endless config":          {[]string{"scan", "--config", "/dev/zero"}, 2, "limit of 4 MiB"},
+		"endless policies":        {[]string{"qos", "preview", "/dev/zero"}, 2, "limit of 4 MiB"},
+		"endless catalogue":       {[]string{"recommend", "--once", "--database-url", database, "--hardware-catalog", "/dev/zero"}, 2, "limit of 4 MiB"},
+		"endless token":           {[]string{"scan", "--prometheus-url", empty, "--prometheus-bearer-token-file", "/dev/zero"}, 2, "limit of 4 MiB"},
+		"large kubeconfig":        {[]string{"pause", "--kubeconfig", large}, 2, "limit of 4 MiB"},
+		"endless trace":           {[]string{"backtest", "/dev/zero"}, 1, "limit of 64 KiB"},
+		"aliases in a config":     {[]string{"scan", "--config", aliases}, 2, "aliases written out"},
+		"aliases in a catalogue":  {[]string{"recommend", "--once", "--database-url", database, "--hardware-catalog", aliases}, 2, "aliases written out"},
 		"unknown format":          {[]string{"scan", "-o", "xml"}, 2, "not one of csv, html, json, patch, table, yaml"},
 		"unknown flag":            {[]string{"scan", "--prometheus"}, 2, "unknown flag"},
 		"bad time":                {[]string{"scan", "--at", "yesterday"}, 2, "RFC 3339"},

@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tare-k8s/tare/internal/qos"
+	"github.com/tare-k8s/tare/internal/userfile"
 )
 
 func newQoS() *cobra.Command {
@@ -39,9 +39,9 @@ func newPreview() *cobra.Command {
 	output := outputFlag(cmd, "table", map[string]func(qos.Preview, io.Writer) error{"table": qos.Preview.WriteTable, "json": qos.Preview.WriteJSON})
 	cmd.Flags().Var(&at, "at", "show the state at this RFC 3339 time")
 	return command(cmd, func(_ context.Context, e *env) error {
-		name, read := e.args[0], os.ReadFile
+		name, read := e.args[0], userfile.Read
 		if name == "-" {
-			name, read = "standard input", func(string) ([]byte, error) { return io.ReadAll(cmd.InOrStdin()) }
+			name, read = "standard input", func(name string) ([]byte, error) { return userfile.ReadStream(name, cmd.InOrStdin()) }
 		}
 		content, err := read(name)
 		if err != nil {

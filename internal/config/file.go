@@ -1,37 +1,34 @@
 package config
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/tare-k8s/tare/internal/userfile"
 )
 
 // readFile applies a YAML (or JSON) file. An unknown or repeated key is an error,
 // since a misspelt one would otherwise leave a default in force unseen.
 func readFile(path string, settings []setting) error {
-	content, err := os.ReadFile(path)
+	content, err := userfile.Read(path)
 	if err != nil {
 		return fmt.Errorf("read the config file: %w", err)
 	}
+	documents, err := userfile.Documents(content)
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
 	reader := fileReader{path: path, settings: settings, seen: map[string]int{}}
-	decoder := yaml.NewDecoder(bytes.NewReader(content))
-	for {
-		var document yaml.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return fmt.Errorf("%s: %w", path, err)
-		}
-		if err := reader.section("", document.Content[0]); err != nil {
+	for _, document := range documents {
+		if err := reader.section("", document); err != nil {
 			return err
 		}
 	}
+	return nil
 }
 
 type fileReader struct {

@@ -11,6 +11,8 @@ import (
 
 	prommodel "github.com/prometheus/common/model"
 	"golang.org/x/net/http/httpguts"
+
+	"github.com/tare-k8s/tare/internal/userfile"
 )
 
 // value is a pflag.Value for a single typed field. Its errors don't repeat the
@@ -42,13 +44,17 @@ func text(target *string) *value[string] {
 }
 
 // filePath expands a leading ~, as no shell does in a file, in a variable or after --flag=.
+// It checks a file's size too, since libraries read kubeconfigs, tokens and certificates without a limit.
 func filePath(target *string) *value[string] {
 	return scalar(target, "path", func(s string) (string, error) {
 		if s != "~" && !strings.HasPrefix(s, "~/") {
-			return s, nil
+			return s, userfile.Check(s)
 		}
 		home, err := os.UserHomeDir()
-		return home + s[1:], err
+		if err != nil {
+			return "", err
+		}
+		return home + s[1:], userfile.Check(home + s[1:])
 	})
 }
 
@@ -145,6 +151,9 @@ func duration(target *time.Duration, least, most time.Duration) *value[time.Dura
 // precedence replaces what a lower one gave.
 type collection interface{ clear() }
 
+// mostItems keeps the search for repeated items short.
+const mostItems = 20_000
+
 type stringList struct {
 	target *[]string
 	check  func(string) error
@@ -163,6 +172,9 @@ func (l *stringList) Set(s string) error {
 		}
 		if err := l.check(item); err != nil {
 			return err
+		}
+		if len(*l.target) == mostItems {
+			return fmt.Errorf("it is over the limit of %d items", mostItems)
 		}
 		*l.target = append(*l.target, item)
 	}

@@ -9,10 +9,11 @@ import (
 	"io"
 	"maps"
 	"math"
-	"os"
 	"slices"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/tare-k8s/tare/internal/userfile"
 )
 
 //go:embed catalog.yaml
@@ -40,7 +41,7 @@ func LoadCatalog(path string) (*Catalog, error) {
 	if path == "" {
 		return c, nil
 	}
-	content, err := os.ReadFile(path)
+	content, err := userfile.Read(path)
 	if err != nil {
 		return nil, fmt.Errorf("read the hardware catalogue: %w", err)
 	}
@@ -51,6 +52,10 @@ func LoadCatalog(path string) (*Catalog, error) {
 }
 
 func (c *Catalog) read(content []byte) error {
+	// This only applies the limits: a node can't be decoded with a check for unknown fields.
+	if _, err := userfile.Documents(content); err != nil {
+		return err
+	}
 	decoder := yaml.NewDecoder(bytes.NewReader(content))
 	decoder.KnownFields(true)
 	for {
@@ -72,6 +77,11 @@ func (c *Catalog) read(content []byte) error {
 
 func (m models) add(section string, entries map[string]fileEntry) error {
 	claimed := map[string]string{}
+	namesOf := map[string][]string{}
+	for name, old := range m {
+		key := fold(old.Key)
+		namesOf[key] = append(namesOf[key], name)
+	}
 	for _, key := range slices.Sorted(maps.Keys(entries)) {
 		e := entries[key]
 		if err := e.check(); err != nil {
@@ -79,8 +89,8 @@ func (m models) add(section string, entries map[string]fileEntry) error {
 		}
 		entry := Entry{Key: key, MinWatts: e.MinWatts, MaxWatts: e.MaxWatts, Density: e.Density}
 		// The aliases of a replaced entry lead to the new one.
-		for name, old := range m {
-			if fold(old.Key) == fold(key) {
+		for _, name := range namesOf[fold(key)] {
+			if claimed[name] == "" {
 				m[name] = entry
 			}
 		}

@@ -1,32 +1,28 @@
 package qos
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/tare-k8s/tare/internal/userfile"
 )
 
 // documents parses YAML or JSON, and leaves out empty documents. Values stay
 // as written, so that no rule of YAML turns 22:00 or a label's 1.10 into a number.
 func documents(text []byte) ([]*yaml.Node, error) {
+	roots, err := userfile.Documents(text)
 	var all []*yaml.Node
-	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
-		var document yaml.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-			return all, nil
-		} else if err != nil {
-			return nil, fmt.Errorf("it is neither YAML nor JSON: %w", err)
-		}
-		if root := present(document.Content[0]); root != nil {
+	for _, root := range roots {
+		if root = present(root); root != nil {
 			all = append(all, root)
 		}
 	}
+	return all, err
 }
 
 // present follows an alias, and is nil for a null.
