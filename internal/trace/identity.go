@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // label matches the folded forms in which exporters spell a label, such as k8s_namespace_name.
@@ -61,7 +63,8 @@ func (id *identity) name(fields []string) string {
 	for _, place := range id.parts[1:] {
 		name += "/" + strings.TrimSpace(fields[place])
 	}
-	return name
+	// An accented letter has two encodings, which look alike.
+	return norm.NFC.String(name)
 }
 
 // overlap finds two rows of one workload and time that some columns tell apart.

@@ -91,6 +91,7 @@ func exports(t testing.TB) map[string]string {
 		"two files joined":            clean + byteOrderMark + clean,
 		"names in words":              strings.Replace(clean, "cpu_cores,memory_bytes", "CPU (cores),memoryBytes", 1),
 		"an empty field among tabs":   "\ttimestamp\tworkload\tcpu_cores\tmemory_bytes\n\t1704067500\tcafé\t5.0E-1\t1234567\n\t1704067200\tcafé\t1.125\t2048\n",
+		"an accent written apart":     strings.Replace(clean, "é", "e\u0301", 1),
 		"from Grafana":                byteOrderMark + strings.Replace(times("1704067200000", "1704067500000"), "timestamp", `"Time"`, 1),
 		"a time beside the timestamp": "time," + header + "00:00,1704067200,café,1.125,2048\n00:05,1704067500,café,0.5,1234567\n",
 		"one pod after another":       "pod," + header + "a,1704067200,café,1.125,2048\nb,1704067500,café,0.5,1234567\n",

@@ -32,6 +32,24 @@ func TestCheckPassesWhatHasNoSize(t *testing.T) {
 	}
 }
 
+func TestJSONMayEscapeAnyCharacter(t *testing.T) {
+	roots, err := Documents([]byte(`["\ud83c\uDF19 caf\u00e9 \/ \\ud83c\\udf19"]`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, want := roots[0].Content[0].Value, `🌙 café / \ud83c\udf19`; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestAnErrorNamesWhatLooksLikeASpace(t *testing.T) {
+	for text, want := range map[string]string{"a:\n\tb: c": "not tabs", "a:\u00a0b\nc: d": "no-break space"} {
+		if _, err := Documents([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %q", text, err, want)
+		}
+	}
+}
+
 // doubling nests anchors so that each stands for two of the one before.
 func doubling(first, next string, levels int) string {
 	text := "a0: &a0 " + first + "\n"

@@ -2,9 +2,11 @@ package userfile
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -19,6 +21,7 @@ const (
 // Documents parses YAML or JSON, and returns the root of each document. The limits hold with
 // every alias written out, so the caller may follow aliases freely.
 func Documents(content []byte) ([]*yaml.Node, error) {
+	content = unescapeJSON(content)
 	var roots []*yaml.Node
 	total := tally{open: map[*yaml.Node]bool{}}
 	for decoder := yaml.NewDecoder(bytes.NewReader(content)); ; {
@@ -26,7 +29,7 @@ func Documents(content []byte) ([]*yaml.Node, error) {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return roots, nil
 		} else if err != nil {
-			return nil, fmt.Errorf("it is neither YAML nor JSON: %w", err)
+			return nil, fmt.Errorf("it is neither YAML nor JSON: %w%s", err, unseenCause(content))
 		}
 		root := document.Content[0]
 		if err := total.add(root); err != nil {
@@ -34,6 +37,34 @@ func Documents(content []byte) ([]*yaml.Node, error) {
 		}
 		roots = append(roots, root)
 	}
+}
+
+// escapes matches an escaped backslash too, so that what follows one is not taken for an escape.
+var escapes = regexp.MustCompile(`\\\\|\\/|(?i:\\ud[89ab]..\\ud[c-f]..)`)
+
+// unescapeJSON writes out the two escapes of JSON that the YAML parser refuses: a slash, and the pair that stands for an emoji.
+func unescapeJSON(content []byte) []byte {
+	if !json.Valid(content) {
+		return content
+	}
+	return escapes.ReplaceAllFunc(content, func(escape []byte) []byte {
+		var character string
+		if escape[1] == '\\' || json.Unmarshal([]byte(`"`+string(escape)+`"`), &character) != nil {
+			return escape
+		}
+		return []byte(character)
+	})
+}
+
+// unseenCause points to characters that look like spaces, which the parser's errors never name.
+func unseenCause(content []byte) string {
+	switch {
+	case bytes.Contains(content, []byte("\u00a0")):
+		return "; it has a no-break space, as text from a web page may"
+	case bytes.Contains(content, []byte("\n\t")):
+		return "; YAML is indented with spaces, not tabs"
+	}
+	return ""
 }
 
 // tally measures documents as they would be without aliases.
