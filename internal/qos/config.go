@@ -17,6 +17,8 @@ const (
 	keySelector = "selector"
 	// policiesStem starts keyPolicies, folded, and none of Volcano's other keys.
 	policiesStem = "timebased"
+	// mostMistakes bounds an error, which goes into Events and the database.
+	mostMistakes = 50
 )
 
 // reader gathers every mistake, so that one run shows them all.
@@ -50,6 +52,9 @@ func readConfig(root *yaml.Node) (*Config, error) {
 	r.ok(keyNodes, err)
 	for i, node := range entries {
 		c.nodes = append(c.nodes, r.entry(fmt.Sprintf("%s[%d]", keyNodes, i), node))
+	}
+	if more := len(r.mistakes) - mostMistakes; more > 0 {
+		r.mistakes = append(r.mistakes[:mostMistakes], fmt.Errorf("and %d more", more))
 	}
 	if len(r.mistakes) > 0 {
 		return nil, errors.Join(r.mistakes...)

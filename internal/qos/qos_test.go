@@ -88,6 +88,14 @@ func TestMistakesNameThePolicyAndTheField(t *testing.T) {
 	}
 }
 
+func TestTheListOfMistakesEnds(t *testing.T) {
+	// Each policy lacks its four required fields.
+	_, err := FromFile([]byte("timeBasedQoSPolicies: [" + strings.Repeat("{},", 100) + "]"))
+	if err == nil || strings.Count(err.Error(), "\n") != 50 || !strings.HasSuffix(err.Error(), "\nand 350 more") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestACheckIntervalMayBeANumber(t *testing.T) {
 	for _, text := range []string{"30s", "30", "30000000000", "3e+10"} {
 		if d, err := parseInterval(text); d != 30*time.Second {

@@ -66,6 +66,7 @@ func TestDocumentsAreMeasuredWithAliasesWrittenOut(t *testing.T) {
 		"a long text":    {doubling(strings.Repeat("x", 1<<20), "%s", 3), "4 MiB"},
 		"many documents": {strings.Repeat("---\n"+doubling("x", "%s", 12), 100), "250000 keys and values"},
 		"a loop":         {"a: &a [*a]", "line 1: the anchor a contains itself"},
+		"one key again":  {strings.Repeat("a: b\n", mostKeys), `line 11: the key "a" is already defined`},
 		"many keys":      {strings.Repeat("a: b\n", mostKeys+1), "2000 keys in one mapping"},
 	} {
 		if _, err := Documents([]byte(c.text)); err == nil || !strings.Contains(err.Error(), c.want) {

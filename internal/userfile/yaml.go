@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -16,6 +17,8 @@ const (
 	mostValues = 250_000
 	// mostKeys is for one mapping, whose decoder compares each key with every other.
 	mostKeys = 2_000
+	// mostRepeats is for one key. Readers name a repeat in their own words, but the decoder lists every pair of them.
+	mostRepeats = 10
 )
 
 // Documents parses YAML or JSON, and returns the root of each document. The limits hold with
@@ -87,8 +90,10 @@ func (t *tally) add(node *yaml.Node) error {
 		return fmt.Errorf("with any aliases written out, it is over the limit of %d keys and values", mostValues)
 	case t.bytes > mostBytes:
 		return fmt.Errorf("with its aliases written out, %w", errTooLarge)
-	case node.Kind == yaml.MappingNode && len(node.Content)/2 > mostKeys:
-		return fmt.Errorf("line %d: it is over the limit of %d keys in one mapping", node.Line, mostKeys)
+	case node.Kind == yaml.MappingNode:
+		if err := checkKeys(node); err != nil {
+			return err
+		}
 	}
 	if node.Anchor != "" {
 		t.open[node] = true
@@ -97,6 +102,20 @@ func (t *tally) add(node *yaml.Node) error {
 	for _, child := range node.Content {
 		if err := t.add(child); err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+func checkKeys(mapping *yaml.Node) error {
+	if len(mapping.Content)/2 > mostKeys {
+		return fmt.Errorf("line %d: it is over the limit of %d keys in one mapping", mapping.Line, mostKeys)
+	}
+	counts := map[string]int{}
+	for pair := range slices.Chunk(mapping.Content, 2) {
+		key := pair[0]
+		if counts[key.Value]++; counts[key.Value] > mostRepeats {
+			return fmt.Errorf("line %d: the key %.40q is already defined", key.Line, key.Value)
 		}
 	}
 	return nil
