@@ -126,4 +126,5 @@ COMMENT ON COLUMN tare.usage_hourly.kind IS 'Kind of the highest owner that has 
 COMMENT ON COLUMN tare.usage_hourly.workload IS 'Name of that owner, or the name that groups its pods; null while the owner is unknown.';
 COMMENT ON COLUMN tare.usage_hourly.api_group IS 'API group of the kind; null if it is the usual one, or unknown.';
 
+COMMENT ON COLUMN tare.runs.status IS 'running, succeeded, failed, skipped (another run was under way, or its time was in the future or before the newest run''s) or interrupted (its process died).';
 COMMENT ON COLUMN tare.runs.error IS 'Why it failed or was skipped.';

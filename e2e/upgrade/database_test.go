@@ -96,6 +96,10 @@ func TestANewRunGoesOnFromTheOldHistory(t *testing.T) {
 	// These sizes were last needed on the day before, and by the CronJob in pods that are gone.
 	expect(t, database, `SELECT workload, cpu_static_millicores, memory_static_bytes >> 20
 		FROM tare.workload_recommendations WHERE workload IN ('report', 'web')`, "(report,750,600)", "(web,250,300)")
+	// The operator's history is dealt to its Deployments, though the pods that had it are gone.
+	expect(t, database, `SELECT kind, workload, status, history_hours >= 168, cpu_static_millicores, memory_static_bytes >> 20
+		FROM tare.workload_recommendations WHERE workload IN ('gateway', 'ingester', 'logs')`,
+		"(Deployment,gateway,ok,t,63,96)", "(Deployment,ingester,ok,t,3500,7168)")
 }
 
 func TestARunForAnotherTimeLeavesTheOldPlanLive(t *testing.T) {

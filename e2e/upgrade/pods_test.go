@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
@@ -66,4 +67,24 @@ func TestOldAnnotationsGiveTheDeclaredSizesAndRevert(t *testing.T) {
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("sizes after the revert (-want +got):\n%s\n%s", diff, printed)
 	}
+}
+
+func TestLimitsThatWereLoweredOrAddedComeBack(t *testing.T) {
+	cluster, database := oldCluster(t), oldDatabase(t)
+	recommend(t, database, lastRun.Add(time.Minute))
+	testenv.StartTare(t, "apply", "--kubeconfig", cluster.Kubeconfig, "--database-url", database, "--listen", "127.0.0.1:0", "--max-plan-age", "100y")
+	// A limit that was added can only be lifted to the node's size.
+	want := map[string]model.Resources{
+		"cache": {Memory: 64 * model.GiB}, "db": {CPU: 1500, Memory: 4 * model.GiB}, "report": {Memory: 8 * model.GiB},
+		"web": {Memory: 4 * model.GiB}, "worker": {Memory: 2 * model.GiB},
+	}
+	testenv.Eventually(t, "no limit to be below the declared one", func() bool {
+		for _, pod := range pods(t, cluster) {
+			limits := kube.Resources(pod.Spec.Containers[0].Resources.Limits)
+			if least, listed := want[pod.Labels[sim.WorkloadLabel]]; listed && (limits.Memory != least.Memory || limits.CPU < least.CPU) {
+				return false
+			}
+		}
+		return true
+	})
 }

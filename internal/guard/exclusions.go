@@ -72,6 +72,12 @@ func wouldRestart(p *Proposal) {
 	})
 }
 
+// Resizable reports whether a resource of the running pod could be raised in place.
+func (s Subject) Resizable(r model.Resource) bool {
+	restarts := slices.ContainsFunc(s.Pod.Containers, func(c model.Container) bool { return c.RestartsOnResize[r] })
+	return !s.Pod.NoResize && (!restarts || s.allowsRestart())
+}
+
 func managedByVPA(p *Proposal) {
 	for _, vpa := range p.Namespace.VPAs {
 		if p.Pod.OwnedBy(vpa.Target) {

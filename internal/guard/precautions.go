@@ -1,9 +1,17 @@
 package guard
 
-import "github.com/tare-k8s/tare/internal/model"
+import (
+	"slices"
+	"time"
+
+	"github.com/tare-k8s/tare/internal/model"
+)
 
 // precautions adjust what is proposed, for the workload's sake. Later ones have the last word.
-var precautions = []func(*Proposal){warmingUp, rolledBack, keepHealed, userBounds, keepLimits, backForHPA, keepDeclaredLimits, aboveCeiling, withinRoom, withinQuota}
+var precautions = []func(*Proposal){
+	warmingUp, resizedByHand, rolledBack, keepHealed, killedByNode,
+	userBounds, keepLimits, backForHPA, keepDeclaredLimits, aboveCeiling, withinRoom, withinQuota,
+}
 
 // warmingUp waits out a start, in which a pod often needs the most.
 func warmingUp(p *Proposal) {
@@ -12,6 +20,28 @@ func warmingUp(p *Proposal) {
 	}
 	why := Skip(model.CodeWarmingUp, "nothing shrinks until the pod has been Ready for %s", p.Config.StartupGrace)
 	p.each(func(c *Change, r model.Resource) { p.AtLeast(c, c.From, why, r) })
+}
+
+// RaiseStands is how long a raise by a person stands. They may know of load that history doesn't show yet.
+const RaiseStands = 24 * time.Hour
+
+func resizedByHand(p *Proposal) {
+	if p.Stage != InPlace || p.Now.Sub(p.Pod.ResizedByHand) >= RaiseStands {
+		return
+	}
+	why := Skip(model.CodeResizedByHand, "someone else resized the pod, so nothing shrinks for 24 hours")
+	p.each(func(c *Change, r model.Resource) { p.AtLeast(c, c.From, why, r) })
+}
+
+// killedByNode answers the OOM kill of a container without a limit. Its node ran out of memory, which only a request reserves.
+func killedByNode(p *Proposal) {
+	for i := range p.Containers {
+		c := &p.Containers[i]
+		if c.Declared.Limits.Memory == 0 && slices.ContainsFunc(c.Known.Kills, func(k model.Kill) bool { return k.Limit == 0 || k.Limit >= p.Room.Memory && p.Room.Memory > 0 }) {
+			p.Floor(c, model.Memory, c.Declared.Requests.Memory.Amount(),
+				Clamp(model.CodeOOM, "the container was OOM-killed without a limit, so it requests no less memory than it declares"))
+		}
+	}
 }
 
 func rolledBack(p *Proposal) {

@@ -11,10 +11,15 @@ import (
 
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/tare-k8s/tare/internal/userfile"
 )
 
 // ErrNoAccess says that the user named no cluster and that Tare doesn't run in one.
 var ErrNoAccess = errors.New("no Kubernetes access: pass --kubeconfig, set KUBECONFIG, or run in a pod with a service account")
+
+// FieldManager is the name under which the API server records Tare's writes.
+const FieldManager = "tare"
 
 const ownNamespaceFile = "/var/run/secrets/kubernetes.io/serviceaccount/namespace"
 
@@ -37,11 +42,16 @@ func Config(kubeconfig, context string) (cfg *rest.Config, namespace string, err
 		return nil, "", err
 	}
 	// The default of 5 requests a second would take minutes to page through a large cluster.
-	cfg.QPS, cfg.Burst, cfg.UserAgent = 50, 100, "tare"
+	cfg.QPS, cfg.Burst, cfg.UserAgent = 50, 100, FieldManager
 	return cfg, namespace, nil
 }
 
 func fromFiles(rules *clientcmd.ClientConfigLoadingRules, name, context string) (*rest.Config, string, error) {
+	for _, path := range rules.Precedence {
+		if err := userfile.Check(path); err != nil {
+			return nil, "", fmt.Errorf("reading kubeconfig: %w", err)
+		}
+	}
 	raw, err := rules.Load()
 	if err != nil {
 		return nil, "", fmt.Errorf("reading kubeconfig %s: %w", name, err)

@@ -41,6 +41,11 @@ func Pod(pod *corev1.Pod, owners []model.Ref, keep []string) model.Pod {
 	p.NoResize = slices.ContainsFunc(pod.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool {
 		return s.State.Running != nil && s.Resources == nil
 	})
+	for _, resize := range othersResizes(pod) {
+		if resize.Time.After(p.ResizedByHand) {
+			p.ResizedByHand = resize.Time.UTC()
+		}
+	}
 	if p.QoS == "" {
 		p.QoS = class(&p)
 	}

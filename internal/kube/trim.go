@@ -12,9 +12,24 @@ import (
 
 // TrimMeta drops, in place, the metadata that this package's conversions don't read.
 func TrimMeta(obj metav1.Object, keep []string) {
-	obj.SetManagedFields(nil)
+	TrimManagedFields(obj)
 	obj.SetLabels(pick(obj.GetLabels(), slices.Concat(keep, []string{model.KeyKarpenterPool, KeyKarpenterProvisioner})))
 	obj.SetAnnotations(pick(obj.GetAnnotations(), slices.Concat(keep, []string{model.KeyOriginalResources, model.KeyIncidents, corev1.MirrorPodAnnotationKey})))
+}
+
+// TrimManagedFields keeps only when others resized a pod.
+func TrimManagedFields(obj metav1.Object) {
+	resizes := othersResizes(obj)
+	for i := range resizes {
+		resizes[i].FieldsV1 = nil
+	}
+	obj.SetManagedFields(resizes)
+}
+
+func othersResizes(obj metav1.Object) []metav1.ManagedFieldsEntry {
+	return only(obj.GetManagedFields(), func(m metav1.ManagedFieldsEntry) bool {
+		return m.Subresource == "resize" && m.Manager != FieldManager && m.Time != nil
+	})
 }
 
 // TrimPod drops, in place, the bulky parts of a pod that sizing doesn't read, so that a cache of all pods stays small.

@@ -43,6 +43,7 @@ const (
 	CodeWouldRestart  Code = "would_restart"
 	CodeWarmingUp     Code = "warming_up"
 	CodeRolledBack    Code = "rolled_back"
+	CodeResizedByHand Code = "resized_by_hand"
 	CodeBound         Code = "bound"
 	CodeLimitKept     Code = "limit_kept"
 	CodeLimitRestored Code = "limit_restored"

@@ -43,6 +43,8 @@ type Pod struct {
 	Created      time.Time `json:"created,omitzero"`
 	// ReadySince is zero while the pod is not Ready.
 	ReadySince time.Time `json:"readySince,omitzero"`
+	// ResizedByHand is when anyone but Tare last resized the running pod; zero if nobody has.
+	ResizedByHand time.Time `json:"resizedByHand,omitzero"`
 	// Containers are those that keep running: the main ones and native sidecars.
 	Containers []Container `json:"containers"`
 	// Init are the plain init containers, which Tare never changes.

@@ -1,14 +1,9 @@
 package sizing
 
 import (
-	"time"
-
 	"github.com/tare-k8s/tare/internal/guard"
 	"github.com/tare-k8s/tare/internal/model"
 )
-
-// raiseFloor is how long a raise by the owner stands. They may know of load that history doesn't show yet.
-const raiseFloor = 24 * time.Hour
 
 // applyFloors covers the cases in which the history, though long enough, understates what is to come.
 func applyFloors(p *guard.Proposal, c *guard.Change, e model.Evidence) {
@@ -23,7 +18,7 @@ func applyFloors(p *guard.Proposal, c *guard.Change, e model.Evidence) {
 	for _, r := range model.AllResources {
 		known := e.Template.Declared
 		// A pod of the template before the raise has nothing to do with it.
-		if e.Template.Known && Raised(known, c.Declared, r) || p.Now.Sub(e.Template.Raised[r]) < raiseFloor && !Raised(c.Declared, known, r) {
+		if e.Template.Known && Raised(known, c.Declared, r) || p.Now.Sub(e.Template.Raised[r]) < guard.RaiseStands && !Raised(c.Declared, known, r) {
 			p.AtLeast(c, c.Declared, guard.Skip(model.CodeTemplateRaised, "the owner raised %s, which is a floor for 24 hours", r), r)
 		}
 		if !c.Held[r] && p.UnderQuota(r) && Finish(r, e.Usage[r].Week) > Finish(r, Peak(&e, r)) {

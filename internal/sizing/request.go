@@ -28,5 +28,5 @@ func Peak(e *model.Evidence, r model.Resource) model.Amount {
 // CoversHistory reports whether a request must hold at any hour of the history. Room that a pod gives
 // up is taken by others, on its node and in a quota, so it shrinks further only if it could get that back.
 func CoversHistory(p *guard.Proposal, r model.Resource) bool {
-	return p.UnderQuota(r) || p.Config.Strategy == config.StrategyCalibrated && !p.Movable()
+	return p.UnderQuota(r) || p.Config.Strategy == config.StrategyCalibrated && (!p.Movable() || !p.Resizable(r))
 }

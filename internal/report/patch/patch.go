@@ -81,6 +81,9 @@ func (p *Patch) add(rec *model.Recommendation, pod *model.Pod, templates Templat
 			p.leftOut = append(p.leftOut, rec.Container+": "+note.Text)
 		}
 	}
+	if rec.StartupRequest > rec.Static.CPU {
+		p.leftOut = append(p.leftOut, fmt.Sprintf("%s: the %s of CPU that it uses as it starts", rec.Container, rec.StartupRequest))
+	}
 	p.containers = append(p.containers, c)
 }
 

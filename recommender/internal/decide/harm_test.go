@@ -275,3 +275,29 @@ func TestAnInitContainerThatHoldsTheReservationIsNamed(t *testing.T) {
 		equal(t, "named", strings.Contains(w.decide(t).workload(t, "web").Reason, "init container migrate keeps the pod at 4 of cpu"), named)
 	}
 }
+
+func TestAKillWithoutALimitBringsTheDeclaredRequestBack(t *testing.T) {
+	w := defaultWorld()
+	p := w.pod("web", flat(100, 60*mi))
+	p.Containers[0].Current.Requests = size(100, 60*mi)
+	w.kill(p, time.Hour, 0)
+	d := w.decide(t)
+	equal(t, "at admission", d.workload(t, "web").Admission, sized(size(100, 4*gi), model.Resources{}))
+	equal(t, "in place", d.target(p), sized(size(100, 4*gi), model.Resources{}))
+}
+
+func TestAResizeByHandStandsForADay(t *testing.T) {
+	for ago, want := range map[time.Duration]model.Resources{23 * time.Hour: size(6000, 8*gi), 25 * time.Hour: size(100, gi)} {
+		w := defaultWorld()
+		p := w.pod("web", flat(100, gi))
+		p.Containers[0].Current.Requests, p.ResizedByHand = size(6000, 8*gi), noon.Add(-ago)
+		equal(t, "request", w.decide(t).target(p).Requests, want)
+	}
+}
+
+func TestAPodThatCannotGrowInPlaceIsAdmittedForAnyHour(t *testing.T) {
+	w := defaultWorld()
+	w.config.Evict = true
+	w.pod("web", flat(250, gi).spike(10*time.Hour, 1400, 3*gi)).Containers[0].RestartsOnResize[model.Memory] = true
+	equal(t, "requests", w.decide(t).workload(t, "web").Admission.Requests, size(250, 3*gi))
+}
