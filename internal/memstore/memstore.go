@@ -28,6 +28,8 @@ type Store struct {
 	kills     []model.OOMKill
 	killed    map[killKey]bool
 	startups  map[startupKey]model.Startup
+	// limitUse has each series' readings by the start of their day.
+	limitUse map[int32]map[time.Time]model.LimitUse
 }
 
 type series struct {
@@ -53,6 +55,7 @@ func New() *Store {
 		samples:  map[time.Time]model.Hours{},
 		killed:   map[killKey]bool{},
 		startups: map[startupKey]model.Startup{},
+		limitUse: map[int32]map[time.Time]model.LimitUse{},
 	}
 }
 
@@ -106,6 +109,7 @@ func (s *Store) Write(_ context.Context, b model.Batch) error {
 		})
 	}
 	s.addStartups(b.Startups)
+	s.addLimitUse(b.LimitUse)
 	s.nodes = slices.DeleteFunc(append(s.nodes, b.Nodes...), func(n model.NodeSample) bool {
 		return !n.Minute.After(horizon)
 	})

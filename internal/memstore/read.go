@@ -28,6 +28,9 @@ func (s *Store) Read(_ context.Context, from, at time.Time, use func(model.Snaps
 		if !known.first.After(recent.To) {
 			places[id] = len(snap.Series)
 			snap.Series = append(snap.Series, s.withSamples(int32(id), recent))
+			if use, found := s.highestLimitUse(int32(id), from, recent.To); found {
+				snap.LimitUse = append(snap.LimitUse, use)
+			}
 		}
 	}
 	snap.Hours, snap.Startups = s.hours(from, recent.To, places), s.startupsBetween(from, recent.To)

@@ -21,6 +21,7 @@ func TestPruneCountsBackFromEachClustersWatermark(t *testing.T) {
 		old.Nodes = []model.NodeSample{{Node: "n", Minute: minute(1)}}
 		old.OOMKills = []model.OOMKill{{At: minute(1)}}
 		old.Startups = []model.Startup{{SeriesKey: old.Series[1].SeriesKey, At: minute(1), CPU: 1}}
+		old.LimitUse = []model.LimitUse{{SeriesKey: old.Series[1].SeriesKey, Hour: t0, Unreclaimable: 1}}
 		must(t, s.Write(t.Context(), old))
 		must(t, s.Write(t.Context(), steady(day, 3*day+120, "kept")))
 		must(t, s.Write(t.Context(), steady(3*day+120, 3*day+125, "kept", "new")))
@@ -42,6 +43,7 @@ func TestPruneCountsBackFromEachClustersWatermark(t *testing.T) {
 	expect(t, a, `SELECT cluster FROM tare.node_power UNION ALL SELECT cluster FROM tare.collection_gaps
 		UNION ALL SELECT cluster FROM tare_private.oom_kills`, "(b)", "(b)", "(b)")
 	expect(t, a, `SELECT cluster_id FROM tare_private.startups`, "(2)")
+	expect(t, a, `SELECT cluster_id FROM tare_private.limit_use`, "(2)")
 	expect(t, a, `SELECT cluster FROM tare.actions ORDER BY 1`, "(a)", "(b)", "(b)")
 	expect(t, a, `SELECT cluster FROM tare.action_counts ORDER BY 1`, "(a)", "(b)", "(b)")
 	same(t, "the other cluster", untouched, read(t, b, t0, minute(90)))

@@ -36,7 +36,7 @@ func (s *Store) Read(ctx context.Context, from, at time.Time, use func(model.Sna
 	if r.Inventory, err = readInventory(ctx, tx, cluster, &l); err != nil {
 		return s.explain("read the inventory", err)
 	}
-	for _, step := range []func(context.Context) error{r.series, r.sealedSamples, r.unsealedSamples, r.kills, r.startups, r.loads, r.watts, r.state} {
+	for _, step := range []func(context.Context) error{r.series, r.sealedSamples, r.unsealedSamples, r.kills, r.startups, r.limitUse, r.loads, r.watts, r.state} {
 		if err := step(ctx); err != nil {
 			return s.explain(tried, err)
 		}

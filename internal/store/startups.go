@@ -15,10 +15,7 @@ func writeStartups(ctx context.Context, tx pgx.Tx, cluster int32, b *model.Batch
 	if len(b.Startups) == 0 {
 		return nil
 	}
-	idOf := make(map[model.SeriesKey]int32, len(ids))
-	for i, id := range ids {
-		idOf[b.Series[i].SeriesKey] = id
-	}
+	idOf := idsByKey(b, ids)
 	var series []int32
 	var times []time.Time
 	var rates []int64

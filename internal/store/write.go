@@ -66,6 +66,9 @@ func (s *Store) write(ctx context.Context, w *writer, b *model.Batch) error {
 	if err := writeStartups(ctx, w.tx, w.cluster, news, ids); err != nil {
 		return err
 	}
+	if err := writeLimitUse(ctx, w.tx, w.cluster, news, ids); err != nil {
+		return err
+	}
 	if err := s.writeKills(ctx, w.tx, news.OOMKills); err != nil {
 		return err
 	}
@@ -85,6 +88,15 @@ func (s *Store) write(ctx context.Context, w *writer, b *model.Batch) error {
 			held AS (UPDATE tare_private.namespaces SET through = greatest(through, $3) WHERE cluster_id = $1 AND shard_id = $2)
 		UPDATE tare_private.clusters SET watermark = greatest(watermark, $3) WHERE id = $1`, w.cluster, w.id, b.Span.To)
 	return err
+}
+
+// idsByKey has 0 for a series that is not stored. ids is parallel to b.Series.
+func idsByKey(b *model.Batch, ids []int32) map[model.SeriesKey]int32 {
+	idOf := make(map[model.SeriesKey]int32, len(ids))
+	for i, id := range ids {
+		idOf[b.Series[i].SeriesKey] = id
+	}
+	return idOf
 }
 
 // news is the part of a batch that is the shard's to store, and is not stored yet.
