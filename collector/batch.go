@@ -14,9 +14,13 @@ import (
 
 // readBatch returns nil if the window has nothing to store yet.
 func (p *pass) readBatch(ctx context.Context, after time.Time, window model.Span, chunk time.Duration) (*model.Batch, error) {
-	usage := p.source.Usage
+	last := window.To.Equal(p.end)
+	if last {
+		p.reportInputs(ctx)
+	}
+	usage, startups := p.source.Usage, p.source.Startups
 	if p.outlined(window.From) {
-		usage = p.outline.Usage
+		usage, startups = p.outline.Usage, p.outline.Startups
 	}
 	series, err := usage(ctx, window, chunk)
 	if err != nil {
@@ -24,7 +28,9 @@ func (p *pass) readBatch(ctx context.Context, after time.Time, window model.Span
 	}
 	b := &model.Batch{After: after, Span: window, Series: series}
 	holdBack(b, p.now.Add(-lateness))
-	if b.Span.Minutes() == 0 || after.IsZero() && len(b.Series) == 0 {
+	// Containers that all read 0 bytes are no empty Prometheus: a batch without series lets their workloads say that they lack usage.
+	begun := !after.IsZero() || len(b.Series) > 0 || last && p.readZeros.Load()
+	if b.Span.Minutes() == 0 || !begun {
 		return nil, nil
 	}
 	b.Gaps = gaps(b)
@@ -38,12 +44,14 @@ func (p *pass) readBatch(ctx context.Context, after time.Time, window model.Span
 			return err
 		})
 	}
-	if p.options.OnlyPeaks == nil {
-		g.Go(func() (err error) {
-			b.Startups, err = p.source.Startups(reading, b.Span)
-			return err
-		})
-	}
+	g.Go(func() (err error) {
+		b.Startups, err = startups(reading, b.Span)
+		return err
+	})
+	g.Go(func() (err error) {
+		b.LimitUse, err = p.source.LimitUse(reading, b.Span, keysOf(b.Series))
+		return err
+	})
 	g.Go(func() (err error) {
 		history, err = p.source.OOMKills(reading, b.Span)
 		return err
@@ -51,9 +59,21 @@ func (p *pass) readBatch(ctx context.Context, after time.Time, window model.Span
 	if err := g.Wait(); err != nil {
 		return nil, err
 	}
-	b.OOMKills = p.kills.merge(history, window.To.Equal(p.end))
+	b.OOMKills = p.kills.merge(history, last)
 	dropUnmeasuredStarts(b)
-	return b, p.setLineages(ctx, b)
+	if err := p.setLineages(ctx, b); err != nil {
+		return nil, err
+	}
+	p.reportOwners(ctx, b)
+	return b, nil
+}
+
+func keysOf(series []model.Series) []model.SeriesKey {
+	keys := make([]model.SeriesKey, len(series))
+	for i := range series {
+		keys[i] = series[i].SeriesKey
+	}
+	return keys
 }
 
 // dropUnmeasuredStarts is for a container that ended before it had a sample.

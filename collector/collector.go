@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -50,6 +51,8 @@ type Options struct {
 	Retention time.Duration
 	// Keep lists label and annotation keys to keep, besides model.Keys.
 	Keep []string
+	// Labels are those of Keep that the user wants in the outputs. One that no object has is reported.
+	Labels []string
 	// GroupByLabel names the label that groups uniquely named Jobs and bare pods; it may be empty.
 	GroupByLabel string
 	// Power names the labels of profiles and GPU models; nil for the defaults.
@@ -61,7 +64,7 @@ type Options struct {
 	Log     *slog.Logger
 	Metrics prometheus.Registerer
 	// OnlyPeaks, if set, makes a long read much quicker, for a Sink that is thrown away. Each function picks hours by their
-	// start, and each container's highest demand over those is exact. Other values before the last hour are rough, and start-ups are not read.
+	// start, and each container's highest demand over those is exact. Other values before the last hour are rough.
 	OnlyPeaks []func(time.Time) bool
 	// Progress shows a bar while more than an hour is read.
 	Progress io.Writer
@@ -76,6 +79,11 @@ type Collector struct {
 	graph       *inventory.Graph
 	metrics     *metrics
 	warnGuessed sync.Once
+	notices     notices
+	// reviewed is when Prometheus was last asked what it lacks.
+	reviewed time.Time
+	// readZeros is true once a container has read 0 bytes.
+	readZeros atomic.Bool
 	// last is the latest inventory that was stored, and lastEnd the end of its pass.
 	last    model.Inventory
 	lastEnd time.Time
@@ -96,15 +104,12 @@ func New(o Options) (*Collector, error) {
 	o.Collector.Backfill = cmp.Or(o.Collector.Backfill, defaults.Backfill)
 	o.Collector.RateWindow = cmp.Or(o.Collector.RateWindow, defaults.RateWindow)
 
-	c := &Collector{options: o, graph: inventory.NewGraph(), metrics: newMetrics()}
+	c := &Collector{options: o, graph: inventory.NewGraph(), metrics: newMetrics(), notices: notices{last: map[string]time.Time{}}}
 	client, err := promapi.New(o.Prometheus, o.Via, c.metrics.observeQuery)
 	if err != nil {
 		return nil, err
 	}
-	c.source = source.New(client, o.Prometheus, o.Collector, func(metric, reason string, samples int) {
-		c.metrics.dropped.WithLabelValues(reason).Add(float64(samples))
-		o.Log.Warn("dropped invalid samples", "metric", metric, "reason", reason, "samples", samples)
-	})
+	c.source = source.New(client, o.Prometheus, o.Collector, c.dropped)
 	if o.Kube != nil {
 		if c.cluster, err = cluster.New(o.Kube, o.Collector.Namespaces, o.Keep, o.Log); err != nil {
 			return nil, err

@@ -25,7 +25,7 @@ func newMetrics() *metrics {
 			Name: prefix + "passes_total", Help: "Passes, by result.",
 		}, []string{"result"}),
 		dropped: prometheus.NewCounterVec(prometheus.CounterOpts{
-			Name: prefix + "dropped_samples_total", Help: "Samples that were NaN, infinite or negative.",
+			Name: prefix + "dropped_samples_total", Help: "Samples that could not be true, by reason.",
 		}, []string{"reason"}),
 		queries: prometheus.NewHistogramVec(prometheus.HistogramOpts{
 			Name: prefix + "query_duration_seconds", Help: "Requests to Prometheus, by result.",

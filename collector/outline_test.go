@@ -1,6 +1,7 @@
 package collector_test
 
 import (
+	"maps"
 	"math"
 	"math/rand/v2"
 	"net/http"
@@ -131,6 +132,9 @@ func TestOnlyPeaksGivesThePeaksOfEveryMinute(t *testing.T) {
 	if flat == 0 {
 		t.Error("every hour was read minute by minute")
 	}
+
+	equal(t, "start-ups", outlined.startupMillicores(), minutes.startupMillicores())
+	equal(t, "containers that started", slices.Sorted(maps.Keys(outlined.startupMillicores())), []string{"brief", "passing", "reset", "restarted", "starved"})
 
 	t.Run("when a scrape renames the labels", func(t *testing.T) {
 		all := eventfulDay()

@@ -8,6 +8,7 @@ import (
 	"github.com/tare-k8s/tare/collector/internal/promapi"
 	"github.com/tare-k8s/tare/collector/internal/source"
 	"github.com/tare-k8s/tare/internal/config"
+	"github.com/tare-k8s/tare/internal/model"
 )
 
 // What a Surveyor finds.
@@ -37,6 +38,25 @@ func NewSurveyor(cfg *config.Config, via http.RoundTripper) (*Surveyor, error) {
 // Survey fails only if the server doesn't answer at all.
 func (s *Surveyor) Survey(ctx context.Context, now time.Time) (*Survey, error) {
 	return s.source.Survey(ctx, s.settled(now), s.ages())
+}
+
+// Missing says what kube-state-metrics lacks of objects that are known to exist. It reads a whole inventory.
+func (s *Surveyor) Missing(ctx context.Context, now time.Time) ([]string, error) {
+	return s.source.Missing(ctx, s.settled(now))
+}
+
+// AbsentKeys lists the labels that kube-state-metrics has shown on no pod, workload or namespace during the backfill.
+func (s *Surveyor) AbsentKeys(ctx context.Context, now time.Time, keys []string) (absent []string, err error) {
+	for _, key := range keys {
+		found, err := s.source.HasKey(ctx, key, model.Span{From: now.Add(-s.config.Collector.Backfill), To: now})
+		if err != nil {
+			return nil, err
+		}
+		if !found {
+			absent = append(absent, key)
+		}
+	}
+	return absent, nil
 }
 
 // Probe fails, without a retry, unless the server has one cluster's usage. It returns how far back that is known to reach.

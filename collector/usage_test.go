@@ -88,7 +88,7 @@ func TestInvalidSamplesAreDroppedAndCounted(t *testing.T) {
 	}
 	equal(t, "log lines", strings.Count(r.log.String(), "dropped invalid samples"), 3)
 	must(t, testutil.GatherAndCompare(registry, strings.NewReader(`
-# HELP tare_collector_dropped_samples_total Samples that were NaN, infinite or negative.
+# HELP tare_collector_dropped_samples_total Samples that could not be true, by reason.
 # TYPE tare_collector_dropped_samples_total counter
 tare_collector_dropped_samples_total{reason="inf"} 20
 tare_collector_dropped_samples_total{reason="nan"} 10

@@ -15,7 +15,7 @@ import (
 )
 
 var stateMetrics = strings.Fields(`kube_pod_info kube_pod_owner kube_replicaset_owner kube_pod_status_phase kube_pod_container_info
-	kube_pod_container_resource_requests kube_pod_container_status_restarts_total kube_node_info kube_node_status_allocatable`)
+	kube_pod_container_resource_requests kube_pod_container_resource_limits kube_pod_container_status_restarts_total kube_node_info kube_node_status_allocatable`)
 
 const pressure = "container_pressure_cpu_waiting_seconds_total"
 
@@ -33,6 +33,7 @@ func TestPrometheus(t *testing.T) {
 		return scraped{since, every, "cluster=" + cluster}
 	}
 	good, untidy, bare := of("good", 7*day, 30*time.Second), of("untidy", day, 2*time.Minute), of("bare", 0, 4*time.Minute)
+	hosted, docker := of("hosted", 0, time.Minute), of("docker", 0, time.Minute)
 	prom := testenv.Prometheus(t)
 	prom.Load(t, slices.Concat(
 		good.usage("id=a"), good.usage("id=restarted"), good.state("namespace=shop pod=web", stateMetrics),
@@ -46,6 +47,13 @@ func TestPrometheus(t *testing.T) {
 			untidy.series(pressure, app+"pod=web node=n1", 0.01), untidy.series(pressure, app+"pod=v1 node=n2", 0),
 			untidy.series("node_load1", "instance=10.9.9.9:9100", 1e-6),
 		},
+		hosted.usage(""), hosted.state("namespace=shop pod=web", stateMetrics),
+		hosted.state("namespace=shop horizontalpodautoscaler=web", []string{"kube_horizontalpodautoscaler_spec_max_replicas"}),
+		[]testenv.Series{
+			hosted.series("container_memory_working_set_bytes", app+"pod=sandbox", 0), hosted.series("container_memory_rss", app+"pod=web", 1),
+			hosted.series("kube_pod_labels", "namespace=shop pod=web label_app=web", 1),
+		},
+		docker.usage("container="),
 		bare.usage(""), of("old", 0, time.Minute).usage("pod= container= pod_name=web container_name=app"),
 		of("partial", 0, time.Minute).usage("")[:1], of("partial", 0, time.Minute).state("namespace=shop pod=web", stateMetrics[:2]),
 	))
@@ -58,16 +66,22 @@ func TestPrometheus(t *testing.T) {
 		"healthy": {"good", "--load-taint --power", 0, []string{
 			"cpu usage ok has 1 container", "memory usage ok", "clusters ok", "scrape interval ok 30s", "retention ok", "duplicates ok", "psi ok 1 node",
 			"start times ok", "kube-state-metrics ok", "node load ok 1 node", "power ok node_exporter",
+			"container label ok", "zero readings ok", "missing inputs info kube_resourcequota",
 		}},
+		"an allow-list": {"hosted", "--labels app,team", 0, []string{
+			"missing inputs warn kube_horizontalpodautoscaler_spec_target_metric", "annotations info", "zero readings warn for 1 container",
+			"limit use info no container_cpu_cfs_throttled_periods_total, container_oom_events_total", "labels warn pods=[team]",
+		}},
+		"only pods' cgroups": {"docker", "", 1, []string{"cpu usage fail", "container label warn on 1 node"}},
 		"untidy": {"untidy", "", 0, []string{
 			"cpu usage ok has 3 containers", "scrape interval warn 2m", "retention warn no memory limit", "duplicates info for 1 container",
 			"psi warn measured on 1, always 0 on 1, and absent on 1", "kube-state-metrics ok exported_", "node load info of which nodes", "power info",
 		}},
 		"bare": {"bare", "--load-taint --power", 1, []string{
-			"scrape interval fail --rate-window 12m", "retention warn nothing shrinks", "start times info", "kube-state-metrics warn or pass --kubeconfig",
+			"scrape interval warn from 5m to 12m", "retention warn nothing shrinks", "start times info", "kube-state-metrics warn or pass --kubeconfig",
 			"node load fail", "power warn",
 		}},
-		"a wider window":   {"bare", "--rate-window 12m", 0, []string{"scrape interval warn"}},
+		"a wider window":   {"bare", "--rate-window 12m", 0, []string{"scrape interval warn more than a minute"}},
 		"old labels":       {"old", "", 1, []string{"cpu usage fail none with namespace, pod and container", "scrapes skipped"}},
 		"dropped metrics":  {"partial", "", 1, []string{"cpu usage ok", "memory usage fail", "kube-state-metrics warn history across rollouts"}},
 		"wrong selector":   {"none", "", 1, []string{"connection ok", "cpu usage fail Check --prometheus-selector"}},

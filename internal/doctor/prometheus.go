@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,21 +28,35 @@ func Prometheus(ctx context.Context, s *collector.Surveyor, cfg *config.Config, 
 		finding(OK, "connection", "%s answers", v.Address),
 		coverage("cpu usage", v.CPU.Value, v.CPU.Err, cfg),
 		coverage("memory usage", v.Memory.Value, v.Memory.Err, cfg),
+		unless(v.Unlabelled.Err, containerLabel(v.Unlabelled.Value)),
 	}
 	if v.CPU.Value.Containers == 0 {
 		findings = append(findings, finding(Skipped, "scrapes", "clusters, interval, retention, duplicates and PSI can't be judged without CPU usage"))
 	} else {
 		findings = append(findings,
 			unless(v.Clusters.Err, oneCluster(v.Clusters.Value)),
-			unless(v.Interval.Err, interval(v.Interval.Value, cfg.Collector.RateWindow)),
+			unless(v.Interval.Err, interval(v.Interval.Value, cfg.Collector.RateWindow, v.RateWindow)),
 			unless(v.History.Err, retention(v.History.Value, &cfg.Sizing)),
 			unless(v.Duplicated.Err, duplicates(v.Duplicated.Value)),
 			unless(v.Pressure.Err, pressure(v)),
 			unless(v.StartTimes.Err, startTimes(v.StartTimes.Value)),
+			unless(v.Zero.Err, zeroReadings(v.Zero.Value)),
+			unless(v.LimitMetrics.Err, limitMetrics(v.LimitMetrics.Value)),
 		)
 	}
+	findings = append(findings, unless(v.State.Err, stateMetrics(v, hasCluster)))
+	if v.State.Value.Scraped {
+		missing, err := s.Missing(ctx, now)
+		findings = append(findings, unless(cmp.Or(err, v.State.Err), missingInputs(missing, v.State.Value.Unseen, hasCluster)))
+	}
+	if v.State.Value.Scraped && !hasCluster {
+		findings = append(findings, unless(v.State.Err, annotations(v.State.Value.Annotated)))
+	}
+	if keys := cfg.Labels; len(keys) > 0 && !hasCluster {
+		absent, err := s.AbsentKeys(ctx, now, keys)
+		findings = append(findings, unless(err, chosenLabels(absent)))
+	}
 	return append(findings,
-		unless(v.State.Err, stateMetrics(v, hasCluster)),
 		unless(v.Machines.Err, nodeLoad(v, cfg.Applier.LoadTaint.Enabled)),
 		unless(v.Machines.Err, power(v, cfg.Power.Enabled)),
 	)
@@ -86,18 +101,18 @@ func oneCluster(several string) Finding {
 // jitter is how far cAdvisor's own timestamps may stretch a measured interval.
 const jitter = 5 * time.Second
 
-func interval(every, window time.Duration) Finding {
+func interval(every, asked, window time.Duration) Finding {
 	const check = "scrape interval"
 	switch {
 	case every == 0:
 		return finding(Warn, check, "the sampled containers have only one sample each").
 			so("A CPU rate needs two.", "Wait if scraping has just begun; else scrape cAdvisor at least once a minute.")
-	case window < 2*(every-min(jitter, every/10)):
-		return finding(Fail, check, "%s, which is more than half of the rate window of %s", span(every), span(window)).
-			so("Some or all minutes have no CPU sample.", fmt.Sprintf("Scrape cAdvisor more often, or pass --rate-window %s.", span(3*every)))
+	case window > asked:
+		return finding(Warn, check, "%s, so Tare widens the rate window from %s to %s", span(every), span(asked), span(window)).
+			so("Peaks shorter than that are averaged away.", "Scrape cAdvisor at least once a minute, and twice within --rate-window.")
 	case every > time.Minute+jitter:
 		return finding(Warn, check, "%s, which is more than a minute", span(every)).
-			so("Some minutes have no memory sample, and short peaks go unseen.", "Scrape cAdvisor at least once a minute.")
+			so("Short peaks of memory go unseen.", "Scrape cAdvisor at least once a minute.")
 	}
 	return finding(OK, check, "%s, for a rate window of %s", span(every), span(window))
 }

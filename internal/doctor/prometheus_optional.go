@@ -47,6 +47,7 @@ var stateUses = map[string]string{
 	"kube_pod_status_phase":                    "which pods have finished",
 	"kube_pod_container_info":                  "images",
 	"kube_pod_container_resource_requests":     "current requests, and so savings",
+	"kube_pod_container_resource_limits":       "current limits, and so which pods are Guaranteed",
 	"kube_pod_container_status_restarts_total": "repeated OOM kills",
 	"kube_node_info":                           "nodes' versions and addresses",
 	"kube_node_status_allocatable":             "the room on nodes",
@@ -60,10 +61,10 @@ func stateMetrics(v *collector.Survey, hasCluster bool) Finding {
 		return finding(OK, check, "present, with exported_ labels, which Tare restores")
 	case len(s.Missing) == 0:
 		return finding(OK, check, "present")
-	case len(s.Present) == 0 && hasCluster:
+	case !s.Scraped && hasCluster:
 		return finding(Warn, check, "absent").
 			so("Pods that are already gone have no owner, so their usage and OOM kills don't count for their workloads.", "Install and scrape kube-state-metrics.")
-	case len(s.Present) == 0:
+	case !s.Scraped:
 		return finding(Warn, check, "absent").
 			so("Pods have no owner, node or current request, so there are no workloads and no savings.", "Install and scrape kube-state-metrics, or pass --kubeconfig.")
 	}

@@ -74,3 +74,14 @@ var (
 func sanitise(key string) string {
 	return strings.ToLower(wordBoundary.ReplaceAllString(notInLabelName.ReplaceAllString(key, "_"), "${1}_${2}"))
 }
+
+// containerKeys lists the containers that have a series, sorted and each once.
+func containerKeys(matrix prom.Matrix) (keys []model.SeriesKey) {
+	for _, series := range matrix {
+		if key, ok := containerKey(series); ok {
+			keys = append(keys, key)
+		}
+	}
+	slices.SortFunc(keys, compareKeys)
+	return slices.Compact(keys)
+}

@@ -12,7 +12,7 @@ import (
 // leadIn is the minutes read before a span, to tell a new kill from one that still shows.
 const leadIn = 2
 
-// Kill is an OOM kill that kube-state-metrics showed, without its Lineage.
+// Kill is an OOM kill that kube-state-metrics or cAdvisor showed, without its Lineage.
 type Kill struct {
 	model.OOMKill
 	// Exact is false if At is only the minute in which the kill was first seen.
@@ -21,9 +21,18 @@ type Kill struct {
 
 // OOMKills reads the kills that first show within a span.
 func (s *Source) OOMKills(ctx context.Context, span model.Span) ([]Kill, error) {
-	span.From = span.From.Add(-leadIn * time.Minute)
-	in := s.eachMinute(span)
-	g := s.group(ctx, in)
+	kills, err := s.stateKills(ctx, s.eachMinute(span))
+	if err != nil {
+		return nil, err
+	}
+	others, err := s.eventKills(ctx, span)
+	return append(kills, others...), err
+}
+
+// stateKills are the kills that kube-state-metrics shows.
+func (s *Source) stateKills(ctx context.Context, in scope) ([]Kill, error) {
+	in.From = in.From.Add(-leadIn * time.Minute)
+	span, g := in.Span, s.group(ctx, in)
 	lastSeries, nowSeries := g.ask(lastKilled), g.ask(nowKilled)
 	if err := g.Wait(); err != nil {
 		return nil, err
@@ -87,8 +96,8 @@ func (h killHistory) restarted() (kills []Kill) {
 	return kills
 }
 
-// final finds the kill of a container that stays dead, as in a Job. A state that
-// lasts for only one reading is about to become a restart's last state.
+// final finds the kill of a container that stays dead, as in a Job. It waits
+// for one more minute, in which the state may become a restart's last state.
 func (h killHistory) final() []Kill {
 	first := slices.IndexFunc(h.now, func(v float64) bool { return v != absent })
 	if first < leadIn-1 || h.now.at(first+1) == absent {

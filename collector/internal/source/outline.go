@@ -20,6 +20,8 @@ type Outline struct {
 	hours  map[model.SeriesKey][]outlineHour
 	// renamed is true if a scrape has renamed the labels of some series.
 	renamed bool
+	// exceeded has the node of each container that ever read more than that.
+	exceeded peaks
 }
 
 type outlineHour struct {
@@ -27,6 +29,8 @@ type outlineHour struct {
 	highest model.Sample
 	// odd is true after a start, an end, a gap, a suppression or an invalid value.
 	odd bool
+	// suspect is true if a reading may be untrue, and so highest too.
+	suspect bool
 	// decisive is true if the hour may hold a peak that only its minutes can tell.
 	decisive bool
 }
@@ -47,18 +51,18 @@ func eventful(hours []outlineHour, i int) bool {
 }
 
 // Outline reads a span of whole hours, at most chunk of it in one query. Each of
-// peaks picks hours by their start: over those, each container's highest demand will be exact.
-func (s *Source) Outline(ctx context.Context, span model.Span, chunk time.Duration, peaks []func(time.Time) bool) (*Outline, error) {
+// picks chooses hours by their start: over those, each container's highest demand will be exact.
+func (s *Source) Outline(ctx context.Context, span model.Span, chunk time.Duration, picks []func(time.Time) bool) (*Outline, error) {
 	o := &Outline{Span: span, source: s, hours: map[model.SeriesKey][]outlineHour{}}
 	var mu sync.Mutex
 	var held prom.Matrix
-	g, ctx := errgroup.WithContext(ctx)
+	g, reading := errgroup.WithContext(ctx)
 	ask := func(q query, use func(prom.Matrix)) {
 		for from := span.From; from.Before(span.To); from = from.Add(chunk) {
 			in := s.over(model.Span{From: from, To: from.Add(min(chunk, span.To.Sub(from)))})
 			in.step = time.Hour
 			g.Go(func() error {
-				matrix, err := s.read(ctx, q, in)
+				matrix, err := s.read(reading, q, in)
 				mu.Lock()
 				defer mu.Unlock()
 				o.renamed = o.renamed || renamed(matrix)
@@ -78,15 +82,52 @@ func (s *Source) Outline(ctx context.Context, span model.Span, chunk time.Durati
 	for _, q := range odd {
 		ask(q, o.setter(func(h *outlineHour, _ float64) { h.odd = true }))
 	}
+	ask(suspects, o.setter(func(h *outlineHour, _ float64) { h.odd, h.suspect = true, true }))
 	ask(hourlySuppressed, func(matrix prom.Matrix) { held = append(held, matrix...) })
 	if err := g.Wait(); err != nil {
 		return nil, err
 	}
 	o.markSuppressed(held)
-	for _, peak := range peaks {
-		o.markDecisive(peak)
+	o.dropZeroHours()
+	if err := o.markAboveNodes(ctx); err != nil {
+		return nil, err
+	}
+	for _, pick := range picks {
+		o.markDecisive(pick)
 	}
 	return o, nil
+}
+
+// dropZeroHours empties the hours in which every scrape read 0 bytes, since their minutes would all be dropped.
+func (o *Outline) dropZeroHours() {
+	dropped := 0
+	for _, hours := range o.hours {
+		for i, h := range hours {
+			if h.highest.Memory == 0 {
+				hours[i] = outlineHour{highest: model.NoSample}
+				dropped += model.MinutesPerHour
+			}
+		}
+	}
+	o.source.drop(workingSet, Zero, dropped)
+}
+
+func (o *Outline) markAboveNodes(ctx context.Context) (err error) {
+	highest := peaks{}
+	for key, hours := range o.hours {
+		for _, h := range hours {
+			highest.add(key, h.highest)
+		}
+	}
+	o.exceeded, err = o.source.exceededNodes(ctx, o.Span, highest)
+	for key, node := range o.exceeded {
+		for i, h := range o.hours[key] {
+			if exceeds(h.highest, node) {
+				o.hours[key][i].odd, o.hours[key][i].suspect = true, true
+			}
+		}
+	}
+	return err
 }
 
 func (o *Outline) length() int { return o.index(o.Span.To) }
@@ -147,7 +188,10 @@ func (o *Outline) markDecisive(peak func(time.Time) bool) {
 	for _, hours := range o.hours {
 		reached := model.Missing
 		for _, i := range picked {
-			reached = max(reached, hours[i].highest.CPU)
+			// A counter that jumps at the end of an hour shows it only by its return in the next.
+			if i+1 < len(hours) && !hours[i].suspect && !hours[i+1].suspect {
+				reached = max(reached, hours[i].highest.CPU)
+			}
 		}
 		for _, i := range picked {
 			hours[i].decisive = hours[i].decisive || hours[i].highest.Demand(model.CPU) > reached

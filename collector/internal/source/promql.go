@@ -11,8 +11,10 @@ import (
 type query struct {
 	metrics []string
 	match   string
-	// form wraps each selector, $m. $rate is the rate window, and $span the time that is read.
-	// For other metrics, $same is the matchers of $m, and $cluster those of the whole cluster.
+	// cores narrows match for $m alone, since no other metric has the label cpu.
+	cores string
+	// form wraps each selector, $m; $unnamed is those of its series that name no cgroup. For other metrics, $same is
+	// the matchers of $m, and $cluster those of the whole cluster. Lengths of time, such as $rate, are listed in windows.go.
 	form string
 	// by is nil for a query that isn't aggregated.
 	by []string
@@ -23,6 +25,9 @@ type query struct {
 }
 
 const (
+	cpuSeconds = "container_cpu_usage_seconds_total"
+	workingSet = "container_memory_working_set_bytes"
+
 	rate      = "rate($m[$rate])"
 	mean      = "avg_over_time($m[1m])"
 	atAnyTime = "max_over_time($m[$span])"
@@ -44,6 +49,15 @@ func ofContainer(match, form string, metrics ...string) query {
 	return query{metrics: metrics, match: match, form: form, by: list("namespace", "pod", "container")}
 }
 
+// ofCPU reads a container's CPU counter. each is a function of one series, and stands for $cpu in form. On
+// cgroup v1 cAdvisor may have a series for each core, and those of one scrape add up. A total beside them counts once.
+func ofCPU(each, form string) query {
+	whole := ofContainer(realContainer, strings.ReplaceAll(form, "$cpu", each), cpuSeconds)
+	split := ofContainer(realContainer, strings.ReplaceAll(form, "$cpu", "sum without (cpu) ("+each+")"), cpuSeconds)
+	whole.cores, split.cores = `cpu=~"total|"`, `cpu!="total",cpu!=""`
+	return whole.or(split)
+}
+
 func ofNamespace(metric string, by ...string) query {
 	return query{metrics: list(metric), by: append(list("namespace"), by...)}
 }
@@ -61,24 +75,63 @@ func (q query) where(match string) query {
 	return q
 }
 
-func (q query) during() query {
-	q.form = atAnyTime
+func (q query) or(others ...query) query {
+	q.others = slices.Concat(q.others, others)
 	return q
 }
+
+func (q query) as(form string) query {
+	q.form = form
+	return q
+}
+
+func (q query) during() query { return q.as(atAnyTime) }
 
 // finite leaves out +Inf, which wins every maximum.
 func (q query) finite() query {
 	q.form = cmp.Or(q.form, "$m") + " < +Inf"
+	q.others = slices.Clone(q.others)
+	for i, other := range q.others {
+		q.others[i] = other.finite()
+	}
 	return q
 }
 
 // Usage, from cAdvisor.
 var (
-	cpuUsage    = ofContainer(realContainer, rate, "container_cpu_usage_seconds_total")
+	cpuUsage    = ofCPU(rate, "$cpu")
 	cpuPressure = ofContainer(realContainer, rate, "container_pressure_cpu_waiting_seconds_total")
-	memoryUsage = ofContainer(realContainer, "max_over_time($m[1m])", "container_memory_working_set_bytes")
-	inUse       = ofContainer(realContainer, "", "container_memory_working_set_bytes")
+	memoryUsage = ofContainer(realContainer, "max_over_time($m[$scrape])", workingSet)
+	inUse       = ofContainer(realContainer, "", workingSet)
 	anyUsage    = query{metrics: inUse.metrics, match: realContainer, by: []string{}}
+)
+
+// Readings that can't be true, and the sizes of nodes.
+var (
+	// suspects is evaluated once for a span, and has few series. Only those are read with dips and leastMemory.
+	suspects = ofContainer(realContainer, "resets($m[$reach]) > 0", cpuSeconds).
+			or(ofContainer(realContainer, "min_over_time($m[$reach]) == 0", workingSet))
+	// dips spares a restart, which shows as a counter that begins anew only where no label tells a container's runs apart.
+	dips        = ofContainer(realContainer, "resets($m[$guard]) > 0 unless 10 * $unnamed < $m offset $guard", cpuSeconds)
+	leastMemory = ofContainer(realContainer, "min_over_time($m[$rate])", workingSet)
+
+	nodeSizes    = nodeCapacity.where(`resource=~"cpu|memory"`).during()
+	machineCores = ofNode("machine_cpu_cores", "instance").during()
+	machineBytes = ofNode("machine_memory_bytes", "instance").during()
+)
+
+// How near a container came to its limits during a span, from cAdvisor.
+const (
+	cache          = "container_memory_cache$same"
+	throttledShare = "rate($m[$block]) / (rate(container_cpu_cfs_periods_total$same[$block]) > 0)"
+)
+
+var (
+	highestRSS      = ofContainer(realContainer, atAnyTime, "container_memory_rss")
+	highestCache    = ofContainer(realContainer, atAnyTime, "container_memory_cache")
+	highestUncached = ofContainer(realContainer,
+		"max_over_time((container_memory_usage_bytes$same - "+cache+" or $m - "+cache+")[$steps:1m])", workingSet)
+	highestThrottled = ofContainer(realContainer, "max_over_time(("+throttledShare+")[$steps:5m])", "container_cpu_cfs_throttled_periods_total")
 )
 
 // suppressed has the minutes whose CPU rate takes in a time when the agent held the pod back.
@@ -95,41 +148,44 @@ const (
 	containerAge   = "(time() - " + containerStart + ")"
 	// After an outage an old container's series is new too. Its age gives it away, or
 	// else its counter, which is more than ten minutes at this rate would add up to.
-	earlyRate = "(irate($m[5m]) > $m / 600) and ($m unless $m offset 5m or resets($m[5m]) > 0) unless ignoring (cpu) " + containerAge + " > 600"
+	earlyRate = "(irate($m[$early]) > $m / $old) and (" + justBegun + ") unless ignoring (cpu) " + containerAge + " > $old"
+	// A counter that only dips is soon back at what it was.
+	justBegun = "$m unless last_over_time($m[$lookback] offset $early) or resets($m[$early]) > 0 and 2 * $m < $m offset $early"
 	// meanRate sees a burst before the first scrape. The start is in whole seconds, too coarse for an age under 5.
-	meanRate = "$m / (timestamp($m) - ignoring (cpu) group_left () " + containerStart + " >= 5 <= 300)"
+	meanRate   = "$m / (timestamp($m) - ignoring (cpu) group_left () " + containerStart + " >= 5 <= $old / 2)"
+	seenBefore = "last_over_time($m[$lookback] offset $young)"
 )
 
 var (
 	// These three last a minute longer than a start-up, to take in the minute in which that ends.
-	newSeries = ofContainer(realContainer, "$m unless $m offset 6m", cpuUsage.metrics...)
+	newSeries = ofContainer(realContainer, "$m unless "+seenBefore, cpuUsage.metrics...)
 	// counterResets spares the series that name their cgroup, since each run of a container has a new one.
-	counterResets = ofContainer(realContainer+`,id=""`, "resets($m[6m]) > 0", cpuUsage.metrics...)
-	recentStarts  = ofContainer(realContainer, "(time() - $m) < 360 > 0", "container_start_time_seconds")
+	counterResets = ofContainer(realContainer+`,id=""`, "resets($m[$young]) > 0", cpuUsage.metrics...)
+	recentStarts  = ofContainer(realContainer, "(time() - $m) < $old / 2 + 60 > 0", "container_start_time_seconds")
 	// wasScraping is empty where every series is new because Prometheus' own history begins.
-	wasScraping = query{metrics: cpuUsage.metrics, match: realContainer, form: "count($m offset 6m) or count(up$cluster offset 6m)", by: []string{}}
+	wasScraping = query{metrics: cpuUsage.metrics, match: realContainer, form: "count(" + seenBefore + ") or count(up$cluster offset $young)", by: []string{}}
 
-	startBetweenScrapes = ofContainer(realContainer, "max_over_time(("+earlyRate+")[1m:10s])", cpuUsage.metrics...).finite()
-	startSinceCreation  = ofContainer(realContainer, "max_over_time(("+meanRate+")[1m:10s])", cpuUsage.metrics...).finite()
+	startBetweenScrapes = ofCPU(earlyRate, "max_over_time(($cpu)[1m:10s])").finite()
+	startSinceCreation  = ofCPU(meanRate, "max_over_time(($cpu)[1m:10s])").finite()
 )
 
 // Hourly maxima, and the hours in which they don't tell all. These are functions of one selector, which Prometheus
 // evaluates series by series: an operator or an aggregation inside a subquery would cost it several times as much.
 // A subquery is a second short, so that it has the same steps whether or not the server includes a range's left edge.
 const (
-	highestRate = "max_over_time(" + rate + "[59m59s:1m])"
+	everyMinute = "[59m59s:1m])"
 	// everyBlock ends a count of the hour's 5-minute blocks, and of the one before, and keeps a series that lacks any.
 	everyBlock = "[64m59s:5m]) < 13"
 )
 
 var (
-	hourlyCPU        = ofContainer(realContainer, highestRate, cpuUsage.metrics...)
-	hourlyPressure   = ofContainer(realContainer, highestRate, cpuPressure.metrics...)
-	hourlyMemory     = ofContainer(realContainer, "max_over_time($m[1h])", memoryUsage.metrics...)
+	hourlyCPU        = ofCPU(rate, "max_over_time($cpu"+everyMinute)
+	hourlyPressure   = ofContainer(realContainer, "max_over_time("+rate+everyMinute, cpuPressure.metrics...)
+	hourlyMemory     = ofContainer(realContainer, "max_over_time($m[$scrapesOfHour])", memoryUsage.metrics...)
 	hourlySuppressed = query{metrics: suppressed.metrics, form: "max_over_time($m[1h]) or max_over_time($m[$rate] offset 1h)", by: suppressed.by}
 
 	cpuGaps    = ofContainer(realContainer, "count_over_time("+rate+everyBlock, cpuUsage.metrics...)
-	memoryGaps = ofContainer(realContainer, "count_over_time(count_over_time($m[5m])"+everyBlock, memoryUsage.metrics...)
+	memoryGaps = ofContainer(realContainer, "count_over_time(count_over_time($m[$scrapesOfBlock])"+everyBlock, memoryUsage.metrics...)
 )
 
 // Load and power. Of each list of meters, the first that has a value counts. The agent's
@@ -201,10 +257,22 @@ func metaOf(kind string, keys []string) query {
 var (
 	lastKilled = ofContainer(oomKilled, isSet,
 		"kube_pod_container_status_last_terminated_reason", "kube_pod_init_container_status_last_terminated_reason")
-	nowKilled    = ofContainer(oomKilled, isSet, "kube_pod_container_status_terminated_reason")
+	// nowKilled and memoryLimits take in every scrape, since a Job's pod may come and go between two minutes.
+	nowKilled = ofContainer(oomKilled, "max_over_time($m[$lookback]) > 0",
+		"kube_pod_container_status_terminated_reason", "kube_pod_init_container_status_terminated_reason")
 	lastEnded    = ofContainer("", "", "kube_pod_container_status_last_terminated_timestamp")
 	restarts     = ofContainer("", "", "kube_pod_container_status_restarts_total", "kube_pod_init_container_status_restarts_total")
-	memoryLimits = ofContainer(`resource="memory"`, "", "kube_pod_container_resource_limits", "kube_pod_init_container_resource_limits")
+	memoryLimits = ofContainer(`resource="memory"`, "$m or last_over_time($m[1m])",
+		"kube_pod_container_resource_limits", "kube_pod_init_container_resource_limits")
+)
+
+// OOM kills, from cAdvisor. A series that begins above 0 may hold old kills, unless its container is new.
+const eventsBefore = "last_over_time($m[$lookback] offset 1m)"
+
+var (
+	anyOOMEvent  = ofContainer(realContainer, atAnyTime+" > 0", "container_oom_events_total")
+	newOOMEvents = anyOOMEvent.as("$m > " + eventsBefore + " or ($m > 0 unless " + eventsBefore + ") and " + containerAge + " < $old")
+	cgroupLimits = ofContainer(realContainer, "", "container_spec_memory_limit_bytes")
 )
 
 // The other objects, from kube-state-metrics.
@@ -239,11 +307,33 @@ var (
 	}
 )
 
+// Signs that an object exists, which an allow-list may keep while it drops what Tare reads.
+var (
+	hpaSigns = query{
+		metrics: list("kube_horizontalpodautoscaler_spec_max_replicas", "kube_horizontalpodautoscaler_spec_min_replicas",
+			"kube_horizontalpodautoscaler_status_current_replicas", "kube_horizontalpodautoscaler_status_desired_replicas",
+			"kube_horizontalpodautoscaler_status_condition", "kube_horizontalpodautoscaler_metadata_generation",
+			"kube_horizontalpodautoscaler_labels", hpaInfo.metrics[0], hpaTargets.metrics[0]),
+		by: list("namespace", "horizontalpodautoscaler"),
+	}
+	quotaSigns = query{
+		metrics: list("kube_resourcequota_created", "kube_resourcequota_labels", "kube_resourcequota_annotations", quotas.metrics[0]),
+		by:      list("namespace", "resourcequota"),
+	}
+	limitRangeSigns = ofNamespace("kube_limitrange_created", "limitrange")
+	limitSigns      = query{
+		metrics: list(cgroupLimits.metrics[0], "container_spec_cpu_quota", "container_cpu_cfs_periods_total"),
+		match:   realContainer, form: isSet, by: list("namespace", "pod"),
+	}
+	anyPodOwner = ofNamespace(podOwner.metrics[0])
+)
+
 // The survey. Each query is evaluated once, and returns a few series, or one for each node.
 const (
-	byContainer = "count by (namespace,pod,container,exported_namespace,exported_pod,exported_container)"
-	labelled    = realContainer + `,namespace!="",pod!=""`
-	lastScrapes = "[20m]"
+	containerLabels = "namespace,pod,container,exported_namespace,exported_pod,exported_container"
+	byContainer     = "count by (" + containerLabels + ")"
+	labelled        = realContainer + `,namespace!="",pod!=""`
+	lastScrapes     = "[25m]"
 )
 
 var (
@@ -260,12 +350,24 @@ var (
 	cpuByNode      = query{metrics: cpuUsage.metrics, match: labelled, by: list("node", "instance")}
 	pressureByNode = query{metrics: cpuPressure.metrics, match: labelled, by: cpuByNode.by}
 
+	podCgroupsByNode = query{metrics: inUse.metrics, match: `container=~"POD|",pod!=""`, by: cpuByNode.by, global: true}
+	containersByNode = query{metrics: inUse.metrics, match: realContainer, by: cpuByNode.by, global: true}
+	zeroCount        = query{metrics: inUse.metrics, match: labelled, form: "count(max by (" + containerLabels + ") ($m) == 0)"}
+
 	// The highest counters belong to containers that have run for long, so they have scrapes to measure.
-	veterans      = query{metrics: cpuUsage.metrics, match: labelled, form: "topk by (job) (3, $m)"}
+	veterans      = query{metrics: cpuUsage.metrics, match: labelled, form: "topk by (job) (3, last_over_time($m[15m]))"}
 	recentScrapes = query{metrics: cpuUsage.metrics, match: labelled}
 
 	// surveyedState is what every cluster has, if kube-state-metrics is scraped in full.
-	surveyedState = []query{podInfo, podOwner, controllerOwner("ReplicaSet"), podPhase, containerInfo, containerRequests, restarts, nodeInfo, nodeAllocatable}
+	surveyedState = []query{
+		podInfo, podOwner, controllerOwner("ReplicaSet"), podPhase, containerInfo, containerRequests, containerLimits, restarts, nodeInfo, nodeAllocatable,
+	}
+	// surveyedObjects have series only if the cluster has such objects.
+	surveyedObjects = []query{controllerOwner("Job"), hpaInfo, hpaTargets, limitRanges, quotas}
+	surveyedLimits  = []query{highestThrottled, highestRSS, anyOOMEvent}
+	podAnnotations  = query{metrics: list("kube_pod_annotations")}
+	// labelCarriers are the kinds from which a workload takes its labels.
+	labelCarriers = list("Pod", "Namespace", "Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job", "CronJob")
 )
 
 // countOf counts the series of a query's first metric in the whole cluster, whatever their labels.

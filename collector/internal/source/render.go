@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	prom "github.com/prometheus/common/model"
 )
 
 // render writes a query for a scope.
@@ -32,17 +30,24 @@ func (s *Source) render(q query, in scope) string {
 }
 
 func (s *Source) terms(q query, in scope) (terms []string) {
+	windows := s.placeholders(in)
 	for _, selector := range s.selectors(q, in) {
 		_, matchers, _ := strings.Cut(selector, "{")
-		terms = append(terms, strings.NewReplacer(
-			"$m", selector,
+		terms = append(terms, strings.NewReplacer(append(list(
+			"$m", narrowed(selector, q.cores),
+			"$unnamed", narrowed(selector, `id=""`),
 			"$same", "{"+matchers,
 			"$cluster", "{"+s.selector+"}",
-			"$rate", prom.Duration(s.rateWindow).String(),
-			"$span", prom.Duration(in.To.Sub(in.From)).String(),
-		).Replace(cmp.Or(q.form, "$m")))
+		), windows...)...).Replace(cmp.Or(q.form, "$m")))
 	}
 	return terms
+}
+
+func narrowed(selector, match string) string {
+	if match == "" {
+		return selector
+	}
+	return strings.Replace(selector, "{", "{"+match+",", 1)
 }
 
 func (s *Source) selectors(q query, in scope) []string {

@@ -81,6 +81,16 @@ func (t timeline) at(i int) float64 {
 	return t[i]
 }
 
+// within reports whether any minute from first to last has a value.
+func (t timeline) within(first, last int) bool {
+	for i := first; i <= last; i++ {
+		if t.at(i) != absent {
+			return true
+		}
+	}
+	return false
+}
+
 // timelines merges the series that have the same key, by their maximum.
 func timelines[K comparable](matrix prom.Matrix, span model.Span, keyOf func(*prom.SampleStream) (K, bool)) map[K]timeline {
 	all := map[K]timeline{}

@@ -24,8 +24,14 @@ type Source struct {
 	selector      string
 	clusterLabels []string
 	namespaces    []string
-	rateWindow    time.Duration
-	dropped       func(metric, reason string, samples int)
+	// askedWindow is the configured rate window, and rateWindow the one in use.
+	askedWindow time.Duration
+	windows
+	// measured is when the scrape interval was last found.
+	measured time.Time
+	// unlabelled is what Unlabelled last found.
+	unlabelled int
+	dropped    func(metric, reason string, samples int)
 	// excluded applies where namespaces is empty.
 	excluded []string
 	// silent holds the places of the node queries that had no result last time. Only Nodes uses it.
@@ -40,7 +46,8 @@ type Source struct {
 func New(client *promapi.Client, p config.Prometheus, c config.Collector, dropped func(metric, reason string, samples int)) *Source {
 	return &Source{
 		client: client, selector: p.Selector, clusterLabels: p.ClusterLabels,
-		namespaces: c.Namespaces, rateWindow: c.RateWindow, dropped: dropped, cluster: map[string]string{},
+		namespaces: c.Namespaces, askedWindow: c.RateWindow, windows: windowsFor(0, c.RateWindow),
+		dropped: dropped, cluster: map[string]string{},
 	}
 }
 
@@ -115,12 +122,15 @@ func (s *Source) group(ctx context.Context, in scope) group {
 	}}
 }
 
-// Begin starts a pass. Its one small query also shows at once whether the server answers.
+// Begin starts a pass. Its first, small query also shows at once whether the server answers.
 func (s *Source) Begin(ctx context.Context, at time.Time) error {
 	s.mu.Lock()
 	clear(s.cluster)
 	s.mu.Unlock()
-	return s.oneKubeSystem(ctx, at)
+	if err := s.oneKubeSystem(ctx, at); err != nil {
+		return err
+	}
+	return s.fitWindows(ctx, at)
 }
 
 // oneKubeSystem finds clusters that differ by no known label: each made its kube-system at another time.
@@ -160,6 +170,9 @@ func (s *Source) oneCluster(matrix prom.Matrix) error {
 
 // Empty is the error for a span in which no container has a sample.
 func (s *Source) Empty(span model.Span) error {
+	if s.unlabelled > 0 {
+		return misconfigured("no %s at %s has a container label, only those of whole pods are there: see `tare doctor`", cpuSeconds, s.client.Address)
+	}
 	var where, filters string
 	if s.selector != "" {
 		where, filters = "{"+s.selector+"}", ", and is --prometheus-selector right"

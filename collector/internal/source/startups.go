@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"time"
 
 	prom "github.com/prometheus/common/model"
 	"golang.org/x/sync/errgroup"
@@ -18,20 +17,40 @@ type start struct {
 	first, last int
 }
 
-// startupBlock is how often starts are looked for, since that costs Prometheus about as much as reading usage.
-const startupBlock = 5 * time.Minute
-
 // Startups reads the highest CPU rate of each start in the blocks that end within a span. Sparse
 // queries find the starts. Only those are then read scrape by scrape, a hundred at a time.
 func (s *Source) Startups(ctx context.Context, span model.Span) ([]model.Startup, error) {
 	// A start is stored with its container's usage, which a shorter rate may no longer have when the block ends.
-	if s.rateWindow >= startupBlock {
-		span = model.Span{From: span.From.Truncate(startupBlock), To: span.To.Truncate(startupBlock)}
+	if s.rateWindow >= block {
+		span = blocksEndingIn(span)
 	}
 	if span.Minutes() == 0 {
 		return nil, nil
 	}
-	young, err := s.young(ctx, span)
+	found, err := s.startups(ctx, s.eachMinute(span), false)
+	if err != nil {
+		return nil, err
+	}
+	return s.possibleStartups(ctx, span, found)
+}
+
+// possibleStartups drops those with more cores than their nodes have.
+func (s *Source) possibleStartups(ctx context.Context, span model.Span, all []model.Startup) ([]model.Startup, error) {
+	highest := peaks{}
+	for _, start := range all {
+		highest.add(start.SeriesKey, model.Sample{CPU: start.CPU})
+	}
+	exceeded, err := s.exceededNodes(ctx, span, highest)
+	return slices.DeleteFunc(all, func(start model.Startup) bool {
+		node, found := exceeded[start.SeriesKey]
+		return found && start.CPU > node.CPU
+	}), err
+}
+
+// startups needs fewer queries if Prometheus is known to have scraped all the while.
+func (s *Source) startups(ctx context.Context, in scope, scraped bool) ([]model.Startup, error) {
+	span := in.Span
+	young, err := s.young(ctx, in, scraped)
 	if err != nil {
 		return nil, err
 	}
@@ -51,19 +70,18 @@ func (s *Source) Startups(ctx context.Context, span model.Span) ([]model.Startup
 }
 
 // young has the minutes in which each container had just started. Most blocks need only the first two queries.
-func (s *Source) young(ctx context.Context, span model.Span) (prom.Matrix, error) {
-	in := s.eachMinute(span)
+func (s *Source) young(ctx context.Context, in scope, scraped bool) (prom.Matrix, error) {
 	g := s.group(ctx, in)
 	fresh, reset := g.ask(newSeries), g.ask(counterResets)
-	if err := g.Wait(); err != nil || len(*fresh) == 0 {
-		return *reset, err
+	if err := g.Wait(); err != nil || len(*fresh) == 0 || scraped {
+		return slices.Concat(*fresh, *reset), err
 	}
-	scraped, err := s.read(ctx, wasScraping, in)
+	earlier, err := s.read(ctx, wasScraping, s.eachMinute(in.Span))
 	if err != nil {
 		return nil, err
 	}
 	watched := map[prom.Time]bool{}
-	for _, series := range scraped {
+	for _, series := range earlier {
 		for _, point := range series.Values {
 			watched[point.Timestamp] = true
 		}

@@ -13,7 +13,6 @@ import (
 	prom "github.com/prometheus/common/model"
 
 	"github.com/tare-k8s/tare/collector/internal/promapi"
-	"github.com/tare-k8s/tare/internal/model"
 )
 
 // Answer is one fact about a server, or the reason why it is not known.
@@ -32,6 +31,12 @@ type Survey struct {
 	Duplicated Answer[int]
 	// Interval is the longest usual time between scrapes among a few containers; 0 if none has two samples.
 	Interval Answer[time.Duration]
+	// RateWindow is the window that the collector uses at that interval.
+	RateWindow time.Duration
+	// Unlabelled counts the nodes that name only their pods' cgroups, and Zero the containers that read 0 bytes.
+	Unlabelled, Zero Answer[int]
+	// LimitMetrics lists the absent metrics that tell how near a container comes to its limits.
+	LimitMetrics Answer[[]string]
 	// History is the longest of the ages asked about at which there is usage; 0 if there is at none.
 	History    Answer[time.Duration]
 	StartTimes Answer[int]
@@ -68,7 +73,11 @@ func (s *Source) Survey(ctx context.Context, at time.Time, ages []time.Duration)
 	all.Go(func() { v.Pressure.Value, v.Pressure.Err = s.pressure(ctx, at) })
 	all.Go(func() { v.State.Value, v.State.Err = s.state(ctx, at) })
 	all.Go(func() { v.Machines.Value, v.Machines.Err = s.machines(ctx, at) })
+	all.Go(func() { v.Unlabelled.Value, v.Unlabelled.Err = s.Unlabelled(ctx, at) })
+	all.Go(func() { v.Zero.Value, v.Zero.Err = s.count(ctx, zeroCount, at) })
+	all.Go(func() { v.LimitMetrics.Value, v.LimitMetrics.Err = s.absent(ctx, at, surveyedLimits...) })
 	all.Wait()
+	v.RateWindow = windowsFor(v.Interval.Value, s.askedWindow).rateWindow
 	return v, nil
 }
 
@@ -151,49 +160,4 @@ func (s *Source) history(ctx context.Context, at time.Time, ages []time.Duration
 		}
 	}
 	return 0, nil
-}
-
-// interval reads the raw samples of a few pods. A container that two jobs scrape has the quicker one's interval.
-func (s *Source) interval(ctx context.Context, at time.Time) (longest time.Duration, err error) {
-	const mostSampled = 12
-	sample, err := s.glance(ctx, veterans, s.at(at))
-	if err != nil || len(sample) == 0 {
-		return 0, err
-	}
-	intervals := map[model.SeriesKey]time.Duration{}
-	for _, chosen := range sample[:min(len(sample), mostSampled)] {
-		key, ok := containerKey(chosen)
-		if _, done := intervals[key]; done || !ok {
-			continue
-		}
-		// An `or` of ranges is not PromQL, so each spelling of the labels is asked for by itself.
-		for _, selector := range s.selectors(recentScrapes, s.at(at).of([]model.SeriesKey{key}, false)) {
-			matrix, err := s.client.Instant(ctx, selector+lastScrapes, at)
-			if err != nil {
-				return 0, err
-			}
-			for _, series := range matrix {
-				if gap := medianGap(series.Values); gap > 0 {
-					intervals[key] = min(cmp.Or(intervals[key], gap), gap)
-				}
-			}
-			if len(matrix) > 0 {
-				break
-			}
-		}
-		longest = max(longest, intervals[key])
-	}
-	return longest, nil
-}
-
-func medianGap(samples []prom.SamplePair) time.Duration {
-	var gaps []time.Duration
-	for i := 1; i < len(samples); i++ {
-		gaps = append(gaps, samples[i].Timestamp.Sub(samples[i-1].Timestamp))
-	}
-	if len(gaps) == 0 {
-		return 0
-	}
-	slices.Sort(gaps)
-	return gaps[len(gaps)/2].Round(time.Second)
 }

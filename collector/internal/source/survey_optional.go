@@ -16,7 +16,11 @@ type Pressure struct{ Measured, Zero, Absent int }
 
 // State is what there is of kube-state-metrics.
 type State struct {
-	Present, Missing []string
+	Scraped bool
+	// Missing are absent metrics that every cluster has. Unseen are absent too, but the cluster may have no such objects.
+	Missing, Unseen []string
+	// Annotated is true if pods' annotations are exported.
+	Annotated bool
 	// Renamed is true if the scrape has turned its labels into exported_ ones.
 	Renamed bool
 }
@@ -59,17 +63,32 @@ func highestByNode(matrix prom.Matrix) map[string]float64 {
 	return highest
 }
 
-func (s *Source) state(ctx context.Context, at time.Time) (State, error) {
-	var state State
-	for _, q := range surveyedState {
-		switch found, err := s.exists(ctx, q, at); {
-		case err != nil:
-			return state, err
-		case found:
-			state.Present = append(state.Present, q.metrics[0])
-		default:
-			state.Missing = append(state.Missing, q.metrics[0])
+// absent names the metrics of which the whole cluster has no series.
+func (s *Source) absent(ctx context.Context, at time.Time, queries ...query) (metrics []string, err error) {
+	for _, q := range queries {
+		found, err := s.exists(ctx, q, at)
+		if err != nil {
+			return nil, err
 		}
+		if !found {
+			metrics = append(metrics, q.metrics[0])
+		}
+	}
+	return metrics, nil
+}
+
+func (s *Source) state(ctx context.Context, at time.Time) (state State, err error) {
+	if state.Missing, err = s.absent(ctx, at, surveyedState...); err != nil {
+		return state, err
+	}
+	if state.Scraped = len(state.Missing) < len(surveyedState); !state.Scraped {
+		return state, nil
+	}
+	if state.Unseen, err = s.absent(ctx, at, surveyedObjects...); err != nil {
+		return state, err
+	}
+	if state.Annotated, err = s.exists(ctx, podAnnotations, at); err != nil {
+		return state, err
 	}
 	renamed, err := s.count(ctx, renamedCount, at)
 	state.Renamed = renamed > 0

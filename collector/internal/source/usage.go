@@ -20,15 +20,30 @@ var (
 	allUsage = []query{cpuUsage, cpuPressure, memoryUsage, suppressed}
 )
 
+// samplesByKey has each container's minutes of a span.
+type samplesByKey map[model.SeriesKey][]model.Sample
+
 // Usage reads every container's samples in a span, at most chunk of it in one
 // query. The series are sorted, and have no Lineage.
 func (s *Source) Usage(ctx context.Context, span model.Span, chunk time.Duration) ([]model.Series, error) {
-	all, err := s.usage(ctx, s.eachMinute(span), chunk, allUsage)
-	return measuredSeries(all), err
+	all, err := s.screenedUsage(ctx, s.eachMinute(span), chunk)
+	if err != nil {
+		return nil, err
+	}
+	highest := peaks{}
+	for key, samples := range all {
+		highest.add(key, samples...)
+	}
+	exceeded, err := s.exceededNodes(ctx, span, highest)
+	if err != nil {
+		return nil, err
+	}
+	s.dropAboveNodes(all, exceeded)
+	return measuredSeries(all), nil
 }
 
-func (s *Source) usage(ctx context.Context, in scope, chunk time.Duration, queries []query) (map[model.SeriesKey][]model.Sample, error) {
-	span, all := in.Span, map[model.SeriesKey][]model.Sample{}
+func (s *Source) usage(ctx context.Context, in scope, chunk time.Duration, queries []query) (samplesByKey, error) {
+	span, all := in.Span, samplesByKey{}
 	merge := func(matrix prom.Matrix, set func(*model.Sample, float64)) {
 		for _, series := range matrix {
 			key, ok := containerKey(series)
@@ -77,7 +92,7 @@ func setPressure(m *model.Sample, share float64) {
 	m.Pressure = max(m.Pressure, int32(math.Round(min(share, 1)*model.FullPressure)))
 }
 
-func measuredSeries(all map[model.SeriesKey][]model.Sample) (out []model.Series) {
+func measuredSeries(all samplesByKey) (out []model.Series) {
 	for _, key := range slices.SortedFunc(maps.Keys(all), compareKeys) {
 		if slices.ContainsFunc(all[key], func(m model.Sample) bool { return !m.Empty() }) {
 			out = append(out, model.Series{SeriesKey: key, Samples: all[key]})
@@ -86,7 +101,7 @@ func measuredSeries(all map[model.SeriesKey][]model.Sample) (out []model.Series)
 	return out
 }
 
-func markSuppressed(all map[model.SeriesKey][]model.Sample, held prom.Matrix, span model.Span) {
+func markSuppressed(all samplesByKey, held prom.Matrix, span model.Span) {
 	pods := timelines(held, span, func(series *prom.SampleStream) (model.SeriesKey, bool) { return podKey(series), true })
 	for key, samples := range all {
 		for i, limit := range pods[model.SeriesKey{Namespace: key.Namespace, Pod: key.Pod}] {

@@ -1,0 +1,135 @@
+package source
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+	"time"
+
+	prom "github.com/prometheus/common/model"
+
+	"github.com/tare-k8s/tare/internal/model"
+)
+
+const (
+	// block is how often start-ups and the use of limits are read, since each costs Prometheus about as much as usage.
+	block = 5 * time.Minute
+	// jitter is how far cAdvisor's own timestamps may stretch a measured interval.
+	jitter = 5 * time.Second
+	// remeasure is how long a measured scrape interval is relied on.
+	remeasure = time.Hour
+)
+
+func blocksEndingIn(span model.Span) model.Span {
+	return model.Span{From: span.From.Truncate(block), To: span.To.Truncate(block)}
+}
+
+// windows are the lengths of time in queries that depend on how often cAdvisor is scraped.
+type windows struct {
+	// every is the scrape interval; 0 if it is unknown.
+	every time.Duration
+	// scrape is the fewest whole minutes that hold one scrape.
+	scrape     time.Duration
+	rateWindow time.Duration
+	// early is how long a container counts as starting.
+	early time.Duration
+}
+
+func windowsFor(every, rateWindow time.Duration) windows {
+	least := every - min(jitter, every/10)
+	wholeMinutes := func(d time.Duration) time.Duration {
+		return max((d + time.Minute - 1).Truncate(time.Minute), time.Minute)
+	}
+	// A rate needs two scrapes. A window that has to grow gets a third, so that one may fail.
+	forRate := func(window time.Duration) time.Duration {
+		if window >= 2*least {
+			return window
+		}
+		return wholeMinutes(3 * least)
+	}
+	return windows{every: every, scrape: wholeMinutes(least), rateWindow: forRate(rateWindow), early: forRate(block)}
+}
+
+// placeholders lists each length that a query's form may name, followed by its value. No name begins with a later one.
+func (w windows) placeholders(in scope) []string {
+	text := func(d time.Duration) string { return prom.Duration(d).String() }
+	span := in.To.Sub(in.From)
+	// A dip spoils a rate for as long as it is in the window, and shows only beside the scrape before it.
+	guard := w.rateWindow + 2*w.scrape
+	return list(
+		"$rate", text(w.rateWindow),
+		"$block", text(max(block, w.rateWindow)),
+		"$span", text(span),
+		// A subquery is a second short, so that it has the same steps whether or not the server includes its left edge.
+		"$steps", text(max(span-time.Second, time.Second)),
+		"$guard", text(guard),
+		"$reach", text(cmp.Or(in.step, span)+guard),
+		"$scrapesOfHour", text(time.Hour-time.Minute+w.scrape),
+		"$scrapesOfBlock", text(block-time.Minute+w.scrape),
+		"$scrape", text(w.scrape),
+		"$lookback", text(max(lookback, 2*w.scrape)),
+		"$early", text(w.early),
+		"$young", text(w.early+time.Minute),
+		// $old is an age in seconds at which a container is well past its start.
+		"$old", strconv.Itoa(int(2*w.early/time.Second)),
+	)
+}
+
+// Windows gives the scrape interval, or 0 if it is unknown, and the rate window in use.
+func (s *Source) Windows() (every, rateWindow time.Duration) { return s.every, s.rateWindow }
+
+// fitWindows keeps the present windows while no interval can be measured.
+func (s *Source) fitWindows(ctx context.Context, at time.Time) error {
+	if at.Sub(s.measured).Abs() < remeasure {
+		return nil
+	}
+	every, err := s.interval(ctx, at)
+	if every > 0 {
+		s.windows, s.measured = windowsFor(every, s.askedWindow), at
+	}
+	return err
+}
+
+// interval reads the raw samples of a few pods. A container that two jobs scrape has the quicker one's interval.
+func (s *Source) interval(ctx context.Context, at time.Time) (longest time.Duration, err error) {
+	const mostSampled = 12
+	sample, err := s.glance(ctx, veterans, s.at(at))
+	keys := containerKeys(sample)
+	if err != nil || len(keys) == 0 {
+		return 0, err
+	}
+	keys = keys[:min(len(keys), mostSampled)]
+	intervals := map[model.SeriesKey]time.Duration{}
+	// An `or` of ranges is not PromQL, so each spelling of the labels is asked for by itself.
+	for _, selector := range s.selectors(recentScrapes, s.at(at).of(keys, !renamed(sample))) {
+		matrix, err := s.client.Instant(ctx, selector+lastScrapes, at)
+		if err != nil {
+			return 0, err
+		}
+		restoreLabels(matrix)
+		for _, series := range matrix {
+			key, _ := containerKey(series)
+			if gap := medianGap(series.Values); gap > 0 {
+				intervals[key] = min(cmp.Or(intervals[key], gap), gap)
+			}
+		}
+	}
+	for _, key := range keys {
+		longest = max(longest, intervals[key])
+	}
+	return longest, nil
+}
+
+// medianGap is the lower median, so that one outage among few scrapes doesn't pass for the interval.
+func medianGap(samples []prom.SamplePair) time.Duration {
+	var gaps []time.Duration
+	for i := 1; i < len(samples); i++ {
+		gaps = append(gaps, samples[i].Timestamp.Sub(samples[i-1].Timestamp))
+	}
+	if len(gaps) == 0 {
+		return 0
+	}
+	slices.Sort(gaps)
+	return gaps[(len(gaps)-1)/2].Round(time.Second)
+}
