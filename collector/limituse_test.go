@@ -48,7 +48,7 @@ func TestLimitUse(t *testing.T) {
 		})
 	}
 	p := prometheus(t, all)
-	inEachMode(t, p.URL, 8*time.Hour, check)
+	inEachMode(t, p.URL, check)
 	t.Run("minute by minute", func(t *testing.T) {
 		r := newRig(p.URL)
 		c := r.collector(t)

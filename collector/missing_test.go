@@ -105,7 +105,7 @@ func TestALabelThatNothingHasIsReported(t *testing.T) {
 	for group, lines := range map[string]int{"example.com/task": 0, "example.com/typo": 1} {
 		r := newRig(p.URL)
 		r.Labels, r.GroupByLabel = []string{"tier", "team"}, group
-		r.Keep = append(r.Labels, group)
+		r.Keep = []string{"tier", "team", group}
 		r.once(t)
 		equal(t, "lines on --labels", r.logged("--labels names"), 1)
 		equal(t, "the flag for kube-state-metrics", r.logged("--metric-labels-allowlist=pods=[team]"), 1)

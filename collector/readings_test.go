@@ -16,13 +16,13 @@ const (
 	gib      = 1024 * mib
 )
 
-// inEachMode reads the last hours as collect does, and as scan does.
-func inEachMode(t *testing.T, url string, backfill time.Duration, check func(*testing.T, *rig)) {
+// inEachMode reads the last 8 hours as collect does, and as scan does.
+func inEachMode(t *testing.T, url string, check func(*testing.T, *rig)) {
 	t.Helper()
 	var found []map[string]*peaksOf
 	for name, peaks := range map[string][]func(time.Time) bool{"minutes": nil, "outline": {func(time.Time) bool { return true }, everyThirdHour}} {
 		r := newRig(url)
-		r.Collector.Backfill, r.OnlyPeaks = backfill, peaks
+		r.Collector.Backfill, r.OnlyPeaks = 8*time.Hour, peaks
 		found = append(found, r.once(t).peaks())
 		t.Run(name, func(t *testing.T) { check(t, r) })
 	}
@@ -89,14 +89,9 @@ func TestACounterThatJumpsOrDipsLeavesAGap(t *testing.T) {
 		equal(t, "peaks", r.highest(), want)
 		equal(t, "the minute of the jump", r.sample("modest", at), model.Sample{CPU: model.Missing, Memory: 200 * mib})
 		equal(t, "ten minutes later", r.sample("modest", at.Add(10*time.Minute)).CPU, 300_000)
-		for pod, millicores := range r.startupMillicores() {
-			// Without an id, a counter that falls to a third is no different from a restart at that moment.
-			if pod != "fraction-without-id" {
-				t.Errorf("%s has a start-up of %vm", pod, millicores)
-			}
-		}
+		equal(t, "start-ups", r.startupMillicores(), nil)
 	}
-	inEachMode(t, p.URL, 8*time.Hour, check)
+	inEachMode(t, p.URL, check)
 	t.Run("minute by minute", func(t *testing.T) {
 		r := newRig(p.URL)
 		c := r.collector(t)
@@ -115,7 +110,7 @@ func TestZeroBytesAreAGap(t *testing.T) {
 		h.usage("pod=twin id=new", 0.7, 90*mib), h.usage("pod=twin id=dead", 0, 0), []testenv.Series{
 			altered(blind[0], from, to, zero), altered(blind[1], from, to, zero), blink[0], altered(blink[1], from, from.Add(20*time.Minute), zero),
 		})
-	inEachMode(t, p.URL, 8*time.Hour, func(t *testing.T, r *rig) {
+	inEachMode(t, p.URL, func(t *testing.T, r *rig) {
 		equal(t, "peaks", r.highest(), map[string]string{"blind": "20m 300Mi", "blink": "20m 300Mi", "idle": "0m 5Mi", "twin": "700m 90Mi"})
 		equal(t, "while it reads 0", r.sample("blind", ago(5*time.Hour)), model.NoSample)
 		equal(t, "no CPU in a container that has memory", r.sample("idle", end), model.Sample{Memory: 5 * mib})
@@ -147,7 +142,7 @@ func TestMoreThanTheNodeHasIsAGap(t *testing.T) {
 		h.usage("pod=saturating", 4.1, 15*gib), on(h, "saturating", "small"),
 		night.usage("pod=on-a-node-that-is-gone", 24, 100*gib), on(night, "on-a-node-that-is-gone", "large"),
 		night.usage("pod=on-an-unknown-node", 90, 500*gib), on(night, "on-an-unknown-node", "unknown"))
-	inEachMode(t, p.URL, 8*time.Hour, func(t *testing.T, r *rig) {
+	inEachMode(t, p.URL, func(t *testing.T, r *rig) {
 		got := r.highest()
 		if p.Backend == testenv.VictoriaMetrics {
 			t.Skip("its rate spreads a step over another number of scrapes")
@@ -161,7 +156,7 @@ func TestMoreThanTheNodeHasIsAGap(t *testing.T) {
 		p := prometheus(t, spiking("web"), []testenv.Series{
 			h.gauge("machine_cpu_cores", "instance=small", 4), h.gauge("machine_memory_bytes", "instance=small", 16*gib),
 		})
-		inEachMode(t, p.URL, 8*time.Hour, func(t *testing.T, r *rig) {
+		inEachMode(t, p.URL, func(t *testing.T, r *rig) {
 			equal(t, "peaks", r.highest(), map[string]string{"web": "1000m 1024Mi"})
 		})
 	})
@@ -178,7 +173,7 @@ func TestTheSeriesOfEachCoreAddUp(t *testing.T) {
 	p := prometheus(t, cores(h, "pod=split"), cores(h, "pod=twice"), cores(h, "pod=twice job=cadvisor"),
 		cores(h, "pod=with-total"), []testenv.Series{h.counter(cpuMetric, cadvisor+"pod=with-total cpu=total", 1.2)},
 		cores(scrapes{born, end, h.every}, "pod=new"))
-	inEachMode(t, p.URL, 8*time.Hour, func(t *testing.T, r *rig) {
+	inEachMode(t, p.URL, func(t *testing.T, r *rig) {
 		const want = "1200m 80Mi"
 		equal(t, "peaks", r.highest(), map[string]string{"split": want, "twice": want, "with-total": want, "new": want})
 		equal(t, "start-ups", r.startupMillicores(), map[string]float64{"new": 1200})
@@ -241,7 +236,7 @@ func TestTheOutlineFindsStartsAtAnyMinute(t *testing.T) {
 		all = slices.Concat(all, late("id=a pod="+pod), late("id=b pod=restarted-"+pod),
 			scrapes{ago(9 * time.Hour), born, 15 * time.Second}.usage("id=a pod=restarted-"+pod, 0.1, mib))
 	}
-	inEachMode(t, prometheus(t, all).URL, 8*time.Hour, func(t *testing.T, r *rig) {
+	inEachMode(t, prometheus(t, all).URL, func(t *testing.T, r *rig) {
 		equal(t, "start-ups", r.startupMillicores(), want)
 	})
 }

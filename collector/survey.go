@@ -19,6 +19,9 @@ type (
 	Coverage = source.Coverage
 )
 
+// RateWindow is the window of the CPU rate at a scrape interval: the one asked for, unless that is too short.
+func RateWindow(every, asked time.Duration) time.Duration { return source.RateWindow(every, asked) }
+
 // Surveyor looks at a Prometheus as the collector would, and keeps nothing.
 type Surveyor struct {
 	client *promapi.Client

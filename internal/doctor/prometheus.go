@@ -35,7 +35,7 @@ func Prometheus(ctx context.Context, s *collector.Surveyor, cfg *config.Config, 
 	} else {
 		findings = append(findings,
 			unless(v.Clusters.Err, oneCluster(v.Clusters.Value)),
-			unless(v.Interval.Err, interval(v.Interval.Value, cfg.Collector.RateWindow, v.RateWindow)),
+			unless(v.Interval.Err, interval(v.Interval.Value, cfg.Collector.RateWindow)),
 			unless(v.History.Err, retention(v.History.Value, &cfg.Sizing)),
 			unless(v.Duplicated.Err, duplicates(v.Duplicated.Value)),
 			unless(v.Pressure.Err, pressure(v)),
@@ -101,8 +101,9 @@ func oneCluster(several string) Finding {
 // jitter is how far cAdvisor's own timestamps may stretch a measured interval.
 const jitter = 5 * time.Second
 
-func interval(every, asked, window time.Duration) Finding {
+func interval(every, asked time.Duration) Finding {
 	const check = "scrape interval"
+	window := collector.RateWindow(every, asked)
 	switch {
 	case every == 0:
 		return finding(Warn, check, "the sampled containers have only one sample each").

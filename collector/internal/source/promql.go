@@ -149,8 +149,8 @@ const (
 	// After an outage an old container's series is new too. Its age gives it away, or
 	// else its counter, which is more than ten minutes at this rate would add up to.
 	earlyRate = "(irate($m[$early]) > $m / $old) and (" + justBegun + ") unless ignoring (cpu) " + containerAge + " > $old"
-	// A counter that only dips is soon back at what it was.
-	justBegun = "$m unless last_over_time($m[$lookback] offset $early) or resets($m[$early]) > 0 and 2 * $m < $m offset $early"
+	// As in dips, a counter that keeps over a tenth of its count has not begun anew.
+	justBegun = "$m unless last_over_time($m[$lookback] offset $early) or resets($m[$early]) > 0 and 10 * $m < $m offset $early"
 	// meanRate sees a burst before the first scrape. The start is in whole seconds, too coarse for an age under 5.
 	meanRate   = "$m / (timestamp($m) - ignoring (cpu) group_left () " + containerStart + " >= 5 <= $old / 2)"
 	seenBefore = "last_over_time($m[$lookback] offset $young)"

@@ -31,8 +31,6 @@ type Survey struct {
 	Duplicated Answer[int]
 	// Interval is the longest usual time between scrapes among a few containers; 0 if none has two samples.
 	Interval Answer[time.Duration]
-	// RateWindow is the window that the collector uses at that interval.
-	RateWindow time.Duration
 	// Unlabelled counts the nodes that name only their pods' cgroups, and Zero the containers that read 0 bytes.
 	Unlabelled, Zero Answer[int]
 	// LimitMetrics lists the absent metrics that tell how near a container comes to its limits.
@@ -77,7 +75,6 @@ func (s *Source) Survey(ctx context.Context, at time.Time, ages []time.Duration)
 	all.Go(func() { v.Zero.Value, v.Zero.Err = s.count(ctx, zeroCount, at) })
 	all.Go(func() { v.LimitMetrics.Value, v.LimitMetrics.Err = s.absent(ctx, at, surveyedLimits...) })
 	all.Wait()
-	v.RateWindow = windowsFor(v.Interval.Value, s.askedWindow).rateWindow
 	return v, nil
 }
 

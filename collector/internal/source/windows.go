@@ -51,6 +51,9 @@ func windowsFor(every, rateWindow time.Duration) windows {
 	return windows{every: every, scrape: wholeMinutes(least), rateWindow: forRate(rateWindow), early: forRate(block)}
 }
 
+// RateWindow is the window in use at a scrape interval, where another was asked for.
+func RateWindow(every, asked time.Duration) time.Duration { return windowsFor(every, asked).rateWindow }
+
 // placeholders lists each length that a query's form may name, followed by its value. No name begins with a later one.
 func (w windows) placeholders(in scope) []string {
 	text := func(d time.Duration) string { return prom.Duration(d).String() }
