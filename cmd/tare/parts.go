@@ -33,7 +33,7 @@ func (e *env) serve(ctx context.Context, build func() ([]service.Part, error)) e
 func (e *env) newCollector(sink collector.Sink, c cluster, onlyPeaks ...func(time.Time) bool) (*collector.Collector, error) {
 	col, err := collector.New(collector.Options{
 		Prometheus: e.config.Prometheus, Collector: e.config.Collector, Retention: e.config.Database.Retention,
-		Keep: e.config.KeptKeys(), Labels: e.config.Labels, Power: &e.config.Power, Kube: c.rest, Via: e.via, Sink: sink,
+		GroupByLabel: e.config.Sizing.GroupByLabel, Keep: e.config.KeptKeys(), Labels: e.config.Labels, Power: &e.config.Power, Kube: c.rest, Via: e.via, Sink: sink,
 		Clock: clock.RealClock{}, Log: e.log, Metrics: registry, Progress: progress(), OnlyPeaks: onlyPeaks,
 	})
 	if err != nil {

@@ -233,12 +233,17 @@ func Default() Config {
 	}
 }
 
+// ChosenLabels lists the labels that the user named, to show or to group by.
+func (c *Config) ChosenLabels() []string {
+	if c.Sizing.GroupByLabel == "" {
+		return c.Labels
+	}
+	return append(slices.Clone(c.Labels), c.Sizing.GroupByLabel)
+}
+
 // KeptKeys lists the label and annotation keys that the inventory must keep.
 func (c *Config) KeptKeys() []string {
-	keys := slices.Concat(model.Keys(), c.Labels, c.Power.keys())
-	if c.Sizing.GroupByLabel != "" {
-		keys = append(keys, c.Sizing.GroupByLabel)
-	}
+	keys := slices.Concat(model.Keys(), c.ChosenLabels(), c.Power.keys())
 	for _, rule := range c.Sizing.Rules {
 		keys = slices.AppendSeq(keys, maps.Keys(rule.Labels))
 	}

@@ -74,7 +74,7 @@ func (c *Config) sections() []section {
 			{"collector.shard", "shard", scalar(&c.Collector.Shard, "name", shardName), "name of this collector, if several share a cluster; without --namespace, it reads what no other lists"},
 			{"collector.backfill", "backfill", duration(&c.Collector.Backfill, time.Minute, 0), "history to read in a scan and on first start; follows --retention unless given"},
 			{"collector.settleDelay", "settle-delay", duration(&c.Collector.SettleDelay, 0, time.Hour), "how far behind now to read, so that late samples count"},
-			{"collector.rateWindow", "rate-window", duration(&c.Collector.RateWindow, time.Second, time.Hour), "window of the CPU rate; at least two scrape intervals"},
+			{"collector.rateWindow", "rate-window", duration(&c.Collector.RateWindow, time.Second, time.Hour), "window of the CPU rate; widened if under two scrape intervals"},
 			{"collector.inventoryInterval", "inventory-interval", duration(&c.Collector.InventoryInterval, time.Minute, 10*time.Minute), "how often the inventory is read from kube-state-metrics; from Kubernetes it is every minute"},
 		}},
 		{GroupDatabase, []setting{

@@ -31,7 +31,7 @@ func TestVerdicts(t *testing.T) {
 		"a newer schema":             {migrations(&store.Health{HasAccess: true, Applied: 9, Latest: 8}), Info},
 		"no right to make the role":  {reader(&store.Health{HasAccess: true}), Warn},
 		"a minute, with jitter":      {interval(63*time.Second, 2*time.Minute), OK},
-		"under two scrapes":          {interval(time.Minute, 90*time.Second), Fail},
+		"under two scrapes":          {interval(time.Minute, 90*time.Second), Warn},
 		"one sample":                 {interval(0, 5*time.Minute), Warn},
 		"a run on time":              {ran("*/5 * * * *", 10*time.Minute), OK},
 		"a run that is overdue":      {ran("*/5 * * * *", 40*time.Minute), Fail},

@@ -52,7 +52,7 @@ func Prometheus(ctx context.Context, s *collector.Surveyor, cfg *config.Config, 
 	if v.State.Value.Scraped && !hasCluster {
 		findings = append(findings, unless(v.State.Err, annotations(v.State.Value.Annotated)))
 	}
-	if keys := cfg.Labels; len(keys) > 0 && !hasCluster {
+	if keys := cfg.ChosenLabels(); len(keys) > 0 && !hasCluster {
 		absent, err := s.AbsentKeys(ctx, now, keys)
 		findings = append(findings, unless(err, chosenLabels(absent)))
 	}

@@ -5,13 +5,13 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"os"
 	"time"
 
 	promconfig "github.com/prometheus/common/config"
 	"github.com/prometheus/sigv4"
 
 	"github.com/tare-k8s/tare/internal/config"
+	"github.com/tare-k8s/tare/internal/userfile"
 )
 
 // dialTimeout is short, so that a wrong address fails in seconds whatever a query may take.
@@ -28,7 +28,7 @@ func newHTTPClient(cfg config.Prometheus, user *url.Userinfo) (*http.Client, err
 	}
 	// These are read anew for each request; a wrong path should not look like a network fault.
 	for _, path := range []string{cfg.BearerTokenFile, cfg.PasswordFile} {
-		if _, err := os.ReadFile(path); path != "" && err != nil {
+		if _, err := userfile.Read(path); path != "" && err != nil {
 			return nil, err
 		}
 	}

@@ -7,11 +7,11 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/tare-k8s/tare/internal/config"
+	"github.com/tare-k8s/tare/internal/userfile"
 )
 
 // secrets is what must not appear in a message, even if a server repeats it.
@@ -32,7 +32,7 @@ func secretsOf(cfg config.Prometheus, u *url.URL) secrets {
 func (s secrets) hide(text string, response *http.Response) string {
 	values := slices.Clone(s.values)
 	for _, path := range s.files {
-		if content, err := os.ReadFile(path); err == nil {
+		if content, err := userfile.Read(path); err == nil {
 			values = append(values, strings.TrimSpace(string(content)))
 		}
 	}

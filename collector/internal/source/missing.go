@@ -133,7 +133,12 @@ func (m missingInputs) ofOwners(o *inventory.Objects, podOwners prom.Matrix) {
 	for _, series := range podOwners {
 		exported[kindIn{label(series, "namespace"), model.KindPod}] = true
 	}
+	// kube_pod_info names a pod's controller too, unless that label was dropped as well.
+	namesOwners := slices.ContainsFunc(o.Pods, func(pod *corev1.Pod) bool { return len(pod.OwnerReferences) > 0 })
 	for _, pod := range o.Pods {
+		if namesOwners && len(pod.OwnerReferences) == 0 {
+			continue
+		}
 		unplaced, text := model.Ref{Kind: model.KindPod, Name: pod.Name}, noPodOwners
 		if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
 			unplaced, text = model.Ref{Kind: owner.Kind, Name: owner.Name}, NoOwner(owner.Kind)

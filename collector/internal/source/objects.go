@@ -92,7 +92,7 @@ func (s *Source) objectsAt(ctx context.Context, at time.Time, keep []string) (*i
 	controllers := askControllers(g, func(q query) query { return q })
 	steps := []func(*inventory.Objects){
 		askPods(g, keys, slices.Concat(specFields, statusFields)),
-		askNodes(g, keys), askMeta(g, keep), askHPAs(g), askVPAs(g), askLimitRanges(g), askQuotas(g),
+		askNodes(g, keys), askMeta(g, keep), askHPAs(g), askVPAs(g), askLimitRanges(g), askQuotas(g), askMissing(g),
 	}
 	if err := g.Wait(); err != nil {
 		return nil, err
