@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -41,6 +42,7 @@ import (
 	"github.com/tare-k8s/tare/applier/internal/taint"
 	"github.com/tare-k8s/tare/applier/internal/undo"
 	"github.com/tare-k8s/tare/internal/config"
+	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/store"
 )
 
@@ -63,6 +65,7 @@ type Options struct {
 type Applier struct {
 	stage  *stage.Stage
 	events record.EventBroadcaster
+	kills  *journal.Backlog[model.OOMKill]
 }
 
 // reconcilers lists what sets each one up. One that is switched off may still have to clean up.
@@ -89,12 +92,20 @@ func New(ctx context.Context, o Options) (*Applier, error) {
 	}
 	s := &stage.Stage{
 		Manager: mgr, Grace: stopping, Config: o.Config, Namespace: o.Namespace, Clock: o.Clock, Log: o.Log, Metrics: o.Metrics,
+		Waits: journal.NewWaits(o.Clock, o.Metrics),
 		Plans: plans.NewPoller(o.Store, &o.Config.Applier, o.Clock, o.Log, o.Metrics),
 	}
 	if s.Cluster, err = live.New(ctx, mgr, o.Config, o.Clock); err != nil {
 		return nil, err
 	}
-	a := &Applier{stage: s, events: record.NewBroadcaster()}
+	a := &Applier{stage: s, events: record.NewBroadcaster(), kills: journal.NewBacklog("OOM kills", o.Store.RecordKills, o.Log)}
+	s.Cluster.OnKill(func(kill model.OOMKill, mode model.Mode) {
+		// Any replica stores a kill, so that none is lost between two leaders.
+		collected := o.Config.Collector.Namespaces
+		if mode == model.ModeApply || len(collected) == 0 || slices.Contains(collected, kill.Namespace) {
+			a.kills.Add(kill)
+		}
+	})
 	s.Journal = journal.New(o.Store, a.events.NewRecorder(mgr.GetScheme(), journal.EventSource), o.Clock, o.Log, o.Metrics)
 	for _, setup := range reconcilers {
 		if err := setup(ctx, s); err != nil {
@@ -144,6 +155,7 @@ func (a *Applier) Run(ctx context.Context) error {
 	recording, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var journaling sync.WaitGroup
 	journaling.Go(func() { a.stage.Journal.Run(recording) })
+	journaling.Go(func() { a.kills.Run(recording) })
 	defer journaling.Wait()
 	defer stop()
 	return a.stage.Grace.Around(ctx, a.stage.Manager.Start)

@@ -65,30 +65,25 @@ func TestRevert(t *testing.T) {
 	for name, size := range sized {
 		h.awaitSize(name, size)
 	}
-	h.pod("newcomer", requests(1000, gi))
+	h.pod("newcomer", requests(2000, gi))
 
-	revert := func(dryRun bool) string {
-		actions, err := h.control(h.name).Revert(t.Context(), &h.config, dryRun)
-		must(t, err)
-		return strings.ReplaceAll(report.Reverted(actions, false), h.name+"/", "")
-	}
-	const want = `Put back (3):
-  crowded  app: cpu request 100m → 2
+	const want = `Put back (2):
   plain  app: cpu request 300m → 1, memory request 400Mi → 1Gi, memory limit 1Gi → 2Gi
   unlimited  app: cpu request 600m → 500m, memory request 400Mi → 1Gi, memory limit 1Gi → 16Gi
 `
-	preview := revert(true)
+	preview := h.revert(true)
 	for name, size := range sized {
 		equal(t, name+" after a dry run", h.size(name), size)
 	}
 	_, paused, _ := h.control("").Paused(t.Context())
 	equal(t, "paused by a dry run", strings.Contains(strings.Join(paused, " ")+" ", h.name+" "), false)
-	equal(t, "the report", revert(false), preview)
+	equal(t, "the report", h.revert(false), preview)
 	for _, line := range append(strings.Split(want, "\n"),
 		"Needs a restart, which gives the pod its declared size (2):",
 		"  healed  app: memory limit 400Mi → 200Mi; the memory limit is not lowered to near what is in use",
 		"  unlimited  app: memory limit 16Gi → none; Kubernetes can't remove a request or a limit in place",
 		"Needs more room (1):",
+		"  crowded  its node is too full: the kubelet applies the size once there is room, or a new pod gets it elsewhere",
 	) {
 		if !strings.Contains(preview, line+"\n") {
 			t.Errorf("no line %q in:\n%s", line, preview)
@@ -96,7 +91,8 @@ func TestRevert(t *testing.T) {
 	}
 	equal(t, "plain", h.size("plain"), declared["plain"])
 	equal(t, "its annotations", len(h.get("plain").Annotations), 0)
-	if again := revert(false); strings.Contains(again, "Put back") {
+	equal(t, "the record of a pod that waits for room", h.hasRecord("crowded"), true)
+	if again := h.revert(false); strings.Contains(again, "Put back") {
 		t.Errorf("a second revert changed something:\n%s", again)
 	}
 }

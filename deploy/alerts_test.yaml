@@ -108,9 +108,22 @@ tests:
         eval_time: 40m
         exp_alerts:
           - exp_labels: {severity: warning, job: waits}
-            exp_annotations:
-              summary: A pod has waited over 30 minutes for a larger request.
-              description: Its node has no room. Look for the pod condition PodResizePending.
+            exp_annotations: &unmet
+              summary: A pod has waited over 30 minutes for a larger size.
+              description: Its node or its ResourceQuota has no room. Tare's Warning Events name the pod and the cause.
+
+  - name: a raise that is still unmet after a new leader has started to count
+    interval: 1m
+    input_series:
+      - {series: 'tare_applier_longest_deferral_seconds{job="full",pod="first"}', values: 0+60x20 stale}
+      - {series: 'tare_applier_longest_deferral_seconds{job="full",pod="second"}', values: 0x20 60+60x60}
+    alert_rule_test:
+      - {alertname: TareIncreaseDeferred, eval_time: 50m}
+      - alertname: TareIncreaseDeferred
+        eval_time: 60m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: full}
+            exp_annotations: *unmet
 
   - name: a cap that stays blocked, one that failed once, and one that holds
     interval: 1m

@@ -18,6 +18,7 @@ func Reverted(actions []model.Action, dryRun bool) string {
 	}
 	const restart, room, failed = "Needs a restart, which gives the pod its declared size", "Needs more room", "Failed"
 	const reschedule = "Needs a restart, which gives the pod its declared node affinity and scheduler"
+	const unconfirmed = "Asked for, but not confirmed: run this again later"
 	lines := map[string][]string{}
 	for i := range actions {
 		a, title := &actions[i], failed
@@ -26,10 +27,12 @@ func Reverted(actions []model.Action, dryRun bool) string {
 			title = done
 		case a.Code == model.CodeNeedsRestart && a.Type == "placement":
 			title = reschedule
-		case a.Code == model.CodeNeedsRestart:
+		case a.Code == model.CodeNeedsRestart, a.Code == model.CodeInfeasible, a.Code == model.CodeNodeSize:
 			title = restart
-		case a.Code == model.CodeNeedsRoom:
+		case a.Code == model.CodeNeedsRoom, a.Code == model.CodeQuota:
 			title = room
+		case a.Code == model.CodeUnconfirmed:
+			title = unconfirmed
 		}
 		name := "node " + a.Node
 		if a.Pod != "" {
@@ -38,7 +41,7 @@ func Reverted(actions []model.Action, dryRun bool) string {
 		lines[title] = append(lines[title], fmt.Sprintf("  %s  %s\n", name, printable(a.Describe())))
 	}
 	var sections []string
-	for _, title := range []string{done, restart, reschedule, room, failed} {
+	for _, title := range []string{done, restart, reschedule, room, unconfirmed, failed} {
 		if len(lines[title]) > 0 {
 			sections = append(sections, fmt.Sprintf("%s (%d):\n%s", title, len(lines[title]), strings.Join(lines[title], "")))
 		}

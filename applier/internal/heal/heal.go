@@ -21,38 +21,25 @@ import (
 
 const (
 	actionType = "heal"
-	// recent is the age up to which a kill is healed here. An older one is the recommender's,
-	// which knows the limit of the time. It is above the kubelet's longest back-off.
-	recent = 15 * time.Minute
 	// actuation is how long a raise may take to reach the container. A kill within it was under the old limit.
 	actuation = 5 * time.Second
 )
 
-type healer struct{ *stage.Stage }
+type healer struct {
+	*stage.Stage
+	denials *podsize.Denials
+}
 
 // Setup watches for pods that show a recent OOM kill.
 func Setup(_ context.Context, s *stage.Stage) error {
 	if err := (lastKills{s}).register(); err != nil {
 		return err
 	}
-	h := healer{s}
+	h := healer{s, &podsize.Denials{}}
 	return s.AddPodReconciler(stage.PodReconciler{Name: actionType, Reconcile: h.reconcile, Again: time.Minute, Concerns: func(pod *corev1.Pod) bool {
-		killed := func(status corev1.ContainerStatus) bool { return !h.killedAt(&status).IsZero() }
+		killed := func(status corev1.ContainerStatus) bool { return !podsize.RecentKill(&status, s.Clock.Now()).IsZero() }
 		return slices.ContainsFunc(pod.Status.ContainerStatuses, killed) || slices.ContainsFunc(pod.Status.InitContainerStatuses, killed)
 	}})
-}
-
-// killedAt is the time of a container's latest OOM kill, if that is recent; else zero.
-func (h healer) killedAt(status *corev1.ContainerStatus) time.Time {
-	if status == nil {
-		return time.Time{}
-	}
-	for _, ended := range []*corev1.ContainerStateTerminated{status.State.Terminated, status.LastTerminationState.Terminated} {
-		if ended != nil && ended.Reason == "OOMKilled" && h.Clock.Since(ended.FinishedAt.Time) < recent {
-			return ended.FinishedAt.UTC()
-		}
-	}
-	return time.Time{}
 }
 
 // reconcile records each kill on the pod, and then raises the limit to what the record
@@ -75,7 +62,7 @@ func (h healer) reconcile(ctx context.Context, pod *corev1.Pod, subject guard.Su
 	for i := range p.Containers {
 		c := &p.Containers[i]
 		status := kube.Status(pod, c.Name)
-		at := h.killedAt(status)
+		at := podsize.RecentKill(status, subject.Now)
 		if at.IsZero() {
 			c.Held, c.Notes = model.PerResource[bool]{true, true}, nil
 			continue
@@ -96,43 +83,26 @@ func (h healer) reconcile(ctx context.Context, pod *corev1.Pod, subject guard.Su
 			why.Text = "the container was raised while it was down, and the kubelet lifts the pod's limit only for one that runs"
 		}
 	}
-	if p.Changed() {
-		dropWaitingRaises(pod, p)
-	}
-	state.Refusal.Avoid(p.Guard())
+	infeasible := state.Refusal.Avoid(p.Guard())
+	podsize.Sequence(pod, p, h.denials)
 	for i := range p.Containers {
 		open.track(p, &p.Containers[i], kube.Status(pod, p.Containers[i].Name))
 	}
 	state.Raises = open
 
 	write := podsize.Write{
-		Type: actionType, Why: why, Pod: pod, Proposal: p,
+		Type: actionType, Why: why, Pod: pod, Proposal: p, Denials: h.denials,
 		Before: func(pod *corev1.Pod) {
 			podsize.RecordIncidents(pod, kills, subject.Now)
 			state.Save(pod)
 		},
 	}
+	stopped := obstacles(p)
+	if infeasible != (model.Note{}) {
+		stopped = append(stopped, journal.About(p.Pod, "", actionType, model.OutcomeRefused, infeasible))
+	}
 	actions, err := write.Do(ctx, h.Client())
-	return append(actions, obstacles(p)...), err
-}
-
-// dropWaitingRaises takes back requests that the kubelet has deferred, since it would defer the new limit with them.
-func dropWaitingRaises(pod *corev1.Pod, p *guard.Proposal) {
-	if !slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodResizePending }) {
-		return
-	}
-	for i := range p.Containers {
-		c := &p.Containers[i]
-		for _, r := range model.AllResources {
-			has := podsize.Running(pod, c.Container).Requests.Get(r)
-			// A Guaranteed container's memory request is the limit that is being raised.
-			if has > 0 && has < c.From.Requests.Get(r) && (!p.Guaranteed || c.To.Limits.Get(r) == c.From.Limits.Get(r)) {
-				// The request may be a rollback's, whose hold would put it straight back.
-				c.Held[r], c.Known.Hold = false, model.Hold{}
-				p.SetRequest(c, r, has)
-			}
-		}
-	}
+	return append(actions, stopped...), err
 }
 
 // identify pairs a kill with the limit that it was under, and reports whether the pod's record lacks it.

@@ -54,7 +54,8 @@ func (rs raises) track(p *guard.Proposal, c *guard.Change, status *corev1.Contai
 		return
 	}
 	r, open := rs[c.Name]
-	if !open {
+	// An earlier try, which a quota refused, has not moved the limit.
+	if !open || r.From == c.From.Limits.Memory {
 		r = podsize.Raise{From: c.From.Limits.Memory, Restarts: status.RestartCount}
 	}
 	if status.State.Running != nil {

@@ -5,9 +5,6 @@ package journal
 import (
 	"context"
 	"log/slog"
-	"slices"
-	"sync"
-	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
@@ -17,14 +14,6 @@ import (
 	"github.com/tare-k8s/tare/internal/model"
 )
 
-const (
-	mostWaiting   = 100_000
-	flushInterval = 250 * time.Millisecond
-	flushTimeout  = 10 * time.Second
-	// mostAtOnce lets a slow database take a backlog in parts. Whole, it might never be stored within flushTimeout.
-	mostAtOnce = 2000
-)
-
 // Sink is the database.
 type Sink interface {
 	RecordActions(ctx context.Context, actions []model.Action) error
@@ -32,22 +21,19 @@ type Sink interface {
 
 // Journal is safe for concurrent use.
 type Journal struct {
-	sink    Sink
+	backlog *Backlog[model.Action]
 	events  record.EventRecorder
 	clock   clock.PassiveClock
 	log     *slog.Logger
 	total   *prometheus.CounterVec
 	dropped prometheus.Counter
-
-	mu      sync.Mutex
-	waiting []model.Action
 }
 
 // New makes a Journal, which stores nothing until it is run.
 func New(sink Sink, events record.EventRecorder, c clock.PassiveClock, log *slog.Logger, registry prometheus.Registerer) *Journal {
 	f := promauto.With(registry)
 	return &Journal{
-		sink: sink, events: events, clock: c, log: log,
+		backlog: NewBacklog("actions", sink.RecordActions, log), events: events, clock: c, log: log,
 		total: f.NewCounterVec(prometheus.CounterOpts{
 			Name: "tare_applier_actions_total", Help: "Changes, refusals and skips.",
 		}, []string{"type", "outcome", "code"}),
@@ -70,11 +56,7 @@ func (j *Journal) Record(actions ...model.Action) {
 			j.events.Event(&e.InvolvedObject, e.Type, e.Reason, e.Message)
 		}
 	}
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	kept := min(len(actions), mostWaiting-len(j.waiting))
-	j.waiting = append(j.waiting, actions[:kept]...)
-	j.dropped.Add(float64(len(actions) - kept))
+	j.dropped.Add(float64(j.backlog.Add(actions...)))
 }
 
 var levels = map[model.Outcome]slog.Level{
@@ -86,36 +68,4 @@ var levels = map[model.Outcome]slog.Level{
 }
 
 // Run stores actions until ctx ends, and then those still waiting.
-func (j *Journal) Run(ctx context.Context) {
-	for failing := false; ; {
-		select {
-		case <-ctx.Done():
-		case <-time.After(flushInterval):
-		}
-		last := ctx.Err() != nil
-		err := j.flush(context.WithoutCancel(ctx))
-		if err != nil && (!failing || last) {
-			j.log.Warn("can't store actions", "error", err)
-		}
-		if failing = err != nil; last {
-			return
-		}
-	}
-}
-
-func (j *Journal) flush(ctx context.Context) error {
-	j.mu.Lock()
-	waiting := j.waiting
-	j.mu.Unlock()
-	ctx, cancel := context.WithTimeout(ctx, flushTimeout)
-	defer cancel()
-	for batch := range slices.Chunk(waiting, mostAtOnce) {
-		if err := j.sink.RecordActions(ctx, batch); err != nil {
-			return err
-		}
-		j.mu.Lock()
-		j.waiting = j.waiting[len(batch):]
-		j.mu.Unlock()
-	}
-	return nil
-}
+func (j *Journal) Run(ctx context.Context) { j.backlog.Run(ctx) }

@@ -34,7 +34,7 @@ func TestASlowDatabaseGetsABacklogInTheEnd(t *testing.T) {
 	}
 	for range flushes {
 		sink.allowance = backlog / (flushes - 1)
-		_ = j.flush(t.Context()) // All but the last run out of time.
+		_ = j.backlog.flush(t.Context()) // All but the last run out of time.
 	}
 	if len(sink.stored) != backlog {
 		t.Fatalf("%d of %d actions were stored", len(sink.stored), backlog)

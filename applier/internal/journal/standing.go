@@ -16,6 +16,7 @@ type Standing struct {
 
 type cause struct {
 	namespace, pod, container, node, actionType string
+	outcome                                     model.Outcome
 	code                                        model.Code
 }
 
@@ -28,7 +29,7 @@ func (s *Standing) News(object string, pass []model.Action) []model.Action {
 		if a.Outcome == model.OutcomeApplied {
 			return false
 		}
-		c := cause{a.Workload.Namespace, a.Pod, a.Container, a.Node, a.Type, a.Code}
+		c := cause{a.Workload.Namespace, a.Pod, a.Container, a.Node, a.Type, a.Outcome, a.Code}
 		known := before[c] || now[c]
 		now[c] = true
 		return known

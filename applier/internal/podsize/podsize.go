@@ -27,63 +27,105 @@ type Write struct {
 	Proposal *guard.Proposal
 	// Before and After, if set, change annotations: one ahead of the resize, the other once it is accepted.
 	Before, After func(*corev1.Pod)
+	// Denials, if set, spaces out the tries of a raise for which the API server has no room.
+	Denials *Denials
 }
 
-// Do makes the write, and returns an action for each container that was to change. It
-// fails if the pod is no longer the one that was checked; that is a conflict, and no action.
+// Do makes the write, and returns an action for each container that was to change. A raise for which a
+// quota or the node has no room is taken out of Proposal and reported as refused, and the rest is written.
+// Do fails if the pod is no longer the one that was checked; that is a conflict, and no action.
 func (w Write) Do(ctx context.Context, c client.Client) ([]model.Action, error) {
-	err := w.patch(ctx, c)
+	var refused []model.Action
+	for _, d := range w.Denials.inForce(w.Pod.UID, w.Proposal.Now) {
+		refused = append(refused, w.leaveOut(d)...)
+	}
+	pod, err := w.annotate(ctx, c)
+	for err == nil && w.Proposal.Changed() {
+		err = w.resize(ctx, c, pod)
+		d, denied := denialOf(err)
+		if !denied {
+			break
+		}
+		// Each turn takes a raise out, so this ends.
+		dropped := w.leaveOut(d)
+		if len(dropped) == 0 {
+			break
+		}
+		w.Denials.add(w.Pod.UID, d, w.Proposal.Now)
+		refused, err = append(refused, dropped...), nil
+	}
+	if err == nil {
+		err = w.finish(ctx, c, pod)
+	}
+
 	outcome, why := model.OutcomeApplied, w.Why
 	switch {
 	case optimistic.Overtaken(err):
-		return nil, err
+		return refused, err
 	case apierrors.IsInvalid(err), apierrors.IsForbidden(err):
 		outcome, why = model.OutcomeRefused, model.Note{Code: model.CodeAPIError, Text: err.Error()}
 	case err != nil:
 		outcome, why = model.OutcomeFailed, model.Note{Code: model.CodeAPIError, Text: err.Error()}
 	}
-	var actions []model.Action
-	for _, change := range w.Proposal.Containers {
-		if change.To != change.From {
-			action := journal.About(w.Proposal.Pod, change.Name, w.Type, outcome, why)
-			action.Before, action.After = change.From.Values(), change.To.Values()
+	return append(w.describe(w.Proposal.Before(), w.Proposal.Sizes(), outcome, why), refused...), err
+}
+
+// leaveOut takes the denied raises out of the proposal, and reports them.
+func (w Write) leaveOut(d denial) []model.Action {
+	wanted := w.Proposal.Sizes()
+	DropRaises(w.Proposal, d.values, d.why)
+	return w.describe(w.Proposal.Sizes(), wanted, model.OutcomeRefused, d.why)
+}
+
+// describe makes an action for each container whose two sizes differ.
+func (w Write) describe(from, to []model.Size, outcome model.Outcome, why model.Note) (actions []model.Action) {
+	for i, c := range w.Proposal.Containers {
+		if from[i] != to[i] {
+			action := journal.About(w.Proposal.Pod, c.Name, w.Type, outcome, why)
+			action.Before, action.After = from[i].Values(), to[i].Values()
 			actions = append(actions, action)
 		}
 	}
-	return actions, err
+	return actions
 }
 
-// patch takes up to three writes, since a resize drops annotations.
-func (w Write) patch(ctx context.Context, c client.Client) error {
+// annotate is a write of its own, since a resize drops annotations. It returns the pod as it then is.
+func (w Write) annotate(ctx context.Context, c client.Client) (*corev1.Pod, error) {
 	pod := w.Pod.DeepCopy()
 	for _, change := range w.Proposal.Containers {
 		if change.To != change.From {
 			if err := kube.RecordOriginal(pod, change.Name); err != nil {
-				return err
+				return nil, err
 			}
 		}
 	}
 	if w.Before != nil {
 		w.Before(pod)
 	}
-	if state := StateOf(pod); state.Reverted && w.Proposal.Changed() && w.Proposal.Stage != guard.Undo {
-		state.Reverted = false
+	if state := StateOf(pod); (state.Reverted || state.Reverting != nil) && w.Proposal.Changed() && w.Proposal.Stage != guard.Undo {
+		state.Reverted, state.Reverting = false, nil
 		state.Save(pod)
 	}
-	if !maps.Equal(pod.Annotations, w.Pod.Annotations) {
-		if err := optimistic.Patch(ctx, c, w.Pod, pod); err != nil {
-			return err
-		}
+	if maps.Equal(pod.Annotations, w.Pod.Annotations) {
+		return pod, nil
 	}
-	if w.Proposal.Changed() {
-		before := pod.DeepCopy()
-		for _, change := range w.Proposal.Containers {
-			kube.SetSize(kube.Container(pod, change.Name), change.To)
-		}
-		if err := c.SubResource("resize").Patch(ctx, pod, client.StrategicMergeFrom(before, client.MergeFromWithOptimisticLock{})); err != nil {
-			return err
-		}
+	return pod, optimistic.Patch(ctx, c, w.Pod, pod)
+}
+
+// resize leaves the server's reply in pod, if it succeeds.
+func (w Write) resize(ctx context.Context, c client.Client, pod *corev1.Pod) error {
+	next := pod.DeepCopy()
+	for _, change := range w.Proposal.Containers {
+		kube.SetSize(kube.Container(next, change.Name), change.To)
 	}
+	err := c.SubResource("resize").Patch(ctx, next, client.StrategicMergeFrom(pod, client.MergeFromWithOptimisticLock{}))
+	if err == nil {
+		*pod = *next
+	}
+	return err
+}
+
+func (w Write) finish(ctx context.Context, c client.Client, pod *corev1.Pod) error {
 	if w.After == nil {
 		return nil
 	}

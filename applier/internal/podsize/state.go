@@ -2,12 +2,10 @@ package podsize
 
 import (
 	"maps"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/tare-k8s/tare/internal/guard"
 	"github.com/tare-k8s/tare/internal/kube"
 	"github.com/tare-k8s/tare/internal/model"
 )
@@ -18,6 +16,8 @@ type State struct {
 	Refusal Refusal `json:"refusal,omitzero"`
 	// Reverted is true once all that can be put back in place has been. The pod's size is its owner's again.
 	Reverted bool `json:"reverted,omitempty"`
+	// Reverting holds, while a revert is under way, the size that each container ran at when that was last reported.
+	Reverting map[string]model.Size `json:"reverting,omitempty"`
 	// Raises holds, by container, the OOM raises that are not yet known to have reached the pod's cgroup.
 	Raises map[string]Raise `json:"raises,omitempty"`
 }
@@ -59,50 +59,6 @@ type Raise struct {
 	// Sent is the latest limit written while the container ran, and SentIn the restart count of that run.
 	Sent   model.Bytes `json:"sentBytes,omitempty"`
 	SentIn int32       `json:"sentIn,omitempty"`
-}
-
-// Refusal is the kubelet's latest no.
-type Refusal struct {
-	Count int       `json:"count"`
-	Until time.Time `json:"until"`
-	// Raised holds, for each resource that an infeasible resize raised, the total that was refused.
-	Raised model.Resources `json:"raised,omitzero"`
-	// Sizes is the latest infeasible size, whole.
-	Sizes []model.Size `json:"sizes,omitempty"`
-}
-
-// Remember notes an infeasible size, from the proposal that takes it back.
-func (r *Refusal) Remember(back *guard.Proposal) {
-	r.Sizes = back.Before()
-	asked, has := back.Pod.Footprint(r.Sizes), back.Pod.Footprint(back.Sizes())
-	for _, resource := range model.AllResources {
-		if a := asked.Get(resource); a > has.Get(resource) {
-			r.Raised.Set(resource, a)
-		}
-	}
-}
-
-// Avoid holds back whatever would repeat an infeasible size, or go beyond one.
-func (r Refusal) Avoid(p *guard.Proposal) {
-	why := guard.Skip(model.CodeInfeasible, "the kubelet has found this size infeasible")
-	for _, resource := range model.AllResources {
-		if least := r.Raised.Get(resource); least > 0 && p.Pod.Footprint(p.Sizes()).Get(resource) >= least {
-			for i := range p.Containers {
-				p.Containers[i].Hold(why, resource)
-			}
-		}
-	}
-	if slices.Equal(p.Sizes(), r.Sizes) {
-		p.HoldAll(why)
-	}
-}
-
-// Running is the size that a container really has, which may lag behind its spec.
-func Running(pod *corev1.Pod, c *model.Container) model.Size {
-	if status := kube.Status(pod, c.Name); status != nil && status.Resources != nil {
-		return kube.Size(*status.Resources)
-	}
-	return c.Current
 }
 
 // RecordIncidents adds to the incidents in a pod's annotation.

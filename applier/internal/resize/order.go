@@ -13,6 +13,9 @@ import (
 
 // apply writes the decreases first, so that the increases find their room.
 func (p *pass) apply(ctx context.Context, pods []*pod) {
+	for _, pod := range pods {
+		p.heedKubelet(pod)
+	}
 	slices.SortFunc(pods, func(a, b *pod) int {
 		return cmp.Or(cmp.Compare(a.proposal.Direction(), b.proposal.Direction()),
 			cmp.Compare(a.object.Namespace, b.object.Namespace), cmp.Compare(a.object.Name, b.object.Name))
@@ -20,11 +23,14 @@ func (p *pass) apply(ctx context.Context, pods []*pod) {
 	for _, pod := range pods {
 		w := podsize.Write{Type: actionType, Why: model.Note{Code: model.CodeOK}, Pod: pod.object, Proposal: pod.proposal}
 		paced := p.pace(pod, &w)
+		// Pacing runs the guard rails again, whose floors may put back what the kubelet refuses.
+		p.heedKubelet(pod)
 		if pod.proposal.Direction() == guard.Both && !p.requested.Add(pod.proposal.Growth()).Within(pod.proposal.Room) {
 			// The kubelet defers a resize whole, so two such pods would each wait for the other's room.
 			// The write brings the node here again, and the raise follows then.
 			dropRaises(pod.proposal)
 		}
+		podsize.Sequence(pod.object, pod.proposal, &p.denials)
 		p.actions = append(p.actions, journal.Notes(pod.proposal, actionType)...)
 		if written := pod.proposal.Changed() && p.write(ctx, w); written {
 			p.requested = p.requested.Add(pod.proposal.Growth())
@@ -34,15 +40,11 @@ func (p *pass) apply(ctx context.Context, pods []*pod) {
 	}
 }
 
+// dropRaises takes out the requests of the resource that grows. A limit needs no room.
 func dropRaises(p *guard.Proposal) {
-	g := p.Growth()
-	for i := range p.Containers {
-		for _, r := range model.AllResources {
-			if c := &p.Containers[i]; g.Get(r) > 0 {
-				p.SetLimit(c, r, c.From.Limits.Get(r))
-				p.SetRequest(c, r, c.From.Requests.Get(r))
-			}
-		}
+	var growing podsize.Values
+	for _, r := range model.AllResources {
+		growing.Requests[r] = p.Growth().Get(r) > 0
 	}
-	p.Guard()
+	podsize.DropRaises(p, growing, guard.Clamp(model.CodeDeferred, "the raise follows once the pod's shrink has made room"))
 }

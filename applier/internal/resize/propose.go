@@ -36,7 +36,6 @@ func (p *pass) propose(pod *pod) {
 		}
 	}
 	proposal.Guard()
-	p.heedKubelet(pod)
 	p.revisit(proposal.Pod.ReadySince.Add(p.Config.Sizing.StartupGrace))
 }
 
@@ -72,13 +71,27 @@ func dampen(pods []*pod) {
 	next := guard.DeadBand(current, target)
 	for _, p := range pods {
 		for i := range p.proposal.Containers {
+			c := &p.proposal.Containers[i]
 			for _, r := range model.AllResources {
-				// In a Guaranteed pod the request, set last, takes the limit with it.
-				p.proposal.SetLimit(&p.proposal.Containers[i], r, next[i].Limits.Get(r))
-				p.proposal.SetRequest(&p.proposal.Containers[i], r, next[i].Requests.Get(r))
+				limit := next[i].Limits.Get(r)
+				if givesLimitBack(c, r) {
+					limit = c.To.Limits.Get(r)
+				}
+				// In a Guaranteed pod, whichever is set last takes the other with it.
+				p.proposal.SetLimit(c, r, limit)
+				p.proposal.SetRequest(c, r, next[i].Requests.Get(r))
+				if limit > c.From.Limits.Get(r) {
+					p.proposal.SetLimit(c, r, limit)
+				}
 			}
 		}
 		next = next[len(p.proposal.Containers):]
 		p.proposal.Guard()
 	}
+}
+
+// givesLimitBack reports whether a limit that Tare lowered is to be the declared one again. However little that is, it is no noise.
+func givesLimitBack(c *guard.Change, r model.Resource) bool {
+	from, to, declared := c.From.Limits.Get(r), c.To.Limits.Get(r), c.Declared.Limits.Get(r)
+	return from < declared && declared <= to
 }

@@ -33,7 +33,7 @@ type reconciler struct {
 	standing journal.Standing
 	families families
 	pacer    *pacer
-	deferred *deferrals
+	denials  podsize.Denials
 }
 
 // Setup reconciles a node when one of its pods changes, and every node on a new plan.
@@ -44,7 +44,7 @@ func Setup(_ context.Context, s *stage.Stage) error {
 		}
 		return []reconcile.Request{{NamespacedName: client.ObjectKey{Name: pod.Spec.NodeName}}}
 	}
-	r := &reconciler{Stage: s, families: families{cluster: s.Cluster}, pacer: newPacer(&s.Config.Applier.Canary), deferred: newDeferrals(s)}
+	r := &reconciler{Stage: s, families: families{cluster: s.Cluster}, pacer: newPacer(&s.Config.Applier.Canary)}
 	return builder.ControllerManagedBy(s.Manager).Named(actionType).
 		WithOptions(controller.Options{MaxConcurrentReconciles: nodesAtOnce}).
 		Watches(&corev1.Pod{}, handler.EnqueueRequestsFromMapFunc(func(_ context.Context, o client.Object) []reconcile.Request {
@@ -92,7 +92,6 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	r.deferred.observe(request.Name, pods)
 
 	var planned []*pod
 	for _, pod := range pods {
@@ -103,7 +102,11 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	}
 	dampen(planned)
 	p.apply(ctx, planned)
+	for _, pod := range pods {
+		p.reportUnmet(pod)
+	}
 
+	r.Waits.Observe(actionType, request.Name, p.actions)
 	r.Journal.Record(r.standing.News(request.Name, p.actions)...)
 	if p.err != nil {
 		return reconcile.Result{}, p.err
@@ -140,7 +143,9 @@ func (p *pass) write(ctx context.Context, w podsize.Write) bool {
 		p.err = errors.Join(p.err, err)
 		return false
 	}
+	w.Denials = &p.denials
 	actions, err := w.Do(ctx, p.Client())
+	p.revisit(p.denials.Until(w.Pod.UID))
 	if p.actions = append(p.actions, actions...); !optimistic.Overtaken(err) {
 		p.err = errors.Join(p.err, err)
 	}

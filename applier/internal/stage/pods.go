@@ -60,6 +60,7 @@ func (s *Stage) AddPodReconciler(r PodReconciler) error {
 			var pod corev1.Pod
 			if err := s.Client().Get(ctx, request.NamespacedName, &pod); err != nil || !r.Concerns(&pod) {
 				standing.News(request.String(), nil)
+				s.Waits.Observe(r.Name, request.String(), nil)
 				return reconcile.Result{}, client.IgnoreNotFound(err)
 			}
 			subject, err := s.Cluster.Subject(ctx, &pod)
@@ -70,7 +71,9 @@ func (s *Stage) AddPodReconciler(r PodReconciler) error {
 			if optimistic.Overtaken(err) {
 				return reconcile.Result{}, nil
 			}
-			if s.Journal.Record(standing.News(request.String(), actions)...); err != nil || r.Due != nil {
+			// Only a later pass can end a wait.
+			waits := s.Waits.Observe(r.Name, request.String(), actions)
+			if s.Journal.Record(standing.News(request.String(), actions)...); err != nil || r.Due != nil && !waits {
 				return reconcile.Result{}, err
 			}
 			return reconcile.Result{RequeueAfter: r.Again}, nil

@@ -34,6 +34,7 @@ type Stage struct {
 	Cluster   *live.Cluster
 	Plans     *plans.Poller
 	Journal   *journal.Journal
+	Waits     *journal.Waits
 	Clock     clock.Clock
 	Log       *slog.Logger
 	// Metrics may be nil.

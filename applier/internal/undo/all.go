@@ -8,11 +8,11 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/util/retry"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/tare-k8s/tare/applier/internal/journal"
 	"github.com/tare-k8s/tare/applier/internal/live"
-	"github.com/tare-k8s/tare/applier/internal/optimistic"
 	"github.com/tare-k8s/tare/applier/internal/podsize"
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/guard"
@@ -35,33 +35,119 @@ type Sizes struct {
 	namespaces map[string]*model.Namespace
 }
 
-// Restore puts back every pod that it can, those that give room back first. It
-// goes on after a failure, which is among the actions and in the error.
+const (
+	// patience is how long a revert waits while no kubelet answers, and answerPoll how often it looks.
+	patience   = 20 * time.Second
+	answerPoll = 250 * time.Millisecond
+	// roomDelay lets the kubelets and the quotas notice the room that other pods have given back.
+	roomDelay = time.Second
+)
+
+// attempt is the revert of one pod.
+type attempt struct {
+	pod      *corev1.Pod
+	progress progress
+	// restored is what has been put back, and left what was not at the last look.
+	restored, left []model.Action
+	err            error
+}
+
+// Restore puts back every pod that it can, those that give room back first, and waits for the
+// kubelets' answers. It goes on after a failure, which is among the actions and in the error.
 func (u Sizes) Restore(ctx context.Context, pods []*corev1.Pod) ([]model.Action, error) {
 	err := u.read(ctx)
 	if err != nil {
 		return nil, err
 	}
-	var writes []podsize.Write
-	for _, object := range pods {
-		if touched(object) {
-			write, _ := u.plan(object)
-			writes = append(writes, write)
+	var attempts []*attempt
+	direction := map[*corev1.Pod]guard.Direction{}
+	for _, pod := range pods {
+		if touched(pod) {
+			attempts, direction[pod] = append(attempts, &attempt{pod: pod}), nearestToDeclared(pod, u.subject(pod)).Direction()
 		}
 	}
-	slices.SortStableFunc(writes, func(a, b podsize.Write) int { return cmp.Compare(a.Proposal.Direction(), b.Proposal.Direction()) })
+	slices.SortStableFunc(attempts, func(a, b *attempt) int { return cmp.Compare(direction[a.pod], direction[b.pod]) })
 
-	var (
-		actions []model.Action
-		written []*guard.Proposal
-	)
-	for _, write := range writes {
-		done, failure := u.restoreOne(ctx, write.Pod)
-		if actions, err = append(actions, done...), errors.Join(err, failure); failure == nil {
-			written = append(written, write.Proposal)
+	if u.DryRun {
+		u.preview(ctx, pods, attempts)
+	} else {
+		u.pursue(ctx, attempts)
+		if waiting := with(attempts, needsRoom); len(waiting) > 0 && sleep(ctx, roomDelay) {
+			u.pursue(ctx, waiting)
 		}
 	}
-	return append(actions, u.lackRoom(ctx, pods, written)...), err
+	var actions []model.Action
+	for _, a := range attempts {
+		actions, err = append(append(actions, a.restored...), a.left...), errors.Join(err, a.err)
+	}
+	return actions, cmp.Or(err, ctx.Err())
+}
+
+// pursue takes steps until each pod is as far as it can get, or none has moved for a while.
+func (u Sizes) pursue(ctx context.Context, open []*attempt) {
+	r := restorer{client: u.Client, why: model.Note{Code: model.CodeOK}, denials: &podsize.Denials{}}
+	for moved := time.Now(); len(open) > 0 && time.Since(moved) < patience && ctx.Err() == nil; {
+		for _, a := range open {
+			if u.advance(ctx, r, a); a.progress != unanswered {
+				moved = time.Now()
+			}
+		}
+		if open = with(open, written, unanswered); len(open) > 0 {
+			sleep(ctx, answerPoll)
+		}
+	}
+	for _, a := range open {
+		why := model.Note{Code: model.CodeUnconfirmed, Text: "the kubelet has not applied the size yet"}
+		if failed := podsize.Condition(a.pod, corev1.PodResizeInProgress, corev1.PodReasonError); failed != nil {
+			why.Text += ": " + failed.Message
+		}
+		a.left = append(a.left, journal.About(u.subject(a.pod).Pod, "", actionType, model.OutcomeSkipped, why))
+	}
+}
+
+// advance takes one step with the pod as it is now.
+func (u Sizes) advance(ctx context.Context, r restorer, a *attempt) {
+	var (
+		pod     corev1.Pod
+		actions []model.Action
+	)
+	a.progress, a.left = finished, nil
+	err := u.Client.Get(ctx, client.ObjectKeyFromObject(a.pod), &pod)
+	if err == nil && pod.UID == a.pod.UID && touched(&pod) {
+		a.pod = &pod
+		actions, a.progress, err = r.step(ctx, a.pod, u.subject(a.pod))
+	}
+	switch {
+	case apierrors.IsConflict(err):
+		a.progress = unanswered
+	case err != nil:
+		a.progress, a.err = finished, client.IgnoreNotFound(err)
+	}
+	a.add(actions)
+}
+
+func (a *attempt) add(actions []model.Action) {
+	for _, action := range actions {
+		if action.Outcome != model.OutcomeApplied {
+			a.left = append(a.left, action)
+		} else if action.Type == actionType {
+			a.restored = append(a.restored, action)
+		}
+	}
+}
+
+func with(attempts []*attempt, wanted ...progress) []*attempt {
+	return slices.DeleteFunc(slices.Clone(attempts), func(a *attempt) bool { return !slices.Contains(wanted, a.progress) })
+}
+
+// sleep reports whether it was not cut short.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
 }
 
 func (u *Sizes) read(ctx context.Context) error {
@@ -86,27 +172,10 @@ func (u *Sizes) read(ctx context.Context) error {
 	return nil
 }
 
-func (u Sizes) plan(pod *corev1.Pod) (podsize.Write, []model.Action) {
+func (u Sizes) subject(pod *corev1.Pod) guard.Subject {
 	subject := guard.Subject{
 		Pod: new(kube.Pod(pod, nil, model.Keys())), Namespace: cmp.Or(u.namespaces[pod.Namespace], &model.Namespace{}), Config: u.Config, Now: u.Now,
 	}
 	u.Abilities.Restrict(&subject, cmp.Or(u.nodes[pod.Spec.NodeName], &corev1.Node{}))
-	return restore(pod, subject, model.Note{Code: model.CodeOK})
-}
-
-func (u Sizes) restoreOne(ctx context.Context, pod *corev1.Pod) (actions []model.Action, err error) {
-	err = retry.RetryOnConflict(retry.DefaultBackoff, func() error {
-		write, left := u.plan(pod)
-		if u.DryRun {
-			write.After = nil
-		}
-		done, err := write.Do(ctx, u.Client)
-		if actions = slices.Concat(done, left); optimistic.Overtaken(err) {
-			key := client.ObjectKeyFromObject(pod)
-			pod, actions = &corev1.Pod{}, nil
-			return cmp.Or(u.Client.Get(ctx, key, pod), err)
-		}
-		return err
-	})
-	return actions, client.IgnoreNotFound(err)
+	return subject
 }

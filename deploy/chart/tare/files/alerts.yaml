@@ -58,8 +58,8 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: A pod has waited over 30 minutes for a larger request.
-          description: Its node has no room. Look for the pod condition PodResizePending.
+          summary: A pod has waited over 30 minutes for a larger size.
+          description: Its node or its ResourceQuota has no room. Tare's Warning Events name the pod and the cause.
 
       - alert: TarePowerCapBlocked
         expr: sum without (instance, pod, backend, result) (increase(tare_agent_control_results_total{result=~"blocked|error"}[5m])) > 0
