@@ -69,9 +69,10 @@ func TestAReplacementNeedsRoomAtItsAdmissionSize(t *testing.T) {
 	h.awaitAction("web", "evict skipped nowhere_to_go")
 	h.awaitEvicted("")
 
+	// That an autoscaler may remove the node is no proof that it would add one.
 	d.Nodes[0].Autoscaled = true
 	h.publishRun(d)
-	h.awaitEvicted("web")
+	h.awaitEvicted("")
 }
 
 func TestAPlanForPodsThatHaveLeftEvictsNoOther(t *testing.T) {

@@ -140,7 +140,9 @@ func (s situation) featureNeeds() []need {
 		when(w.On() || s.registered, need{"webhook", either(w.On(), Fail, Warn), "No pod is sized at admission.", slices.Concat(
 			keeps("mutatingwebhookconfigurations.admissionregistration.k8s.io", "", w.Name), when(w.CertDir == "", keeps("secrets", s.own, w.Name)...))}),
 		when(s.Applier.Eviction.Enabled, need{"eviction", Fail, "No pod is evicted from a node that doesn't fit.",
-			slices.Concat(on("create", nil, "pods/eviction"), keeps(leases, s.own, "tare-evictions"))}),
+			slices.Concat(on("create", nil, "pods/eviction"), keeps(leases, s.own, "tare-evictions"))},
+			need{"pool growth", Warn, "A pod is evicted only to room that exists, never in the hope of a new node.",
+				append(on("get", nil, "nodepools.karpenter.sh"), right{"get", "configmaps", "kube-system", "cluster-autoscaler-status"})}),
 		when(s.Applier.LoadTaint.Enabled, need{"load taint", Fail, "No node is tainted.", on("patch", nil, "nodes")}),
 		when(s.Power.Enabled, need{"power", Fail, "No node is labelled or capped.",
 			slices.Concat(on("get patch", nil, "nodes"), on("get list watch create patch delete", nil, twins), on("patch", nil, twins+"/status"))}),

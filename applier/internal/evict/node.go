@@ -103,8 +103,19 @@ func (p *pass) pick(ctx context.Context, plan plans.Node, lacking shortage, cand
 			p.note(c.about(model.OutcomeRefused, why))
 			return false
 		}
-		if !plan.Autoscaled && !seats.seat(successor(c.object, c.admission)) {
-			p.note(c.about(model.OutcomeSkipped, guard.Skip(model.CodeNowhereToGo, "no other node that the pod may use has room for its replacement")))
+		next := successor(c.object, c.admission)
+		if seats.seat(next) {
+			return true
+		}
+		pool := p.growth(ctx, plan.Node)
+		if pool.nodes <= seats.added {
+			why := guard.Skip(model.CodeNowhereToGo, "no other node that the pod may use has room for its replacement, and %s", pool.why)
+			p.note(c.about(model.OutcomeSkipped, why))
+			return false
+		}
+		if !seats.seatOnNewNode(next) {
+			why := guard.Skip(model.CodeNowhereToGo, "no other node that the pod may use has room for its replacement, and a new one like its own would not")
+			p.note(c.about(model.OutcomeSkipped, why))
 			return false
 		}
 		return true

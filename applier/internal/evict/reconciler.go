@@ -68,16 +68,17 @@ type pass struct {
 	evicted bool
 	actions []model.Action
 
-	// workloads, by namespace, and hosts are read when first needed.
+	// workloads, by namespace, hosts, and pools, by node, are read when first needed.
 	workloads map[string]map[model.Workload][]*corev1.Pod
 	hosts     []host
+	pools     map[string]growth
 }
 
 func (r *reconciler) reconcile(ctx context.Context) error {
 	if r.Cluster.Paused(ctx) {
 		return nil
 	}
-	p := &pass{reconciler: r, snapshot: r.Plans.Latest(), now: r.Clock.Now(), workloads: map[string]map[model.Workload][]*corev1.Pod{}}
+	p := &pass{reconciler: r, snapshot: r.Plans.Latest(), now: r.Clock.Now(), workloads: map[string]map[model.Workload][]*corev1.Pod{}, pools: map[string]growth{}}
 	if p.snapshot.Run != r.run {
 		r.run, r.refused = p.snapshot.Run, map[types.UID]model.Note{}
 	}

@@ -1,6 +1,7 @@
 package evict
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/go-logr/logr"
@@ -63,6 +64,8 @@ func newHost(node *corev1.Node, pods []*corev1.Pod, needed model.Resources) host
 type seating struct {
 	hosts  []host
 	seated map[string][]*corev1.Pod
+	// added counts the hosts that an autoscaler would have to bring.
+	added int
 }
 
 // seat finds another node than its own for a pod, and reports whether there is one.
@@ -82,6 +85,29 @@ func (s *seating) seat(pod *corev1.Pod) bool {
 		return true
 	}
 	return false
+}
+
+// seatOnNewNode adds an empty node like the pod's own, if the pod can be seated there.
+func (s *seating) seatOnNewNode(pod *corev1.Pod) bool {
+	i := slices.IndexFunc(s.hosts, func(h host) bool { return h.node.Name == pod.Spec.NodeName })
+	if i < 0 {
+		return false
+	}
+	existing, node := s.hosts, s.hosts[i].node.DeepCopy()
+	// No real node has a slash in its name.
+	node.Name = fmt.Sprintf("%s/%d", node.Name, s.added)
+	metav1.SetMetaDataLabel(&node.ObjectMeta, corev1.LabelHostname, node.Name)
+	node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == model.LoadTaint })
+	onEveryNode := slices.DeleteFunc(slices.Clone(existing[i].pods), func(pod *corev1.Pod) bool {
+		controller := metav1.GetControllerOfNoCopy(pod)
+		return controller == nil || controller.Kind != model.KindDaemonSet && controller.Kind != "Node"
+	})
+	if s.hosts = append(slices.Clip(existing), newHost(node, onEveryNode, model.Resources{})); !s.seat(pod) {
+		s.hosts = existing
+		return false
+	}
+	s.added++
+	return true
 }
 
 func (s *seating) holds(h host, wanted amounts) bool {

@@ -18,6 +18,9 @@
   {{- end }}
   {{- if $v.eviction.enabled }}
   - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
+  # These tell whether a node's pool can grow.
+  - {apiGroups: [karpenter.sh], resources: [nodepools], verbs: [get]}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [cluster-autoscaler-status], verbs: [get]}
   {{- end }}
   {{- if or $v.loadTaint.enabled $v.power.enabled }}
   - {apiGroups: [""], resources: [nodes], verbs: [patch]}
