@@ -76,3 +76,18 @@ func TestEachFeatureBringsOnlyItsOwnWrites(t *testing.T) {
 		}
 	}
 }
+
+// Argo CD before 3.4 never finishes deleting an application that has one.
+func TestNoHookIsClusterScoped(t *testing.T) {
+	hooks := 0
+	for key, object := range render(t, everything) {
+		if object.GetAnnotations()["helm.sh/hook"] != "" {
+			if hooks++; object.GetNamespace() == "" {
+				t.Errorf("%s is a hook without a namespace", key)
+			}
+		}
+	}
+	if hooks == 0 {
+		t.Error("no hook was rendered")
+	}
+}

@@ -41,10 +41,13 @@ func (w *world) uninstalls(t *testing.T, running []testenv.Container) {
 	w.complete(t, "revert")
 
 	w.release.Pod(t, "resume", "")
-	if left := w.named(t, &rbacv1.ClusterRoleBindingList{}, &registrationv1.MutatingWebhookConfigurationList{}); !slices.Equal(left, []string{"tare-resume"}) {
+	if left := w.named(t, &rbacv1.ClusterRoleBindingList{}, &registrationv1.MutatingWebhookConfigurationList{}); len(left) > 0 {
 		t.Errorf("the pause is about to be lifted, and these are left: %v", left)
 	}
-	w.start(t, "resume").Succeeds(t)
+	resume := w.start(t, "resume")
+	// It may not list the namespaces that stay paused, and does without. That the pause is lifted is checked below.
+	resume.Revoked()
+	resume.Succeeds(t)
 	w.complete(t, "resume")
 	helm.Succeeds(t)
 

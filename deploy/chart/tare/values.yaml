@@ -137,6 +137,7 @@ agent:
   resources:
     requests: {cpu: 10m, memory: 64Mi}
   # To reach NVIDIA GPUs: the nvidia runtime class, and NVIDIA_VISIBLE_DEVICES and NVIDIA_DRIVER_CAPABILITIES.
+  # That class runs only on GPU nodes, so select those with nodeSelector too.
   runtimeClassName: ""
   env: []
   nodeSelector: {kubernetes.io/os: linux}

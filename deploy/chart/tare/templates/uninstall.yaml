@@ -1,7 +1,8 @@
 {{/*
 The revert pauses the cluster, which keeps the applier from doing things again until it is deleted.
 The pause is lifted only afterwards, when the applier's account and webhook are gone.
-Takes root, component (the command), hook and rules.
+No hook is cluster-scoped, since Argo CD before 3.4 loses track of those and never finishes the deletion.
+Takes root, component (the command) and hook.
 */}}
 {{- define "tare.uninstallHook" -}}
 {{- $own := pick . "root" "component" -}}
@@ -10,9 +11,9 @@ Takes root, component (the command), hook and rules.
 ---
 {{ include "tare.account" (merge (dict "annotations" $rights) $own) }}
 ---
-{{ include "tare.grant" (merge (dict "cluster" true "annotations" $rights) $own) }}
+{{- /* A Role reaches the object of its own namespace too. */}}
+{{ include "tare.grant" (merge (dict "name" (printf "tare-%s-pause" .component) "namespace" "kube-system" "annotations" $rights) $own) }}
   - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get, patch]}
-  {{- .rules | nindent 2 }}
 ---
 apiVersion: batch/v1
 kind: Job
@@ -32,21 +33,15 @@ spec:
           resources: {{ toJson .root.Values.applier.resources }}
 {{- end -}}
 
-{{/* For every feature, since one that is off now may have left something behind. */}}
-{{- define "tare.revertRules" -}}
-- {apiGroups: [""], resources: [pods, nodes], verbs: [get, list, patch]}
-- {apiGroups: [""], resources: [pods/resize], verbs: [patch]}
-- {apiGroups: [""], resources: [limitranges], verbs: [list]}
-- {apiGroups: [""], resources: [events], verbs: [create]}
-- {apiGroups: [joulie.io], resources: [nodetwins], verbs: [list, delete]}
-{{- end -}}
-
-{{- define "tare.resumeRules" -}}
-- {apiGroups: [""], resources: [namespaces], verbs: [list]}
-{{- end -}}
-
 {{- /* A release with no applier can write to no pod or node, not even on its way out. */ -}}
 {{- if and .Values.uninstall.revert (include "tare.hasApplier" .) }}
-{{ include "tare.uninstallHook" (dict "root" . "component" "revert" "hook" "pre-delete" "rules" (include "tare.revertRules" .)) }}
-{{ include "tare.uninstallHook" (dict "root" . "component" "resume" "hook" "post-delete" "rules" (include "tare.resumeRules" .)) }}
+{{- /* For every feature, since one that is off now may have left something behind. The account exists only during the hook. */}}
+{{ include "tare.grant" (dict "root" . "component" "revert" "cluster" true) }}
+  - {apiGroups: [""], resources: [pods, nodes], verbs: [get, list, patch]}
+  - {apiGroups: [""], resources: [pods/resize], verbs: [patch]}
+  - {apiGroups: [""], resources: [limitranges], verbs: [list]}
+  - {apiGroups: [""], resources: [events], verbs: [create]}
+  - {apiGroups: [joulie.io], resources: [nodetwins], verbs: [list, delete]}
+{{ include "tare.uninstallHook" (dict "root" . "component" "revert" "hook" "pre-delete") }}
+{{ include "tare.uninstallHook" (dict "root" . "component" "resume" "hook" "post-delete") }}
 {{- end }}
