@@ -239,3 +239,15 @@ func TestARevertNeverLowersAMemoryLimit(t *testing.T) {
 	equal(t, "burstable", h.size("burstable"), limited(requests(500, 512*mi), 0, 4*gi))
 	equal(t, "guaranteed", h.size("guaranteed"), limited(requests(500, 4*gi), 500, 4*gi))
 }
+
+func TestARevertThatNoKubeletAnswersIsNoSuccess(t *testing.T) {
+	h := newHarness(t)
+	h.pod("web", requests(200, gi), declaring(requests(1000, gi)))
+	h.stopKubelets()
+	equal(t, "the report", h.revert(false), "Asked for, but not confirmed: run this again later (1):\n  web  the kubelet has not applied the size yet\n")
+	equal(t, "the record", h.hasRecord("web"), true)
+
+	h.strictKubelet(swapping)
+	equal(t, "the next report", h.revert(false), "Put back (1):\n  web  app: cpu request 200m → 1\n")
+	equal(t, "the record after it", h.hasRecord("web"), false)
+}
