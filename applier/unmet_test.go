@@ -171,3 +171,20 @@ func TestNothingHoldsUpAHigherLimit(t *testing.T) {
 	h.awaitSize("growing", larger)
 	h.awaitSize("guaranteed", limited(requests(3000, 2*gi), 3000, 2*gi))
 }
+
+func TestHealingThatAFullQuotaRefusesIsTriedAgain(t *testing.T) {
+	h := newHarness(t)
+	size := limited(requests(100, 100*mi), 0, 200*mi)
+	h.pod("web", size)
+	h.quota("limits.memory", "1Gi", "1Gi")
+	h.awaitFullQuota(size)
+	h.start()
+	h.oomKill("web")
+	h.awaitAction("web", "heal refused quota")
+	h.awaitEvent(h.name, "web", "TareHealRefused")
+
+	h.quota("limits.memory", "1Gi", "200Mi")
+	h.clock.skip(time.Minute)
+	h.awaitIdle("web")
+	h.awaitRunning("web", limited(size, 0, 400*mi))
+}
