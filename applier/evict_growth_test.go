@@ -34,7 +34,6 @@ func stuck(t *testing.T, nodePatch string) *crowded {
 	h.merge(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: h.name}}, nodePatch)
 	h.add("web")
 	d := h.shortage(1, "web")
-	d.Nodes[0].Autoscaled = true
 	h.publishRun(d)
 	h.start()
 	h.awaitAction("web", "evict skipped nowhere_to_go")

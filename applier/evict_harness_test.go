@@ -31,7 +31,7 @@ type crowded struct {
 
 func newCrowded(t *testing.T, spareCores string) *crowded {
 	h := &crowded{hooked: newHooked(t)}
-	h.spare, h.config.Applier.Eviction = h.name+"-spare", config.Eviction{Enabled: true}
+	h.spare, h.config.Applier.Eviction, h.config.Sizing.Evict = h.name+"-spare", config.Eviction{}, true
 	h.furtherNodes(sim.Node{Name: h.spare, Allocatable: sim.Resources(spareCores, "16Gi"), Labels: map[string]string{"pool": h.name}})
 	return h
 }

@@ -70,7 +70,6 @@ func TestAReplacementNeedsRoomAtItsAdmissionSize(t *testing.T) {
 	h.awaitEvicted("")
 
 	// That an autoscaler may remove the node is no proof that it would add one.
-	d.Nodes[0].Autoscaled = true
 	h.publishRun(d)
 	h.awaitEvicted("")
 }

@@ -263,7 +263,7 @@ func (h *harness) publishRun(d model.Decisions) {
 	if d.Nodes == nil {
 		d.Nodes = []model.NodePlan{{Node: h.name, Fits: true}}
 	}
-	must(h.t, h.store.Recommend(h.t.Context(), store.Run{At: d.At, Wait: true}, func(context.Context) (model.Decisions, error) { return d, nil }))
+	must(h.t, h.store.Recommend(h.t.Context(), store.Run{At: time.Now(), Wait: true}, func(context.Context) (model.Decisions, error) { return d, nil }))
 }
 
 // actions lists "type outcome code" for each action about a pod, oldest first.

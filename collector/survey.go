@@ -68,6 +68,11 @@ func (s *Surveyor) Probe(ctx context.Context, now time.Time) (time.Duration, err
 	return s.source.Probe(ctx, s.settled(now), s.ages())
 }
 
+// KnowsAny reports whether the server is known to have the usage of any of the pods.
+func (s *Surveyor) KnowsAny(ctx context.Context, now time.Time, pods []string) bool {
+	return s.source.KnowsAny(ctx, s.settled(now), pods)
+}
+
 func (s *Surveyor) settled(now time.Time) time.Time {
 	return now.Add(-s.config.Collector.SettleDelay).Truncate(time.Minute)
 }

@@ -140,3 +140,19 @@ tests:
             exp_annotations:
               summary: Tare's agent can't set or lift the cpu cap of locked.
               description: The status of the node's NodeTwin says why.
+
+  - name: a plan that is no longer renewed, one that is, and none yet
+    interval: 1m
+    input_series:
+      - {series: 'tare_applier_plan_timestamp_seconds{job="stopped"}', values: 60x60}
+      - {series: 'tare_applier_plan_timestamp_seconds{job="well"}', values: 1+60x60}
+      - {series: 'tare_applier_plan_timestamp_seconds{job="new"}', values: 0x60}
+    alert_rule_test:
+      - {alertname: TarePlanStale, eval_time: 30m}
+      - alertname: TarePlanStale
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: stopped}
+            exp_annotations:
+              summary: Tare's latest plan is over 30 minutes old.
+              description: No pod is raised or shrunk by it. Check that the recommender runs, and that the applier reaches the database.

@@ -67,7 +67,7 @@ func newWorld(t *testing.T, nodes ...sim.Node) *world {
 	address := testenv.FreeAddress(t)
 	a := &w.config.Applier
 	w.config.Sizing.Mode, a.LeaderElect, a.PollInterval = model.ModeApply, false, 20*time.Millisecond
-	a.Webhook.Listen, a.Webhook.URL, a.Eviction.Enabled, a.LoadTaint.Enabled = address, "https://"+address, true, true
+	a.Webhook.Listen, a.Webhook.URL, w.config.Sizing.Evict, a.LoadTaint.Enabled = address, "https://"+address, true, true
 
 	w.advanceDatabaseClock()
 	quiet := slog.New(slog.DiscardHandler)

@@ -2,6 +2,8 @@
 -- A private table's kind now ends in the API group, as in StatefulSet.apps.kruise.io, unless that is the
 -- kind's usual one or is unknown. So the keys stay as they are, and the views show the two apart.
 
+ALTER TABLE tare_private.shards ADD retention interval; -- the last one that the shard was given; null for none
+
 ALTER TABLE tare_private.workload_plans
     ADD cpu_declared_limit_millicores bigint,
     ADD memory_declared_limit_bytes   bigint,

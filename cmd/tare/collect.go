@@ -43,6 +43,6 @@ func newCollect() *cobra.Command {
 		} else if err != nil {
 			return err
 		}
-		return s.Prune(ctx, e.config.Database.Retention)
+		return e.prune(ctx, s)
 	}, config.GroupServer, config.GroupPrometheus, config.GroupKubernetes, config.GroupCollector, config.GroupDatabase, config.GroupPower)
 }

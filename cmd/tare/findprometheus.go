@@ -37,14 +37,15 @@ func (e *env) findPrometheus(ctx context.Context, c cluster, now time.Time, pati
 	}
 	found, err := promfind.Find(ctx, promfind.Search{
 		Kube: c.rest, Namespace: c.namespace, Patience: patience,
-		Probe: func(ctx context.Context, url string, via http.RoundTripper) (time.Duration, error) {
+		Probe: func(ctx context.Context, url string, via http.RoundTripper, pods []string) (promfind.Answer, error) {
 			cfg := e.config
 			cfg.Prometheus.URL = url
 			s, err := collector.NewSurveyor(&cfg, via)
 			if err != nil {
-				return 0, err
+				return promfind.Answer{}, err
 			}
-			return s.Probe(ctx, now)
+			history, err := s.Probe(ctx, now)
+			return promfind.Answer{History: history, KnowsPods: err == nil && s.KnowsAny(ctx, now, pods)}, err
 		},
 	})
 	if err != nil {

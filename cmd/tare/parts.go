@@ -57,7 +57,7 @@ func (e *env) collectorPart(s *store.Store, c cluster) (service.Part, <-chan str
 					return
 				}
 				pruned = time.Now()
-				if err := s.Prune(ctx, e.config.Database.Retention); err != nil && ctx.Err() == nil {
+				if err := e.prune(ctx, s); err != nil && ctx.Err() == nil {
 					e.log.Error("old rows were not deleted", "error", err)
 				}
 			})
@@ -71,6 +71,15 @@ func (e *env) collectorPart(s *store.Store, c cluster) (service.Part, <-chan str
 			}
 		},
 	}, caughtUp, err
+}
+
+func (e *env) prune(ctx context.Context, s *store.Store) error {
+	if e.config.Database.RetentionGiven {
+		if err := s.Retain(ctx, e.config.Database.Retention); err != nil {
+			return err
+		}
+	}
+	return s.Prune(ctx, e.config.Database.Retention)
 }
 
 // newRecommender reports a bad hardware catalogue now, as the first run may be long in coming.

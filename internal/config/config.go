@@ -66,6 +66,8 @@ type SigV4 struct{ Region, Profile, RoleARN string }
 type Database struct {
 	URL       string
 	Retention time.Duration
+	// RetentionGiven is false if Retention is only the default.
+	RetentionGiven bool
 }
 
 // Postgres configures the private server of `tare run`.
@@ -171,7 +173,6 @@ type Canary struct {
 
 // Eviction configures evictions from nodes that don't fit.
 type Eviction struct {
-	Enabled bool
 	// Interval is the least time between two evictions in the cluster.
 	Interval time.Duration
 }

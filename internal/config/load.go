@@ -65,8 +65,8 @@ var shorthands = map[string]string{"namespace": "n"}
 // Load applies the file, the environment and the flags over the defaults, and validates the result.
 func (l *Loader) Load(getenv func(string) string) (Config, error) {
 	c := Default()
-	// No setting accepts 0, so it shows afterwards that none was given.
-	c.Collector.Backfill = 0
+	// Neither setting accepts 0, so it shows afterwards that none was given.
+	c.Collector.Backfill, c.Database.Retention = 0, 0
 	var settings []setting
 	for _, section := range c.sections() {
 		settings = append(settings, section.settings...)
@@ -94,8 +94,8 @@ func (l *Loader) Load(getenv func(string) string) (Config, error) {
 			return c, err
 		}
 	}
+	c.Database.RetentionGiven, c.Database.Retention = c.Database.Retention != 0, cmp.Or(c.Database.Retention, defaultRetention)
 	c.Collector.Backfill = cmp.Or(c.Collector.Backfill, c.Database.Retention)
-	c.Applier.Eviction.Enabled = c.Sizing.Evict
 	return c, c.validate()
 }
 

@@ -79,7 +79,7 @@ func when[T any](condition bool, values ...T) []T {
 func (s situation) runs(part component) bool {
 	switch part {
 	case asApplier:
-		return s.Sizing.Mode == model.ModeApply || len(s.applying) > 0 || s.Applier.Webhook.On() || s.Applier.Eviction.Enabled ||
+		return s.Sizing.Mode == model.ModeApply || len(s.applying) > 0 || s.Applier.Webhook.On() || s.Sizing.Evict ||
 			s.Applier.LoadTaint.Enabled || s.Power.Enabled || s.QoS.Enabled || s.Placement.Enabled
 	case asAgent:
 		return s.Power.Enabled || s.Agent.Suppression.Enabled
@@ -139,7 +139,7 @@ func (s situation) featureNeeds() []need {
 	return slices.Concat(
 		when(w.On() || s.registered, need{"webhook", either(w.On(), Fail, Warn), "No pod is sized at admission.", slices.Concat(
 			keeps("mutatingwebhookconfigurations.admissionregistration.k8s.io", "", w.Name), when(w.CertDir == "", keeps("secrets", s.own, w.Name)...))}),
-		when(s.Applier.Eviction.Enabled, need{"eviction", Fail, "No pod is evicted from a node that doesn't fit.",
+		when(s.Sizing.Evict, need{"eviction", Fail, "No pod is evicted from a node that doesn't fit.",
 			slices.Concat(on("create", nil, "pods/eviction"), keeps(leases, s.own, "tare-evictions"))},
 			need{"pool growth", Warn, "A pod is evicted only to room that exists, never in the hope of a new node.",
 				append(on("get", nil, "nodepools.karpenter.sh"), right{"get", "configmaps", "kube-system", "cluster-autoscaler-status"})}),

@@ -150,8 +150,6 @@ type NodePlan struct {
 	Fits   bool
 	// Short is what the planned evictions must free. It is 0 for a resource that fits, or that no eviction can make fit.
 	Short Resources `json:",omitzero"`
-	// Autoscaled is true if a pod without room elsewhere would get a new node.
-	Autoscaled bool `json:",omitzero"`
 	// Load is node_load1 over CPU capacity; nil if unknown, or if Tare may be its cause.
 	Load *float64
 	// LoadAt is when the load was measured.

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -23,8 +24,23 @@ const mostTried = 30
 // usualNamespaces are searched by a user who may not list Services everywhere.
 var usualNamespaces = []string{"monitoring", "prometheus", "observability", "thanos", "mimir", "victoria-metrics", "default"}
 
-// Probe asks a server for container metrics, and returns how far back they are known to reach. It fails if they can't be used.
-type Probe func(ctx context.Context, url string, via http.RoundTripper) (history time.Duration, err error)
+// Probe asks a server for container metrics, also for those of some running pods. It fails if they can't be used.
+type Probe func(ctx context.Context, url string, via http.RoundTripper, pods []string) (Answer, error)
+
+// Answer is what a server has.
+type Answer struct {
+	// History is how far back its container metrics are known to reach.
+	History time.Duration
+	// KnowsPods is true if it has any of the pods. One that has none may serve another cluster.
+	KnowsPods bool
+}
+
+func (a Answer) betterThan(b Answer) bool {
+	if a.KnowsPods != b.KnowsPods {
+		return a.KnowsPods
+	}
+	return a.History > b.History
+}
 
 // Search is what Find works with.
 type Search struct {
@@ -46,7 +62,7 @@ type Found struct {
 	Others []string
 }
 
-// Find returns the Service that has container metrics for the longest. Its error lists what was tried.
+// Find returns the Service that has this cluster's container metrics for the longest. Its error lists what was tried.
 func Find(ctx context.Context, s Search) (Found, error) {
 	via, err := newProxy(s.Kube)
 	if err != nil {
@@ -61,7 +77,7 @@ func Find(ctx context.Context, s Search) (Found, error) {
 		return Found{}, fmt.Errorf("no Service %s looks like Prometheus, Thanos Query, VictoriaMetrics or Mimir (%d seen)", where, len(services))
 	}
 	tried := candidates[:min(len(candidates), mostTried)]
-	histories, failures := s.probeAll(ctx, via, tried)
+	answers, failures := s.probeAll(ctx, via, tried)
 
 	best := -1
 	var usable []string
@@ -72,7 +88,7 @@ func Find(ctx context.Context, s Search) (Found, error) {
 			fmt.Fprintf(&report, "\n  %s (%s): %s", c, c.Product, strings.ReplaceAll(failures[i].Error(), "Prometheus at "+via.url(c), "it"))
 			continue
 		}
-		if usable = append(usable, c.String()); best < 0 || histories[i] > histories[best] {
+		if usable = append(usable, c.String()); best < 0 || answers[i].betterThan(answers[best]) {
 			best = i
 		}
 	}
@@ -83,21 +99,42 @@ func Find(ctx context.Context, s Search) (Found, error) {
 	return Found{chosen, via.url(chosen), via, slices.DeleteFunc(usable, func(name string) bool { return name == chosen.String() })}, nil
 }
 
-func (s Search) probeAll(ctx context.Context, via *proxy, candidates []Candidate) ([]time.Duration, []error) {
+func (s Search) probeAll(ctx context.Context, via *proxy, candidates []Candidate) ([]Answer, []error) {
+	pods := s.somePods(ctx)
 	ctx, cancel := context.WithTimeout(ctx, s.Patience)
 	defer cancel()
-	histories, failures := make([]time.Duration, len(candidates)), make([]error, len(candidates))
+	answers, failures := make([]Answer, len(candidates)), make([]error, len(candidates))
 	var probes sync.WaitGroup
 	for i, c := range candidates {
 		probes.Go(func() {
-			histories[i], failures[i] = s.Probe(ctx, via.url(c), via)
+			answers[i], failures[i] = s.Probe(ctx, via.url(c), via, pods)
 			if errors.Is(failures[i], context.DeadlineExceeded) {
 				failures[i] = fmt.Errorf("no answer within %s: can the API server reach that port?", s.Patience)
 			}
 		})
 	}
 	probes.Wait()
-	return histories, failures
+	return answers, failures
+}
+
+// somePods names running pods whose generated names no other cluster has. They only break a tie, so a failure gives none.
+func (s Search) somePods(ctx context.Context) (names []string) {
+	ctx, cancel := context.WithTimeout(ctx, s.Patience)
+	defer cancel()
+	core, err := corev1client.NewForConfig(s.Kube)
+	if err != nil {
+		return nil
+	}
+	pods, err := core.Pods(metav1.NamespaceAll).List(ctx, metav1.ListOptions{Limit: 50, FieldSelector: "status.phase=Running"})
+	if err != nil {
+		return nil
+	}
+	for _, pod := range pods.Items {
+		if pod.GenerateName != "" && pod.Labels[appsv1.StatefulSetPodNameLabel] == "" {
+			names = append(names, pod.Name)
+		}
+	}
+	return names
 }
 
 func (s Search) services(ctx context.Context) (all []corev1.Service, where string, err error) {

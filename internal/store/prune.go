@@ -10,8 +10,15 @@ import (
 
 const savingsMonths = 13
 
-// Prune removes what the cluster no longer needs. It counts back from the watermark,
-// not from now, so that a replay of old data or a long outage doesn't empty the store.
+// Retain keeps the cluster's other collectors, and later runs of this one that name no retention, from pruning by a shorter one.
+func (s *Store) Retain(ctx context.Context, keep time.Duration) error {
+	_, err := s.pool.Exec(ctx, `UPDATE tare_private.shards SET retention = $3
+		WHERE name = $2 AND cluster_id = (SELECT id FROM tare_private.clusters WHERE name = $1)`, s.cluster, s.own.shard().name, keep)
+	return s.explain("store the retention", err)
+}
+
+// Prune removes what is older than keep, and than every shard's retention.
+// It counts back from the watermark, not from now, so that a replay of old data or a long outage doesn't empty the store.
 func (s *Store) Prune(ctx context.Context, keep time.Duration) error {
 	if keep <= 0 {
 		return fmt.Errorf("prune: the time to keep must be positive, not %v", keep)
@@ -22,6 +29,10 @@ func (s *Store) Prune(ctx context.Context, keep time.Duration) error {
 func (s *Store) prune(ctx context.Context, keep time.Duration) error {
 	cluster, watermark, err := scanCluster(s.pool.QueryRow(ctx, selectCluster, s.cluster))
 	if err != nil || watermark.IsZero() {
+		return err
+	}
+	err = s.pool.QueryRow(ctx, `SELECT greatest(max(retention), $2) FROM tare_private.shards WHERE cluster_id = $1`, cluster, keep).Scan(&keep)
+	if err != nil {
 		return err
 	}
 	cutoff := watermark.Add(-keep).Truncate(time.Hour)

@@ -64,7 +64,7 @@ func storedDecisions() model.Decisions {
 		}},
 		Nodes: []model.NodePlan{{
 			Node: "n", Allocatable: pairFrom(10), Requested: pairFrom(20), Planned: pairFrom(30), Needed: pairFrom(40), Pool: pairFrom(50),
-			Fits: true, Short: pairFrom(60), Autoscaled: true, Load: new(0.5), LoadAt: minute(7),
+			Fits: true, Short: pairFrom(60), Load: new(0.5), LoadAt: minute(7),
 		}},
 		Power: []model.PowerPlan{{
 			Node: "n", Profile: model.ProfileEco, Policy: "static", Reason: "idle", Hardware: storedHardware, Density: 1, SensitivePods: 2,

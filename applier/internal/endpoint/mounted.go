@@ -6,11 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/certwatcher"
+
+	"github.com/tare-k8s/tare/internal/userfile"
 )
 
 // mounted is a certificate in files that someone else renews.
@@ -28,7 +29,7 @@ func newMounted(dir string) (*mounted, error) {
 }
 
 func (m *mounted) refresh(context.Context, []byte) ([]byte, error) {
-	authorities, err := os.ReadFile(filepath.Join(m.dir, keyAuthorities))
+	authorities, err := userfile.Read(filepath.Join(m.dir, keyAuthorities))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("read the webhook's authority: %w", err)
 	}

@@ -39,7 +39,7 @@ type reconciler struct {
 
 // Setup reconciles all nodes together, since they share one rate limit. Switched off, it has nothing to undo.
 func Setup(_ context.Context, s *stage.Stage) error {
-	if !s.Config.Applier.Eviction.Enabled {
+	if !s.Config.Sizing.Evict {
 		return nil
 	}
 	core, err := corev1client.NewForConfigAndClient(s.Manager.GetConfig(), s.Manager.GetHTTPClient())

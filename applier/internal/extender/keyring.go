@@ -7,12 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"os"
 	"path/filepath"
 	"sync/atomic"
 
 	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/tare-k8s/tare/internal/userfile"
 )
 
 const keyAuthority = "ca.crt"
@@ -67,7 +68,7 @@ func readFolder(dir string) (map[string][]byte, error) {
 	files := map[string][]byte{}
 	for _, file := range []string{corev1.TLSCertKey, corev1.TLSPrivateKeyKey, keyAuthority} {
 		var err error
-		if files[file], err = os.ReadFile(filepath.Join(dir, file)); err != nil {
+		if files[file], err = userfile.Read(filepath.Join(dir, file)); err != nil {
 			return nil, fmt.Errorf("read the extender's certificate: %w; without --extender-cert-dir, Tare makes its own", err)
 		}
 	}

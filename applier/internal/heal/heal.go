@@ -55,7 +55,7 @@ func (h healer) reconcile(ctx context.Context, pod *corev1.Pod, subject guard.Su
 		}
 	}
 	p := guard.Propose(subject, guard.Urgent)
-	kills := map[string]model.Incidents{}
+	plan, kills := h.Plans.Latest(), map[string]model.Incidents{}
 	state, open := podsize.StateOf(pod), raises{}
 	maps.Copy(open, state.Raises)
 	why := model.Note{Code: model.CodeOOM, Text: "the container was OOM-killed"}
@@ -67,7 +67,7 @@ func (h healer) reconcile(ctx context.Context, pod *corev1.Pod, subject guard.Su
 			c.Held, c.Notes = model.PerResource[bool]{true, true}, nil
 			continue
 		}
-		if r := h.Plans.Latest().Recommendation(subject.Pod.Workload(), c.Name); r != nil {
+		if r := plan.Recommendation(plan.WorkloadOf(subject.Pod), c.Name); r != nil {
 			c.Known = c.Known.Merge(r.Incidents, subject.Now)
 		}
 		limit := open.inForce(status, podsize.Running(pod, c.Container).Limits.Memory)
@@ -76,7 +76,8 @@ func (h healer) reconcile(ctx context.Context, pod *corev1.Pod, subject guard.Su
 			c.Known = c.Known.Merge(kills[c.Name], subject.Now)
 		}
 		if c.From.Limits.Memory == 0 {
-			c.Hold(guard.Skip(model.CodeNoLimit, "the container has no memory limit to raise: its node ran out of memory"), model.Memory)
+			// The guard rails bring its declared request back.
+			c.Note(guard.Skip(model.CodeNoLimit, "the container has no memory limit to raise: its node ran out of memory"))
 		}
 		c.Held[model.CPU] = true
 		if sizing.Heal(p, c); open.nudge(p, c, status) {

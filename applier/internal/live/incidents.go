@@ -27,7 +27,17 @@ type incidents struct {
 	swept    time.Time
 }
 
-func (in *incidents) of(w model.Workload) map[string]model.Incidents {
+// alike names the pods that a pod's incidents bear on.
+func alike(pod *model.Pod) model.Workload {
+	w := pod.Workload()
+	if l := pod.Lineage(); l.HasVariants() {
+		w.Name = model.VariantName(w.Name, l.Slot)
+	}
+	return w
+}
+
+func (in *incidents) of(pod *model.Pod) map[string]model.Incidents {
+	w := alike(pod)
 	in.mu.RLock()
 	defer in.mu.RUnlock()
 	return in.byWorkload[w]
@@ -41,12 +51,12 @@ func (in *incidents) add(s guard.Subject) {
 		in.byWorkload, in.reported = map[model.Workload]map[string]model.Incidents{}, map[model.SeriesKey]time.Time{}
 	}
 	known := map[string]model.Incidents{}
-	maps.Copy(known, in.byWorkload[pod.Workload()])
+	maps.Copy(known, in.byWorkload[alike(pod)])
 	for _, c := range pod.Containers {
 		known[c.Name] = known[c.Name].Merge(c.Incidents, now)
 		in.reportNew(s, &c)
 	}
-	in.byWorkload[pod.Workload()] = known
+	in.byWorkload[alike(pod)] = known
 
 	if now.Sub(in.swept) > time.Hour {
 		in.swept = now

@@ -48,7 +48,7 @@ func (c *Cluster) Subject(ctx context.Context, pod *corev1.Pod) (guard.Subject, 
 	if err != nil {
 		return s, err
 	}
-	s.Incidents = c.incidents.of(s.Pod.Workload())
+	s.Incidents = c.incidents.of(s.Pod)
 	var node corev1.Node
 	if pod.Spec.NodeName != "" {
 		if err := c.cache.Get(ctx, client.ObjectKey{Name: pod.Spec.NodeName}, &node); client.IgnoreNotFound(err) != nil {

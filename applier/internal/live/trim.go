@@ -27,7 +27,7 @@ type trimmer struct {
 // trim works in place, and may be given its own result again.
 func (t *trimmer) trim(object runtime.Object) {
 	if meta, ok := object.(metav1.Object); ok {
-		meta.SetManagedFields(nil)
+		kube.TrimManagedFields(meta)
 	}
 	switch o := object.(type) {
 	case *corev1.Pod:

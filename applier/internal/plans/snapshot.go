@@ -71,6 +71,7 @@ func (s *Snapshot) Evidence(pod *model.Pod, fresh bool) []model.Evidence {
 			all[i] = model.Lacking(model.CodeTooLittleData, "there is no recommendation for the container yet")
 		case !fresh:
 			all[i] = model.Lacking(model.CodeStalePlan, "the latest recommendation is too old to act on")
+			all[i].Incidents = r.Incidents
 		default:
 			all[i] = r.Evidence
 		}

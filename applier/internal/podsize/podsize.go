@@ -118,7 +118,7 @@ func (w Write) resize(ctx context.Context, c client.Client, pod *corev1.Pod) err
 	for _, change := range w.Proposal.Containers {
 		kube.SetSize(kube.Container(next, change.Name), change.To)
 	}
-	err := c.SubResource("resize").Patch(ctx, next, client.StrategicMergeFrom(pod, client.MergeFromWithOptimisticLock{}))
+	err := c.SubResource("resize").Patch(ctx, next, client.StrategicMergeFrom(pod, client.MergeFromWithOptimisticLock{}), client.FieldOwner(kube.FieldManager))
 	if err == nil {
 		*pod = *next
 	}

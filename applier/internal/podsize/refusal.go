@@ -89,7 +89,7 @@ func (r *Refusal) Remember(back *guard.Proposal, message string) {
 	}
 	var changed model.PerResource[bool]
 	each(back, func(c *guard.Change, resource model.Resource) {
-		changed[resource] = changed[resource] || changes(c, resource)
+		changed[resource] = changed[resource] || c.Changes(resource)
 	})
 	for _, resource := range model.AllResources {
 		if slices.ContainsFunc(managerNames[resource], says) {
@@ -118,7 +118,7 @@ func (r Refusal) Avoid(p *guard.Proposal) (unmet model.Note) {
 	why := guard.Skip(model.CodeInfeasible, "the kubelet said: %s", cmp.Or(r.Message, corev1.PodReasonInfeasible))
 	wanted := p.Sizes()
 
-	pinned := func(c *guard.Change, resource model.Resource) bool { return r.Pinned[resource] && changes(c, resource) }
+	pinned := func(c *guard.Change, resource model.Resource) bool { return r.Pinned[resource] && c.Changes(resource) }
 	mend(p, why, pinned, func(c *guard.Change, resource model.Resource) { c.Hold(why, resource) })
 
 	swaps := func(c *guard.Change, resource model.Resource) bool {
@@ -154,8 +154,4 @@ func (r Refusal) Avoid(p *guard.Proposal) (unmet model.Note) {
 		}
 	}
 	return model.Note{}
-}
-
-func changes(c *guard.Change, r model.Resource) bool {
-	return c.To.Requests.Get(r) != c.From.Requests.Get(r) || c.To.Limits.Get(r) != c.From.Limits.Get(r)
 }

@@ -3,25 +3,32 @@ package resize
 import (
 	"slices"
 
+	"github.com/tare-k8s/tare/applier/internal/podsize"
+	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/guard"
 	"github.com/tare-k8s/tare/internal/model"
 )
 
-// propose checks a pod's plan against the live pod, and runs the guard rails again.
-func (p *pass) propose(pod *pod) {
+// propose checks a pod's plan against the live pod, and runs the guard rails again. It reports whether there is anything to do or to say.
+func (p *pass) propose(pod *pod) bool {
 	proposal := guard.Propose(pod.subject, guard.InPlace)
 	pod.proposal = proposal
-	if !p.Plans.Fresh(p.snapshot) {
-		proposal.HoldAll(guard.Skip(model.CodeStalePlan, "the latest plan is too old to act on"))
-		return
+	unplanned := func(c guard.Change) bool {
+		return pod.planned(c.Name) == nil || !onTheWay(c.Container, pod.planned(c.Name))
 	}
-	for i := range proposal.Containers {
-		c := &proposal.Containers[i]
-		if planned := pod.planned(c.Name); planned == nil || !onTheWay(c.Container, planned) {
-			proposal.HoldAll(guard.Skip(model.CodePodChanged, "the pod has changed since the plan was made"))
-			return
-		}
+	switch {
+	case pod.plan == nil:
+		onlyRestoreLimits(proposal, model.Note{})
+		return proposal.Changed()
+	case !p.Plans.Fresh(p.snapshot):
+		onlyRestoreLimits(proposal, guard.Skip(model.CodeStalePlan, "the latest plan is too old to act on"))
+		return true
+	case slices.ContainsFunc(proposal.Containers, unplanned):
+		onlyRestoreLimits(proposal, guard.Skip(model.CodePodChanged, "the pod has changed since the plan was made"))
+		return true
 	}
+	// The run may have counted on evictions that this applier won't make.
+	static := p.snapshot.Strategy == config.StrategyCalibrated && !proposal.Movable()
 	for i := range proposal.Containers {
 		c := &proposal.Containers[i]
 		planned := pod.planned(c.Name)
@@ -30,13 +37,34 @@ func (p *pass) propose(pod *pod) {
 			c.Note(note)
 		}
 		for _, r := range model.AllResources {
-			c.Held[r] = c.Held[r] || planned.Held[r]
+			if proposal.RestoreLimit(c, r); planned.Held[r] && !c.Changes(r) {
+				c.Held[r] = true
+			}
 			proposal.SetLimit(c, r, planned.Target.Limits.Get(r))
 			proposal.SetRequest(c, r, planned.Target.Requests.Get(r))
+			if least := min(planned.Usage[r].Week.RoundUp(r.Step()), c.From.Requests.Get(r)); static && c.To.Requests.Get(r) < least {
+				proposal.SetRequest(c, r, least)
+			}
 		}
 	}
 	proposal.Guard()
 	p.revisit(proposal.Pod.ReadySince.Add(p.Config.Sizing.StartupGrace))
+	return true
+}
+
+// onlyRestoreLimits is for a pod without a usable plan. A limit that Tare had tightened needs none to come back. why may be zero.
+func onlyRestoreLimits(p *guard.Proposal, why model.Note) {
+	for i := range p.Containers {
+		c := &p.Containers[i]
+		for _, r := range model.AllResources {
+			if p.RestoreLimit(c, r); !c.Changes(r) && !c.Held[r] {
+				if c.Held[r] = true; why != (model.Note{}) {
+					c.Note(why)
+				}
+			}
+		}
+	}
+	podsize.OnlyRaiseLimits(p.Guard())
 }
 
 // planned finds the plan for one of the pod's containers; nil if there is none.

@@ -95,8 +95,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 
 	var planned []*pod
 	for _, pod := range pods {
-		if !p.recover(ctx, pod) && !p.rollBack(ctx, pod) && pod.plan != nil {
-			p.propose(pod)
+		if !p.recover(ctx, pod) && !p.rollBack(ctx, pod) && p.propose(pod) {
 			planned = append(planned, pod)
 		}
 	}

@@ -51,13 +51,15 @@ func boundStep(p *guard.Proposal, percent int) {
 func newStep(pod *pod, now time.Time, canary bool) podsize.Step {
 	s := podsize.Step{At: now.UTC().Truncate(time.Millisecond), Canary: canary, Before: map[string]podsize.Before{}}
 	for _, c := range pod.proposal.Containers {
-		b := podsize.Before{Size: c.From, Pressure: pod.planned(c.Name).Pressure}
+		b := podsize.Before{Size: c.From}
+		if planned := pod.planned(c.Name); planned != nil {
+			b.Pressure = planned.Pressure
+		}
 		if status := kube.Status(pod.object, c.Name); status != nil {
 			b.Restarts = status.RestartCount
 		}
 		for _, r := range model.AllResources {
-			changed := c.To.Requests.Get(r) != c.From.Requests.Get(r) || c.To.Limits.Get(r) != c.From.Limits.Get(r)
-			b.Restarting = b.Restarting || changed && c.RestartsOnResize[r]
+			b.Restarting = b.Restarting || c.Changes(r) && c.RestartsOnResize[r]
 		}
 		s.Before[c.Name] = b
 	}

@@ -91,6 +91,15 @@ func (s *Source) Probe(ctx context.Context, at time.Time, ages []time.Duration) 
 	return history, nil
 }
 
+// KnowsAny reports whether the server is known to have the usage of any of the pods.
+func (s *Source) KnowsAny(ctx context.Context, at time.Time, pods []string) bool {
+	if len(pods) == 0 {
+		return false
+	}
+	n, _ := s.count(ctx, cpuSeries.where("pod=~"+anyOf(pods)), at)
+	return n > 0
+}
+
 func (s *Source) filters() string {
 	if s.selector != "" || len(s.namespaces) > 0 {
 		return " that match --prometheus-selector and --namespace"

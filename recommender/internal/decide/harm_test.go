@@ -301,3 +301,14 @@ func TestAPodThatCannotGrowInPlaceIsAdmittedForAnyHour(t *testing.T) {
 	w.pod("web", flat(250, gi).spike(10*time.Hour, 1400, 3*gi)).Containers[0].RestartsOnResize[model.Memory] = true
 	equal(t, "requests", w.decide(t).workload(t, "web").Admission.Requests, size(250, 3*gi))
 }
+
+func TestAJobThatIsKilledBeforeItsFirstSampleGetsAHigherLimit(t *testing.T) {
+	w := defaultWorld()
+	w.pod("other", flat(100, gi))
+	p := w.pod("export", none).of("Job").sized(size(500, 256*mi), size(0, 256*mi))
+	p.gone, w.templates = true, []model.Pod{p.Pod}
+	w.kill(p, time.Minute, 256*mi)
+	r := w.decide(t).workload(t, "export")
+	equal(t, "limit", r.Admission.Limits.Memory, 512*mi)
+	equal(t, "kills", r.OOMCount, 1)
+}

@@ -33,7 +33,7 @@ func (c *cluster) planNode(node *model.Node) (model.NodePlan, []model.PodPlan) {
 	plan := model.NodePlan{
 		Node: node.Name, Allocatable: node.Allocatable, Requested: applied.node.Requested(),
 		Needed: applied.layout.Total, Pool: applied.layout.Pool, Fits: applied.rationed == nil,
-		Short: applied.short(), Autoscaled: c.autoscaled(node),
+		Short: applied.short(),
 	}
 	pods := make([]model.PodPlan, len(members))
 	for i, m := range members {

@@ -202,7 +202,12 @@ func (h *History) Step() time.Duration { return h.step }
 // Has reports whether a key has a history.
 func (h *History) Has(key Key) bool { return h.groups[key] != nil }
 
-// Idle is the time since the last sample of a key.
+// Idle is the time since the last sample or OOM kill of a key.
 func (h *History) Idle(key Key) time.Duration {
-	return h.at.Sub(time.Unix(h.groups[key].all.seen.to, 0))
+	g := h.groups[key]
+	idle := h.at.Sub(time.Unix(g.all.seen.to, 0))
+	for _, kill := range g.kills {
+		idle = min(idle, h.at.Sub(kill.At))
+	}
+	return idle
 }

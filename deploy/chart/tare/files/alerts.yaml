@@ -32,6 +32,16 @@ groups:
           summary: Tare's recommender fails, and no run has succeeded in 15 minutes.
           description: The applier stops acting on an old plan. The error is on the Pipeline health dashboard.
 
+      # The applier sees this also where the recommender is a CronJob, which is never scraped.
+      - alert: TarePlanStale
+        expr: time() - max without (instance, pod) (tare_applier_plan_timestamp_seconds > 0) > 1800
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: Tare's latest plan is over 30 minutes old.
+          description: No pod is raised or shrunk by it. Check that the recommender runs, and that the applier reaches the database.
+
       - alert: TareOverloadAbovePromise
         expr: |
           max without (instance, pod) (
