@@ -43,8 +43,6 @@ type hooked struct{ *harness }
 func newHooked(t *testing.T) hooked {
 	h := hooked{newHarness(t)}
 	address := loopbackAddress(t)
-	// With limits tightened, the webhook writes every field that it can.
-	h.config.Sizing.TightenLimits = true
 	h.config.Applier.Namespace = h.name + "-own"
 	h.config.Applier.Webhook = config.Webhook{Name: h.name, Listen: address, URL: "https://" + address}
 	h.create(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: h.config.Applier.Namespace, Labels: map[string]string{model.KeyMode: "apply"}}})

@@ -159,7 +159,7 @@ func TestWhatRulesOutEveryEviction(t *testing.T) {
 		change func(*crowded, *model.Decisions)
 		action string
 	}{
-		"switched off": {change: func(h *crowded, _ *model.Decisions) { h.config.Applier.Eviction = config.Default().Applier.Eviction }},
+		"switched off": {change: func(h *crowded, _ *model.Decisions) { h.config.Sizing.Evict = false }},
 		"no webhook":   {func(h *crowded, _ *model.Decisions) { h.config.Applier.Webhook = config.Webhook{} }, "evict refused webhook_off"},
 		"a stale plan": {func(_ *crowded, d *model.Decisions) { d.At = time.Now().Add(-time.Hour) }, "evict skipped stale_plan"},
 		"a preview":    {func(_ *crowded, d *model.Decisions) { d.Pods[0].Mode = model.ModeRecommend }, "evict skipped would_not_help"},

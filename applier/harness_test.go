@@ -92,6 +92,8 @@ func newHarness(t *testing.T) *harness {
 	h := &harness{t: t, kube: testenv.Cluster(t), name: fmt.Sprint("t", harnesses.Add(1)), database: testenv.Database(t), config: config.Default()}
 	h.config.Applier.LeaderElect, h.config.Applier.PollInterval = false, 20*time.Millisecond
 	h.config.Applier.Canary = config.Canary{StepPercent: 100, PerMinute: 6000, Hold: time.Hour}
+	// With limits tightened, the applier writes every field that it can.
+	h.config.Sizing.TightenLimits = true
 	h.running = map[*applier.Applier]bool{}
 	var err error
 	h.store, err = store.Open(t.Context(), h.database, "c", slog.New(slog.DiscardHandler))

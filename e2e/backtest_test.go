@@ -73,7 +73,7 @@ func TestBacktestDecisionsRescoreToThePrintedScores(t *testing.T) {
 	}
 	out := filepath.Join(t.TempDir(), "decisions.csv")
 	var printed map[string]printedScore
-	stdout := testenv.Tare(t, "backtest", writeTrace(t, text.String()), "--warm-up", "2d", "--reshuffle", "24h", "--decisions", out, "-o", "json")
+	stdout := testenv.Tare(t, "backtest", writeTrace(t, text.String()), "--warm-up", "2d", "--reshuffle", "24h", "--evict", "--tighten-limits", "--decisions", out, "-o", "json")
 	if err := json.Unmarshal([]byte(stdout), &printed); err != nil || len(printed) != 3 || printed["calibrated"] == printed["peak"] {
 		t.Fatal(err, stdout)
 	}

@@ -34,9 +34,9 @@ func TestExplain(t *testing.T) {
 	t.Run("the text has the run's steps and settings, not the command's", func(t *testing.T) {
 		text := testenv.Tare(t, "explain", "shop/orders", stored, "--timezone=Asia/Tokyo")
 		for _, want := range []string{
-			"STALE: the latest run is", "CPU request 3000m 3000m 50m", "Same hour 50m 200Mi", "(Europe/Paris)",
-			"so a new pod requests 2000m", "2 × 200.0Mi (the week's highest) = 400Mi", "Rule limit_history:",
-			"may not show the newest actions", "orders-0 on n1", "base 50m + 0m", "resize applied orders-0 app: cpu request 3 → 50m",
+			"STALE: the latest run is", "CPU request 3000m 3000m 2000m 50m", "Same hour 50m 200Mi", "(Europe/Paris)",
+			"so a new pod requests 2000m", "as declared: none is lowered or added", "Rule startup_cpu:",
+			"may not show the newest actions", "orders-0 on n1", "base 50m + 0m up to the history's highest", "resize applied orders-0 app: cpu request 3 → 50m",
 		} {
 			if !strings.Contains(strings.Join(strings.Fields(text), " "), want) {
 				t.Errorf("no %q in:\n%s", want, text)
@@ -57,7 +57,7 @@ func TestExplain(t *testing.T) {
 			t.Errorf("got %+v", want)
 		}
 		want.Actions, want.Stale = nil, nil
-		if diff := cmp.Diff(want, got, cmpopts.IgnoreUnexported(explain.Container{}, explain.PodContainer{})); diff != "" {
+		if diff := cmp.Diff(want, got, cmpopts.IgnoreUnexported(explain.Explanation{}, explain.Container{}, explain.PodContainer{})); diff != "" {
 			t.Error(diff)
 		}
 	})

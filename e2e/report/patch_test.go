@@ -51,18 +51,18 @@ func TestPatchesApplyWithKubectlAndKustomize(t *testing.T) {
 	w.deploy("ReplicaSet", "bare", plain, nil)
 	w.prom.Load(t, w.usage)
 
-	const sized, untouched = "250m/0m 100Mi/200Mi", "2/0m 2Gi/0"
+	const sized, untouched = "250m/0m 100Mi/0", "2/0m 2Gi/0"
 	want := map[string]string{
 		"web/app/i": sized, "web/native/i": sized, "web/unmeasured/i": untouched,
-		"guaranteed/app/i": "250m/250m 200Mi/200Mi", "tight/app/i": sized,
-		"nightly/app/i": sized, "nightly/unmeasured/i": untouched, "scaled/app/i": "2/0m 100Mi/200Mi",
+		"guaranteed/app/i": "0m/1500m 0/1Gi", "tight/app/i": "250m/0m 100Mi/125Mi",
+		"nightly/app/i": sized, "nightly/unmeasured/i": untouched, "scaled/app/i": "2/0m 100Mi/0",
 		"opted-out/app/i": untouched, "edited/app/i": untouched, "bare/app/i": untouched,
 	}
 	scan := append(w.flags("scan", "-o", "patch"), shortHistory...)
 	stream := testenv.Tare(t, scan...)
 	for _, why := range []string{
 		"web, injected: it is not in the template", "nightly, unmeasured: ", "scaled, cpu of app: cpu is left alone, as HPA",
-		"opted-out, app: the mode is off", "edited, app: the template's size is not", "bare, app: only a Deployment",
+		"it would request 250m of CPU and 100Mi of memory", "opted-out, app: the mode is off", "edited, app: the template's size is not", "bare, app: only a Deployment",
 	} {
 		if !strings.Contains(stream, why) {
 			t.Errorf("no %q in:\n%s", why, stream)

@@ -1,13 +1,16 @@
 package upgrade_test
 
 import (
+	"context"
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/tare-k8s/tare/internal/kube"
 	"github.com/tare-k8s/tare/internal/model"
@@ -36,6 +39,23 @@ func pods(t *testing.T, cluster *testenv.Kube) []corev1.Pod {
 	return list.Items
 }
 
+// confirmResizes stands in for the kubelets, and shows each pod's size in its status.
+func confirmResizes(t *testing.T, cluster *testenv.Kube) {
+	var running sync.WaitGroup
+	t.Cleanup(running.Wait)
+	running.Go(func() {
+		wait.UntilWithContext(t.Context(), func(ctx context.Context) {
+			var list corev1.PodList
+			// After a failure or a conflict, the next round tries again.
+			_ = cluster.Client.List(ctx, &list)
+			for _, pod := range list.Items {
+				pod.Status.ContainerStatuses[0].Resources, pod.Status.ObservedGeneration = &pod.Spec.Containers[0].Resources, pod.Generation
+				_ = cluster.Client.Status().Update(ctx, &pod)
+			}
+		}, 200*time.Millisecond)
+	})
+}
+
 func TestOldAnnotationsGiveTheDeclaredSizesAndRevert(t *testing.T) {
 	cluster := oldCluster(t)
 	for _, pod := range pods(t, cluster) {
@@ -44,6 +64,7 @@ func TestOldAnnotationsGiveTheDeclaredSizesAndRevert(t *testing.T) {
 		}
 	}
 
+	confirmResizes(t, cluster)
 	printed := testenv.Tare(t, "revert", "--kubeconfig", cluster.Kubeconfig)
 	_, restarts, _ := strings.Cut(printed, "Needs a restart")
 	// A limit can't be removed in place, and a memory limit that may be in use is not lowered.

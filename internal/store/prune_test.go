@@ -136,3 +136,15 @@ func TestTheIDOfAPrunedSeriesIsUsedAgain(t *testing.T) {
 	expect(t, s, `SELECT id, pod FROM tare_private.series ORDER BY 1`, "(1,next)", "(2147483647,last)")
 	expect(t, s, `SELECT pod, count(*) FROM tare.usage_hourly GROUP BY 1 ORDER BY 1`, "(last,1)", "(next,1)")
 }
+
+func TestPruningHeedsTheLongestRetentionThatWasGiven(t *testing.T) {
+	s := migrated(t)
+	must(t, s.Write(t.Context(), steady(0, 5*60, "p")))
+	const hours = `SELECT count(*) FROM tare.usage_hourly`
+	must(t, s.Retain(t.Context(), oneDay))
+	must(t, s.Prune(t.Context(), time.Hour))
+	expect(t, s, hours, "(5)")
+	must(t, s.Retain(t.Context(), 2*time.Hour))
+	must(t, s.Prune(t.Context(), time.Hour))
+	expect(t, s, hours, "(2)")
+}

@@ -47,8 +47,8 @@ spec:
   affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {}}, podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{}]}}
   initContainers: [{name: mesh, restartPolicy: Always}]
   containers:
-  - {name: app, image: app, command: [java], resizePolicy: [{resourceName: cpu}], resources: {requests: {cpu: 2, example.com/gpu: 1}, limits: {memory: 1Gi}},
-    env: [{name: LIMIT, valueFrom: {resourceFieldRef: {resource: limits.cpu}}}]}
+  - {name: app, image: app, resizePolicy: [{resourceName: cpu}], resources: {requests: {cpu: 2, example.com/gpu: 1}, limits: {memory: 1Gi}},
+    env: [{name: '=tare', value: 0 cpu memory}, {name: LIMIT, valueFrom: {resourceFieldRef: {resource: limits.cpu}}}]}
 status:
   phase: Running
   qosClass: Burstable

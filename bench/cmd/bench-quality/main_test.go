@@ -54,7 +54,7 @@ func succeed(t *testing.T, args ...string) (tables string, scores map[string]bac
 func TestQuickScoresTheDefaults(t *testing.T) {
 	path, svg := generate(t, 9, 1), filepath.Join(t.TempDir(), "quality.svg")
 	tables, scores := succeed(t, "-trace", path, "-svg", svg, "-quick")
-	if got, want := slices.Sorted(maps.Keys(scores)), []string{"calibrated", "krr", "max-spike", "peak", "vpa"}; !slices.Equal(got, want) {
+	if got, want := slices.Sorted(maps.Keys(scores)), []string{"calibrated", "default", "krr", "max-spike", "peak", "vpa"}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 	if _, err := os.Stat(svg); err == nil || strings.Count(tables, "┌") != 1 {

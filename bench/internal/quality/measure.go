@@ -48,6 +48,7 @@ func Measure(ctx context.Context, tr *trace.Trace, quick bool, progress io.Write
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	p := &plan{quick: quick}
+	p.addDefaults(&Strategy{Name: "default"}, tare(config.Default().Sizing))
 	for _, name := range []string{config.StrategyCalibrated, config.StrategyMaxSpike, config.StrategyPeak} {
 		p.addTare(name)
 	}
@@ -90,7 +91,8 @@ func (p *plan) addDefaults(s *Strategy, policy func() (backtest.NewPolicy, error
 
 func (p *plan) addTare(name string) {
 	s, cfg := &Strategy{Name: name}, config.Default().Sizing
-	cfg.Strategy = name
+	// The peers evict, and set limits.
+	cfg.Strategy, cfg.Evict, cfg.TightenLimits = name, true, true
 	p.addDefaults(s, tare(cfg))
 	if p.quick || name != config.StrategyCalibrated {
 		return
