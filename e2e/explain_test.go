@@ -34,9 +34,9 @@ func TestExplain(t *testing.T) {
 	t.Run("the text has the run's steps and settings, not the command's", func(t *testing.T) {
 		text := testenv.Tare(t, "explain", "shop/orders", stored, "--timezone=Asia/Tokyo")
 		for _, want := range []string{
-			"STALE: the latest run is", "CPU request 3000m 3000m 2000m 50m", "Same hour 50m 200Mi", "(Europe/Paris)",
+			"STALE: the latest run is", "CPU request 3000m 3000m 2000m 499m", "Same hour 50m 200Mi", "(Europe/Paris)",
 			"so a new pod requests 2000m", "as declared: none is lowered or added", "Rule startup_cpu:",
-			"may not show the newest actions", "orders-0 on n1", "base 50m + 0m up to the history's highest", "resize applied orders-0 app: cpu request 3 → 50m",
+			"may not show the newest actions", "orders-0 on n1", "base 50m + 449m up to the history's highest", "resize applied orders-0 app: cpu request 3 → 50m",
 		} {
 			if !strings.Contains(strings.Join(strings.Fields(text), " "), want) {
 				t.Errorf("no %q in:\n%s", want, text)

@@ -113,13 +113,17 @@ func TestFromPrometheusToRecommendations(t *testing.T) {
 	prom := testenv.Prometheus(t)
 	prom.Load(t, f)
 
-	scan := func(t *testing.T, at time.Time) rows {
-		return parseRows(t, testenv.Tare(t, "scan", "--prometheus-url", prom.URL, "--at", at.Format(time.RFC3339), "-o", "json"))
+	scan := func(t *testing.T, at time.Time, flags ...string) rows {
+		return parseRows(t, testenv.Tare(t, append([]string{"scan", "--prometheus-url", prom.URL, "--at", at.Format(time.RFC3339), "-o", "json"}, flags...)...))
 	}
-	scanned := scan(t, end)
+	scanned, bySpec := scan(t, end), []string{"--strategy", "max-spike", "--tighten-limits"}
 
 	t.Run("the numbers are those of PromQL", func(t *testing.T) {
 		const pod = `{pod="noisy-1-x"}`
+		byDefault, scanned := scanned["noisy"], scan(t, end, bySpec...)
+		if byDefault["memory_limit_bytes"] != nil || byDefault["memory_request_bytes"] != scanned["noisy"]["memory_static_bytes"] {
+			t.Errorf("the defaults add a limit, or request less than the static size: %v", byDefault)
+		}
 		demand := map[string]string{
 			"cpu_%s_millicores": `(1000 * rate(container_cpu_usage_seconds_total` + pod + `[5m]) * (1 + rate(container_pressure_cpu_waiting_seconds_total` + pod + `[5m])))`,
 			"memory_%s_bytes":   `max_over_time(container_memory_working_set_bytes` + pod + `[1m])`,
@@ -137,7 +141,7 @@ func TestFromPrometheusToRecommendations(t *testing.T) {
 			for ago := 1; ago <= 7; ago++ {
 				peak = max(peak, over("max_over_time(", time.Hour, end.Truncate(time.Hour).Add(time.Hour).AddDate(0, 0, -ago)))
 			}
-			week := over("max_over_time(", 7*24*time.Hour+20*time.Minute, end)
+			week := over("max_over_time(", 14*24*time.Hour, end)
 			for name, want := range map[string]float64{
 				"base": math.Ceil(over("quantile_over_time(0.75, ", baseWindow, end)), "peak": math.Ceil(peak),
 				"request": math.Ceil(peak/step) * step, "static": math.Ceil(week/step) * step,
@@ -154,7 +158,7 @@ func TestFromPrometheusToRecommendations(t *testing.T) {
 
 	t.Run("static sizes agree at 03:00 and 14:00", func(t *testing.T) {
 		midnight := end.Truncate(24 * time.Hour)
-		night, day := scan(t, midnight.Add(3*time.Hour))["daily"], scan(t, midnight.Add(14*time.Hour))["daily"]
+		night, day := scan(t, midnight.Add(3*time.Hour), "--evict")["daily"], scan(t, midnight.Add(14*time.Hour), "--evict")["daily"]
 		for column, want := range map[string][2]float64{
 			"cpu_static_millicores": {800, 800}, "memory_static_bytes": {700 * mib, 700 * mib}, "cpu_request_millicores": {100, 800},
 		} {

@@ -80,8 +80,9 @@ func TestTwoCoresForTheFirstMinuteAnd50mAfter(t *testing.T) {
 			t.Errorf("%s starts with %s and a new pod requests %s, want about 2 cores", r.Workload.Name, r.StartupCPU.Millicores(), r.StartupRequest)
 		}
 		week := promValue(t, prom, `max(max_over_time(rate(container_cpu_usage_seconds_total{pod="`+r.Workload.Name+`-0"}[5m])[7d:1m]))`, end)
-		if static := model.Microcores(week).Millicores(); r.Admission.Requests.CPU != 50 || r.Static.CPU != static {
-			t.Errorf("%s: the row has %s and %s, and the 5-minute rate gives 50m and %s", r.Workload.Name, r.Admission.Requests.CPU, r.Static.CPU, static)
+		if static := model.Microcores(week).Millicores(); r.Admission.Requests.CPU != r.StartupRequest || r.Usage[model.CPU].Peak.Millicores() != 50 || r.Static.CPU != static {
+			t.Errorf("%s: the row has a request of %s, a peak of %s and %s as static; want the start-up, 50m and %s",
+				r.Workload.Name, r.Admission.Requests.CPU, r.Usage[model.CPU].Peak.Millicores(), r.Static.CPU, static)
 		}
 	}
 }

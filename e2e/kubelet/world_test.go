@@ -58,7 +58,7 @@ const quick = `
 recommender: {schedule: "@every 5s"}
 config:
   collector: {backfill: 10m, settleDelay: 5s, rateWindow: 30s}
-  sizing: {minHistory: 2m, limitHistory: 2m, minSamples: 2, cpuBaseWindow: 2m, memoryBaseWindow: 2m, startupGrace: 5s, imageEvidence: 1m}
+  sizing: {tightenLimits: true, minHistory: 2m, limitHistory: 2m, minSamples: 2, cpuBaseWindow: 2m, memoryBaseWindow: 2m, startupGrace: 5s, imageEvidence: 1m}
   applier: {pollInterval: 500ms, canary: {soak: 15s, stepPercent: 100}}
   agent: {cpu: {source: none}, suppression: {interval: 500ms, minMillicores: 10}}
 `
