@@ -54,7 +54,7 @@ func TestPatchesApplyWithKubectlAndKustomize(t *testing.T) {
 	const sized, untouched = "250m/0m 100Mi/0", "2/0m 2Gi/0"
 	want := map[string]string{
 		"web/app/i": sized, "web/native/i": sized, "web/unmeasured/i": untouched,
-		"guaranteed/app/i": "0m/1500m 0/1Gi", "tight/app/i": "250m/0m 100Mi/125Mi",
+		"guaranteed/app/i": "0m/1500m 0/1Gi", "tight/app/i": "250m/0m 64Mi/64Mi",
 		"nightly/app/i": sized, "nightly/unmeasured/i": untouched, "scaled/app/i": "2/0m 100Mi/0",
 		"opted-out/app/i": untouched, "edited/app/i": untouched, "bare/app/i": untouched,
 	}

@@ -21,7 +21,9 @@ type Evidence struct {
 	StartupCPU Amount
 	// Unreclaimable is the most memory that was not page cache; 0 if unknown.
 	Unreclaimable Amount
-	// Throttled is the highest share of an hour's CFS periods, in millionths, that hit the CPU limit. It counts if ThrottlingKnown.
+	// LimitRaised is true if a replica runs under a higher memory limit than it declares.
+	LimitRaised bool
+	// Throttled is the highest share of CFS periods, in millionths, that hit the CPU limit. It counts if ThrottlingKnown.
 	Throttled       int32
 	ThrottlingKnown bool
 	Template        Template `json:",omitzero"`

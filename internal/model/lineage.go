@@ -132,3 +132,9 @@ func (p *Pod) Variant() string {
 
 // VariantName names the workload of one variant, while its owner has several.
 func VariantName(owner, variant string) string { return owner + "~" + variant }
+
+// VariantOwner is the reverse of VariantName. It returns any other name as it is.
+func VariantOwner(name string) string {
+	owner, _, _ := strings.Cut(name, "~")
+	return owner
+}

@@ -46,7 +46,7 @@ const nearPercent = 90
 // raiseNearLimit makes way for memory that can't be reclaimed. Page cache grows into any limit, so it is no reason.
 func raiseNearLimit(p *guard.Proposal, c *guard.Change, e model.Evidence) {
 	declared, need := c.Declared.Limits.Memory, model.Bytes(e.Unreclaimable)
-	if workingSet := model.Bytes(e.Usage[model.Memory].Week); need == 0 && workingSet > declared {
+	if workingSet := model.Bytes(e.Usage[model.Memory].Week); need == 0 && e.LimitRaised && workingSet > declared {
 		// It was used under a limit that was raised after a kill, which may be forgotten by now.
 		need = workingSet
 	}

@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"cmp"
 	"strings"
 	"testing"
 	"time"
@@ -34,7 +35,7 @@ func TestByDefaultALimitOnlyRises(t *testing.T) {
 		"96% can't be reclaimed":                {declared: 1000 * mi, workingSet: 990 * mi, unreclaimable: 960 * mi, want: 1200 * mi},
 		"a leak stops at twice the declared":    {declared: 1000 * mi, workingSet: 1900 * mi, unreclaimable: 1900 * mi, want: 2000 * mi},
 		"an OOM kill":                           {declared: gi, workingSet: 500 * mi, killedAt: gi, want: 2 * gi},
-		"usage under a raise that is forgotten": {declared: 1000 * mi, workingSet: 1200 * mi, want: 1500 * mi},
+		"usage under the owner's earlier limit": {declared: 1000 * mi, workingSet: 1200 * mi, want: 1000 * mi},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := defaultWorld()
@@ -43,8 +44,9 @@ func TestByDefaultALimitOnlyRises(t *testing.T) {
 				w.kill(p, time.Hour, c.killedAt)
 			}
 			d := w.decide(t)
-			equal(t, "at admission", d.workload(t, "web").Admission, sized(size(100, c.workingSet), size(0, c.want)))
-			equal(t, "in place", d.target(p), sized(size(100, c.workingSet), size(0, c.want)))
+			want := sized(size(100, min(c.workingSet, cmp.Or(c.want, c.workingSet))), size(0, c.want))
+			equal(t, "at admission", d.workload(t, "web").Admission, want)
+			equal(t, "in place", d.target(p), want)
 		})
 	}
 }
@@ -311,4 +313,10 @@ func TestAJobThatIsKilledBeforeItsFirstSampleGetsAHigherLimit(t *testing.T) {
 	r := w.decide(t).workload(t, "export")
 	equal(t, "limit", r.Admission.Limits.Memory, 512*mi)
 	equal(t, "kills", r.OOMCount, 1)
+}
+
+func TestANewPodGetsARaiseWhoseKillIsForgotten(t *testing.T) {
+	w := defaultWorld()
+	w.pod("web", flat(100, 1200*mi)).sized(size(100, 500*mi), size(0, 1000*mi)).Containers[0].Current.Limits.Memory = 2000 * mi
+	equal(t, "limit", w.decide(t).workload(t, "web").Admission.Limits.Memory, 1500*mi)
 }

@@ -135,3 +135,41 @@ func TestAServiceThatSleepsGetsASizeAndOneWithGapsDoesNot(t *testing.T) {
 	w.pods[0].usage[0] = none
 	equal(t, "status if nothing at all was collected in between", w.decide(t).workload(t, "nightly").Status, model.CodeShortHistory)
 }
+
+func TestSleepMustBeAHabit(t *testing.T) {
+	w := defaultWorld()
+	w.pod("other", flat(100, gi))
+	w.pod("web", flat(10, 50*mi).between(2*day, 2*day-30*time.Minute)).gone = true
+	w.pod("web", flat(10, 50*mi).since(30*time.Minute)).Created = noon.Add(-30 * time.Minute)
+	equal(t, "status after one long silence", w.decide(t).workload(t, "web").Status, model.CodeShortHistory)
+}
+
+func TestAStatefulSetThatIsAsleepHasASize(t *testing.T) {
+	w := defaultWorld()
+	w.pod("other", flat(100, gi))
+	db := w.pod("db", func(ago time.Duration) model.Sample {
+		return flat(500, gi).between(8*time.Hour, 6*time.Hour)(ago % day)
+	}).of("StatefulSet")
+	db.gone, w.templates = true, []model.Pod{db.Pod}
+	r := w.decide(t).workload(t, "db")
+	equal(t, "status", r.Status, model.CodeOK)
+	equal(t, "size", r.Admission.Requests, size(500, gi))
+}
+
+func TestAnEditOfAnOperatorsSizeKeepsItsPeak(t *testing.T) {
+	w := defaultWorld()
+	w.pod("kafka", flat(3000, 7*gi).between(8*day, 26*time.Hour)).of("PodSet").sized(size(4000, 8*gi), size(0, 16*gi)).gone = true
+	p := w.pod("kafka", flat(100, 500*mi).since(26*time.Hour)).of("PodSet").sized(size(2000, 8*gi), size(0, 20*gi))
+	equal(t, "requests", w.decide(t).target(p).Requests, size(2000, 7*gi))
+}
+
+func TestAContainerThatWasRemovedIsNoPartOfTheNextPod(t *testing.T) {
+	w := defaultWorld()
+	declared := size(1500, 4*gi)
+	w.templates = []model.Pod{nightly(w, time.Hour, "Job", "CronJob").sized(declared, declared).Pod}
+	old := w.pods[1]
+	old.Containers, old.usage = append(old.Containers, model.Container{Name: "proxy"}), append(old.usage, old.usage[0])
+	d := w.decide(t)
+	equal(t, "rows", len(d.Workloads), 2)
+	equal(t, "size", d.workload(t, "nightly").Admission, sized(declared, declared))
+}

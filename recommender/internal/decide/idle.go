@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -15,8 +16,8 @@ const podlessFor = 24 * time.Hour
 // nextPod is what the next pod of a workload without an active one will be like.
 type nextPod struct {
 	model.Pod
-	// undeclared names the containers that only history knows.
-	undeclared []string
+	// undeclared are the containers that only history knows. They stay out of Pod, whose QoS class they would change.
+	undeclared []model.Container
 }
 
 var unknownDeclaration = guard.Skip(model.CodeMissingInput,
@@ -30,19 +31,28 @@ func (c *cluster) nextPods() map[model.Workload]*nextPod {
 			next[w] = c.nextPod(w, newestFirst(pods)[0])
 		}
 	}
+	containers := map[model.Workload][]history.Key{}
 	for key := range c.history.Keys() {
-		if c.replicas[key.Workload] > 0 || len(c.podsOfWorkload[key.Workload]) > 0 || !c.comesBack(key) {
-			continue
+		if len(c.podsOfWorkload[key.Workload]) == 0 && c.comesBack(key) {
+			containers[key.Workload] = append(containers[key.Workload], key)
 		}
-		if next[key.Workload] == nil {
-			next[key.Workload] = c.nextPod(key.Workload, nil)
-		}
-		if pod := next[key.Workload]; !pod.has(key.Container) {
-			pod.remember(key.Container, c.tracked[key])
+	}
+	for w, keys := range containers {
+		slices.SortFunc(keys, func(a, b history.Key) int { return cmp.Compare(a.Container, b.Container) })
+		latest := c.history.Idle(slices.MinFunc(keys, func(a, b history.Key) int { return cmp.Compare(c.history.Idle(a), c.history.Idle(b)) }))
+		next[w] = c.nextPod(w, nil)
+		for _, key := range keys {
+			// A container that the last pod no longer had was removed or renamed.
+			if !next[w].has(key.Container) && c.history.Idle(key)-latest <= samePod {
+				next[w].remember(key.Container, c.tracked[key])
+			}
 		}
 	}
 	return next
 }
+
+// samePod is how far apart the last samples of one pod's containers may be.
+const samePod = 5 * time.Minute
 
 func (c *cluster) comesBack(key history.Key) bool {
 	return key.Kind == model.KindCronJob || key.Kind != model.KindPod && c.history.Idle(key) <= podlessFor || c.history.Sleeps(key)
@@ -73,31 +83,28 @@ func (p *nextPod) has(container string) bool {
 
 // remember adds a container as the last run that saw it left it, if any did.
 func (p *nextPod) remember(name string, t *tracked) {
-	container := model.Container{Name: name}
-	if t != nil && t.template.Known {
-		container.Image, container.Declared, container.Current = t.template.Image, t.template.Declared, t.template.Declared
-	} else {
-		p.undeclared = append(p.undeclared, name)
+	if t == nil || !t.template.Known {
+		p.undeclared = append(p.undeclared, model.Container{Name: name})
+		return
 	}
-	// History lists its containers in any order.
-	at := slices.IndexFunc(p.Containers, func(c model.Container) bool { return c.Name > name })
-	if at < 0 {
-		at = len(p.Containers)
-	}
-	p.Containers = slices.Insert(p.Containers, at, container)
+	p.Containers = append(p.Containers, model.Container{Name: name, Image: t.template.Image, Declared: t.template.Declared, Current: t.template.Declared})
 }
 
 // recommendIdle sizes a workload that has no active pod.
 func (c *cluster) recommendIdle(next *nextPod) []model.Recommendation {
-	evidence := c.workloadEvidence(&next.Pod)
-	for i, container := range next.Containers {
-		if slices.Contains(next.undeclared, container.Name) && evidence[i].Lack == (model.Note{}) {
-			evidence[i].Lack, evidence[i].CoversLimit = unknownDeclaration, false
-		}
-	}
-	rows := c.size(&next.Pod, evidence, c.podsOfWorkload[next.Workload()])
+	replicas := c.podsOfWorkload[next.Workload()]
+	rows := c.size(&next.Pod, c.workloadEvidence(&next.Pod), replicas)
 	for i := range rows {
 		rows[i].Current = next.Containers[i].Current
 	}
-	return rows
+	unknown := next.Pod
+	unknown.Containers, unknown.Init = next.undeclared, nil
+	evidence := c.workloadEvidence(&unknown)
+	for i := range evidence {
+		// A short history would still raise a request.
+		if lack := evidence[i].Lack.Code; lack == "" || lack == model.CodeShortHistory {
+			evidence[i].Lack, evidence[i].CoversLimit = unknownDeclaration, false
+		}
+	}
+	return append(rows, c.size(&unknown, evidence, replicas)...)
 }

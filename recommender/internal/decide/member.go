@@ -33,7 +33,7 @@ func (c *cluster) member(pod *model.Pod, node *model.Node) *member {
 		if m.FollowsSiblings() {
 			e = history.AsBusyAs(e, c.history.Workload(history.Key{Workload: pod.Workload(), Container: container.Name}))
 		}
-		m.evidence = append(m.evidence, c.complete(e, pod, container.Name))
+		m.evidence = append(m.evidence, c.complete(e, pod, &container))
 		m.pressure = append(m.pressure, c.history.Pressure(pod, container.Name))
 	}
 	replicas := c.replicas[pod.Workload()]

@@ -12,8 +12,9 @@ import (
 
 // tracked is what is known of a workload's container besides its usage.
 type tracked struct {
-	template  model.Template
-	incidents model.Incidents
+	template    model.Template
+	incidents   model.Incidents
+	limitRaised bool
 }
 
 // track brings the last run's state up to date with the pods of now.
@@ -22,7 +23,7 @@ func (c *cluster) track(state model.State) {
 	for _, s := range state.Containers {
 		key := history.Key{Workload: s.Workload.In(s.Namespace), Container: s.Container}
 		if c.history.Has(key) {
-			c.tracked[key] = &tracked{s.Template, model.Incidents{Hold: s.Hold}.Merge(model.Incidents{}, c.at)}
+			c.tracked[key] = &tracked{template: s.Template, incidents: model.Incidents{Hold: s.Hold}.Merge(model.Incidents{}, c.at)}
 		}
 	}
 	for workload, pods := range c.podsOfWorkload {
@@ -37,6 +38,7 @@ func (c *cluster) track(state model.State) {
 				}
 				t := c.tracked[key]
 				t.incidents = t.incidents.Merge(container.Incidents, c.at)
+				t.limitRaised = t.limitRaised || container.Current.Limits.Memory > container.Declared.Limits.Memory
 				if !seen[container.Name] {
 					seen[container.Name], t.template = true, c.follow(t.template, pod, container)
 				}
@@ -89,8 +91,14 @@ func (c *cluster) follow(t model.Template, pod *model.Pod, container *model.Cont
 }
 
 // complete adds what is tracked, and what could not be read, to the evidence from a container's usage.
-func (c *cluster) complete(e model.Evidence, pod *model.Pod, container string) model.Evidence {
-	key := history.Key{Workload: pod.Workload(), Container: container}
+func (c *cluster) complete(e model.Evidence, pod *model.Pod, container *model.Container) model.Evidence {
+	key := history.Key{Workload: pod.Workload(), Container: container.Name}
+	for _, r := range model.AllResources {
+		// They may have been another application, so they keep a request from shrinking, and never raise it.
+		if earlier := min(c.history.Predecessors(key, r), container.Declared.Requests.Get(r)); earlier > 0 {
+			e.Usage[r].Week = max(e.Usage[r].Week, earlier)
+		}
+	}
 	for _, missing := range c.namespace(pod.Namespace).Missing {
 		if missing.Target != (model.Ref{}) && missing.Target != (model.Ref{Kind: model.KindPod, Name: pod.Name}) && !pod.OwnedBy(missing.Target) {
 			continue
@@ -102,6 +110,7 @@ func (c *cluster) complete(e model.Evidence, pod *model.Pod, container string) m
 		}
 	}
 	if t := c.tracked[key]; t != nil {
+		e.LimitRaised = t.limitRaised
 		e.Template, e.Incidents = t.template, e.Incidents.Merge(t.incidents, c.at)
 		e.Unproven = t.template.ImageWaiting || !t.template.ImageSince.IsZero() && !c.history.ObservedSince(key, t.template.ImageSince, c.config.ImageEvidence)
 	}

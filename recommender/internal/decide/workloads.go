@@ -110,7 +110,7 @@ func (c *cluster) size(pod *model.Pod, evidence []model.Evidence, replicas []*mo
 func (c *cluster) workloadEvidence(pod *model.Pod) []model.Evidence {
 	evidence := make([]model.Evidence, len(pod.Containers))
 	for i, container := range pod.Containers {
-		evidence[i] = c.complete(c.history.Workload(history.Key{Workload: pod.Workload(), Container: container.Name}), pod, container.Name)
+		evidence[i] = c.complete(c.history.Workload(history.Key{Workload: pod.Workload(), Container: container.Name}), pod, &container)
 	}
 	return evidence
 }

@@ -29,6 +29,8 @@ type History struct {
 	calendar Calendar
 	groups   map[Key]*group
 	replicas map[model.SeriesKey]*replica
+	// variants lists, under their owner's name, the groups of an owner that has had several.
+	variants map[Key][]*group
 	// collected has the blocks in which any container was measured.
 	collected coverage
 	// oldest has, for each workload with a running pod, when the first of them was created.
@@ -59,8 +61,9 @@ type replica struct {
 	// life goes by memory, since a CPU rate lingers for a window after the container ends.
 	life interval
 	// created is when the pod that now has the name was made, in Unix seconds; 0 if it is gone.
-	created int64
-	samples []model.Sample
+	created    int64
+	reusesName bool
+	samples    []model.Sample
 }
 
 // New folds a snapshot whose identities are resolved. It reads snapshot.Hours, whose error it returns.
@@ -73,7 +76,7 @@ func fold(snapshot *model.Snapshot, at time.Time, calendar Calendar, step time.D
 		at: at, step: step, recent: snapshot.Recent, config: cfg, calendar: calendar,
 		groups: map[Key]*group{}, replicas: make(map[model.SeriesKey]*replica, len(snapshot.Series)),
 	}
-	h.oldest = map[model.Workload]time.Time{}
+	h.oldest, h.variants = map[model.Workload]time.Time{}, map[Key][]*group{}
 	indexed := make([]*replica, len(snapshot.Series))
 	for i, s := range snapshot.Series {
 		if s.Known() {
@@ -127,7 +130,9 @@ func (h *History) groupOf(key model.SeriesKey, l model.Lineage) *group {
 	g := h.groups[k]
 	if g == nil {
 		g = &group{workload: k.Workload, all: newRecord(), batch: true, limitUse: model.LimitUse{Throttled: model.Unmeasured}}
-		h.groups[k] = g
+		if h.groups[k] = g; ownersKey(k) != k {
+			h.variants[ownersKey(k)] = append(h.variants[ownersKey(k)], g)
+		}
 	}
 	g.batch = g.batch && l.Controller == model.KindJob
 	return g
@@ -135,7 +140,7 @@ func (h *History) groupOf(key model.SeriesKey, l model.Lineage) *group {
 
 func (h *History) addReplica(s model.Series) *replica {
 	g := h.groupOf(s.SeriesKey, s.Lineage)
-	rep := &replica{group: g, samples: s.Samples}
+	rep := &replica{group: g, samples: s.Samples, reusesName: s.Controller == model.KindStatefulSet}
 	if s.Slot != "" && !s.HasVariants() {
 		if g.slots == nil {
 			g.slots = map[string]*record{}
