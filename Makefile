@@ -18,7 +18,7 @@ generate: go
 
 # Writes the generated parts of the reference pages in docs/.
 reference: go tools
-	go test ./cmd/tare ./internal/config ./internal/manual ./internal/store -run '^TestReferenceOf' -update
+	go test ./cmd/tare ./internal/config ./test/manual ./internal/store -run '^TestReferenceOf' -update
 
 DIST ?= dist
 VERSION ?= $(shell git describe --tags --always --dirty)
@@ -35,25 +35,25 @@ test: go tools
 
 # The build comes first because it may download modules, and the test has no network.
 test-e2e: containerd tools build
-	go test -tags kubelet -exec "'$(CURDIR)/scripts/isolate.sh'" -count=1 -v -timeout 15m ./e2e/kubelet
+	go test -tags kubelet -exec "'$(CURDIR)/scripts/isolate.sh'" -count=1 -v -timeout 15m ./test/e2e/kubelet
 
 # SEED=n repeats a run. KILLS=n is how many kills must land. The tests mostly wait, so all run at once.
 test-faults: go tools
-	go test -tags faults -count=1 -v -parallel 5 -timeout 60m ./e2e/faults $(if $(SEED),-seed=$(SEED)) $(if $(KILLS),-kills=$(KILLS))
+	go test -tags faults -count=1 -v -parallel 5 -timeout 60m ./test/e2e/faults $(if $(SEED),-seed=$(SEED)) $(if $(KILLS),-kills=$(KILLS))
 
 test-alerts:
 	scripts/promtool.sh check rules deploy/chart/tare/files/alerts.yaml
 	scripts/promtool.sh test rules deploy/alerts_test.yaml
 
 test-timescale: go tools
-	scripts/timescale.sh go test -count=1 -timeout 20m ./internal/store ./internal/dashcheck ./e2e ./e2e/doctor ./e2e/report
+	scripts/timescale.sh go test -count=1 -timeout 20m ./internal/store ./test/dashcheck ./test/e2e ./test/e2e/doctor ./test/e2e/report
 
 # The first run builds Prometheus 3 and VictoriaMetrics, which takes long. So this is not part of .ci/run.
 test-compat: go tools
 	for backend in prometheus2 prometheus3 victoriametrics; do \
 		echo "On $$backend:"; TARE_TEST_BACKEND=$$backend scripts/backends.sh go test -count=1 ./collector/... || exit; \
 	done
-	scripts/backends.sh go test -tags compat -count=1 -v -run TestBackends ./e2e
+	scripts/backends.sh go test -tags compat -count=1 -v -run TestBackends ./test/e2e
 
 # Runs each fuzz target for FUZZTIME. ONLY=regexp chooses targets.
 fuzz: go
@@ -62,11 +62,11 @@ fuzz: go
 # TARE_TEST_SCREENSHOTS=dir keeps the page, and pictures of it.
 test-browser: go tools
 	@scripts/chromium.sh
-	go test -tags browser -count=1 -v -timeout 15m -run InChromium ./e2e/report
+	go test -tags browser -count=1 -v -timeout 15m -run InChromium ./test/e2e/report
 
 # RUNS=n is how often each burst of 200 pods is repeated.
 test-placement: go tools
-	TARE_TEST_PLACEMENT_RUNS=$(or $(RUNS),20) go test -count=1 -v -timeout 60m -run TestExactSplit ./e2e/placement
+	TARE_TEST_PLACEMENT_RUNS=$(or $(RUNS),20) go test -count=1 -v -timeout 60m -run TestExactSplit ./test/e2e/placement
 
 # The linter's cache holds absolute paths. Shared between checkouts, it reports on another's files, or on ones that are gone.
 lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/.tools/lint/cache
@@ -80,7 +80,7 @@ lint: go
 # KEEP=1 leaves it running. TRACE=file replays a trace instead of generated usage.
 # It is built first because `go run` would exit on Ctrl-C before the demo has cleaned up.
 demo: tools build
-	go build -o bin/demo ./e2e/demo
+	go build -o bin/demo ./test/demo
 	@bin/demo -tare bin/tare $(if $(filter-out 0,$(KEEP)),-keep) $(if $(TRACE),-trace "$(TRACE)")
 
 # TRACE=file is required. QUICK=1 scores only the defaults. SVG=file and CAPTION=text are for the picture.
@@ -97,7 +97,7 @@ bench-power: go
 	@bin/bench-power $(if $(CURVES),-curves "$(CURVES)")
 
 bench-extender: go tools
-	go test -run '^$$' -bench FilterAndPrioritize -benchtime 200x ./applier/internal/extender
+	go test -run '^$$' -bench FilterAndPrioritize -benchtime 200x ./applier/internal/controllers/extender
 
 # ONLY=a,b runs only those parts. QUICK=1 uses little data.
 bench-pipeline: tools build

@@ -18,7 +18,7 @@ import (
 
 	"github.com/tare-k8s/tare/agent/internal/host"
 	"github.com/tare-k8s/tare/internal/config"
-	"github.com/tare-k8s/tare/internal/power"
+	"github.com/tare-k8s/tare/internal/rules/power"
 )
 
 const (

@@ -21,8 +21,8 @@ import (
 
 	"github.com/tare-k8s/tare/api/v1alpha1"
 	"github.com/tare-k8s/tare/internal/config"
-	"github.com/tare-k8s/tare/internal/power"
-	"github.com/tare-k8s/tare/internal/testenv"
+	"github.com/tare-k8s/tare/internal/rules/power"
+	"github.com/tare-k8s/tare/test/testenv"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/tare-k8s/tare/api/v1alpha1"
 	"github.com/tare-k8s/tare/internal/kube"
-	"github.com/tare-k8s/tare/internal/power"
+	"github.com/tare-k8s/tare/internal/rules/power"
 )
 
 const notMeasured = "described by the node's labels and the catalogue, not by the hardware"

@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/tare-k8s/tare/api/v1alpha1"
-	"github.com/tare-k8s/tare/internal/power"
+	"github.com/tare-k8s/tare/internal/rules/power"
 )
 
 // recognise adds to raw facts their keys in the catalogue, and says how far they can be trusted.

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/tare-k8s/tare/api/v1alpha1"
-	"github.com/tare-k8s/tare/internal/power"
+	"github.com/tare-k8s/tare/internal/rules/power"
 )
 
 func TestQualityIsExactOnlyIfAllThatIsPresentIsRecognised(t *testing.T) {

@@ -17,11 +17,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tare-k8s/tare/applier/internal/admit"
+	"github.com/tare-k8s/tare/applier/internal/controllers/admit"
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/kube"
 	"github.com/tare-k8s/tare/internal/model"
-	"github.com/tare-k8s/tare/internal/testenv"
+	"github.com/tare-k8s/tare/test/testenv"
 )
 
 // oneRun stands in for the database, which no review waits for.

@@ -23,10 +23,10 @@ import (
 	clocktesting "k8s.io/utils/clock/testing"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tare-k8s/tare/applier/internal/admit"
+	"github.com/tare-k8s/tare/applier/internal/controllers/admit"
 	"github.com/tare-k8s/tare/applier/internal/endpoint"
 	"github.com/tare-k8s/tare/internal/model"
-	"github.com/tare-k8s/tare/internal/testenv"
+	"github.com/tare-k8s/tare/test/testenv"
 )
 
 // servedEndpoint is one replica's endpoint, with a clock of its own and a handler that marks each pod.

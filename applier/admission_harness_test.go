@@ -21,11 +21,11 @@ import (
 	"github.com/tare-k8s/tare/applier/internal/live"
 	"github.com/tare-k8s/tare/applier/internal/plans"
 	"github.com/tare-k8s/tare/applier/internal/stage"
-	"github.com/tare-k8s/tare/internal/child"
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/kube"
 	"github.com/tare-k8s/tare/internal/model"
-	"github.com/tare-k8s/tare/internal/testenv"
+	"github.com/tare-k8s/tare/internal/store/localpg/child"
+	"github.com/tare-k8s/tare/test/testenv"
 )
 
 // hookLabel names the test whose webhooks a pod is for, so that those of other tests don't see it.

@@ -17,10 +17,10 @@ import (
 	certutil "k8s.io/client-go/util/cert"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tare-k8s/tare/applier/internal/admit"
+	"github.com/tare-k8s/tare/applier/internal/controllers/admit"
 	"github.com/tare-k8s/tare/internal/kube"
 	"github.com/tare-k8s/tare/internal/model"
-	"github.com/tare-k8s/tare/internal/testenv"
+	"github.com/tare-k8s/tare/test/testenv"
 )
 
 // replicaSetOf creates a ReplicaSet, under a new Deployment of the same name, and returns what makes a pod its own.

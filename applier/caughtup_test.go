@@ -12,7 +12,7 @@ import (
 	"github.com/tare-k8s/tare/api/v1alpha1"
 	"github.com/tare-k8s/tare/applier"
 	"github.com/tare-k8s/tare/applier/internal/stage"
-	"github.com/tare-k8s/tare/internal/testenv"
+	"github.com/tare-k8s/tare/test/testenv"
 )
 
 // awaitCaughtUp waits until each running applier has seen the database and the API server as they are now.

@@ -17,8 +17,8 @@ import (
 
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/model"
-	"github.com/tare-k8s/tare/internal/sim"
-	"github.com/tare-k8s/tare/internal/testenv"
+	"github.com/tare-k8s/tare/test/sim"
+	"github.com/tare-k8s/tare/test/testenv"
 )
 
 // crowded is a harness with eviction on, and a spare node that only its own pods may use.

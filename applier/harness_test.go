@@ -26,9 +26,9 @@ import (
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/kube"
 	"github.com/tare-k8s/tare/internal/model"
-	"github.com/tare-k8s/tare/internal/sim"
 	"github.com/tare-k8s/tare/internal/store"
-	"github.com/tare-k8s/tare/internal/testenv"
+	"github.com/tare-k8s/tare/test/sim"
+	"github.com/tare-k8s/tare/test/testenv"
 )
 
 func TestMain(m *testing.M) {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/tare-k8s/tare/internal/kube"
 	"github.com/tare-k8s/tare/internal/model"
-	"github.com/tare-k8s/tare/internal/testenv"
+	"github.com/tare-k8s/tare/test/testenv"
 )
 
 // oomKill reports a kill once the last resize has taken effect, and leaves the container in CrashLoopBackOff.

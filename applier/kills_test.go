@@ -12,7 +12,7 @@ import (
 
 	"github.com/tare-k8s/tare/internal/kube"
 	"github.com/tare-k8s/tare/internal/model"
-	"github.com/tare-k8s/tare/internal/testenv"
+	"github.com/tare-k8s/tare/test/testenv"
 )
 
 // jobPods makes a Job, and returns what makes its pods. They have a native sidecar, "proxy".

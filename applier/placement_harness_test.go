@@ -22,7 +22,7 @@ import (
 	scheduling "github.com/tare-k8s/tare/api/scheduling/v1alpha1"
 	"github.com/tare-k8s/tare/applier"
 	"github.com/tare-k8s/tare/internal/model"
-	"github.com/tare-k8s/tare/internal/testenv"
+	"github.com/tare-k8s/tare/test/testenv"
 )
 
 // placing is a harness with placement on, and the nodes "fixed", "spot" and "other", each with that value of the label "pool".

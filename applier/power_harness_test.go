@@ -15,9 +15,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tare-k8s/tare/api/v1alpha1"
-	"github.com/tare-k8s/tare/applier/internal/power"
+	"github.com/tare-k8s/tare/applier/internal/controllers/power"
 	"github.com/tare-k8s/tare/internal/model"
-	"github.com/tare-k8s/tare/internal/testenv"
+	"github.com/tare-k8s/tare/test/testenv"
 )
 
 // What a node looks like: its label, then each twin's profile, CPU cap and class.

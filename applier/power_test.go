@@ -18,7 +18,7 @@ import (
 	"github.com/tare-k8s/tare/applier"
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/model"
-	"github.com/tare-k8s/tare/internal/testenv"
+	"github.com/tare-k8s/tare/test/testenv"
 )
 
 func TestPowerDowngradeWaitsForTheLastSensitivePod(t *testing.T) {

@@ -12,13 +12,13 @@ import (
 	"k8s.io/client-go/discovery"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/tare-k8s/tare/applier/internal/controllers/placement"
+	"github.com/tare-k8s/tare/applier/internal/controllers/power"
+	"github.com/tare-k8s/tare/applier/internal/controllers/qos"
+	"github.com/tare-k8s/tare/applier/internal/controllers/taint"
+	"github.com/tare-k8s/tare/applier/internal/controllers/undo"
 	"github.com/tare-k8s/tare/applier/internal/journal"
 	"github.com/tare-k8s/tare/applier/internal/live"
-	"github.com/tare-k8s/tare/applier/internal/placement"
-	"github.com/tare-k8s/tare/applier/internal/power"
-	"github.com/tare-k8s/tare/applier/internal/qos"
-	"github.com/tare-k8s/tare/applier/internal/taint"
-	"github.com/tare-k8s/tare/applier/internal/undo"
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/model"
 )

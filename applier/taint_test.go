@@ -11,11 +11,11 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tare-k8s/tare/applier/internal/taint"
+	"github.com/tare-k8s/tare/applier/internal/controllers/taint"
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/model"
-	"github.com/tare-k8s/tare/internal/sim"
-	"github.com/tare-k8s/tare/internal/testenv"
+	"github.com/tare-k8s/tare/test/sim"
+	"github.com/tare-k8s/tare/test/testenv"
 )
 
 // loaded is a harness with the load taint on, for one node at most, and with a second node.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/tare-k8s/tare/applier"
 	"github.com/tare-k8s/tare/internal/model"
-	"github.com/tare-k8s/tare/internal/testenv"
+	"github.com/tare-k8s/tare/test/testenv"
 )
 
 const manifest = `{"as":"applied"}`

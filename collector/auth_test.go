@@ -18,7 +18,7 @@ import (
 	"k8s.io/client-go/util/cert"
 
 	"github.com/tare-k8s/tare/internal/config"
-	"github.com/tare-k8s/tare/internal/testenv"
+	"github.com/tare-k8s/tare/test/testenv"
 )
 
 func file(t *testing.T, content []byte) string {

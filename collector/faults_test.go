@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tare-k8s/tare/internal/testenv"
+	"github.com/tare-k8s/tare/test/testenv"
 )
 
 func TestSplittingGivesTheSameData(t *testing.T) {

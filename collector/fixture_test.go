@@ -23,7 +23,7 @@ import (
 	"github.com/tare-k8s/tare/collector"
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/model"
-	"github.com/tare-k8s/tare/internal/testenv"
+	"github.com/tare-k8s/tare/test/testenv"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }

@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/tare-k8s/tare/internal/model"
-	"github.com/tare-k8s/tare/internal/testenv"
+	"github.com/tare-k8s/tare/test/testenv"
 )
 
 const podSpec = "{nodeName: n1, containers: [{name: app, image: app, resources: {limits: {memory: 64Mi}}}]}"

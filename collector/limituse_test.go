@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/tare-k8s/tare/internal/model"
-	"github.com/tare-k8s/tare/internal/testenv"
+	"github.com/tare-k8s/tare/test/testenv"
 )
 
 func TestLimitUse(t *testing.T) {

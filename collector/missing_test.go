@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tare-k8s/tare/internal/testenv"
+	"github.com/tare-k8s/tare/test/testenv"
 )
 
 // fullState is a namespace of which kube-state-metrics shows everything, as "metric labels".

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/tare-k8s/tare/internal/model"
-	"github.com/tare-k8s/tare/internal/testenv"
+	"github.com/tare-k8s/tare/test/testenv"
 )
 
 // peaksOf is what OnlyPeaks promises of a container.

@@ -10,7 +10,7 @@ import (
 	prom "github.com/prometheus/common/model"
 
 	"github.com/tare-k8s/tare/internal/model"
-	"github.com/tare-k8s/tare/internal/testenv"
+	"github.com/tare-k8s/tare/test/testenv"
 )
 
 // replay repeats a captured scrape for ten minutes.

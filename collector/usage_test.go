@@ -10,7 +10,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/testutil"
 
 	"github.com/tare-k8s/tare/internal/model"
-	"github.com/tare-k8s/tare/internal/testenv"
+	"github.com/tare-k8s/tare/test/testenv"
 )
 
 func TestUsage(t *testing.T) {

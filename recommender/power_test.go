@@ -13,8 +13,8 @@ import (
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/store"
-	"github.com/tare-k8s/tare/internal/testenv"
 	"github.com/tare-k8s/tare/recommender"
+	"github.com/tare-k8s/tare/test/testenv"
 )
 
 func TestThePowerPlanIsPublishedAndItsForecastOutlivesTheProcess(t *testing.T) {

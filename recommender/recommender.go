@@ -14,7 +14,7 @@ import (
 
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/model"
-	"github.com/tare-k8s/tare/internal/power"
+	"github.com/tare-k8s/tare/internal/rules/power"
 	"github.com/tare-k8s/tare/internal/store"
 	"github.com/tare-k8s/tare/recommender/internal/decide"
 )

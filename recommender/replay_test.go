@@ -14,13 +14,13 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/tare-k8s/tare/internal/backtest"
+	"github.com/tare-k8s/tare/internal/backtest/trace"
 	"github.com/tare-k8s/tare/internal/config"
-	"github.com/tare-k8s/tare/internal/guard"
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/rules/guard"
 	"github.com/tare-k8s/tare/internal/store"
-	"github.com/tare-k8s/tare/internal/testenv"
-	"github.com/tare-k8s/tare/internal/trace"
 	"github.com/tare-k8s/tare/recommender"
+	"github.com/tare-k8s/tare/test/testenv"
 )
 
 // generate has workloads of many sizes, with a daily cycle, noise, and bursts that often come together.

@@ -16,7 +16,7 @@ rm -rf "$work/clone"
 [[ $("$work/installed/tare" version) == "tare version v"* ]]
 
 for binary in "$work/dist/tare" "$work/installed/tare"; do
-	TARE_TEST_BINARY=$binary go test -count=1 -v -run '^TestFromPrometheusToRecommendations$|^TestRunResizesThePodsThatOptedIn$' ./e2e |
+	TARE_TEST_BINARY=$binary go test -count=1 -v -run '^TestFromPrometheusToRecommendations$|^TestRunResizesThePodsThatOptedIn$' ./test/e2e |
 		tee "$work/log" | grep -v '^=== '
 	# A renamed test would otherwise pass by not running.
 	[[ $(grep -c '^--- PASS' "$work/log") == 2 ]]

@@ -12,9 +12,9 @@ import (
 
 	"github.com/tare-k8s/tare/agent"
 	"github.com/tare-k8s/tare/api/v1alpha1"
+	"github.com/tare-k8s/tare/internal/cli/service"
 	"github.com/tare-k8s/tare/internal/config"
-	"github.com/tare-k8s/tare/internal/power"
-	"github.com/tare-k8s/tare/internal/service"
+	"github.com/tare-k8s/tare/internal/rules/power"
 )
 
 func newAgent() *cobra.Command {

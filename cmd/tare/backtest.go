@@ -10,10 +10,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tare-k8s/tare/internal/backtest"
+	"github.com/tare-k8s/tare/internal/backtest/trace"
+	"github.com/tare-k8s/tare/internal/cli/report"
 	"github.com/tare-k8s/tare/internal/config"
-	"github.com/tare-k8s/tare/internal/report"
 	"github.com/tare-k8s/tare/internal/store"
-	"github.com/tare-k8s/tare/internal/trace"
 	"github.com/tare-k8s/tare/recommender"
 )
 

@@ -15,9 +15,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/tare-k8s/tare/internal/backtest"
+	"github.com/tare-k8s/tare/internal/backtest/trace"
+	"github.com/tare-k8s/tare/internal/cli/report"
 	"github.com/tare-k8s/tare/internal/config"
-	"github.com/tare-k8s/tare/internal/report"
-	"github.com/tare-k8s/tare/internal/trace"
 )
 
 type backtestWriter = func(*report.Backtest, io.Writer) error

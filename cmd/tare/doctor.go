@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tare-k8s/tare/collector"
+	"github.com/tare-k8s/tare/internal/cli/doctor"
+	"github.com/tare-k8s/tare/internal/cli/promfind"
 	"github.com/tare-k8s/tare/internal/config"
-	"github.com/tare-k8s/tare/internal/doctor"
-	"github.com/tare-k8s/tare/internal/promfind"
 )
 
 func newDoctor() *cobra.Command {

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tare-k8s/tare/internal/checkout"
+	"github.com/tare-k8s/tare/test/checkout"
 )
 
 // example matches a command in a code span or at the start of a line, up to a comment, a pipe or a redirection.

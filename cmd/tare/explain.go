@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tare-k8s/tare/internal/cli/explain"
 	"github.com/tare-k8s/tare/internal/config"
-	"github.com/tare-k8s/tare/internal/explain"
-	"github.com/tare-k8s/tare/internal/memstore"
+	"github.com/tare-k8s/tare/internal/store/memstore"
 )
 
 const lastActions = 10

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/tare-k8s/tare/collector"
-	"github.com/tare-k8s/tare/internal/promfind"
+	"github.com/tare-k8s/tare/internal/cli/promfind"
 )
 
 // probePatience is how long a Service has to show container metrics.

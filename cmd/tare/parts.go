@@ -10,8 +10,8 @@ import (
 
 	"github.com/tare-k8s/tare/applier"
 	"github.com/tare-k8s/tare/collector"
-	"github.com/tare-k8s/tare/internal/power"
-	"github.com/tare-k8s/tare/internal/service"
+	"github.com/tare-k8s/tare/internal/cli/service"
+	"github.com/tare-k8s/tare/internal/rules/power"
 	"github.com/tare-k8s/tare/internal/store"
 	"github.com/tare-k8s/tare/recommender"
 )

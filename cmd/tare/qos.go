@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tare-k8s/tare/internal/qos"
-	"github.com/tare-k8s/tare/internal/userfile"
+	"github.com/tare-k8s/tare/internal/config/userfile"
+	"github.com/tare-k8s/tare/internal/rules/qos"
 )
 
 func newQoS() *cobra.Command {

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tare-k8s/tare/internal/cli/service"
 	"github.com/tare-k8s/tare/internal/config"
-	"github.com/tare-k8s/tare/internal/service"
 	"github.com/tare-k8s/tare/internal/store"
 )
 

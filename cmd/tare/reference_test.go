@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/tare-k8s/tare/internal/config"
-	"github.com/tare-k8s/tare/internal/manual"
+	"github.com/tare-k8s/tare/test/manual"
 )
 
 func TestReferenceOfCommands(t *testing.T) {

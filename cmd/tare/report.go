@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tare-k8s/tare/internal/cli/report"
+	"github.com/tare-k8s/tare/internal/cli/report/page"
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/model"
-	"github.com/tare-k8s/tare/internal/report"
-	"github.com/tare-k8s/tare/internal/report/page"
 	"github.com/tare-k8s/tare/recommender"
 )
 

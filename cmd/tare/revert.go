@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tare-k8s/tare/internal/report"
+	"github.com/tare-k8s/tare/internal/cli/report"
 )
 
 func newRevert() *cobra.Command {

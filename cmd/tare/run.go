@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tare-k8s/tare/internal/cli/service"
 	"github.com/tare-k8s/tare/internal/config"
-	"github.com/tare-k8s/tare/internal/localpg"
-	"github.com/tare-k8s/tare/internal/service"
 	"github.com/tare-k8s/tare/internal/store"
+	"github.com/tare-k8s/tare/internal/store/localpg"
 )
 
 func newRun() *cobra.Command {

@@ -10,11 +10,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tare-k8s/tare/internal/cli/report"
+	"github.com/tare-k8s/tare/internal/cli/report/patch"
 	"github.com/tare-k8s/tare/internal/config"
-	"github.com/tare-k8s/tare/internal/memstore"
 	"github.com/tare-k8s/tare/internal/model"
-	"github.com/tare-k8s/tare/internal/report"
-	"github.com/tare-k8s/tare/internal/report/patch"
+	"github.com/tare-k8s/tare/internal/store/memstore"
 	"github.com/tare-k8s/tare/recommender"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/tare-k8s/tare/internal/trace"
+	"github.com/tare-k8s/tare/internal/backtest/trace"
 )
 
 // Replay is a policy with its conditions.

@@ -10,9 +10,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tare-k8s/tare/internal/guard"
+	"github.com/tare-k8s/tare/internal/backtest/trace"
 	"github.com/tare-k8s/tare/internal/model"
-	"github.com/tare-k8s/tare/internal/trace"
+	"github.com/tare-k8s/tare/internal/rules/guard"
 )
 
 const (

@@ -3,8 +3,8 @@ package backtest
 import (
 	"time"
 
+	"github.com/tare-k8s/tare/internal/backtest/trace"
 	"github.com/tare-k8s/tare/internal/model"
-	"github.com/tare-k8s/tare/internal/trace"
 )
 
 // Declared is what a trace's own requests reserve of one resource.

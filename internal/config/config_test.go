@@ -13,8 +13,8 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/tare-k8s/tare/internal/manual"
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/test/manual"
 )
 
 func load(t *testing.T, file string, env map[string]string, args ...string) (Config, error) {

@@ -12,7 +12,7 @@ import (
 	prommodel "github.com/prometheus/common/model"
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/tare-k8s/tare/internal/userfile"
+	"github.com/tare-k8s/tare/internal/config/userfile"
 )
 
 // value is a pflag.Value for a single typed field. Its errors don't repeat the

@@ -12,7 +12,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/tare-k8s/tare/internal/userfile"
+	"github.com/tare-k8s/tare/internal/config/userfile"
 )
 
 // ErrNoAccess says that the user named no cluster and that Tare doesn't run in one.

@@ -7,7 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/tare-k8s/tare/internal/model"
-	"github.com/tare-k8s/tare/internal/power"
+	"github.com/tare-k8s/tare/internal/rules/power"
 )
 
 // TrimMeta drops, in place, the metadata that this package's conversions don't read.

@@ -6,7 +6,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/tare-k8s/tare/internal/model"
-	"github.com/tare-k8s/tare/internal/row"
+	"github.com/tare-k8s/tare/internal/store/row"
 )
 
 // RecordActions adds to the audit trail, all of the actions or none.

@@ -4,8 +4,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tare-k8s/tare/internal/memstore"
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/store/memstore"
 )
 
 func TestLimitUseIsTheHighestOfTheDaysAskedFor(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tare-k8s/tare/internal/testenv"
+	"github.com/tare-k8s/tare/test/testenv"
 )
 
 const listHypertables = `SELECT hypertable_name FROM timescaledb_information.hypertables ORDER BY 1`

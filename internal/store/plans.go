@@ -5,7 +5,7 @@ import (
 	"iter"
 
 	"github.com/tare-k8s/tare/internal/model"
-	"github.com/tare-k8s/tare/internal/row"
+	"github.com/tare-k8s/tare/internal/store/row"
 )
 
 // replace swaps the cluster's rows of a plan table for the run's.

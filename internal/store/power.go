@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/tare-k8s/tare/internal/model"
-	"github.com/tare-k8s/tare/internal/row"
+	"github.com/tare-k8s/tare/internal/store/row"
 )
 
 func (r *reading) watts(ctx context.Context) error {

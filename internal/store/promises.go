@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/tare-k8s/tare/internal/model"
-	"github.com/tare-k8s/tare/internal/row"
+	"github.com/tare-k8s/tare/internal/store/row"
 )
 
 // promises adds the run's rows to the view overload. They go when the run's own row does.

@@ -7,7 +7,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/tare-k8s/tare/internal/model"
-	"github.com/tare-k8s/tare/internal/row"
+	"github.com/tare-k8s/tare/internal/store/row"
 )
 
 // publication is the transaction that makes one run visible.

@@ -5,7 +5,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/tare-k8s/tare/internal/manual"
+	"github.com/tare-k8s/tare/test/manual"
 )
 
 func TestReferenceOfViews(t *testing.T) {

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/tare-k8s/tare/internal/model"
-	"github.com/tare-k8s/tare/internal/row"
-	"github.com/tare-k8s/tare/internal/testenv"
+	"github.com/tare-k8s/tare/internal/store/row"
+	"github.com/tare-k8s/tare/test/testenv"
 )
 
 // sized gives each workload two replicas that declare 2 cores and 4 GiB, run with 1 core, and should get cpu.

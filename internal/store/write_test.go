@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tare-k8s/tare/internal/memstore"
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/store/memstore"
 )
 
 // eachStore checks a rule that the database and memory share.

@@ -11,7 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/certwatcher"
 
-	"github.com/tare-k8s/tare/internal/userfile"
+	"github.com/tare-k8s/tare/internal/config/userfile"
 )
 
 // mounted is a certificate in files that someone else renews.

@@ -1,8 +1,8 @@
 package journal
 
 import (
-	"github.com/tare-k8s/tare/internal/guard"
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/rules/guard"
 )
 
 // About makes an action about a container of a pod, or about the whole pod if container is empty.

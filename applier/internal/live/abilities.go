@@ -8,8 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/discovery"
 
-	"github.com/tare-k8s/tare/internal/guard"
 	"github.com/tare-k8s/tare/internal/kube"
+	"github.com/tare-k8s/tare/internal/rules/guard"
 )
 
 // Abilities is what the API server can do in place.

@@ -7,7 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/tare-k8s/tare/internal/guard"
+	"github.com/tare-k8s/tare/internal/rules/guard"
 )
 
 // allowance is the one API call that a caller in a hurry may make.

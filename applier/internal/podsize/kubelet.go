@@ -5,9 +5,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/tare-k8s/tare/internal/guard"
 	"github.com/tare-k8s/tare/internal/kube"
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/rules/guard"
 )
 
 // Condition finds the kubelet's word on the pod's present spec; nil if it has none with that reason.

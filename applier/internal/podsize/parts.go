@@ -1,8 +1,8 @@
 package podsize
 
 import (
-	"github.com/tare-k8s/tare/internal/guard"
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/rules/guard"
 )
 
 // Values picks some of the four values of a size.

@@ -8,8 +8,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/tare-k8s/tare/internal/guard"
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/rules/guard"
 )
 
 // The wait after a refusal doubles from the first to the longest.

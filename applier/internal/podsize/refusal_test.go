@@ -4,8 +4,8 @@ import (
 	"testing"
 
 	"github.com/tare-k8s/tare/internal/config"
-	"github.com/tare-k8s/tare/internal/guard"
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/rules/guard"
 )
 
 func burstable(cpu model.Millicores, request, limit model.Bytes) model.Size {

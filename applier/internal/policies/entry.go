@@ -4,7 +4,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	scheduling "github.com/tare-k8s/tare/api/scheduling/v1alpha1"
-	"github.com/tare-k8s/tare/internal/placement"
+	"github.com/tare-k8s/tare/internal/rules/placement"
 )
 
 // Entry is a policy as stored, with its rules.

@@ -15,8 +15,8 @@ import (
 
 	"github.com/tare-k8s/tare/applier/internal/journal"
 	"github.com/tare-k8s/tare/applier/internal/optimistic"
-	"github.com/tare-k8s/tare/internal/guard"
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/rules/guard"
 )
 
 // PodReconciler is a controller that works on one pod at a time.

@@ -8,7 +8,7 @@ import (
 	"os"
 
 	"github.com/tare-k8s/tare/bench/internal/energy"
-	"github.com/tare-k8s/tare/internal/powersim"
+	"github.com/tare-k8s/tare/test/powersim"
 )
 
 // The days are more than forecast_v1's week of memory.

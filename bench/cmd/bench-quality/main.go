@@ -13,7 +13,7 @@ import (
 
 	"github.com/tare-k8s/tare/bench/internal/chart"
 	"github.com/tare-k8s/tare/bench/internal/quality"
-	"github.com/tare-k8s/tare/internal/trace"
+	"github.com/tare-k8s/tare/internal/backtest/trace"
 )
 
 type options struct {

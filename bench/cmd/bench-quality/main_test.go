@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/tare-k8s/tare/internal/backtest"
+	"github.com/tare-k8s/tare/internal/backtest/trace"
 	"github.com/tare-k8s/tare/internal/config"
-	"github.com/tare-k8s/tare/internal/trace"
 	"github.com/tare-k8s/tare/recommender"
 )
 

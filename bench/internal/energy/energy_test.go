@@ -9,7 +9,7 @@ import (
 
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/model"
-	"github.com/tare-k8s/tare/internal/powersim"
+	"github.com/tare-k8s/tare/test/powersim"
 )
 
 func cpuCluster(nodes int, policy string) *cluster {

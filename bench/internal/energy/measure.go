@@ -8,8 +8,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tare-k8s/tare/internal/config"
-	"github.com/tare-k8s/tare/internal/power"
-	"github.com/tare-k8s/tare/internal/powersim"
+	"github.com/tare-k8s/tare/internal/rules/power"
+	"github.com/tare-k8s/tare/test/powersim"
 )
 
 var policies = []string{noPolicy, config.PolicyStatic, config.PolicyQueue, config.PolicyForecast}

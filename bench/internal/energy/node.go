@@ -6,7 +6,7 @@ import (
 
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/model"
-	"github.com/tare-k8s/tare/internal/powersim"
+	"github.com/tare-k8s/tare/test/powersim"
 )
 
 // running is a job on a node.

@@ -7,8 +7,8 @@ import (
 
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/model"
-	"github.com/tare-k8s/tare/internal/power"
-	"github.com/tare-k8s/tare/internal/powersim"
+	"github.com/tare-k8s/tare/internal/rules/power"
+	"github.com/tare-k8s/tare/test/powersim"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/tare-k8s/tare/internal/powersim"
+	"github.com/tare-k8s/tare/test/powersim"
 )
 
 // The scenario. It was fixed before the first run: change it to ask another question, never to improve a figure.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tare-k8s/tare/internal/backtest/trace"
 	"github.com/tare-k8s/tare/internal/model"
-	"github.com/tare-k8s/tare/internal/trace"
 )
 
 const (

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/tare-k8s/tare/internal/backtest"
+	"github.com/tare-k8s/tare/internal/backtest/trace"
 	"github.com/tare-k8s/tare/internal/model"
-	"github.com/tare-k8s/tare/internal/trace"
 )
 
 // Margin is the fraction that a peer adds to its estimate of each resource. It is above -1.

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/tare-k8s/tare/internal/backtest"
+	"github.com/tare-k8s/tare/internal/backtest/trace"
 	"github.com/tare-k8s/tare/internal/model"
-	"github.com/tare-k8s/tare/internal/trace"
 )
 
 const day = int(24 * time.Hour / trace.Step)

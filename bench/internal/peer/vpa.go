@@ -6,8 +6,8 @@ import (
 	"k8s.io/autoscaler/vertical-pod-autoscaler/pkg/recommender/logic"
 	vpa "k8s.io/autoscaler/vertical-pod-autoscaler/pkg/recommender/model"
 
+	"github.com/tare-k8s/tare/internal/backtest/trace"
 	"github.com/tare-k8s/tare/internal/model"
-	"github.com/tare-k8s/tare/internal/trace"
 )
 
 const (

@@ -12,9 +12,9 @@ import (
 
 	"github.com/tare-k8s/tare/bench/internal/peer"
 	"github.com/tare-k8s/tare/internal/backtest"
+	"github.com/tare-k8s/tare/internal/backtest/trace"
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/model"
-	"github.com/tare-k8s/tare/internal/trace"
 	"github.com/tare-k8s/tare/recommender"
 )
 

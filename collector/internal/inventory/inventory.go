@@ -18,7 +18,7 @@ import (
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/kube"
 	"github.com/tare-k8s/tare/internal/model"
-	"github.com/tare-k8s/tare/internal/power"
+	"github.com/tare-k8s/tare/internal/rules/power"
 )
 
 // Objects is one reading of a cluster. Its objects may be shared with a cache, so nothing changes them.

@@ -11,7 +11,7 @@ import (
 	"github.com/prometheus/sigv4"
 
 	"github.com/tare-k8s/tare/internal/config"
-	"github.com/tare-k8s/tare/internal/userfile"
+	"github.com/tare-k8s/tare/internal/config/userfile"
 )
 
 // dialTimeout is short, so that a wrong address fails in seconds whatever a query may take.

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/tare-k8s/tare/internal/config"
-	"github.com/tare-k8s/tare/internal/userfile"
+	"github.com/tare-k8s/tare/internal/config/userfile"
 )
 
 // secrets is what must not appear in a message, even if a server repeats it.

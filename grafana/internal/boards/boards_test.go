@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/tare-k8s/tare/internal/checkout"
+	"github.com/tare-k8s/tare/test/checkout"
 )
 
 func TestTheCommittedJSONIsCurrent(t *testing.T) {

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/tare-k8s/tare/internal/config"
-	"github.com/tare-k8s/tare/internal/guard"
-	"github.com/tare-k8s/tare/internal/identity"
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/rules/guard"
+	"github.com/tare-k8s/tare/internal/rules/identity"
 	"github.com/tare-k8s/tare/recommender/internal/calibrate"
 	"github.com/tare-k8s/tare/recommender/internal/history"
 )

@@ -2,7 +2,7 @@ package decide
 
 import (
 	"github.com/tare-k8s/tare/internal/model"
-	"github.com/tare-k8s/tare/internal/sizing"
+	"github.com/tare-k8s/tare/internal/rules/sizing"
 	"github.com/tare-k8s/tare/recommender/internal/headroom"
 )
 

@@ -2,9 +2,9 @@ package decide
 
 import (
 	"github.com/tare-k8s/tare/internal/config"
-	"github.com/tare-k8s/tare/internal/guard"
 	"github.com/tare-k8s/tare/internal/model"
-	"github.com/tare-k8s/tare/internal/sizing"
+	"github.com/tare-k8s/tare/internal/rules/guard"
+	"github.com/tare-k8s/tare/internal/rules/sizing"
 	"github.com/tare-k8s/tare/recommender/internal/headroom"
 	"github.com/tare-k8s/tare/recommender/internal/history"
 )

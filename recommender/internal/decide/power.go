@@ -6,7 +6,7 @@ import (
 
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/model"
-	"github.com/tare-k8s/tare/internal/power"
+	"github.com/tare-k8s/tare/internal/rules/power"
 )
 
 // Power partitions a snapshot's nodes, and adds what was last measured on each.

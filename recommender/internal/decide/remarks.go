@@ -3,8 +3,8 @@ package decide
 import (
 	"slices"
 
-	"github.com/tare-k8s/tare/internal/guard"
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/rules/guard"
 )
 
 // remarks says what stands between a row and a saving, and only the owner can change.

@@ -5,7 +5,7 @@ import (
 
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/model"
-	"github.com/tare-k8s/tare/internal/sizing"
+	"github.com/tare-k8s/tare/internal/rules/sizing"
 	"github.com/tare-k8s/tare/recommender/internal/calibrate"
 	"github.com/tare-k8s/tare/recommender/internal/headroom"
 	"github.com/tare-k8s/tare/recommender/internal/history"

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tare-k8s/tare/internal/guard"
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/rules/guard"
 )
 
 // late says why nothing in a namespace may change, if its collector is behind the others.

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/tare-k8s/tare/internal/guard"
 	"github.com/tare-k8s/tare/internal/model"
-	"github.com/tare-k8s/tare/internal/sizing"
+	"github.com/tare-k8s/tare/internal/rules/guard"
+	"github.com/tare-k8s/tare/internal/rules/sizing"
 	"github.com/tare-k8s/tare/recommender/internal/history"
 )
 

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/tare-k8s/tare/internal/config"
-	"github.com/tare-k8s/tare/internal/guard"
 	"github.com/tare-k8s/tare/internal/model"
-	"github.com/tare-k8s/tare/internal/sizing"
+	"github.com/tare-k8s/tare/internal/rules/guard"
+	"github.com/tare-k8s/tare/internal/rules/sizing"
 )
 
 const (

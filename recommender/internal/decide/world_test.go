@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/tare-k8s/tare/internal/config"
-	"github.com/tare-k8s/tare/internal/memstore"
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/store/memstore"
 )
 
 const (

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tare-k8s/tare/internal/guard"
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/rules/guard"
 )
 
 // Workload is the evidence for a container of a workload: that of its highest replica.

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tare-k8s/tare/internal/guard"
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/rules/guard"
 )
 
 // longestPause is the longest time without samples that is put down to slow scraping.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tare-k8s/tare/internal/guard"
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/rules/guard"
 )
 
 const (

@@ -16,7 +16,7 @@ import (
 
 	"github.com/tare-k8s/tare/bench/internal/pipeline/rig"
 	"github.com/tare-k8s/tare/internal/store"
-	"github.com/tare-k8s/tare/internal/testenv"
+	"github.com/tare-k8s/tare/test/testenv"
 )
 
 const (

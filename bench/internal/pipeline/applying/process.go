@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/tare-k8s/tare/bench/internal/pipeline/rig"
-	"github.com/tare-k8s/tare/internal/child"
+	"github.com/tare-k8s/tare/internal/store/localpg/child"
 )
 
 const patience = 10 * time.Minute

@@ -15,7 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tare-k8s/tare/internal/sim"
+	"github.com/tare-k8s/tare/test/sim"
 )
 
 //go:embed pod.yaml

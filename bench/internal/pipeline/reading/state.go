@@ -6,7 +6,7 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/tare-k8s/tare/internal/testenv"
+	"github.com/tare-k8s/tare/test/testenv"
 )
 
 var stateTarget = with("job", "kube-state-metrics", "instance", "kube-state-metrics:8080")

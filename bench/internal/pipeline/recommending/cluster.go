@@ -11,10 +11,10 @@ import (
 
 	"github.com/tare-k8s/tare/bench/internal/pipeline/rig"
 	"github.com/tare-k8s/tare/internal/config"
-	"github.com/tare-k8s/tare/internal/localpg"
 	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/store"
-	"github.com/tare-k8s/tare/internal/testenv"
+	"github.com/tare-k8s/tare/internal/store/localpg"
+	"github.com/tare-k8s/tare/test/testenv"
 )
 
 const (

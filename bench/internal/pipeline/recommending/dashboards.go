@@ -10,7 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/tare-k8s/tare/bench/internal/pipeline/rig"
-	"github.com/tare-k8s/tare/internal/dashcheck"
+	"github.com/tare-k8s/tare/test/dashcheck"
 )
 
 // timing is how long one query of a dashboard took.

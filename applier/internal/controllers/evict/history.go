@@ -1,0 +1,48 @@
+package evict
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/rules/guard"
+)
+
+// history is the evictions not yet forgotten, oldest first.
+type history []aftermath
+
+// holdsNode says why earlier evictions rule out another from a node under this plan; zero if they don't.
+func (h history) holdsNode(node string, planned []*model.PodPlan) model.Note {
+	for _, a := range h {
+		switch {
+		case a.Node != node:
+		case slices.ContainsFunc(planned, func(pod *model.PodPlan) bool { return pod.UID == string(a.UID) }):
+			return outdated
+		case a.cameBack():
+			return guard.Skip(model.CodeCameBack, "the last eviction didn't help: its replacement %s was scheduled here again", a.replacement.Name)
+		}
+	}
+	return model.Note{}
+}
+
+// holdsPod says why earlier evictions rule out a pod's; zero if they don't. soon is true if that is worth waiting out.
+func (h history) holdsPod(pod *corev1.Pod, workload model.Workload, now time.Time) (why model.Note, soon bool) {
+	for _, a := range h {
+		if a.replacement != nil && a.replacement.UID == pod.UID {
+			return guard.Skip(model.CodeReplacement, "the pod replaces one that Tare evicted"), false
+		}
+	}
+	for _, a := range slices.Backward(h) {
+		if a.Workload == workload && !a.replaced() {
+			return guard.Skip(model.CodeWorkloadBusy, "the workload's last evicted pod has no Ready replacement yet"), now.Sub(a.At) < patience
+		}
+	}
+	return model.Note{}, false
+}
+
+// limits reports whether the cluster has had its evictions for now.
+func (h history) limits(now time.Time, interval time.Duration) bool {
+	return len(h) >= mostRecords || len(h) > 0 && now.Sub(h[len(h)-1].At) < interval
+}

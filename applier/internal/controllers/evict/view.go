@@ -1,0 +1,78 @@
+package evict
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/tare-k8s/tare/applier/internal/live"
+	"github.com/tare-k8s/tare/internal/kube"
+	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/rules/guard"
+	"github.com/tare-k8s/tare/internal/rules/sizing"
+)
+
+// replicas lists a workload's unfinished pods, across all of its ReplicaSets or Jobs.
+func (p *pass) replicas(ctx context.Context, w model.Workload) ([]*corev1.Pod, error) {
+	if known, ok := p.workloads[w.Namespace]; ok {
+		return known[w], nil
+	}
+	families, known := map[live.Family]model.Workload{}, map[model.Workload][]*corev1.Pod{}
+	for _, pod := range p.Cluster.PodsIn(w.Namespace) {
+		if kube.Finished(pod) {
+			continue
+		}
+		workload, ok := families[live.FamilyOf(pod)]
+		if !ok {
+			subject, err := p.Cluster.Subject(ctx, pod)
+			if err != nil {
+				return nil, err
+			}
+			workload = subject.Pod.Workload()
+			families[live.FamilyOf(pod)] = workload
+		}
+		known[workload] = append(known[workload], pod)
+	}
+	p.workloads[w.Namespace] = known
+	return known[w], nil
+}
+
+// seating starts with every node as it is.
+func (p *pass) seating(ctx context.Context) (*seating, error) {
+	if p.hosts == nil {
+		var nodes corev1.NodeList
+		if err := p.Client().List(ctx, &nodes); err != nil {
+			return nil, err
+		}
+		hosts := make([]host, len(nodes.Items))
+		for i := range nodes.Items {
+			node := &nodes.Items[i]
+			hosts[i] = newHost(node, p.Cluster.PodsOn(node.Name), p.snapshot.Nodes[node.Name].Needed)
+		}
+		// The order decides which room an earlier replacement takes, and must not change between passes.
+		slices.SortFunc(hosts, func(a, b host) int { return cmp.Compare(a.node.Name, b.node.Name) })
+		p.hosts = hosts
+	}
+	return &seating{hosts: p.hosts}, nil
+}
+
+// admission is the size that the webhook would give a new pod like this one.
+func (p *pass) admission(s guard.Subject) *guard.Proposal {
+	s.Room, s.KeepsLimits = model.Resources{}, false
+	if containers := p.snapshot.Workloads[s.Pod.Workload()]; len(containers) > 0 {
+		s.Room = containers[0].Room
+	}
+	return sizing.Admission(s, p.snapshot.Evidence(s.Pod, true))
+}
+
+// successor is a pod as its replacement would reach the scheduler, but for the node's name.
+func successor(pod *corev1.Pod, admission *guard.Proposal) *corev1.Pod {
+	next := pod.DeepCopy()
+	next.Status = corev1.PodStatus{}
+	for _, c := range admission.Containers {
+		kube.SetSize(kube.Container(next, c.Name), c.To)
+	}
+	return next
+}

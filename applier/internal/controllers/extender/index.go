@@ -1,0 +1,149 @@
+package extender
+
+import (
+	"maps"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/tare-k8s/tare/internal/rules/power"
+)
+
+// index is the cluster as the informers have told it, plus the reservations. Each event
+// changes the counts by its own pods alone. Methods that start with set or drop take the lock.
+type index struct {
+	profileLabel string
+
+	sync.RWMutex
+	nodes    map[string]*node
+	pods     map[types.UID]*occupant
+	reserved map[types.UID]reservation
+	// books has each namespace's policies, in the order of their names.
+	books map[string][]*book
+	// promotions counts the changes of a twin or a label that gave a node its full power back.
+	promotions int
+}
+
+// node stays in the index while anything refers to it.
+type node struct {
+	known  bool
+	labels map[string]string
+	// twin is the name of the twin that power.Reading is from.
+	twin      string
+	power     power.Candidate
+	occupants map[*occupant]struct{}
+}
+
+// occupant is a pod, and where it counts. A reservation counts as the pod on one of the nodes that were passed.
+type occupant struct {
+	pod  *corev1.Pod
+	node string
+	// cached is false for a pod that has a reservation, and that the informer has not told of.
+	cached bool
+}
+
+func newIndex(profileLabel string) *index {
+	return &index{
+		profileLabel: profileLabel, nodes: map[string]*node{}, pods: map[types.UID]*occupant{},
+		reserved: map[types.UID]reservation{}, books: map[string][]*book{},
+	}
+}
+
+// change lets f change a node, and then forgets the node if nothing is left of it.
+func (x *index) change(name string, f func(*node)) {
+	n := x.nodes[name]
+	if n == nil {
+		n = &node{occupants: map[*occupant]struct{}{}}
+		x.nodes[name] = n
+	}
+	if f(n); !n.known && n.twin == "" && len(n.occupants) == 0 {
+		delete(x.nodes, name)
+		x.eachBook(func(b *book) { delete(b.ranks, n) })
+	}
+}
+
+func (x *index) count(o *occupant, n *node, delta int) {
+	for _, b := range x.books[o.pod.Namespace] {
+		b.add(o.pod, n, delta)
+	}
+}
+
+// put replaces what is known of a pod. nil forgets it.
+func (x *index) put(uid types.UID, o *occupant) {
+	if old := x.pods[uid]; old != nil && old.node != "" {
+		x.change(old.node, func(n *node) {
+			x.count(old, n, -1)
+			delete(n.occupants, old)
+		})
+	}
+	if o == nil {
+		delete(x.pods, uid)
+		return
+	}
+	if x.pods[uid] = o; o.node != "" {
+		x.change(o.node, func(n *node) {
+			x.count(o, n, +1)
+			n.occupants[o] = struct{}{}
+		})
+	}
+}
+
+func (x *index) setPod(pod *corev1.Pod) {
+	x.Lock()
+	defer x.Unlock()
+	node := pod.Spec.NodeName
+	if node == "" {
+		node = x.reserved[pod.UID].Node
+	} else {
+		delete(x.reserved, pod.UID)
+	}
+	x.put(pod.UID, &occupant{pod: pod, node: node, cached: true})
+}
+
+func (x *index) dropPod(pod *corev1.Pod) {
+	x.Lock()
+	defer x.Unlock()
+	delete(x.reserved, pod.UID)
+	x.put(pod.UID, nil)
+}
+
+// bound reports whether the informer has told of a pod's binding.
+func (x *index) bound(uid types.UID) bool {
+	o := x.pods[uid]
+	return o != nil && o.cached && o.pod.Spec.NodeName != ""
+}
+
+func (x *index) setReservation(pod *corev1.Pod, r reservation) {
+	x.Lock()
+	defer x.Unlock()
+	if x.bound(pod.UID) {
+		return
+	}
+	next := occupant{pod: pod, node: r.Node}
+	if o := x.pods[pod.UID]; o != nil && o.cached {
+		next.pod, next.cached = o.pod, true
+	}
+	x.reserved[pod.UID] = r
+	x.put(pod.UID, &next)
+}
+
+func (x *index) dropReservation(uid types.UID) {
+	x.Lock()
+	defer x.Unlock()
+	if _, held := x.reserved[uid]; !held {
+		return
+	}
+	delete(x.reserved, uid)
+	if o := x.pods[uid]; o.cached {
+		x.put(uid, &occupant{pod: o.pod, cached: true})
+	} else {
+		x.put(uid, nil)
+	}
+}
+
+func (x *index) reservations() map[types.UID]reservation {
+	x.RLock()
+	defer x.RUnlock()
+	return maps.Clone(x.reserved)
+}

@@ -1,0 +1,51 @@
+package extender
+
+import (
+	"math"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+	extenderv1 "k8s.io/kube-scheduler/extender/v1"
+
+	"github.com/tare-k8s/tare/internal/rules/placement"
+)
+
+// preempt keeps the scheduler from evicting pods on nodes that the filter would then refuse, and picks the best unit of the rest.
+func (e *extender) preempt(q *query) *extenderv1.ExtenderPreemptionResult {
+	if !q.governed && !q.fullPower {
+		return &extenderv1.ExtenderPreemptionResult{NodeNameToMetaVictims: q.victims}
+	}
+	e.index.RLock()
+	defer e.index.RUnlock()
+	r, best, kept := e.rules(q), math.MaxInt, map[string]*extenderv1.MetaVictims{}
+	for name, victims := range q.victims {
+		rank, refused := r.judge(e.index.nodes[name])
+		if refused != nil || rank > best || !r.admits(rank) && !r.book.Admits(rank, r.countsWithout(e.index, q, victims)) {
+			continue
+		}
+		if rank < best {
+			best = rank
+			clear(kept)
+		}
+		kept[name] = victims
+	}
+	if len(kept) == 0 {
+		e.waiting.add(q.pod, reasonFull, e.outlook(q))
+	}
+	return &extenderv1.ExtenderPreemptionResult{NodeNameToMetaVictims: kept}
+}
+
+// countsWithout is the counts once the victims have gone, and the pod's own reservation.
+func (r *rules) countsWithout(x *index, q *query, victims *extenderv1.MetaVictims) []int {
+	freed := placement.NewOccupancy(r.book.Policy)
+	for _, pod := range slices.Concat(victims.Pods, []*extenderv1.MetaPod{{UID: string(q.pod.UID)}}) {
+		if o := x.pods[types.UID(pod.UID)]; o != nil && o.node != "" {
+			freed.Add(o.pod, x.nodes[o.node].labels, +1)
+		}
+	}
+	counts := freed.Around(q.pod)
+	for rank := range counts {
+		counts[rank] = r.counts[rank] - counts[rank]
+	}
+	return counts
+}

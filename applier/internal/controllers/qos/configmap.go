@@ -1,0 +1,117 @@
+package qos
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/types"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/tare-k8s/tare/applier/internal/stage"
+	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/rules/qos"
+)
+
+// configMap watches the one ConfigMap by name, so that a Role for just that one is enough.
+type configMap struct {
+	*stage.Stage
+	informer cache.SharedInformer
+	backup   backup
+
+	// uid and version are those of the object last read. After a deletion, version is empty.
+	uid      types.UID
+	version  string
+	policies *qos.Config
+	valid    bool
+}
+
+func newConfigMap(ctx context.Context, s *stage.Stage) (*configMap, error) {
+	core, err := corev1client.NewForConfigAndClient(s.Manager.GetConfig(), s.Manager.GetHTTPClient())
+	if err != nil {
+		return nil, err
+	}
+	key := s.Config.QoS.ConfigMap
+	named := fields.OneTermEqualSelector(metav1.ObjectNameField, key.Name)
+	// An informer would retry a refusal for ever.
+	if _, err := core.ConfigMaps(key.Namespace).List(ctx, metav1.ListOptions{FieldSelector: named.String()}); err != nil {
+		return nil, fmt.Errorf("read the QoS policies in ConfigMap %s, which needs list and watch: %w", key, err)
+	}
+	return &configMap{
+		Stage:    s,
+		informer: cache.NewSharedInformer(cache.NewListWatchFromClient(core.RESTClient(), "configmaps", key.Namespace, named), &corev1.ConfigMap{}, 0),
+		backup:   backup{maps: core.ConfigMaps(s.Namespace), log: s.Log},
+	}, nil
+}
+
+// watch calls changed once the ConfigMap has been read or found missing, and after each change.
+func (c *configMap) watch(ctx context.Context, changed func()) error {
+	_, err := c.informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
+		AddFunc: func(any) { changed() }, UpdateFunc: func(_, _ any) { changed() }, DeleteFunc: func(any) { changed() },
+	})
+	go c.informer.RunWithContext(ctx)
+	go func() {
+		cache.WaitForCacheSync(ctx.Done(), c.informer.HasSynced)
+		changed()
+	}()
+	return err
+}
+
+// read returns the policies in force, nil while they are not known, and whether they are the ConfigMap's present ones.
+// The pointer changes whenever the ConfigMap does.
+func (c *configMap) read(ctx context.Context) (policies *qos.Config, valid bool) {
+	if !c.informer.HasSynced() {
+		return nil, false
+	}
+	item, exists, _ := c.informer.GetStore().GetByKey(c.Config.QoS.ConfigMap.String())
+	if !exists {
+		if c.policies == nil || c.version != "" {
+			c.Log.Warn("there are no QoS policies, as their ConfigMap doesn't exist; see --qos-config-map", "configMap", c.Config.QoS.ConfigMap.String())
+			c.version, c.policies, c.valid = "", &qos.Config{}, true
+		}
+		return c.policies, c.valid
+	}
+	object := item.(*corev1.ConfigMap)
+	if object.ResourceVersion != c.version {
+		c.load(ctx, object)
+	}
+	if c.valid {
+		c.backup.save(ctx, object, c.Clock.Now())
+	}
+	return c.policies, c.valid
+}
+
+func (c *configMap) load(ctx context.Context, object *corev1.ConfigMap) {
+	policies, mistakes := qos.FromData(object.Data)
+	if mistakes == nil {
+		c.uid, c.version, c.policies, c.valid = object.UID, object.ResourceVersion, policies, true
+		c.Log.Info("read the QoS policies", "configMap", c.Config.QoS.ConfigMap.String(), "policies", len(policies.Policies()))
+		return
+	}
+	last := c.policies
+	if object.UID != c.uid {
+		var err error
+		if last, err = c.backup.load(ctx, object.UID); err != nil {
+			// Nothing is decided on a guess: the next pass asks again.
+			c.Log.Warn("can't read the last valid QoS policies", "error", err)
+			return
+		}
+	}
+	c.uid, c.version, c.policies, c.valid = object.UID, object.ResourceVersion, new(*last), false
+	text := fmt.Sprintf("invalid, so the last valid policies (%d) stay in force: %s", len(last.Policies()), strings.ReplaceAll(mistakes.Error(), "\n", "; "))
+	c.Journal.Record(c.about(typeLevel, model.OutcomeRefused, model.Note{Code: model.CodeQoSInvalid, Text: text}))
+}
+
+// about makes an action whose Event goes on the ConfigMap.
+func (c *configMap) about(actionType string, outcome model.Outcome, why model.Note) model.Action {
+	key := c.Config.QoS.ConfigMap
+	return model.Action{
+		Type: actionType, Outcome: outcome, Code: why.Code, Reason: why.Text,
+		Workload:  model.Workload{Namespace: key.Namespace, Kind: "ConfigMap", Name: key.Name},
+		Regarding: model.Object{APIVersion: "v1", Kind: "ConfigMap", Name: key.Name, UID: string(c.uid)},
+	}
+}

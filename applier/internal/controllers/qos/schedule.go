@@ -1,0 +1,113 @@
+package qos
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/rules/qos"
+)
+
+// schedule follows the ConfigMap and the clock, and hands the reconciler the pods that these bear on.
+type schedule struct {
+	pods    *reconciler
+	source  *configMap
+	metrics metrics
+	// active holds the policies last announced as Active, by their String.
+	active map[string]*qos.Policy
+	swept  time.Time
+}
+
+func setupSchedule(ctx context.Context, r *reconciler) error {
+	from, err := newConfigMap(ctx, r.Stage)
+	if err != nil {
+		return err
+	}
+	return builder.ControllerManagedBy(r.Manager).Named(typeWindow).
+		WatchesRawSource(source.Func(func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
+			return from.watch(ctx, func() { queue.Add(reconcile.Request{}) })
+		})).
+		Complete(&schedule{pods: r, source: from, metrics: newMetrics(r.Metrics)})
+}
+
+// Reconcile runs at each change of the ConfigMap and each edge of a window, and polls in case the clock is set.
+func (s *schedule) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
+	wait := s.pods.Config.Applier.PollInterval
+	policies, valid := s.source.read(ctx)
+	if policies == nil {
+		return reconcile.Result{RequeueAfter: wait}, nil
+	}
+	now, interval := s.pods.Clock.Now(), qos.DefaultCheckInterval
+	for _, p := range policies.Policies() {
+		if p.Enabled {
+			interval = min(interval, max(p.CheckInterval, time.Second))
+			wait = min(wait, p.NextChange(now).Sub(now))
+		}
+	}
+	// The announcements go first, ahead of the pods' many Events.
+	edge := s.announce(policies, now)
+	if reloaded := s.pods.policies.Swap(policies) != policies; reloaded || edge || now.Sub(s.swept).Abs() >= interval {
+		s.swept = now
+		s.metrics.publish(policies, valid, now, s.sweep(ctx))
+	}
+	wait = min(wait, interval-now.Sub(s.swept).Abs()) - s.pods.Clock.Since(now)
+	return reconcile.Result{RequeueAfter: max(wait, time.Millisecond)}, nil
+}
+
+// announce records the policies that have become Active or have Expired, and reports whether there were any.
+func (s *schedule) announce(policies *qos.Config, now time.Time) bool {
+	var expired, begun []model.Action
+	active := map[string]*qos.Policy{}
+	for _, p := range policies.Policies() {
+		if !p.Active(now) {
+			continue
+		}
+		if active[p.String()] = p; s.active[p.String()] == nil {
+			action := s.about(p, model.CodeQoSActive, fmt.Sprintf("is Active until %s, at level %d", p.NextChange(now).Format(time.RFC3339), p.Level))
+			action.After = map[string]int64{levelKey: int64(p.Level)}
+			begun = append(begun, action)
+		}
+	}
+	for name, p := range s.active {
+		if active[name] == nil {
+			action := s.about(p, model.CodeQoSExpired, "has Expired")
+			action.Before = map[string]int64{levelKey: int64(p.Level)}
+			expired = append(expired, action)
+		}
+	}
+	s.active = active
+	s.pods.Journal.Record(append(expired, begun...)...)
+	return len(expired)+len(begun) > 0
+}
+
+func (s *schedule) about(p *qos.Policy, code model.Code, text string) model.Action {
+	action := s.source.about(typeWindow, model.OutcomeApplied, model.Note{Code: code, Text: p.String() + " " + text})
+	action.Workload.Kind, action.Workload.Name = "TimeBasedQoSPolicy", p.Name
+	return action
+}
+
+// sweep passes on the pods that need a change, and counts those that carry each policy's level.
+func (s *schedule) sweep(ctx context.Context) map[string]int {
+	held := map[string]int{}
+	for pod := range s.pods.Cluster.Pods() {
+		next := s.pods.plan(ctx, pod)
+		if policy := next.from.Mark.Policy; policy != "" {
+			held[policy]++
+		}
+		if next.needed() {
+			select {
+			case s.pods.due <- event.TypedGenericEvent[client.Object]{Object: pod}:
+			case <-ctx.Done():
+			}
+		}
+	}
+	return held
+}

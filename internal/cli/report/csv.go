@@ -1,0 +1,44 @@
+package report
+
+import (
+	"encoding/csv"
+	"encoding/json"
+	"io"
+	"reflect"
+	"strings"
+
+	"github.com/tare-k8s/tare/internal/store/row"
+)
+
+// WriteCSV takes its columns from the JSON form, so that the two can't drift apart.
+func WriteCSV(w io.Writer, r Report) error {
+	var header []string
+	for field := range reflect.TypeFor[row.Workload]().Fields() {
+		header = append(header, field.Tag.Get("json"))
+	}
+	records := [][]string{header}
+	for _, workload := range r.rows() {
+		var record []string
+		for _, field := range reflect.ValueOf(workload).Fields() {
+			encoded, err := json.Marshal(field.Interface())
+			if err != nil {
+				return err
+			}
+			record = append(record, cell(encoded))
+		}
+		records = append(records, record)
+	}
+	return csv.NewWriter(w).WriteAll(records)
+}
+
+// cell is empty for null. Text that a spreadsheet would run as a formula gets an apostrophe first.
+func cell(encoded []byte) string {
+	var text string
+	if json.Unmarshal(encoded, &text) != nil {
+		return string(encoded)
+	}
+	if start := strings.TrimLeft(text, " "); start != "" && strings.ContainsRune("=+-@\t\r\n", rune(start[0])) {
+		return "'" + text
+	}
+	return text
+}

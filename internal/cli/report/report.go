@@ -1,0 +1,46 @@
+// Package report writes recommendations for people and for programs, with a file for each format.
+// Every format has the rows of the view workload_recommendations, largest waste first.
+package report
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/store/row"
+)
+
+// Report is the recommendations of one cluster at one time.
+type Report struct {
+	cluster         string
+	at              time.Time
+	recommendations []model.Recommendation
+}
+
+// New orders a run's recommendations by waste.
+func New(cluster string, d *model.Decisions) Report {
+	recommendations := slices.Clone(d.Workloads)
+	slices.SortStableFunc(recommendations, func(a, b model.Recommendation) int { return cmp.Compare(waste(&b), waste(&a)) })
+	return Report{cluster, d.At, recommendations}
+}
+
+// gibPerCore weighs memory against CPU: about what a core costs at the large clouds.
+const gibPerCore = 8
+
+// waste is what all replicas reserve above the static size, in cores.
+func waste(r *model.Recommendation) float64 {
+	now := r.Current.Requests
+	return float64(r.Replicas) * (cores(now.CPU-r.Static.CPU) + gib(now.Memory-r.Static.Memory)/gibPerCore)
+}
+
+func cores(m model.Millicores) float64 { return float64(m) / float64(model.Core) }
+func gib(b model.Bytes) float64        { return float64(b) / float64(model.GiB) }
+
+func (r Report) rows() []row.Workload {
+	rows := make([]row.Workload, len(r.recommendations))
+	for i, recommendation := range r.recommendations {
+		rows[i] = row.FromRecommendation(r.cluster, r.at, recommendation)
+	}
+	return rows
+}

@@ -1,0 +1,86 @@
+package power_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tare-k8s/tare/internal/config"
+	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/rules/power"
+)
+
+// forAll checks random clusters that have a few days of runs behind them.
+func forAll(t *testing.T, check func(what string, in power.Input, r *rand.Rand), policies ...string) {
+	known := catalog(t, "")
+	for _, policy := range policies {
+		for seed := range uint64(300) {
+			r := rand.New(rand.NewPCG(seed, 1))
+			in := cluster(policy, r.IntN(12))
+			in.Catalog, in.Config.StaticFraction = known, r.Float64()
+			in.Config.Queue = config.Queue{BaseFraction: r.Float64() * r.Float64(), Min: r.IntN(5) - 1, Max: r.IntN(14) - 1, PodsPerNode: r.IntN(6) - 1}
+			for i := range in.Nodes {
+				in.Nodes[i].Unschedulable = r.IntN(8) == 0
+				in.Nodes[i].Hardware = model.Hardware{Cores: 64 << r.IntN(2), CPU: model.Devices{RawModel: []string{"", "AMD EPYC 9654", "AMD EPYC 9534"}[r.IntN(3)]}}
+			}
+			for range r.IntN(10) {
+				step(&in)
+				in.At, in.Pods = in.At.Add([]time.Duration{5 * time.Minute, time.Hour, 23 * time.Hour}[r.IntN(3)]), nil
+				for range r.IntN(20) {
+					class := []model.PowerClass{model.ClassGeneral, model.ClassPerformanceOnly}[r.IntN(2)]
+					in.Pods = append(in.Pods, model.Pod{Node: fmt.Sprintf("%c", 'a'+r.IntN(14)), PowerClass: class})
+				}
+			}
+			check(fmt.Sprint(policy, " with seed ", seed), in, r)
+		}
+	}
+}
+
+func TestDeterministicWhateverTheOrder(t *testing.T) {
+	forAll(t, func(what string, in power.Input, r *rand.Rand) {
+		before := fmt.Sprint(in)
+		plans, state := power.Partition(in)
+		equal(t, what+": input", fmt.Sprint(in), before)
+		r.Shuffle(len(in.Nodes), func(i, j int) { in.Nodes[i], in.Nodes[j] = in.Nodes[j], in.Nodes[i] })
+		r.Shuffle(len(in.Pods), func(i, j int) { in.Pods[i], in.Pods[j] = in.Pods[j], in.Pods[i] })
+		again, stateAgain := power.Partition(in)
+		equal(t, what+": plans", again, plans)
+		equal(t, what+": state", stateAgain, state)
+	}, config.PolicyStatic, config.PolicyQueue, config.PolicyRuleSwap, config.PolicyForecast)
+}
+
+func TestMorePressureDemotesNoNode(t *testing.T) {
+	forAll(t, func(what string, in power.Input, r *rand.Rand) {
+		more := in
+		more.Pods = slices.Concat(in.Pods, pending(1+r.IntN(10)))
+		if before, after := step(&in), step(&more); strings.Trim(before, after) != "" {
+			t.Errorf("%s: %q became %q", what, before, after)
+		}
+	}, config.PolicyQueue, config.PolicyForecast)
+}
+
+func TestTheCountIsWithinItsLimits(t *testing.T) {
+	forAll(t, func(what string, in power.Input, _ *rand.Rand) {
+		plans, state := power.Partition(in)
+		q, count := in.Config.Queue, len(state.Performance)
+		if count < min(q.Min, len(plans)) || q.Max > 0 && count > max(q.Min, q.Max) {
+			t.Errorf("%s: %d of %d nodes under %+v", what, count, len(plans), q)
+		}
+	}, config.PolicyQueue, config.PolicyForecast)
+}
+
+func TestForecastIsNeverBelowQueueAwareAndMovesNodesOneWay(t *testing.T) {
+	forAll(t, func(what string, in power.Input, _ *rand.Rand) {
+		before := strings.Join(in.State.Performance, "")
+		after := step(&in)
+		if strings.Trim(before, after) != "" && strings.Trim(after, before) != "" {
+			t.Errorf("%s: %q became %q", what, before, after)
+		}
+		if in.Config.Policy = config.PolicyQueue; len(step(&in)) > len(after) {
+			t.Errorf("%s: only %q", what, after)
+		}
+	}, config.PolicyForecast)
+}

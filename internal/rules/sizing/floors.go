@@ -1,0 +1,42 @@
+package sizing
+
+import (
+	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/rules/guard"
+)
+
+// applyFloors covers the cases in which the history, though long enough, understates what is to come.
+func applyFloors(p *guard.Proposal, c *guard.Change, e model.Evidence) {
+	if e.Constrained || e.WeekConstrained && (p.Guaranteed || CoversHistory(p, model.CPU)) {
+		p.Floor(c, model.CPU, c.From.Requests.CPU.Amount(),
+			model.Note{Code: model.CodeConstrained, Text: "CPU doesn't shrink, as QoS suppression or an eco cap may have held it down"})
+	}
+	if e.Unproven || e.Template.Image != "" && c.Image != "" && c.Image != e.Template.Image {
+		p.AtLeast(c, c.From, model.Note{Code: model.CodeNewImage, Text: "nothing shrinks until the new image has evidence of its own", Skip: true},
+			model.CPU, model.Memory)
+	}
+	for _, r := range model.AllResources {
+		known := e.Template.Declared
+		// A pod of the template before the raise has nothing to do with it.
+		if e.Template.Known && Raised(known, c.Declared, r) || p.Now.Sub(e.Template.Raised[r]) < guard.RaiseStands && !Raised(c.Declared, known, r) {
+			p.AtLeast(c, c.Declared, guard.Skip(model.CodeTemplateRaised, "the owner raised %s, which is a floor for 24 hours", r), r)
+		}
+		if !c.Held[r] && p.UnderQuota(r) && Finish(r, e.Usage[r].Week) > Finish(r, Peak(&e, r)) {
+			c.Note(guard.Clamp(model.CodeQuota, "others could take the quota that %s frees, so it covers the whole history", r))
+		}
+	}
+}
+
+// Raised reports whether one declared size asks for more of a resource than the
+// one before. Removing a limit does.
+func Raised(before, after model.Size, r model.Resource) bool {
+	from, to := before.Limits.Get(r), after.Limits.Get(r)
+	return after.Requests.Get(r) > before.Requests.Get(r) || from > 0 && (to > from || to == 0)
+}
+
+// coverStartup requests the CPU that the container has been seen to need in its first minutes.
+func coverStartup(p *guard.Proposal, c *guard.Change, e model.Evidence) {
+	if e.StartupCPU > 0 && !p.Guaranteed {
+		p.Floor(c, model.CPU, Finish(model.CPU, e.StartupCPU), model.Note{Code: model.CodeStartupCPU, Text: "the CPU request covers the start-up"})
+	}
+}

@@ -1,0 +1,171 @@
+// Command demo runs the real tare binary against real Prometheus, PostgreSQL and Kubernetes servers on loopback.
+// Only the kubelets, the usage and the watts are simulated. Start it with `make demo`.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/klog/v2"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/tare-k8s/tare/internal/backtest/trace"
+	"github.com/tare-k8s/tare/test/sim"
+)
+
+const (
+	history         = 8 * 24 * time.Hour
+	exitInterrupted = 130
+)
+
+type options struct {
+	tare, trace string
+	keep        bool
+}
+
+func main() { os.Exit(run()) }
+
+func run() int {
+	var opts options
+	flag.StringVar(&opts.tare, "tare", "bin/tare", "the tare `binary`")
+	flag.StringVar(&opts.trace, "trace", "", "replay this `file`, in the backtest CSV form, instead of generated usage")
+	flag.BoolVar(&opts.keep, "keep", false, "keep everything running until Ctrl-C")
+	flag.Parse()
+	// The clients' warnings about servers that are being stopped would only alarm.
+	klog.LogToStderr(false)
+	klog.SetOutput(io.Discard)
+	ctrllog.SetLogger(logr.Discard())
+
+	// SIGPIPE is caught so that `make demo | head` cleans up too.
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	defer stop()
+	switch err := demo(ctx, opts); {
+	case err == nil:
+		return 0
+	case ctx.Err() != nil:
+		return exitInterrupted
+	default:
+		fmt.Fprintln(os.Stderr, "demo:", err)
+		return 1
+	}
+}
+
+func demo(ctx context.Context, opts options) error {
+	source, err := chooseUsage(opts.trace)
+	if err != nil {
+		return err
+	}
+	s := &stack{}
+	defer s.stop()
+	if err := s.startServers(ctx); err != nil {
+		return err
+	}
+	if err := s.startSimulation(ctx, source); err != nil {
+		return err
+	}
+	if err := s.killOne(ctx, source); err != nil {
+		return err
+	}
+	before, err := sim.TakeSnapshot(ctx, s.kube.Client)
+	if err != nil {
+		return err
+	}
+	if err := s.startPower(ctx, opts.tare); err != nil {
+		return err
+	}
+	if err := s.runEarlier(ctx, opts.tare); err != nil {
+		return err
+	}
+	if err := s.startTare(opts.tare); err != nil {
+		return err
+	}
+	if err := s.preparePlacement(ctx); err != nil {
+		return err
+	}
+	if err := s.awaitRecommendation(ctx); err != nil {
+		return err
+	}
+	changes, err := s.awaitResizes(ctx, before.Pods)
+	if err != nil {
+		return err
+	}
+	stages, err := s.showPower(ctx)
+	if err != nil {
+		return err
+	}
+	splits, err := s.showPlacement(ctx)
+	if err != nil {
+		return err
+	}
+	shifts, err := s.showQoS(ctx)
+	if err != nil {
+		return err
+	}
+	monitoring, err := s.checkMonitoring(ctx, source)
+	if err != nil {
+		return err
+	}
+
+	printChanges(os.Stdout, changes)
+	if err := printQuery(ctx, os.Stdout, s.postgres.URL()); err != nil {
+		return err
+	}
+	fmt.Printf("\n%s\n", source.caveat)
+	printStages(os.Stdout, stages)
+	printSplits(os.Stdout, splits)
+	printShifts(os.Stdout, shifts)
+	fmt.Println(monitoring)
+	if !opts.keep {
+		fmt.Println("To look around with kubectl and psql, run it again with KEEP=1.")
+		return nil
+	}
+	if err := s.printAccess(os.Stdout); err != nil {
+		return err
+	}
+	return s.hold(ctx)
+}
+
+// usageSource is where the workloads come from.
+type usageSource struct {
+	workloads []sim.Workload
+	// label names the usage in progress lines, and caveat stands under the results.
+	label, caveat string
+	// eventful usage has an outage and an OOM kill, and so something to show in every panel of the dashboards.
+	eventful bool
+}
+
+func chooseUsage(tracePath string) (usageSource, error) {
+	if tracePath == "" {
+		return usageSource{
+			workloads: withOutage(sim.Generate(1)),
+			eventful:  true,
+			label:     "generated usage",
+			caveat:    "The usage is generated and the kubelets are simulated, so these savings say nothing about your cluster.",
+		}, nil
+	}
+	step("Reading %s", tracePath)
+	tr, err := trace.ReadFile(tracePath)
+	if err != nil {
+		return usageSource{}, err
+	}
+	return usageSource{
+		workloads: sim.Replay(tr, "trace", time.Now()),
+		label:     "the trace",
+		caveat: "The usage is the end of " + tracePath + ", shifted to end now; peaks within 5 minutes are not in it.\n" +
+			"The kubelets are simulated. Savings are against the trace's own requests, which may be the sizes of whole machines.",
+	}, nil
+}
+
+var began = time.Now()
+
+// step reports progress, apart from the results on stdout.
+func step(format string, args ...any) {
+	fmt.Fprintf(os.Stderr, "%4.0fs  %s\n", time.Since(began).Seconds(), fmt.Sprintf(format, args...))
+}

@@ -1,0 +1,88 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/tare-k8s/tare/internal/store/localpg/child"
+	"github.com/tare-k8s/tare/test/sim"
+)
+
+const (
+	teamLabel = "team"
+	// The workload of the generated usage that has an OOM kill.
+	killedNamespace, killedWorkload = "shop", "thumbnails"
+)
+
+// earlier is the time of a first run, whose plan the live one can compare with the usage since. That gives
+// observed overload and savings to show. A run looks back an hour for both.
+var earlier = began.Add(-40 * time.Minute).Truncate(time.Minute)
+
+// withOutage leaves out half an hour of all usage, as if Prometheus had been down.
+func withOutage(workloads []sim.Workload) []sim.Workload {
+	from := began.Add(-4 * time.Hour)
+	for i := range workloads {
+		usage := workloads[i].Usage
+		workloads[i].Usage = func(t time.Time, replica int) (sim.Sample, bool) {
+			sample, ok := usage(t, replica)
+			return sample, ok && (t.Before(from) || t.Sub(from) > 30*time.Minute)
+		}
+	}
+	return workloads
+}
+
+func (s *stack) killOne(ctx context.Context, source usageSource) error {
+	if !source.eventful {
+		return nil
+	}
+	step("Reporting an OOM kill in a pod of %s/%s", killedNamespace, killedWorkload)
+	snapshot, err := sim.TakeSnapshot(ctx, s.kube.Client)
+	if err != nil {
+		return err
+	}
+	i := slices.IndexFunc(snapshot.Pods, func(pod corev1.Pod) bool { return pod.Labels[sim.WorkloadLabel] == killedWorkload })
+	if i < 0 {
+		return errors.New("it has no pod")
+	}
+	return sim.OOMKill(ctx, s.kube.Client, &snapshot.Pods[i], time.Now())
+}
+
+func (s *stack) runEarlier(ctx context.Context, binary string) error {
+	step("Running `tare collect` and `tare recommend` once, as of %s UTC: they read 7 days from Prometheus", earlier.UTC().Format("15:04"))
+	for _, args := range [][]string{
+		{"collect", "--prometheus-url", s.prom.URL, "--kubeconfig", s.kube.Kubeconfig},
+		{"recommend"},
+	} {
+		logPath := filepath.Join(s.dir, args[0]+".log")
+		process, err := launch(binary, logPath, nil, append(args, "--once", "--labels", teamLabel, "--at", earlier.Format(time.RFC3339), "--database-url", s.postgres.PublicURL())...)
+		if err != nil {
+			return err
+		}
+		if err := awaitEnd(ctx, process); err != nil {
+			return fmt.Errorf("tare %s: %w\nThe end of its log:\n%s", args[0], err, child.LogTail(logPath))
+		}
+	}
+	return nil
+}
+
+func awaitEnd(ctx context.Context, process *child.Process) error {
+	ctx, cancel := context.WithTimeout(ctx, recommendTimeout)
+	defer cancel()
+	for {
+		select {
+		case <-process.Done():
+			return process.Wait()
+		case <-ctx.Done():
+			_ = process.Stop(15 * time.Second)
+			return ctx.Err()
+		case <-time.After(2 * progressInterval):
+			step("  still reading history")
+		}
+	}
+}

@@ -1,0 +1,124 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/test/testenv"
+)
+
+const mostRows = 30
+
+const exampleQuery = `SELECT namespace, workload, cpu_declared_millicores AS declared, cpu_request_millicores AS this_hour,
+       cpu_static_millicores AS for_git, status
+FROM tare.workload_recommendations
+ORDER BY cpu_declared_millicores - cpu_static_millicores DESC NULLS LAST LIMIT 10;`
+
+func newTable(w io.Writer) *tabwriter.Writer { return tabwriter.NewWriter(w, 0, 0, 3, ' ', 0) }
+
+func printChanges(w io.Writer, changes []change) {
+	changes = slices.SortedStableFunc(slices.Values(changes), func(a, b change) int {
+		return cmp.Compare(b.before.cpu-b.after.cpu, a.before.cpu-a.after.cpu)
+	})
+	fmt.Fprint(w, "\nBefore → after, read from the API server:\n\n")
+	table := newTable(w)
+	fmt.Fprintln(table, "POD\tCPU REQUEST\tMEMORY REQUEST\tMEMORY LIMIT")
+	var before, after size
+	for i, c := range changes {
+		before.cpu, before.memory = before.cpu+c.before.cpu, before.memory+c.before.memory
+		after.cpu, after.memory = after.cpu+c.after.cpu, after.memory+c.after.memory
+		if i < mostRows {
+			fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", c.pod, arrow(c.before.cpu, c.after.cpu),
+				arrow(c.before.memory, c.after.memory), arrow(c.before.memoryLimit, c.after.memoryLimit))
+		}
+	}
+	_ = table.Flush()
+	if more := len(changes) - mostRows; more > 0 {
+		fmt.Fprintf(w, "and %d more\n", more)
+	}
+	const gibibyte = 1 << 30
+	fmt.Fprintf(w, "\nRequested in all: %.1f → %.1f cores, %.1f → %.1f GiB.\n",
+		float64(before.cpu)/1000, float64(after.cpu)/1000, float64(before.memory)/gibibyte, float64(after.memory)/gibibyte)
+	fmt.Fprintf(w, "%d of %d pods were resized in place: same UID, no restart.\n", countResized(changes), len(changes))
+}
+
+func arrow[T interface {
+	model.Millicores | model.Bytes
+	fmt.Stringer
+}](before, after T) string {
+	text := before.String()
+	if before == 0 {
+		text = "none"
+	}
+	if after == before {
+		return text
+	}
+	return text + " → " + after.String()
+}
+
+// printQuery shows the example query with its real result, so that it can't go stale.
+func printQuery(ctx context.Context, w io.Writer, databaseURL string) error {
+	conn, err := pgconn.Connect(ctx, databaseURL)
+	if err != nil {
+		return err
+	}
+	defer conn.Close(ctx)
+	result := conn.ExecParams(ctx, exampleQuery, nil, nil, nil, nil).Read()
+	if result.Err != nil {
+		return fmt.Errorf("run the example query: %w", result.Err)
+	}
+
+	fmt.Fprintf(w, "\nEvery number is in SQL. A query to try:\n\n%s\n\n", exampleQuery)
+	table := newTable(w)
+	for _, field := range result.FieldDescriptions {
+		fmt.Fprintf(table, "%s\t", field.Name)
+	}
+	for _, row := range result.Rows {
+		fmt.Fprintln(table)
+		for _, value := range row {
+			fmt.Fprintf(table, "%s\t", value)
+		}
+	}
+	fmt.Fprintln(table)
+	return table.Flush()
+}
+
+func (s *stack) printAccess(w io.Writer) error {
+	kubectl, err := testenv.Tool("kubectl")
+	if err != nil {
+		return err
+	}
+	psql, err := testenv.Tool("psql")
+	if err != nil {
+		return err
+	}
+	const columns = "POD:.metadata.name,CPU:.spec.containers[0].resources.requests.cpu," +
+		"MEMORY:.spec.containers[0].resources.requests.memory,RESTARTS:.status.containerStatuses[0].restartCount"
+	_, err = fmt.Fprintf(w, `
+Everything keeps running until Ctrl-C. In another terminal:
+
+  %s --kubeconfig %s get pods -A -o %s
+  %s %s
+  tail -f %s
+
+Prometheus is at %s, and Tare's metrics at http://%s/metrics.
+`, quote(kubectl), quote(s.kube.Kubeconfig), quote("custom-columns="+columns),
+		quote(psql), quote(s.postgres.PublicURL()), quote(s.tareLog()), s.prom.URL, s.tareAddress)
+	return err
+}
+
+// quote makes a word safe to paste into a shell.
+func quote(word string) string {
+	if !strings.ContainsAny(word, " \t\n'\"\\$`&|;<>()[]{}*?!#~") {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}

@@ -1,0 +1,165 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/store/localpg"
+	"github.com/tare-k8s/tare/internal/store/localpg/child"
+	"github.com/tare-k8s/tare/test/sim"
+	"github.com/tare-k8s/tare/test/testenv"
+)
+
+// stack is everything that the demo has started. A field is nil until its part runs.
+type stack struct {
+	dir             string
+	postgres        *localpg.Server
+	prom            *testenv.Prom
+	kube            *testenv.Kube
+	simulation      *sim.Simulation
+	tare            *child.Process
+	tareAddress     string
+	extenderAddress string
+	power           *powerNodes
+}
+
+func (s *stack) startServers(ctx context.Context) (err error) {
+	step("Starting Prometheus, PostgreSQL, etcd and the Kubernetes control plane on loopback")
+	if s.dir, err = os.MkdirTemp("", "tare-demo-"); err != nil {
+		return err
+	}
+	// As root, PostgreSQL runs as another user, who has to pass through.
+	if err := os.Chmod(s.dir, 0o711); err != nil {
+		return err
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) {
+		s.postgres, err = testenv.StartPostgres(ctx, filepath.Join(s.dir, "database"))
+		return err
+	})
+	group.Go(func() (err error) {
+		s.prom, err = testenv.StartPrometheus(ctx, filepath.Join(s.dir, "prometheus"))
+		return err
+	})
+	group.Go(func() (err error) {
+		s.kube, err = testenv.StartFullCluster(ctx, filepath.Join(s.dir, "kubernetes"))
+		return err
+	})
+	return group.Wait()
+}
+
+func (s *stack) startSimulation(ctx context.Context, source usageSource) (err error) {
+	var namespaces []string
+	for _, w := range source.workloads {
+		if !slices.Contains(namespaces, w.Namespace) {
+			namespaces = append(namespaces, w.Namespace)
+		}
+	}
+	step("Labelling namespaces %s=%s: %s", model.KeyMode, model.ModeApply, strings.Join(namespaces, ", "))
+	for _, name := range namespaces {
+		optIn := map[string]string{model.KeyMode: string(model.ModeApply), teamLabel: name + "-team"}
+		if err := s.kube.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: optIn}}); client.IgnoreAlreadyExists(err) != nil {
+			return fmt.Errorf("create namespace %s: %w", name, err)
+		}
+	}
+
+	nodes := sim.NodesFor(source.workloads)
+	step("Deploying %d workloads on %d simulated nodes, and loading 8 days of %s", len(source.workloads), len(nodes), source.label)
+	reported := time.Now()
+	s.simulation, err = sim.Start(ctx, s.kube, s.prom, sim.Options{
+		Workloads: source.workloads, Nodes: nodes, History: history,
+		Progress: func(share float64) {
+			if time.Since(reported) > progressInterval {
+				step("  %.0f%% loaded", 100*share)
+				reported = time.Now()
+			}
+		},
+	})
+	return err
+}
+
+func (s *stack) tareLog() string { return filepath.Join(s.dir, "tare.log") }
+
+func (s *stack) startTare(binary string) (err error) {
+	step("Starting `tare run`: it catches up, then recommends every minute")
+	if s.tareAddress, err = child.FreeAddress(); err != nil {
+		return err
+	}
+	if s.extenderAddress, err = child.FreeAddress(); err != nil {
+		return err
+	}
+	s.tare, err = launch(binary, s.tareLog(), nil, "run", "--prometheus-url", s.prom.URL, "--kubeconfig", s.kube.Kubeconfig,
+		"--database-url", s.postgres.PublicURL(), "--listen", s.tareAddress, "--schedule", "* * * * *", "--labels", teamLabel,
+		// The canary still goes first, but in one step and with the minutes of its soak cut short.
+		"--canary-soak", "1s", "--canary-step-percent", "100", "--canary-per-minute", "60000",
+		"--power", "--power-guard", "2s", "--power-interval", "2s", "--power-node-selector", managed,
+		"--placement", "--extender-listen", s.extenderAddress, "--qos", "--qos-config-map", batchNamespace+"/"+qosConfigMap)
+	return err
+}
+
+func (s *stack) create(ctx context.Context, objects ...client.Object) error {
+	for _, object := range objects {
+		if err := s.kube.Client.Create(ctx, object); err != nil {
+			return fmt.Errorf("create %T %s: %w", object, object.GetName(), err)
+		}
+	}
+	return nil
+}
+
+// launch starts tare with only the given variables, so that settings meant for the user's real cluster,
+// database or hardware can't reach it.
+func launch(binary, logPath string, env []string, args ...string) (*child.Process, error) {
+	logFile, err := os.OpenFile(logPath, os.O_WRONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	defer logFile.Close()
+	cmd := exec.Command(binary, args...)
+	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH")}, env...)
+	cmd.Stdout, cmd.Stderr = logFile, logFile
+	process, err := child.Start(cmd, syscall.SIGTERM)
+	if err != nil {
+		return nil, fmt.Errorf("start tare %s (run make build): %w", args[0], err)
+	}
+	return process, nil
+}
+
+// stop ends each part before those that it depends on. Their errors no longer matter.
+func (s *stack) stop() {
+	if s.tare != nil {
+		_ = s.tare.Stop(15 * time.Second)
+	}
+	if s.power != nil {
+		s.power.stop()
+	}
+	if s.simulation != nil {
+		_ = s.simulation.Stop()
+	}
+	if s.kube != nil {
+		s.kube.Stop()
+	}
+	if s.prom != nil {
+		s.prom.Stop()
+	}
+	if s.postgres != nil {
+		_ = s.postgres.Stop()
+	}
+	if err := os.RemoveAll(s.dir); err != nil {
+		step("Stopped, but files are left: %v", err)
+		return
+	}
+	step("Stopped and cleaned up")
+}

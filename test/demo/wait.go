@@ -1,0 +1,117 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/tare-k8s/tare/internal/store/localpg/child"
+	"github.com/tare-k8s/tare/test/sim"
+)
+
+const (
+	progressInterval = 15 * time.Second
+	recommendTimeout = 30 * time.Minute
+	// resizeTimeout spans a few runs of the recommender.
+	resizeTimeout = 3 * time.Minute
+	// quiet is how long no size must change for the applier to count as done.
+	quiet = 5 * time.Second
+)
+
+// pause waits for a second, and fails if the user interrupts or a part dies.
+func (s *stack) pause(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-s.tare.Done():
+		return s.withLog(fmt.Errorf("tare ended: %w", cmp.Or(s.tare.Wait(), errors.New("exit status 0"))))
+	case <-s.postgres.Done():
+		return s.postgres.Err()
+	case <-s.simulation.Done():
+		return cmp.Or(s.simulation.Stop(), ctx.Err())
+	case <-time.After(time.Second):
+		return nil
+	}
+}
+
+func (s *stack) withLog(err error) error {
+	return fmt.Errorf("%w\nThe end of tare's log:\n%s", err, child.LogTail(s.tareLog()))
+}
+
+// hold keeps everything running until the user interrupts.
+func (s *stack) hold(ctx context.Context) error {
+	var err error
+	for err == nil {
+		err = s.pause(ctx)
+	}
+	if errors.Is(err, context.Canceled) {
+		return nil
+	}
+	return err
+}
+
+func (s *stack) awaitRecommendation(ctx context.Context) error {
+	conn, err := pgx.Connect(ctx, s.postgres.URL())
+	if err != nil {
+		return err
+	}
+	defer conn.Close(ctx)
+
+	started, reported := time.Now(), time.Now()
+	for time.Since(started) < recommendTimeout {
+		if err := s.pause(ctx); err != nil {
+			return err
+		}
+		var failure string
+		var workloads int
+		err := conn.QueryRow(ctx, `SELECT coalesce(error, ''), coalesce(workloads, 0) FROM tare.runs
+			WHERE status IN ('succeeded', 'failed') AND computed_at > $1 ORDER BY id DESC LIMIT 1`, earlier).Scan(&failure, &workloads)
+		switch {
+		case err != nil && !errors.Is(err, pgx.ErrNoRows):
+			return fmt.Errorf("read tare.runs: %w", err)
+		case failure != "":
+			return s.withLog(fmt.Errorf("the recommender failed: %s", failure))
+		case err == nil:
+			step("The recommender sized %d workloads; waiting for the applier", workloads)
+			return nil
+		case time.Since(reported) > 2*progressInterval:
+			step("  still reading history")
+			reported = time.Now()
+		}
+	}
+	return s.withLog(fmt.Errorf("no recommendation after %s", recommendTimeout))
+}
+
+// awaitResizes returns each pod's change once the resizing has died down. That none was resized is an error.
+func (s *stack) awaitResizes(ctx context.Context, before []corev1.Pod) ([]change, error) {
+	started, lastChange := time.Now(), time.Now()
+	var last []change
+	for {
+		if err := s.pause(ctx); err != nil {
+			return nil, err
+		}
+		after, err := sim.TakeSnapshot(ctx, s.kube.Client)
+		if err != nil {
+			return nil, err
+		}
+		changes, err := compare(before, after.Pods)
+		if err != nil {
+			return nil, err
+		}
+		// The answer to an OOM kill raises only a limit, and may come before the applier has the plan.
+		switch resized := slices.ContainsFunc(changes, change.ofRequests); {
+		case !slices.Equal(changes, last):
+			last, lastChange = changes, time.Now()
+		case resized && time.Since(lastChange) > quiet:
+			return changes, nil
+		case !resized && time.Since(started) > resizeTimeout:
+			return nil, s.withLog(fmt.Errorf("no pod was resized within %s of the first recommendation", resizeTimeout))
+		}
+	}
+}

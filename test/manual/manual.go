@@ -1,0 +1,59 @@
+// Package manual keeps the reference pages in docs/ equal to the code that they describe.
+// The test of each page compares it, or with -update writes it; `make reference` does that for all.
+package manual
+
+import (
+	"flag"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/tare-k8s/tare/test/checkout"
+)
+
+const marker = "<!-- Generated from here on: make reference -->\n"
+
+var update = flag.Bool("update", false, "rewrite the generated parts of docs/")
+
+// Check compares what follows the marker in a page of docs/. The text above the marker is written by hand.
+func Check(t *testing.T, page, generated string) {
+	t.Helper()
+	path := checkout.Path("docs", page)
+	content, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	intro, _, _ := strings.Cut(string(content), marker)
+	want := intro + marker + generated
+	if *update {
+		if err := os.WriteFile(path, []byte(want), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	} else if diff := cmp.Diff(want, string(content)); diff != "" {
+		t.Errorf("docs/%s is stale; run make reference:\n%s", page, diff)
+	}
+}
+
+// Row is a line of a table.
+func Row(cells ...string) string {
+	var row strings.Builder
+	for _, cell := range cells {
+		row.WriteString("| " + strings.ReplaceAll(cell, "|", `\|`) + " ")
+	}
+	return row.String() + "|\n"
+}
+
+// Choices lists the values of a flag whose type names them, as in "text|json". For any other it is empty.
+func Choices(flagType string) string {
+	if !strings.Contains(flagType, "|") {
+		return ""
+	}
+	return " (`" + strings.ReplaceAll(flagType, "|", "`, `") + "`)"
+}
+
+// Header begins a table.
+func Header(titles ...string) string {
+	return Row(titles...) + strings.Repeat("|---", len(titles)) + "|\n"
+}

@@ -1,0 +1,155 @@
+package sim
+
+import (
+	"context"
+	"maps"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tare-k8s/tare/test/testenv"
+)
+
+const (
+	historyInterval = time.Minute
+	// sparseEvery thins out, in history, the series that Tare reads seldom or must ignore. Most series are such,
+	// and every fourth minute is still within Prometheus's 5-minute lookback.
+	sparseEvery = 4
+	// scrapesPerBatch bounds memory.
+	scrapesPerBatch = 4 * 60
+	liveInterval    = 15 * time.Second
+)
+
+// Writer stores series. *testenv.Prom is one.
+type Writer interface {
+	Write(ctx context.Context, series []testenv.Series) error
+}
+
+// Exporter stands in for cAdvisor, kube-state-metrics and node_exporter. It keeps their counters, so its calls must
+// move forward in time, one after another.
+type Exporter struct {
+	// Progress, if set, is told the share of the history written so far.
+	Progress func(share float64)
+
+	writer   Writer
+	usage    map[client.ObjectKey]Usage
+	replicas map[client.ObjectKey]int
+	pods     map[types.UID]*podMeter
+	joules   map[string]float64
+	last     time.Time
+}
+
+// NewExporter returns an exporter of the workloads' usage. A pod's WorkloadLabel says which is its own.
+func NewExporter(workloads []Workload, writer Writer) *Exporter {
+	e := &Exporter{
+		writer: writer, usage: map[client.ObjectKey]Usage{}, replicas: map[client.ObjectKey]int{},
+		pods: map[types.UID]*podMeter{}, joules: map[string]float64{},
+	}
+	for i := range workloads {
+		e.usage[workloads[i].key()] = workloads[i].Usage
+	}
+	return e
+}
+
+// History writes a scrape for each minute in [from, to], as if the cluster had been like the snapshot all along.
+func (e *Exporter) History(ctx context.Context, snapshot *Snapshot, from, to time.Time) error {
+	for t := from.Truncate(historyInterval); !t.After(to); {
+		var times []time.Time
+		for ; !t.After(to) && len(times) < scrapesPerBatch; t = t.Add(historyInterval) {
+			times = append(times, t)
+		}
+		if err := e.scrape(ctx, snapshot, times); err != nil {
+			return err
+		}
+		if e.Progress != nil {
+			e.Progress(min(1, float64(t.Sub(from))/float64(max(to.Sub(from), 1))))
+		}
+	}
+	return nil
+}
+
+// Live scrapes the cluster as it changes, until the context ends. It first fills in the minutes since the last scrape.
+func (e *Exporter) Live(ctx context.Context, c client.Reader) error {
+	for {
+		snapshot, err := TakeSnapshot(ctx, c)
+		if err != nil {
+			return err
+		}
+		var times []time.Time
+		now := time.Now().Truncate(time.Second)
+		for t := e.last.Add(historyInterval); !e.last.IsZero() && t.Before(now); t = t.Add(historyInterval) {
+			times = append(times, t)
+		}
+		if now.After(e.last) {
+			if err := e.scrape(ctx, snapshot, append(times, now)); err != nil {
+				return err
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(liveInterval):
+		}
+	}
+}
+
+func (e *Exporter) scrape(ctx context.Context, snapshot *Snapshot, times []time.Time) error {
+	b := &batch{times: times, seconds: make([]float64, len(times))}
+	for i, t := range times {
+		if !e.last.IsZero() {
+			b.seconds[i] = t.Sub(e.last).Seconds()
+		}
+		e.last = t
+	}
+	cores := e.cadvisor(b, snapshot)
+	e.nodeExporter(b, snapshot, cores)
+	kubeStateMetrics(b, snapshot)
+	return e.writer.Write(ctx, b.series)
+}
+
+type labels = map[string]string
+
+// with returns the union of two sets of labels.
+func with(base, more labels) labels {
+	all := maps.Clone(base)
+	maps.Copy(all, more)
+	return all
+}
+
+// batch collects the series of consecutive scrapes.
+type batch struct {
+	times []time.Time
+	// seconds is the time since the scrape before, for each.
+	seconds []float64
+	series  []testenv.Series
+}
+
+func (b *batch) add(name string, l labels, points []testenv.Point) {
+	b.series = append(b.series, testenv.Series{Labels: with(l, labels{"__name__": name}), Points: points})
+}
+
+// addConstant adds a sparse series with one value.
+func (b *batch) addConstant(name string, l labels, value float64) {
+	points := make([]testenv.Point, 0, len(b.times)/sparseEvery+1)
+	for i, t := range b.times {
+		if keptWhenSparse(i, len(b.times)) {
+			points = append(points, testenv.Point{Time: t, Value: value})
+		}
+	}
+	b.add(name, l, points)
+}
+
+// sparse thins points out, and adds an offset to them.
+func sparse(points []testenv.Point, offset float64) []testenv.Point {
+	kept := make([]testenv.Point, 0, len(points)/sparseEvery+1)
+	for i, p := range points {
+		if keptWhenSparse(i, len(points)) {
+			kept = append(kept, testenv.Point{Time: p.Time, Value: p.Value + offset})
+		}
+	}
+	return kept
+}
+
+// keptWhenSparse keeps the last of n scrapes too, so that the newest is always whole.
+func keptWhenSparse(i, n int) bool { return i%sparseEvery == 0 || i == n-1 }

@@ -1,0 +1,37 @@
+package sim
+
+import (
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/tare-k8s/tare/test/testenv"
+)
+
+// A made-up power curve, for each core of the machine.
+const idleWatts, busyWatts = 2.5, 8.0
+
+// nodeExporter adds load and energy, labelled by address as usual: only node_uname_info tells the node's name.
+func (e *Exporter) nodeExporter(b *batch, snapshot *Snapshot, cores map[string][]float64) {
+	for i := range snapshot.Nodes {
+		node := &snapshot.Nodes[i]
+		size := node.Status.Capacity.Cpu().AsApproximateFloat64()
+		load, energy := make([]testenv.Point, len(b.times)), make([]testenv.Point, len(b.times))
+		for j, t := range b.times {
+			used := cores[node.Name][j]
+			e.joules[node.Name] += (size*idleWatts + min(used, size)*(busyWatts-idleWatts)) * b.seconds[j]
+			load[j], energy[j] = testenv.Point{Time: t, Value: used}, testenv.Point{Time: t, Value: e.joules[node.Name]}
+		}
+		target := labels{"job": "node-exporter", "instance": address(node) + ":9100"}
+		b.add("node_load1", target, load)
+		b.add("node_rapl_package_joules_total", with(target, labels{"index": "0", "path": "/sys/class/powercap/intel-rapl:0"}), energy)
+		b.addConstant("node_uname_info", with(target, labels{"nodename": node.Name, "sysname": "Linux"}), 1)
+	}
+}
+
+func address(node *corev1.Node) string {
+	for _, a := range node.Status.Addresses {
+		if a.Type == corev1.NodeInternalIP {
+			return a.Address
+		}
+	}
+	return node.Name
+}

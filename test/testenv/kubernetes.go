@@ -1,0 +1,231 @@
+package testenv
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"k8s.io/client-go/util/keyutil"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tare-k8s/tare/internal/store/localpg/child"
+)
+
+// Kube is a running control plane, with RBAC on and an administrator's access to it. Only RealCluster adds a kubelet.
+type Kube struct {
+	Config *rest.Config
+	// Kubeconfig is the path of a file with the same access as Config.
+	Kubeconfig string
+	// Client reads from the server, not from a cache.
+	Client client.Client
+	// EtcdURL serves to load more objects than the API server would take in good time.
+	EtcdURL string
+
+	dir      string
+	services []*service
+}
+
+// Cluster returns the etcd and API server that the package's tests share. No controllers run,
+// so nothing makes pods from Deployments, or finishes deleting a namespace.
+func Cluster(t testing.TB) *Kube {
+	t.Helper()
+	k, err := sharedCluster()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return k
+}
+
+var sharedCluster = sharedKube(StartCluster)
+
+// SharedFullCluster returns the full control plane that the package's tests share.
+var SharedFullCluster = sharedKube(StartFullCluster)
+
+func sharedKube(start func(context.Context, string) (*Kube, error)) func() (*Kube, error) {
+	return sync.OnceValues(func() (*Kube, error) {
+		dir, err := sharedDir()
+		if err != nil {
+			return nil, err
+		}
+		k, err := start(context.Background(), dir)
+		if err != nil {
+			return nil, err
+		}
+		atExit(k.Stop)
+		return k, nil
+	})
+}
+
+// OwnCluster is like Cluster, but of the test's own, so that it may have outages.
+func OwnCluster(t testing.TB) *Kube {
+	t.Helper()
+	k, err := StartCluster(t.Context(), t.TempDir())
+	must(t, err)
+	t.Cleanup(k.Stop)
+	return k
+}
+
+// FullCluster starts a control plane of the test's own, with the controller manager and the scheduler.
+func FullCluster(t testing.TB) *Kube {
+	t.Helper()
+	k, err := StartFullCluster(t.Context(), t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(k.Stop)
+	return k
+}
+
+// StartFullCluster starts etcd, the API server, the controller manager and the scheduler with their files in dir.
+// The context bounds only the start.
+func StartFullCluster(ctx context.Context, dir string) (*Kube, error) {
+	k, err := StartCluster(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	if err := k.startControllers(ctx); err != nil {
+		k.Stop()
+		return nil, err
+	}
+	return k, nil
+}
+
+// Stop ends the servers. It may be called again.
+func (k *Kube) Stop() {
+	for _, s := range slices.Backward(k.services) {
+		s.stop()
+	}
+}
+
+// StartCluster starts only etcd and the API server, with their files in dir. The context bounds only the start.
+func StartCluster(ctx context.Context, dir string) (*Kube, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	k := &Kube{dir: dir, Kubeconfig: filepath.Join(dir, "kubeconfig")}
+	etcdURL, err := k.startEtcd(ctx)
+	if k.EtcdURL = etcdURL; err == nil {
+		err = k.startAPIServer(ctx, etcdURL)
+	}
+	if err == nil {
+		k.Client, err = client.New(k.Config, client.Options{})
+	}
+	if err != nil {
+		k.Stop()
+		return nil, err
+	}
+	return k, nil
+}
+
+func (k *Kube) start(name string, args ...string) (*service, error) {
+	s, err := startService(k.dir, name, args...)
+	if err == nil {
+		k.services = append(k.services, s)
+	}
+	return s, err
+}
+
+func (k *Kube) startEtcd(ctx context.Context) (url string, err error) {
+	err = onFreePort(func(port int) error {
+		peerPort, err := child.FreePort(0)
+		if err != nil {
+			return err
+		}
+		url = fmt.Sprintf("http://127.0.0.1:%d", port)
+		peerURL := fmt.Sprintf("http://127.0.0.1:%d", peerPort)
+		etcd, err := k.start("etcd", "--data-dir=etcd", "--unsafe-no-fsync", "--logger=zap",
+			"--listen-client-urls="+url, "--advertise-client-urls="+url,
+			"--listen-peer-urls="+peerURL, "--initial-advertise-peer-urls="+peerURL, "--initial-cluster=default="+peerURL)
+		if err != nil {
+			return err
+		}
+		return etcd.await(ctx, func(ctx context.Context) error { return getOK(ctx, http.DefaultClient, url+"/health") })
+	})
+	return url, err
+}
+
+func (k *Kube) startAPIServer(ctx context.Context, etcdURL string) error {
+	token := rand.Text()
+	if err := os.WriteFile(filepath.Join(k.dir, "tokens.csv"), []byte(token+",admin,admin,system:masters\n"), 0o600); err != nil {
+		return err
+	}
+	key, err := keyutil.MakeEllipticPrivateKeyPEM()
+	if err != nil {
+		return err
+	}
+	if err := keyutil.WriteKey(filepath.Join(k.dir, "accounts.key"), key); err != nil {
+		return err
+	}
+	return onFreePort(func(port int) error {
+		server, err := k.start("kube-apiserver", "--etcd-servers="+etcdURL, "--cert-dir=certs",
+			fmt.Sprintf("--secure-port=%d", port), "--bind-address=127.0.0.1", "--advertise-address=127.0.0.1",
+			"--endpoint-reconciler-type=none", "--allow-privileged", "--service-cluster-ip-range=10.96.0.0/16",
+			"--authorization-mode=RBAC", "--token-auth-file=tokens.csv", "--enable-priority-and-fairness=false",
+			"--service-account-issuer=https://kubernetes.default.svc",
+			"--service-account-key-file=accounts.key", "--service-account-signing-key-file=accounts.key",
+			// Both wait for a controller that may not run: to make the default account, and to lift the not-ready taint.
+			"--disable-admission-plugins=ServiceAccount,TaintNodesByCondition")
+		if err != nil {
+			return err
+		}
+		return server.await(ctx, func(ctx context.Context) error {
+			return k.connect(ctx, fmt.Sprintf("https://127.0.0.1:%d", port), token)
+		})
+	})
+}
+
+// connect fills in Config and writes Kubeconfig, if the server is ready.
+func (k *Kube) connect(ctx context.Context, url, token string) error {
+	authority, err := os.ReadFile(filepath.Join(k.dir, "certs", "apiserver.crt"))
+	if err != nil {
+		return err
+	}
+	k.Config = &rest.Config{
+		Host: url, BearerToken: token, TLSClientConfig: rest.TLSClientConfig{CAData: authority}, QPS: 1000, Burst: 2000,
+	}
+	httpClient, err := rest.HTTPClientFor(k.Config)
+	if err != nil {
+		return err
+	}
+	for _, path := range []string{"/readyz", "/api/v1/namespaces/default"} {
+		if err := getOK(ctx, httpClient, url+path); err != nil {
+			return err
+		}
+	}
+	const name = "tare-test"
+	return clientcmd.WriteToFile(clientcmdapi.Config{
+		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: url, CertificateAuthorityData: authority}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: token}},
+		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
+		CurrentContext: name,
+	}, k.Kubeconfig)
+}
+
+func (k *Kube) startControllers(ctx context.Context) error {
+	common := []string{
+		"--kubeconfig=" + k.Kubeconfig, "--secure-port=0", "--leader-elect=false", "--kube-api-qps=1000", "--kube-api-burst=2000",
+	}
+	if _, err := k.start("kube-scheduler", common...); err != nil {
+		return err
+	}
+	// The node lifecycle controller would evict pods from nodes that send no heartbeats.
+	manager, err := k.start("kube-controller-manager", append(common,
+		"--controllers=*,-node-lifecycle-controller", "--flex-volume-plugin-dir=volume-plugins")...)
+	if err != nil {
+		return err
+	}
+	return manager.await(ctx, func(ctx context.Context) error {
+		return k.Client.Get(ctx, client.ObjectKey{Namespace: "default", Name: "default"}, &corev1.ServiceAccount{})
+	})
+}

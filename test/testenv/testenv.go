@@ -1,0 +1,103 @@
+// Package testenv starts real PostgreSQL, Prometheus and Kubernetes servers on loopback, for tests and the demo.
+// The programs come from `make tools`. A missing one is a failure, never a skip.
+package testenv
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/tare-k8s/tare/test/checkout"
+)
+
+// shared holds what lives as long as the test process.
+var shared struct {
+	sync.Mutex
+	inMain   bool
+	cleanups []func()
+}
+
+// Main runs a package's tests, stops the servers that they shared, and exits. Call it from TestMain.
+func Main(m *testing.M) {
+	shared.inMain = true
+	code := m.Run()
+	shared.Lock()
+	for _, cleanup := range slices.Backward(shared.cleanups) {
+		cleanup()
+	}
+	os.Exit(code)
+}
+
+func atExit(cleanup func()) {
+	shared.Lock()
+	defer shared.Unlock()
+	shared.cleanups = append(shared.cleanups, cleanup)
+}
+
+// sharedDir returns a new folder that Main removes.
+func sharedDir() (string, error) {
+	if !shared.inMain {
+		return "", errors.New("shared servers need `func TestMain(m *testing.M) { testenv.Main(m) }` in this package")
+	}
+	dir, err := os.MkdirTemp("", "tare-test-")
+	if err != nil {
+		return "", err
+	}
+	atExit(func() { _ = os.RemoveAll(dir) })
+	// As root, PostgreSQL runs as another user, who has to pass through.
+	return dir, os.Chmod(dir, 0o711)
+}
+
+// Tool returns the path of a program that `make tools` installs, such as psql or kubectl.
+func Tool(name string) (string, error) {
+	path := checkout.Path(".tools", "services", "bin", name)
+	if _, err := os.Stat(path); err != nil {
+		return "", fmt.Errorf("%s is missing, run make tools: %w", name, err)
+	}
+	return path, nil
+}
+
+// Binary returns the path of tare, built once for the test process unless TARE_TEST_BINARY names one.
+func Binary(t testing.TB) string {
+	t.Helper()
+	path, err := buildBinary()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+var buildBinary = sync.OnceValues(func() (string, error) {
+	if path := os.Getenv("TARE_TEST_BINARY"); path != "" {
+		return path, nil
+	}
+	dir, err := sharedDir()
+	if err != nil {
+		return "", err
+	}
+	path := filepath.Join(dir, "tare")
+	return path, goBuild(path, "./cmd/tare")
+})
+
+func goBuild(path, pkg string, env ...string) error {
+	// Leaving out the debug tables halves the time to link.
+	cmd := exec.Command("go", "build", "-ldflags=-s -w", "-buildvcs=false", "-o", path, pkg)
+	cmd.Dir = checkout.Path()
+	cmd.Env = append(cmd.Environ(), env...)
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("build %s: %w\n%s", pkg, err, out)
+	}
+	return nil
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
