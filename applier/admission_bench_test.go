@@ -93,9 +93,9 @@ func BenchmarkAdmission(b *testing.B) {
 		create(pod, client.DryRunAll)
 		reviews = append(reviews, reviewOf(b, pod))
 	}
-	s, start := bareStage(b, cluster.Config, &cfg, run, run)
+	s, m, start := bareWebhook(b, cluster.Config, &cfg, run, run)
 	webhook := admit.NewHandler(s)
-	must(b, s.Manager.Add(webhook.Reporter))
+	must(b, m.OnEveryReplica(webhook.Reporter.Start))
 	start()
 	for _, review := range reviews {
 		if patchFrom(b, webhook, review) == "" {

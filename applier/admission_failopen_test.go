@@ -101,7 +101,7 @@ func TestAdmissionAllowsWhatItCannotOrMayNotSize(t *testing.T) {
 		rows[len(rows)-1].Workload.Namespace = namespace
 	}
 	h.publishRun(model.Decisions{Workloads: rows})
-	s, run := bareStage(t, h.kube.Config, &h.config, h.store, h.store)
+	s, _, run := bareWebhook(t, h.kube.Config, &h.config, h.store, h.store)
 	handler := admit.NewHandler(s)
 	in := func(namespace string) []byte {
 		return reviewOf(t, h.newPod(asDeclared, annotated(model.KeyMode, "apply"), func(p *corev1.Pod) { p.Namespace = namespace }))
@@ -148,7 +148,7 @@ func TestAdmissionOfAnUncachedOwner(t *testing.T) {
 			return next.RoundTrip(r)
 		})
 	})
-	s, run := bareStage(t, access, &h.config, h.store, h.store)
+	s, _, run := bareWebhook(t, access, &h.config, h.store, h.store)
 	run()
 	handler := admit.NewHandler(s)
 	sized := func(pod *corev1.Pod) bool {

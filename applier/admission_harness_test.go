@@ -17,10 +17,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
+	"github.com/tare-k8s/tare/applier/internal/controllers/admit"
 	"github.com/tare-k8s/tare/applier/internal/journal"
 	"github.com/tare-k8s/tare/applier/internal/live"
+	"github.com/tare-k8s/tare/applier/internal/loop"
 	"github.com/tare-k8s/tare/applier/internal/plans"
-	"github.com/tare-k8s/tare/applier/internal/stage"
+	"github.com/tare-k8s/tare/applier/internal/policies"
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/kube"
 	"github.com/tare-k8s/tare/internal/model"
@@ -133,24 +135,28 @@ func recordedSize(t *testing.T, pod *corev1.Pod, key, container string) model.Si
 	return kube.Size(sizes[container])
 }
 
-// bareStage is a stage without reconcilers, and a function that runs it.
-func bareStage(t testing.TB, access *rest.Config, cfg *config.Config, source plans.Source, sink journal.Sink) (*stage.Stage, func()) {
+// bareWebhook is a webhook that is not registered yet, its manager, and a function that runs that.
+func bareWebhook(t testing.TB, access *rest.Config, cfg *config.Config, source plans.Source, sink journal.Sink) (*admit.Controller, *loop.Manager, func()) {
 	mgr, err := manager.New(access, manager.Options{
 		Metrics: metricsserver.Options{BindAddress: "0"},
 		Cache:   cache.Options{DefaultTransform: cache.TransformStripManagedFields(), DefaultUnsafeDisableDeepCopy: new(true)},
 	})
 	must(t, err)
-	s := &stage.Stage{Manager: mgr, Config: cfg, Namespace: cfg.Applier.Namespace, Clock: clock.RealClock{}, Log: slog.New(slog.DiscardHandler)}
+	s := &admit.Controller{Config: cfg, Namespace: cfg.Applier.Namespace, Clock: clock.RealClock{}, Log: slog.New(slog.DiscardHandler)}
 	s.Plans = plans.NewPoller(source, &cfg.Applier, s.Clock, s.Log, nil)
 	s.Journal = journal.New(sink, &record.FakeRecorder{}, s.Clock, s.Log, nil)
 	s.Cluster, err = live.New(t.Context(), mgr, cfg, s.Clock)
 	must(t, err)
-	must(t, mgr.Add(s.Plans))
-	return s, func() {
+	m := loop.NewManager(mgr, s.Cluster, s.Log)
+	m.AddCheck(s.Cluster.Ready)
+	s.Policies, err = policies.New(m, cfg, s.Log)
+	must(t, err)
+	must(t, m.OnEveryReplica(s.Plans.Start))
+	return s, m, func() {
 		journaled, stopped := make(chan struct{}), make(chan error)
 		go func() { s.Journal.Run(t.Context()); close(journaled) }()
-		go func() { stopped <- mgr.Start(t.Context()) }()
+		go func() { stopped <- m.Start(t.Context()) }()
 		t.Cleanup(func() { <-journaled; must(t, <-stopped) })
-		testenv.Eventually(t, "the stage to have its caches and a plan", func() bool { return s.Ready() == nil && s.Plans.Latest().Run != 0 })
+		testenv.Eventually(t, "the webhook to have its caches and a plan", func() bool { return m.Ready() == nil && s.Plans.Latest().Run != 0 })
 	}
 }

@@ -21,7 +21,6 @@ import (
 
 	"github.com/tare-k8s/tare/applier/internal/controllers/admit"
 	"github.com/tare-k8s/tare/applier/internal/podsize"
-	"github.com/tare-k8s/tare/applier/internal/stage"
 	"github.com/tare-k8s/tare/internal/kube"
 	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/rules/guard"
@@ -46,7 +45,8 @@ type specimen struct {
 // trial is many namespaces of specimens, and a Tare that has only its webhook.
 type trial struct {
 	hooked
-	stage     *stage.Stage
+	webhook   *admit.Controller
+	cache     client.Reader
 	handler   http.Handler
 	specimens []specimen
 	// early rules are there when the running pods are created, and late ones come after.
@@ -57,10 +57,10 @@ type trial struct {
 
 func TestNoPodIsRefusedBecauseOfTare(t *testing.T) {
 	tr := &trial{hooked: newHooked(t)}
-	var run func()
-	tr.stage, run = bareStage(t, tr.kube.Config, &tr.config, tr.store, tr.store)
-	must(t, admit.Setup(t.Context(), tr.stage))
-	tr.handler = admit.NewHandler(tr.stage)
+	webhook, m, run := bareWebhook(t, tr.kube.Config, &tr.config, tr.store, tr.store)
+	tr.webhook, tr.cache = webhook, m.GetClient()
+	must(t, webhook.Register(t.Context(), m))
+	tr.handler = admit.NewHandler(tr.webhook)
 	tr.generate(shapes{rand.New(rand.NewPCG(*shapeSeed, 0))}, 225, 15)
 	run()
 	tr.awaitProbe(true)
@@ -144,7 +144,7 @@ func (tr *trial) impose(rules []client.Object) {
 	}
 	for _, rule := range rules {
 		testenv.Eventually(tr.t, "Tare to see a rule", func() bool {
-			return tr.stage.Client().Get(ctx, client.ObjectKeyFromObject(rule), rule.DeepCopyObject().(client.Object)) == nil
+			return tr.cache.Get(ctx, client.ObjectKeyFromObject(rule), rule.DeepCopyObject().(client.Object)) == nil
 		})
 	}
 }
@@ -156,7 +156,7 @@ func (tr *trial) each(visit func(*specimen) error) {
 	for i := range tr.specimens {
 		group.Go(func() error {
 			if err := visit(&tr.specimens[i]); err != nil {
-				subject, _ := tr.stage.Cluster.Subject(tr.t.Context(), tr.specimens[i].pod)
+				subject, _ := tr.webhook.Cluster.Subject(tr.t.Context(), tr.specimens[i].pod)
 				described, _ := json.Marshal(subject.Pod)
 				rules, _ := json.Marshal(subject.Namespace)
 				tr.t.Errorf("seed %d: %v\n%s\n%s", *shapeSeed, err, described, rules)
@@ -228,7 +228,7 @@ func (tr *trial) launch(sp *specimen) error {
 }
 
 func (tr *trial) propose(pod *corev1.Pod, evidence []model.Evidence) (*guard.Proposal, error) {
-	subject, err := tr.stage.Cluster.Subject(tr.t.Context(), pod)
+	subject, err := tr.webhook.Cluster.Subject(tr.t.Context(), pod)
 	if err != nil {
 		return nil, err
 	}

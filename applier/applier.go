@@ -1,5 +1,5 @@
 // Package applier makes the cluster match the recommender's decisions, safely.
-// Each reconciler is a package under internal; this one wires them to a manager.
+// Each controller is a package under internal/controllers; this one wires them to a manager.
 package applier
 
 import (
@@ -36,11 +36,11 @@ import (
 	"github.com/tare-k8s/tare/applier/internal/controllers/resize"
 	"github.com/tare-k8s/tare/applier/internal/controllers/taint"
 	"github.com/tare-k8s/tare/applier/internal/controllers/undo"
-	"github.com/tare-k8s/tare/applier/internal/grace"
 	"github.com/tare-k8s/tare/applier/internal/journal"
 	"github.com/tare-k8s/tare/applier/internal/live"
+	"github.com/tare-k8s/tare/applier/internal/loop"
 	"github.com/tare-k8s/tare/applier/internal/plans"
-	"github.com/tare-k8s/tare/applier/internal/stage"
+	"github.com/tare-k8s/tare/applier/internal/policies"
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/store"
@@ -61,58 +61,87 @@ type Options struct {
 	Metrics prometheus.Registerer
 }
 
-// Applier runs the reconcilers while it is the leader.
+// Applier runs the controllers while it is the leader.
 type Applier struct {
-	stage  *stage.Stage
-	events record.EventBroadcaster
-	kills  *journal.Backlog[model.OOMKill]
+	manager *loop.Manager
+	cluster *live.Cluster
+	plans   *plans.Poller
+	journal *journal.Journal
+	events  record.EventBroadcaster
+	kills   *journal.Backlog[model.OOMKill]
 }
 
-// reconcilers lists what sets each one up. One that is switched off may still have to clean up.
-var reconcilers = []func(context.Context, *stage.Stage) error{
-	admit.Setup,
-	resize.Setup,
-	heal.Setup,
-	undo.Setup,
-	evict.Setup,
-	taint.Setup,
-	power.Setup,
-	extender.Setup,
-	qos.Setup,
-	placement.Setup,
+// controller is the shape that all have. One that is switched off may still have to clean up.
+type controller interface {
+	Register(context.Context, *loop.Manager) error
+}
+
+// controllers gives each what it needs.
+func (a *Applier) controllers(o *Options, placements *policies.Watch) []controller {
+	cached, direct := a.manager.GetClient(), a.manager.GetAPIReader()
+	return []controller{
+		&admit.Controller{
+			Cluster: a.cluster, Plans: a.plans, Policies: placements, Journal: a.journal,
+			Config: o.Config, Namespace: o.Namespace, Clock: o.Clock, Log: o.Log, Metrics: o.Metrics,
+		},
+		&resize.Controller{Client: cached, Cluster: a.cluster, Plans: a.plans, Journal: a.journal, Config: o.Config, Clock: o.Clock},
+		&heal.Controller{Client: cached, Cluster: a.cluster, Plans: a.plans, Journal: a.journal, Clock: o.Clock, Metrics: o.Metrics},
+		&undo.Controller{Client: cached, Cluster: a.cluster, Journal: a.journal, Config: &o.Config.Applier},
+		&evict.Controller{
+			Client: cached, APIReader: direct, Cluster: a.cluster, Plans: a.plans, Journal: a.journal,
+			Config: o.Config, Namespace: o.Namespace, Clock: o.Clock, Metrics: o.Metrics,
+		},
+		&taint.Controller{Client: cached, APIReader: direct, Cluster: a.cluster, Plans: a.plans, Journal: a.journal, Config: o.Config, Clock: o.Clock},
+		&power.Controller{
+			Client: cached, APIReader: direct, Cluster: a.cluster, Plans: a.plans, Journal: a.journal,
+			Config: o.Config, Clock: o.Clock, Metrics: o.Metrics,
+		},
+		&extender.Controller{
+			Paused: a.cluster.KnownPausedIn, Policies: placements,
+			Config: o.Config, Namespace: o.Namespace, Clock: o.Clock, Log: o.Log, Metrics: o.Metrics,
+		},
+		&qos.Controller{
+			Client: cached, Cluster: a.cluster, Journal: a.journal,
+			Config: o.Config, Namespace: o.Namespace, Clock: o.Clock, Log: o.Log, Metrics: o.Metrics,
+		},
+		&placement.Controller{Client: cached, Cluster: a.cluster, Policies: placements, Journal: a.journal, Config: o.Config, Clock: o.Clock, Metrics: o.Metrics},
+	}
 }
 
 // New reaches the API server, and fails if Tare may not read what it needs.
 func New(ctx context.Context, o Options) (*Applier, error) {
 	o.Namespace = cmp.Or(o.Config.Applier.Namespace, o.Namespace)
-	stopping := grace.New()
-	mgr, err := newManager(&o, stopping)
+	mgr, err := newManager(&o)
 	if err != nil {
 		return nil, fmt.Errorf("connect to the API server at %s: %w", o.Kube.Host, err)
 	}
-	s := &stage.Stage{
-		Manager: mgr, Grace: stopping, Config: o.Config, Namespace: o.Namespace, Clock: o.Clock, Log: o.Log, Metrics: o.Metrics,
-		Waits: journal.NewWaits(o.Clock, o.Metrics),
-		Plans: plans.NewPoller(o.Store, &o.Config.Applier, o.Clock, o.Log, o.Metrics),
-	}
-	if s.Cluster, err = live.New(ctx, mgr, o.Config, o.Clock); err != nil {
+	cluster, err := live.New(ctx, mgr, o.Config, o.Clock)
+	if err != nil {
 		return nil, err
 	}
-	a := &Applier{stage: s, events: record.NewBroadcaster(), kills: journal.NewBacklog("OOM kills", o.Store.RecordKills, o.Log)}
-	s.Cluster.OnKill(func(kill model.OOMKill, mode model.Mode) {
+	a := &Applier{
+		manager: loop.NewManager(mgr, cluster, o.Log), cluster: cluster, plans: plans.NewPoller(o.Store, &o.Config.Applier, o.Clock, o.Log, o.Metrics),
+		events: record.NewBroadcaster(), kills: journal.NewBacklog("OOM kills", o.Store.RecordKills, o.Log),
+	}
+	a.manager.AddCheck(cluster.Ready)
+	cluster.OnKill(func(kill model.OOMKill, mode model.Mode) {
 		// Any replica stores a kill, so that none is lost between two leaders.
 		collected := o.Config.Collector.Namespaces
 		if mode == model.ModeApply || len(collected) == 0 || slices.Contains(collected, kill.Namespace) {
 			a.kills.Add(kill)
 		}
 	})
-	s.Journal = journal.New(o.Store, a.events.NewRecorder(mgr.GetScheme(), journal.EventSource), o.Clock, o.Log, o.Metrics)
-	for _, setup := range reconcilers {
-		if err := setup(ctx, s); err != nil {
+	a.journal = journal.New(o.Store, a.events.NewRecorder(mgr.GetScheme(), journal.EventSource), o.Clock, o.Log, o.Metrics)
+	placements, err := policies.New(a.manager, o.Config, o.Log)
+	if err != nil {
+		return nil, err
+	}
+	for _, c := range a.controllers(&o, placements) {
+		if err := c.Register(ctx, a.manager); err != nil {
 			return nil, err
 		}
 	}
-	return a, mgr.Add(s.Plans)
+	return a, a.manager.OnEveryReplica(a.plans.Start)
 }
 
 func newScheme() *runtime.Scheme {
@@ -123,7 +152,7 @@ func newScheme() *runtime.Scheme {
 	return s
 }
 
-func newManager(o *Options, stopping *grace.Period) (manager.Manager, error) {
+func newManager(o *Options) (manager.Manager, error) {
 	return manager.New(fenced(o.Kube, time.Now), manager.Options{
 		Scheme:                        newScheme(),
 		LeaderElection:                o.Config.Applier.LeaderElect,
@@ -137,29 +166,29 @@ func newManager(o *Options, stopping *grace.Period) (manager.Manager, error) {
 		Controller: ctrlconfig.Controller{SkipNameValidation: new(true)},
 		NewClient: func(cfg *rest.Config, options client.Options) (client.Client, error) {
 			c, err := client.NewWithWatch(cfg, options)
-			return live.RefuseUpdates(stopping.Client(c)), err
+			return live.RefuseUpdates(c), err
 		},
 	})
 }
 
 // Run works until ctx ends. It fails if leadership is lost, so that the process starts afresh.
 func (a *Applier) Run(ctx context.Context) error {
-	core, err := corev1client.NewForConfigAndClient(a.stage.Manager.GetConfig(), a.stage.Manager.GetHTTPClient())
+	core, err := corev1client.NewForConfigAndClient(a.manager.GetConfig(), a.manager.GetHTTPClient())
 	if err != nil {
 		return err
 	}
 	a.events.StartRecordingToSink(&corev1client.EventSinkImpl{Interface: core.Events("")})
 	defer a.events.Shutdown()
 
-	// The journal outlives the reconcilers, to store their last actions.
+	// The journal outlives the controllers, to store their last actions.
 	recording, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var journaling sync.WaitGroup
-	journaling.Go(func() { a.stage.Journal.Run(recording) })
+	journaling.Go(func() { a.journal.Run(recording) })
 	journaling.Go(func() { a.kills.Run(recording) })
 	defer journaling.Wait()
 	defer stop()
-	return a.stage.Grace.Around(ctx, a.stage.Manager.Start)
+	return a.manager.Start(ctx)
 }
 
 // Ready doesn't depend on the database or on leadership: a replica without either is still sound.
-func (a *Applier) Ready(context.Context) error { return a.stage.Ready() }
+func (a *Applier) Ready(context.Context) error { return a.manager.Ready() }

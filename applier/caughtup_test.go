@@ -11,7 +11,6 @@ import (
 
 	"github.com/tare-k8s/tare/api/v1alpha1"
 	"github.com/tare-k8s/tare/applier"
-	"github.com/tare-k8s/tare/applier/internal/stage"
 	"github.com/tare-k8s/tare/test/testenv"
 )
 
@@ -19,22 +18,21 @@ import (
 // No number of passes shows that, since a pass over stale caches is as quick as any.
 func (h *harness) awaitCaughtUp() {
 	h.t.Helper()
-	for a := range h.running {
-		s := applier.StageOf(a)
+	for a, cfg := range h.running {
 		testenv.Eventually(h.t, "the applier to have the latest plan, or to miss the database", func() bool {
 			run, err := h.store.LatestRun(h.t.Context())
-			return s.Plans.Reachable() == (err == nil) && (err != nil || s.Plans.Latest().Run == run)
+			return a.Plans().Reachable() == (err == nil) && (err != nil || a.Plans().Latest().Run == run)
 		})
-		h.awaitCached(s, &corev1.NamespaceList{})
-		h.awaitCached(s, &corev1.NodeList{})
-		h.awaitCached(s, &corev1.PodList{}, client.InNamespace(h.name))
-		if s.Config.Power.Enabled {
-			h.awaitCached(s, &v1alpha1.NodeTwinList{})
+		h.awaitCached(a, &corev1.NamespaceList{})
+		h.awaitCached(a, &corev1.NodeList{})
+		h.awaitCached(a, &corev1.PodList{}, client.InNamespace(h.name))
+		if cfg.Power.Enabled {
+			h.awaitCached(a, &v1alpha1.NodeTwinList{})
 		}
 	}
 }
 
-func (h *harness) awaitCached(s *stage.Stage, kind client.ObjectList, options ...client.ListOption) {
+func (h *harness) awaitCached(a *applier.Applier, kind client.ObjectList, options ...client.ListOption) {
 	h.t.Helper()
 	versions := func(from client.Reader) map[types.UID]string {
 		list, all := kind.DeepCopyObject().(client.ObjectList), map[types.UID]string{}
@@ -46,5 +44,5 @@ func (h *harness) awaitCached(s *stage.Stage, kind client.ObjectList, options ..
 		}))
 		return all
 	}
-	testenv.Eventually(h.t, "the applier's cache to catch up", func() bool { return maps.Equal(versions(h.kube.Client), versions(s.Manager.GetCache())) })
+	testenv.Eventually(h.t, "the applier's cache to catch up", func() bool { return maps.Equal(versions(h.kube.Client), versions(a.Manager().GetCache())) })
 }

@@ -79,8 +79,8 @@ type harness struct {
 	stopKubelets func()
 	// metrics, if set, takes those of the next applier.
 	metrics prometheus.Registerer
-	// running holds the appliers that have been started and not stopped.
-	running map[*applier.Applier]bool
+	// running holds the appliers that have been started and not stopped, with their settings.
+	running map[*applier.Applier]*config.Config
 
 	mu     sync.Mutex
 	writes []string
@@ -94,7 +94,7 @@ func newHarness(t *testing.T) *harness {
 	h.config.Applier.Canary = config.Canary{StepPercent: 100, PerMinute: 6000, Hold: time.Hour}
 	// With limits tightened, the applier writes every field that it can.
 	h.config.Sizing.TightenLimits = true
-	h.running = map[*applier.Applier]bool{}
+	h.running = map[*applier.Applier]*config.Config{}
 	var err error
 	h.store, err = store.Open(t.Context(), h.database, "c", slog.New(slog.DiscardHandler))
 	must(t, err)
@@ -166,7 +166,7 @@ func (h *harness) start() (stop func()) {
 	must(h.t, err)
 	end := h.background(a.Run)
 	testenv.Eventually(h.t, "the applier to be ready", func() bool { return a.Ready(h.t.Context()) == nil })
-	h.running[a] = true
+	h.running[a] = &cfg
 	return func() {
 		delete(h.running, a)
 		end()

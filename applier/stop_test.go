@@ -9,7 +9,6 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	"github.com/tare-k8s/tare/applier"
 	"github.com/tare-k8s/tare/test/testenv"
 )
 
@@ -41,7 +40,7 @@ func (h *harness) stopDuring(chosen func(*http.Request) bool, cause func()) {
 	// The manager ends this runnable's context together with the reconcilers'.
 	watching := make(chan struct{})
 	for a := range h.running {
-		must(h.t, applier.StageOf(a).Manager.Add(manager.RunnableFunc(func(ctx context.Context) error {
+		must(h.t, a.Manager().Add(manager.RunnableFunc(func(ctx context.Context) error {
 			close(watching)
 			<-ctx.Done()
 			release()

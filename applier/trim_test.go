@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tare-k8s/tare/applier"
 	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/test/testenv"
 )
@@ -46,7 +45,7 @@ func TestATrimmedPodIsResizedAndRestoredWithNothingLost(t *testing.T) {
 	h.awaitCaughtUp()
 	for a := range h.running {
 		var cached corev1.Pod
-		c := applier.StageOf(a).Client()
+		c := a.Manager().GetClient()
 		must(t, c.Get(t.Context(), client.ObjectKeyFromObject(sibling), &cached))
 		equal(t, "cached variables", len(cached.Spec.Containers[0].Env), 0)
 		unchanged(t, "the sibling's cached size", cached.Spec.Containers[0].Resources, sibling.Spec.Containers[0].Resources)

@@ -86,9 +86,6 @@ func (s *Server) Ready() error {
 	return nil
 }
 
-// NeedLeaderElection is false: any replica serves.
-func (s *Server) NeedLeaderElection() bool { return false }
-
 // Start serves until ctx ends. The registration stays, for the other replicas.
 func (s *Server) Start(ctx context.Context) error {
 	listener, err := net.Listen("tcp", s.o.Listen)

@@ -1,6 +1,8 @@
 package journal
 
 import (
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/rules/guard"
 )
@@ -13,6 +15,17 @@ func About(pod *model.Pod, container, actionType string, outcome model.Outcome, 
 		Regarding: model.Object{APIVersion: "v1", Kind: model.KindPod, Name: pod.Name, UID: pod.UID},
 	}
 }
+
+// AboutNode makes an action about a node.
+func AboutNode(name string, uid types.UID, actionType string, outcome model.Outcome, why model.Note) model.Action {
+	return model.Action{
+		Type: actionType, Outcome: outcome, Code: why.Code, Reason: why.Text, Node: name,
+		Regarding: model.Object{APIVersion: "v1", Kind: "Node", Name: name, UID: string(uid)},
+	}
+}
+
+// APIError is the reason for an action that the API server refused, or that didn't reach it.
+func APIError(err error) model.Note { return model.Note{Code: model.CodeAPIError, Text: err.Error()} }
 
 // Notes makes an action for each rule that stopped or adjusted a container's size.
 func Notes(p *guard.Proposal, actionType string) []model.Action {

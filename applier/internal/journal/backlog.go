@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/tare-k8s/tare/applier/internal/loop"
 )
 
 const (
@@ -43,19 +45,9 @@ func (b *Backlog[T]) Add(rows ...T) (dropped int) {
 
 // Run stores rows until ctx ends, and then those still waiting.
 func (b *Backlog[T]) Run(ctx context.Context) {
-	for failing := false; ; {
-		select {
-		case <-ctx.Done():
-		case <-time.After(flushInterval):
-		}
-		last := ctx.Err() != nil
-		err := b.flush(context.WithoutCancel(ctx))
-		if err != nil && (!failing || last) {
-			b.log.Warn("can't store "+b.what, "error", err)
-		}
-		if failing = err != nil; last {
-			return
-		}
+	loop.Repeat(ctx, b.log, flushInterval, "store "+b.what, b.flush)
+	if err := b.flush(ctx); err != nil {
+		b.log.Warn("can't store "+b.what, "error", err)
 	}
 }
 
@@ -63,7 +55,7 @@ func (b *Backlog[T]) flush(ctx context.Context) error {
 	b.mu.Lock()
 	waiting := b.waiting
 	b.mu.Unlock()
-	ctx, cancel := context.WithTimeout(ctx, flushTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), flushTimeout)
 	defer cancel()
 	for batch := range slices.Chunk(waiting, mostAtOnce) {
 		if err := b.store(ctx, batch); err != nil {

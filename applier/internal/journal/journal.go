@@ -5,6 +5,7 @@ package journal
 import (
 	"context"
 	"log/slog"
+	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
@@ -27,13 +28,16 @@ type Journal struct {
 	log     *slog.Logger
 	total   *prometheus.CounterVec
 	dropped prometheus.Counter
+
+	mu     sync.Mutex
+	passes map[Pass]lastPass
 }
 
 // New makes a Journal, which stores nothing until it is run.
 func New(sink Sink, events record.EventRecorder, c clock.PassiveClock, log *slog.Logger, registry prometheus.Registerer) *Journal {
 	f := promauto.With(registry)
-	return &Journal{
-		backlog: NewBacklog("actions", sink.RecordActions, log), events: events, clock: c, log: log,
+	j := &Journal{
+		backlog: NewBacklog("actions", sink.RecordActions, log), events: events, clock: c, log: log, passes: map[Pass]lastPass{},
 		total: f.NewCounterVec(prometheus.CounterOpts{
 			Name: "tare_applier_actions_total", Help: "Changes, refusals and skips.",
 		}, []string{"type", "outcome", "code"}),
@@ -41,6 +45,10 @@ func New(sink Sink, events record.EventRecorder, c clock.PassiveClock, log *slog
 			Name: "tare_applier_actions_dropped_total", Help: "Actions that were logged but not stored, as the database was away too long.",
 		}),
 	}
+	f.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "tare_applier_longest_deferral_seconds", Help: "How long the oldest unmet raise has waited for room on its node or in a quota; 0 without one.",
+	}, j.longestWait)
+	return j
 }
 
 // Record stamps, counts, logs, announces and queues actions.

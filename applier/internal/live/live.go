@@ -10,7 +10,6 @@ import (
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/discovery"
 	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/utils/clock"
@@ -19,8 +18,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/tare-k8s/tare/internal/config"
-	"github.com/tare-k8s/tare/internal/kube"
-	"github.com/tare-k8s/tare/internal/model"
 )
 
 // Cluster is safe for concurrent use. The objects that it returns are the cache's own: copy before changing.
@@ -35,12 +32,13 @@ type Cluster struct {
 	kinds     *kinds
 	incidents incidents
 	abilities atomic.Pointer[Abilities]
-	synced    atomic.Bool
+	// synced is closed once the caches have been filled.
+	synced chan struct{}
 }
 
 // New checks that every kind that the guard rails need can be listed, and sets up its cache.
 func New(ctx context.Context, mgr manager.Manager, cfg *config.Config, clk clock.PassiveClock) (*Cluster, error) {
-	c := &Cluster{cache: mgr.GetCache(), direct: mgr.GetAPIReader(), config: &cfg.Sizing, clock: clk, keep: cfg.KeptKeys()}
+	c := &Cluster{cache: mgr.GetCache(), direct: mgr.GetAPIReader(), config: &cfg.Sizing, clock: clk, keep: cfg.KeptKeys(), synced: make(chan struct{})}
 	c.kinds = newKinds(c.cache, c.direct)
 	for _, kind := range []struct {
 		object client.Object
@@ -86,18 +84,29 @@ func (c *Cluster) Start(ctx context.Context) error {
 	if err := c.followIncidents(ctx); err != nil {
 		return err
 	}
-	c.synced.Store(c.cache.WaitForCacheSync(ctx))
+	if c.cache.WaitForCacheSync(ctx) {
+		close(c.synced)
+	}
 	// The cluster may be upgraded meanwhile. After a failure, the last answer stands.
 	c.kinds.serve(ctx, func() { _ = c.discover() })
 	return nil
 }
 
-// Synced reports whether the caches have been filled.
-func (c *Cluster) Synced() bool { return c.synced.Load() }
+// Ready fails until the caches have been filled.
+func (c *Cluster) Ready() error {
+	select {
+	case <-c.synced:
+		return nil
+	default:
+		return errors.New("still reading the cluster")
+	}
+}
 
-// Paused reports whether the whole cluster is paused. If that can't be told, it is.
-func (c *Cluster) Paused(ctx context.Context) bool {
-	var system corev1.Namespace
-	err := c.cache.Get(ctx, client.ObjectKey{Name: metav1.NamespaceSystem}, &system)
-	return err != nil || kube.Meta(&system, []string{model.KeyClusterPaused}).Pauses(model.KeyClusterPaused)
+// WaitSynced returns once the caches have been filled. It reports false if ctx has ended.
+func (c *Cluster) WaitSynced(ctx context.Context) bool {
+	select {
+	case <-c.synced:
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
 }

@@ -3,6 +3,7 @@ package live
 import (
 	"context"
 	"iter"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -58,6 +59,14 @@ func (c *Cluster) Pods() iter.Seq[*corev1.Pod] {
 // PodsIn lists the pods of a namespace.
 func (c *Cluster) PodsIn(namespace string) []*corev1.Pod {
 	return c.podsBy(toolscache.NamespaceIndex, namespace)
+}
+
+// PodsUnder goes over the pods that a namespace's mode and pause markers bear on: for kube-system, all of them.
+func (c *Cluster) PodsUnder(namespace string) iter.Seq[*corev1.Pod] {
+	if namespace == metav1.NamespaceSystem {
+		return c.Pods()
+	}
+	return slices.Values(c.PodsIn(namespace))
 }
 
 // PodsOn lists the pods bound to a node.

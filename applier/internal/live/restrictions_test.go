@@ -56,7 +56,7 @@ ownerReferences: [{apiVersion: apps/v1, kind: Deployment, name: web, uid: u, con
 	ended := make(chan error, 1)
 	go func() { ended <- mgr.Start(t.Context()) }()
 	t.Cleanup(func() { must(t, <-ended) })
-	testenv.Eventually(t, "the caches to fill", c.Synced)
+	testenv.Eventually(t, "the caches to fill", func() bool { return c.Ready() == nil })
 
 	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "default", OwnerReferences: []metav1.OwnerReference{
 		{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: "web-1", Controller: new(true)},

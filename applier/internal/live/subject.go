@@ -42,6 +42,14 @@ func (c *Cluster) Mode(ctx context.Context, pod *corev1.Pod) (model.Mode, error)
 	return s.Mode(), nil
 }
 
+// Identify converts a pod for the journal. If its owners can't be read, it stands for its workload.
+func (c *Cluster) Identify(ctx context.Context, pod *corev1.Pod) *model.Pod {
+	if s, _ := c.settings(ctx, pod); s.Pod != nil {
+		return s.Pod
+	}
+	return new(kube.Pod(pod, nil, nil))
+}
+
 // Subject gathers all that restricts a pod's size. It calls the API server only for an owner that is not cached.
 func (c *Cluster) Subject(ctx context.Context, pod *corev1.Pod) (guard.Subject, error) {
 	s, err := c.settings(ctx, pod)

@@ -19,6 +19,22 @@ func Patch(ctx context.Context, c client.Writer, before, after client.Object) er
 // A controller need not retry, since the change itself brings it back to the object.
 func Overtaken(err error) bool { return apierrors.IsConflict(err) || apierrors.IsNotFound(err) }
 
+// IgnoreOvertaken is nil for an error that is Overtaken.
+func IgnoreOvertaken(err error) error {
+	if Overtaken(err) {
+		return nil
+	}
+	return err
+}
+
+// Save updates an object that was read, or creates one that was not found.
+func Save(ctx context.Context, c client.Writer, object client.Object) error {
+	if object.GetResourceVersion() == "" {
+		return c.Create(ctx, object)
+	}
+	return c.Update(ctx, object)
+}
+
 // Insist calls write with the object, and after each conflict with a newer version. It is for a caller that has no watch.
 func Insist[T any, P interface {
 	*T

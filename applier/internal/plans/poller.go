@@ -10,6 +10,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"k8s.io/utils/clock"
 
+	"github.com/tare-k8s/tare/applier/internal/loop"
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/model"
 )
@@ -23,7 +24,7 @@ type Source interface {
 	Decisions(ctx context.Context) (model.Decisions, int64, error)
 }
 
-// Poller follows the database. It runs on every replica, leader or not.
+// Poller follows the database. It runs on every replica, so that a new leader has a plan at once.
 type Poller struct {
 	source    Source
 	config    *config.Applier
@@ -31,7 +32,7 @@ type Poller struct {
 	log       *slog.Logger
 	latest    atomic.Pointer[Snapshot]
 	reachable atomic.Bool
-	listeners []chan struct{}
+	listeners []func(*Snapshot)
 }
 
 // NewPoller makes a Poller with an empty snapshot.
@@ -55,34 +56,22 @@ func (p *Poller) Fresh(s *Snapshot) bool {
 // Reachable reports whether the last look at the database worked.
 func (p *Poller) Reachable() bool { return p.reachable.Load() }
 
-// Changes signals each new snapshot, and each return of the database. Call it before Start.
-func (p *Poller) Changes() <-chan struct{} {
-	listener := make(chan struct{}, 1)
-	p.listeners = append(p.listeners, listener)
-	return listener
-}
-
-// NeedLeaderElection is false, so that a new leader has a plan at once.
-func (p *Poller) NeedLeaderElection() bool { return false }
+// OnChange has listener called with each new snapshot, and at each return of the database. Call it before Start.
+func (p *Poller) OnChange(listener func(*Snapshot)) { p.listeners = append(p.listeners, listener) }
 
 // Start polls until ctx ends.
 func (p *Poller) Start(ctx context.Context) error {
-	for warned := false; ; {
+	loop.Repeat(ctx, p.log, p.config.PollInterval, "read the latest plan", func(ctx context.Context) error {
 		before := p.Latest()
 		err := p.poll(ctx)
-		wasReachable := p.reachable.Swap(err == nil)
-		if err != nil && !warned && ctx.Err() == nil {
-			p.log.Warn("can't read the latest plan, and will keep trying", "error", err)
+		if wasReachable := p.reachable.Swap(err == nil); err == nil && (!wasReachable || p.Latest() != before) {
+			for _, listener := range p.listeners {
+				listener(p.Latest())
+			}
 		}
-		if warned = err != nil; err == nil && (!wasReachable || p.Latest() != before) {
-			p.signal()
-		}
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-time.After(p.config.PollInterval):
-		}
-	}
+		return err
+	})
+	return nil
 }
 
 func (p *Poller) poll(ctx context.Context) error {
@@ -96,13 +85,4 @@ func (p *Poller) poll(ctx context.Context) error {
 		p.latest.Store(NewSnapshot(run, &d))
 	}
 	return err
-}
-
-func (p *Poller) signal() {
-	for _, listener := range p.listeners {
-		select {
-		case listener <- struct{}{}:
-		default:
-		}
-	}
 }

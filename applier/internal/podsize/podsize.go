@@ -63,9 +63,9 @@ func (w Write) Do(ctx context.Context, c client.Client) ([]model.Action, error) 
 	case optimistic.Overtaken(err):
 		return refused, err
 	case apierrors.IsInvalid(err), apierrors.IsForbidden(err):
-		outcome, why = model.OutcomeRefused, model.Note{Code: model.CodeAPIError, Text: err.Error()}
+		outcome, why = model.OutcomeRefused, journal.APIError(err)
 	case err != nil:
-		outcome, why = model.OutcomeFailed, model.Note{Code: model.CodeAPIError, Text: err.Error()}
+		outcome, why = model.OutcomeFailed, journal.APIError(err)
 	}
 	return append(w.describe(w.Proposal.Before(), w.Proposal.Sizes(), outcome, why), refused...), err
 }

@@ -7,44 +7,62 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	scheduling "github.com/tare-k8s/tare/api/scheduling/v1alpha1"
 	"github.com/tare-k8s/tare/applier/internal/live"
-	"github.com/tare-k8s/tare/applier/internal/stage"
+	"github.com/tare-k8s/tare/applier/internal/loop"
+	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/kube"
 )
 
+// findKindEvery is how soon a CRD that is installed later is noticed.
+const findKindEvery = 2 * time.Second
+
 // Watch is safe for concurrent use.
 type Watch struct {
-	stage   *stage.Stage
-	changed func(namespace string)
-	known   atomic.Bool
-	tried   atomic.Bool
+	config    *config.Config
+	log       *slog.Logger
+	listeners []Listener
+	known     atomic.Bool
+	tried     atomic.Bool
 
 	mu          sync.RWMutex
 	byNamespace map[string]Entries
 }
 
-// New makes a Watch, to be added to the stage's manager. It calls changed after each change of a
-// namespace's policies. With placement switched off there are no policies, and it reads nothing.
-func New(s *stage.Stage, changed func(namespace string)) *Watch {
-	w := &Watch{stage: s, changed: changed, byNamespace: map[string]Entries{}}
-	w.known.Store(!s.Config.Placement.Enabled)
-	s.Checks = append(s.Checks, func() error {
+// Listener hears of a policy that was made or changed, or if exists is false, deleted.
+type Listener func(object *scheduling.ResourcePolicy, exists bool)
+
+// New adds a Watch to a manager. With placement switched off there are no policies, and it reads nothing.
+func New(m *loop.Manager, cfg *config.Config, log *slog.Logger) (*Watch, error) {
+	w := &Watch{config: cfg, log: log, byNamespace: map[string]Entries{}}
+	if !cfg.Placement.Enabled {
+		w.known.Store(true)
+		return w, nil
+	}
+	m.AddCheck(func() error {
 		if !w.known.Load() && !w.tried.Load() {
 			return errors.New("still reading ResourcePolicies")
 		}
 		return nil
 	})
-	return w
+	return w, m.OnEveryReplica(func(ctx context.Context) error { return w.start(ctx, m.GetAPIReader(), m.GetCache()) })
 }
+
+// OnChange adds a listener. Call it before the manager starts.
+func (w *Watch) OnChange(listener Listener) { w.listeners = append(w.listeners, listener) }
+
+// Known reports whether all policies have been read, and the listeners have heard of them.
+func (w *Watch) Known() bool { return w.known.Load() }
 
 // In returns a namespace's policies. Until they are known, none doesn't mean that there are none.
 func (w *Watch) In(namespace string) (entries Entries, known bool) {
@@ -62,16 +80,15 @@ func (w *Watch) Namespaces() []string {
 	return slices.Collect(maps.Keys(w.byNamespace))
 }
 
-// NeedLeaderElection is false: any replica serves the webhook.
-func (w *Watch) NeedLeaderElection() bool { return false }
-
-// Start tries until the policies can be listed, and leaves an informer running.
-func (w *Watch) Start(ctx context.Context) error {
-	for said := ""; w.stage.Config.Placement.Enabled; {
-		installed, err := Installed(ctx, w.stage.Manager.GetAPIReader())
+// start tries until the policies can be listed, and leaves an informer running.
+func (w *Watch) start(ctx context.Context, direct client.Reader, informers cache.Cache) error {
+	set, drop := func(p *scheduling.ResourcePolicy) { w.put(p, true) }, func(p *scheduling.ResourcePolicy) { w.put(p, false) }
+	for said := ""; ; {
+		installed, err := Installed(ctx, direct)
 		absent := err == nil && !installed
 		if w.known.Store(absent); installed {
-			err = w.follow(ctx)
+			err = live.Follow(ctx, informers, &scheduling.ResourcePolicy{}, set, drop, nil)
+			w.known.Store(err == nil)
 		}
 		if w.tried.Store(true); installed && err == nil || ctx.Err() != nil {
 			return nil
@@ -81,15 +98,14 @@ func (w *Watch) Start(ctx context.Context) error {
 		}
 		if err.Error() != said {
 			said = err.Error()
-			w.stage.Log.Warn("can't read ResourcePolicies, and will keep trying", "error", err)
+			w.log.Warn("can't read ResourcePolicies, and will keep trying", "error", err)
 		}
 		select {
-		case <-time.After(w.stage.Config.Applier.PollInterval):
+		case <-time.After(min(w.config.Applier.PollInterval, findKindEvery)):
 		case <-ctx.Done():
 			return nil
 		}
 	}
-	return nil
 }
 
 // Installed reports whether the cluster has the kind, and fails if Tare may not list it. Ask before starting an
@@ -104,15 +120,11 @@ func Installed(ctx context.Context, direct client.Reader) (bool, error) {
 	return true, nil
 }
 
-func (w *Watch) follow(ctx context.Context) error {
-	set, drop := func(p *scheduling.ResourcePolicy) { w.put(p, true) }, func(p *scheduling.ResourcePolicy) { w.put(p, false) }
-	err := live.Follow(ctx, w.stage.Manager.GetCache(), &scheduling.ResourcePolicy{}, set, drop, nil)
-	w.known.Store(err == nil)
-	return err
-}
-
 func (w *Watch) put(object *scheduling.ResourcePolicy, exists bool) {
-	defer w.changed(object.Namespace)
+	// They run once the lock is released, so that they may call In.
+	for _, listener := range w.listeners {
+		defer listener(object, exists)
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	entries := slices.DeleteFunc(slices.Clone(w.byNamespace[object.Namespace]), func(e Entry) bool { return e.Object.Name == object.Name })

@@ -12,8 +12,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/tare-k8s/tare/applier/internal/policies"
-	"github.com/tare-k8s/tare/applier/internal/stage"
 	"github.com/tare-k8s/tare/internal/kube"
 	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/rules/guard"
@@ -38,21 +36,20 @@ const (
 
 // Handler answers admission reviews.
 type Handler struct {
+	*Controller
 	// Reporter must be started for actions to reach the journal.
 	Reporter *Reporter
 
-	stage    *stage.Stage
-	policies *policies.Watch
-	exempt   []string
-	total    *prometheus.CounterVec
-	seconds  prometheus.Histogram
+	exempt  []string
+	total   *prometheus.CounterVec
+	seconds prometheus.Histogram
 }
 
-// NewHandler makes a Handler that admits pods unchanged until the stage's caches are filled.
-func NewHandler(s *stage.Stage) *Handler {
-	f := promauto.With(s.Metrics)
+// NewHandler makes a Handler that admits pods unchanged until the caches are filled.
+func NewHandler(c *Controller) *Handler {
+	f := promauto.With(c.Metrics)
 	return &Handler{
-		Reporter: newReporter(s), stage: s, policies: policies.New(s, func(string) {}), exempt: exempt(s.Namespace),
+		Controller: c, Reporter: newReporter(c.Journal, c.Metrics), exempt: exempt(c.Namespace),
 		total: f.NewCounterVec(prometheus.CounterOpts{
 			Name: "tare_applier_admissions_total", Help: "Admission reviews, none of which refuses a pod.",
 		}, []string{"outcome"}),
@@ -81,7 +78,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (h *Handler) review(ctx context.Context, r *Request) (patch []byte, result outcome) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			h.stage.Log.Error("a bug in the webhook; the pod is admitted unchanged", "namespace", r.Namespace, "panic", cause, "stack", string(debug.Stack()))
+			h.Log.Error("a bug in the webhook; the pod is admitted unchanged", "namespace", r.Namespace, "panic", cause, "stack", string(debug.Stack()))
 			patch, result = nil, outcomePanic
 		}
 	}()
@@ -92,21 +89,21 @@ func (h *Handler) review(ctx context.Context, r *Request) (patch []byte, result 
 		return nil, outcomeBadRequest
 	case mirror || slices.Contains(h.exempt, r.Namespace):
 		return nil, outcomeExempt
-	case !h.stage.Cluster.Synced():
+	case h.Cluster.Ready() != nil:
 		return nil, outcomeUncached
 	}
 	pod.Namespace = r.Namespace
 	steered, notes := h.steer(ctx, r)
-	subject, err := h.stage.Cluster.SubjectWithin(ctx, pod, ownerBudget)
+	subject, err := h.Cluster.SubjectWithin(ctx, pod, ownerBudget)
 	if len(notes) > 0 && !r.DryRun {
 		about := subject.Pod
 		if about == nil {
 			about = new(kube.Pod(pod, nil, nil))
 		}
-		h.Reporter.add(report{pod: about, steering: notes, at: h.stage.Clock.Now(), name: nameOf(pod), controller: metav1.GetControllerOfNoCopy(pod)})
+		h.Reporter.add(report{pod: about, steering: notes, at: h.Clock.Now(), name: nameOf(pod), controller: metav1.GetControllerOfNoCopy(pod)})
 	}
 	if err != nil {
-		h.stage.Log.Info("a pod is admitted with the size it asked for", "namespace", pod.Namespace, "pod", nameOf(pod), "error", err)
+		h.Log.Info("a pod is admitted with the size it asked for", "namespace", pod.Namespace, "pod", nameOf(pod), "error", err)
 		return answer(steered, nil, outcomeUncached)
 	}
 	if subject.Mode() != model.ModeApply {
@@ -128,17 +125,17 @@ func answer(steered, sized patch, otherwise outcome) ([]byte, outcome) {
 
 // steer needs neither the pod's owners nor a plan, and doesn't depend on the mode.
 func (h *Handler) steer(ctx context.Context, r *Request) (patch, model.Notes) {
-	cfg := h.stage.Config
-	if !cfg.Placement.Enabled && !cfg.Power.Enabled || h.stage.Paused(ctx, r.Namespace) {
+	cfg := h.Config
+	if !cfg.Placement.Enabled && !cfg.Power.Enabled || h.Cluster.PausedIn(ctx, r.Namespace) {
 		return nil, nil
 	}
-	entries, _ := h.policies.In(r.Namespace)
+	entries, _ := h.Policies.In(r.Namespace)
 	return steer(r, entries.Governing(&r.Pod), cfg)
 }
 
 func (h *Handler) size(r *Request, subject guard.Subject) patch {
-	pod, plan := &r.Pod, h.stage.Plans.Latest()
-	proposal, edit := size(pod, subject, plan, h.stage.Plans.Fresh(plan))
+	pod, plan := &r.Pod, h.Plans.Latest()
+	proposal, edit := size(pod, subject, plan, h.Plans.Fresh(plan))
 	if !r.DryRun {
 		h.Reporter.add(report{proposal: proposal, name: nameOf(pod), controller: metav1.GetControllerOfNoCopy(pod)})
 	}

@@ -11,7 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/tare-k8s/tare/applier/internal/journal"
-	"github.com/tare-k8s/tare/applier/internal/stage"
 	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/rules/guard"
 )
@@ -52,10 +51,10 @@ type Reporter struct {
 	swept    time.Time
 }
 
-func newReporter(s *stage.Stage) *Reporter {
+func newReporter(j *journal.Journal, registry prometheus.Registerer) *Reporter {
 	return &Reporter{
-		journal: s.Journal, queue: make(chan report, mostQueued), reported: map[cause]time.Time{},
-		dropped: promauto.With(s.Metrics).NewCounter(prometheus.CounterOpts{
+		journal: j, queue: make(chan report, mostQueued), reported: map[cause]time.Time{},
+		dropped: promauto.With(registry).NewCounter(prometheus.CounterOpts{
 			Name: "tare_applier_admissions_unreported_total", Help: "Admission reviews that left no action, as the journal fell behind.",
 		}),
 	}
@@ -68,9 +67,6 @@ func (r *Reporter) add(review report) {
 		r.dropped.Inc()
 	}
 }
-
-// NeedLeaderElection is false: any replica serves.
-func (r *Reporter) NeedLeaderElection() bool { return false }
 
 // Start records until ctx ends and nothing is queued.
 func (r *Reporter) Start(ctx context.Context) error {

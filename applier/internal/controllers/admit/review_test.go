@@ -11,7 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	scheduling "github.com/tare-k8s/tare/api/scheduling/v1alpha1"
-	"github.com/tare-k8s/tare/applier/internal/stage"
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/kube"
 	"github.com/tare-k8s/tare/internal/model"
@@ -25,7 +24,7 @@ func post(body string) *http.Request {
 }
 
 func TestWhatIsNoReviewGetsA4xx(t *testing.T) {
-	handler := NewHandler(&stage.Stage{Config: new(config.Default())})
+	handler := NewHandler(&Controller{Config: new(config.Default())})
 	long := strings.Repeat(" ", longestBody) + reviewOf("{}")
 	chunked := post(long)
 	chunked.ContentLength = -1

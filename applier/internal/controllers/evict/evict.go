@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/tare-k8s/tare/applier/internal/journal"
 	"github.com/tare-k8s/tare/applier/internal/plans"
 	"github.com/tare-k8s/tare/internal/model"
 )
@@ -24,7 +25,7 @@ func (p *pass) evictOne(ctx context.Context, plan plans.Node, chosen []*candidat
 	entry.ToBeSized = c.admission.Changed()
 	if err := p.ledger.save(ctx, append(p.records(), entry)); err != nil {
 		p.evicted = true
-		p.note(c.about(model.OutcomeFailed, model.Note{Code: model.CodeAPIError, Text: err.Error()}))
+		p.note(c.about(model.OutcomeFailed, journal.APIError(err)))
 		return false, err
 	}
 	err = p.request(ctx, c.object, false)
@@ -50,7 +51,7 @@ func (p *pass) failed(c *candidate, err error) (refused bool, _ error) {
 	if gone(err) {
 		return false, nil
 	}
-	p.note(c.about(model.OutcomeFailed, model.Note{Code: model.CodeAPIError, Text: err.Error()}))
+	p.note(c.about(model.OutcomeFailed, journal.APIError(err)))
 	return false, err
 }
 

@@ -26,13 +26,13 @@ func (p *pass) growth(ctx context.Context, name string) growth {
 		return known
 	}
 	var node corev1.Node
-	switch err := p.Client().Get(ctx, client.ObjectKey{Name: name}, &node); {
+	switch err := p.Client.Get(ctx, client.ObjectKey{Name: name}, &node); {
 	case err != nil:
 		p.pools[name] = noGrowth("its node can't be read: %v", err)
 	case node.Labels[model.KeyKarpenterPool] != "":
-		p.pools[name] = karpenterGrowth(ctx, p.Manager.GetAPIReader(), &node)
+		p.pools[name] = karpenterGrowth(ctx, p.APIReader, &node)
 	default:
-		p.pools[name] = clusterAutoscalerGrowth(ctx, p.Manager.GetAPIReader(), &node, p.now)
+		p.pools[name] = clusterAutoscalerGrowth(ctx, p.APIReader, &node, p.now)
 	}
 	return p.pools[name]
 }

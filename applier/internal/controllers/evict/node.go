@@ -33,7 +33,7 @@ func (c *candidate) about(outcome model.Outcome, why model.Note) model.Action {
 // relieve evicts at most one pod of a node that doesn't fit.
 func (p *pass) relieve(ctx context.Context, plan plans.Node) error {
 	var node corev1.Node
-	if err := p.Client().Get(ctx, client.ObjectKey{Name: plan.Node}, &node); err != nil {
+	if err := p.Client.Get(ctx, client.ObjectKey{Name: plan.Node}, &node); err != nil {
 		return client.IgnoreNotFound(err)
 	}
 	objects := p.Cluster.PodsOn(plan.Node)

@@ -18,7 +18,7 @@ import (
 const requestTimeout = 30 * time.Second
 
 // request asks the API server to evict this very pod, or only whether it would.
-func (r *reconciler) request(ctx context.Context, pod *corev1.Pod, dryRun bool) error {
+func (c *Controller) request(ctx context.Context, pod *corev1.Pod, dryRun bool) error {
 	eviction := &policyv1.Eviction{
 		ObjectMeta:    metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name},
 		DeleteOptions: &metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(string(pod.UID))},
@@ -27,7 +27,7 @@ func (r *reconciler) request(ctx context.Context, pod *corev1.Pod, dryRun bool) 
 		eviction.DeleteOptions.DryRun = []string{metav1.DryRunAll}
 	}
 	// The client would retry a 429 by itself, long after the checks that allowed the eviction.
-	return r.core.Post().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("eviction").
+	return c.core.Post().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("eviction").
 		MaxRetries(0).Timeout(requestTimeout).Body(eviction).Do(ctx).Error()
 }
 

@@ -43,7 +43,7 @@ func (p *pass) replicas(ctx context.Context, w model.Workload) ([]*corev1.Pod, e
 func (p *pass) seating(ctx context.Context) (*seating, error) {
 	if p.hosts == nil {
 		var nodes corev1.NodeList
-		if err := p.Client().List(ctx, &nodes); err != nil {
+		if err := p.Client.List(ctx, &nodes); err != nil {
 			return nil, err
 		}
 		hosts := make([]host, len(nodes.Items))

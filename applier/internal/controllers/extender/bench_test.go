@@ -17,7 +17,7 @@ import (
 )
 
 // crowd has 5,000 nodes with twins, a third in each unit, and 100,000 pods of 10 revisions, all under the one policy.
-func crowd(e *extender, namespace string, firstLimit int32) (names []string) {
+func crowd(e *Controller, namespace string, firstLimit int32) (names []string) {
 	policy := tiers(namespace, firstLimit, 50_000, -1)
 	policy.Spec.MatchLabelKeys = []string{"pod-template-hash"}
 	e.index.setPolicy(policy)

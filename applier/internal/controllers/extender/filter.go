@@ -16,61 +16,61 @@ var errNotLeading = errors.New("no replica leads yet")
 
 // filter lists refused nodes only if it passes none: the scheduler has no other use for them.
 // They are all unresolvable, as preemption looks only at the scheduler's own filters.
-func (e *extender) filter(ctx context.Context, q *query) (*extenderv1.ExtenderFilterResult, error) {
-	if q.governed && !e.leading.Load() {
+func (c *Controller) filter(ctx context.Context, q *query) (*extenderv1.ExtenderFilterResult, error) {
+	if q.governed && !c.leading.Load() {
 		return nil, errNotLeading
 	}
 	if !q.governed && !q.fullPower || len(q.nodes) == 0 {
-		e.waiting.remove(q.pod.UID)
+		c.waiting.remove(q.pod.UID)
 		return &extenderv1.ExtenderFilterResult{NodeNames: &q.nodes}, nil
 	}
 	// A node that stays unknown is refused below.
 	_ = wait.PollUntilContextTimeout(ctx, 10*time.Millisecond, nodeLag, true, func(context.Context) (bool, error) {
-		return e.index.knows(q.nodes), nil
+		return c.index.knows(q.nodes), nil
 	})
 	if q.governed {
-		e.deciding.Lock()
-		defer e.deciding.Unlock()
+		c.deciding.Lock()
+		defer c.deciding.Unlock()
 		// A request that the scheduler gave up on must not replace the reservation of a later one.
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		if !e.leading.Load() {
+		if !c.leading.Load() {
 			return nil, errNotLeading
 		}
-		e.index.dropReservation(q.pod.UID)
+		c.index.dropReservation(q.pod.UID)
 	}
 
-	e.index.RLock()
-	r := e.rules(q)
-	passed, limited := r.best(e.index, q.nodes)
+	c.index.RLock()
+	r := c.rules(q)
+	passed, limited := r.best(c.index, q.nodes)
 	if len(passed) == 0 {
-		failed, why := r.explain(e.index, q.nodes)
-		outlook := e.outlook(q)
-		e.index.RUnlock()
-		return e.refuse(q, failed, why, outlook), nil
+		failed, why := r.explain(c.index, q.nodes)
+		outlook := c.outlook(q)
+		c.index.RUnlock()
+		return c.refuse(q, failed, why, outlook), nil
 	}
-	e.index.RUnlock()
+	c.index.RUnlock()
 	if limited {
-		if err := e.reserve(ctx, q.pod, passed[0]); err != nil {
+		if err := c.reserve(ctx, q.pod, passed[0]); err != nil {
 			return nil, err
 		}
 	}
-	e.waiting.remove(q.pod.UID)
+	c.waiting.remove(q.pod.UID)
 	return &extenderv1.ExtenderFilterResult{NodeNames: &passed}, nil
 }
 
-func (e *extender) refuse(q *query, failed extenderv1.FailedNodesMap, why reason, outlook string) *extenderv1.ExtenderFilterResult {
-	e.metrics.refusals.WithLabelValues(string(why)).Inc()
-	e.waiting.add(q.pod, why, outlook)
+func (c *Controller) refuse(q *query, failed extenderv1.FailedNodesMap, why reason, outlook string) *extenderv1.ExtenderFilterResult {
+	c.metrics.refusals.WithLabelValues(string(why)).Inc()
+	c.waiting.add(q.pod, why, outlook)
 	return &extenderv1.ExtenderFilterResult{NodeNames: &[]string{}, FailedAndUnresolvableNodes: failed}
 }
 
 // unavailable refuses rather than fails: a scheduler for which the extender is ignorable would take a failure for consent.
-func (e *extender) unavailable(q *query, cause error) *extenderv1.ExtenderFilterResult {
+func (c *Controller) unavailable(q *query, cause error) *extenderv1.ExtenderFilterResult {
 	failed, text := make(extenderv1.FailedNodesMap, len(q.nodes)), "node(s) refused for now, as Tare can't reserve a place: "+cause.Error()
 	for _, name := range q.nodes {
 		failed[name] = text
 	}
-	return e.refuse(q, failed, reasonUnavailable, "")
+	return c.refuse(q, failed, reasonUnavailable, "")
 }

@@ -15,14 +15,14 @@ import (
 	scheduling "github.com/tare-k8s/tare/api/scheduling/v1alpha1"
 )
 
-func filtered(t *testing.T, e *extender, pod *corev1.Pod, nodes ...string) (passed string, refusals extenderv1.FailedNodesMap) {
+func filtered(t *testing.T, e *Controller, pod *corev1.Pod, nodes ...string) (passed string, refusals extenderv1.FailedNodesMap) {
 	t.Helper()
 	result := ask[extenderv1.ExtenderFilterResult](t, e, verbFilter, extenderv1.ExtenderArgs{Pod: pod, NodeNames: &nodes})
 	return strings.Join(*result.NodeNames, " "), result.FailedAndUnresolvableNodes
 }
 
 // furnish makes nodes a1, a2, b1 and x1, each in the unit of its letter.
-func furnish(e *extender, policy *scheduling.ResourcePolicy) {
+func furnish(e *Controller, policy *scheduling.ResourcePolicy) {
 	for _, name := range []string{"a1", "a2", "b1", "x1"} {
 		e.index.setNode(nodeIn(name[:1], name))
 	}
@@ -113,7 +113,7 @@ func TestANewLeaderCountsABindingThatItsCacheLacks(t *testing.T) {
 	}
 
 	t.Log("the time-out doesn't free the place of a bound pod, but its deletion does, with no event")
-	e.config.Placement.Extender.BindTimeout = -1
+	e.Config.Placement.Extender.BindTimeout = -1
 	for _, want := range []string{"b1", "a1"} {
 		check(t, e.tidy(t.Context()))
 		if got, _ := filtered(t, e, podOn("", namespace, "p"), "a1", "b1"); got != want {

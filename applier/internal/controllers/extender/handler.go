@@ -22,14 +22,14 @@ const (
 )
 
 type handler struct {
-	*extender
+	*Controller
 	leader *forwarder
 	// complaints are logged because the scheduler shows only the status code.
 	complaints rate.Sometimes
 }
 
-func newHandler(e *extender, leader *forwarder) http.Handler {
-	h, mux := &handler{extender: e, leader: leader, complaints: rate.Sometimes{Interval: 10 * time.Second}}, http.NewServeMux()
+func newHandler(c *Controller, leader *forwarder) http.Handler {
+	h, mux := &handler{Controller: c, leader: leader, complaints: rate.Sometimes{Interval: 10 * time.Second}}, http.NewServeMux()
 	for _, verb := range []string{verbFilter, verbPrioritize, verbPreempt} {
 		mux.HandleFunc("POST /"+verb, func(w http.ResponseWriter, r *http.Request) {
 			start := time.Now()
@@ -37,10 +37,10 @@ func newHandler(e *extender, leader *forwarder) http.Handler {
 			if err != nil {
 				http.Error(w, err.Error(), status)
 				h.complaints.Do(func() {
-					e.log.Warn("the extender turned a request away", "verb", verb, "from", r.RemoteAddr, "error", err)
+					c.Log.Warn("the extender turned a request away", "verb", verb, "from", r.RemoteAddr, "error", err)
 				})
 			}
-			e.metrics.requests.WithLabelValues(verb, strconv.Itoa(status)).Observe(time.Since(start).Seconds())
+			c.metrics.requests.WithLabelValues(verb, strconv.Itoa(status)).Observe(time.Since(start).Seconds())
 		})
 	}
 	return mux

@@ -39,12 +39,12 @@ func check(t testing.TB, err error) {
 }
 
 // detached has no API server and no informers: the test tells its index what it is to know.
-func detached() *extender {
+func detached() *Controller {
 	cfg := config.Default()
 	cfg.Placement.Enabled, cfg.Power.Enabled = true, true
-	e := &extender{
-		config: &cfg, clock: clock.RealClock{}, log: slog.New(slog.DiscardHandler), index: newIndex(model.KeyPowerProfile),
-		paused: func(context.Context, string) bool { return false },
+	e := &Controller{
+		Config: &cfg, Clock: clock.RealClock{}, Log: slog.New(slog.DiscardHandler), index: newIndex(model.KeyPowerProfile),
+		Paused: func(context.Context, string) bool { return false },
 	}
 	e.metrics = newMetrics(nil, e)
 	e.synced.Store(true)
@@ -53,7 +53,7 @@ func detached() *extender {
 }
 
 // attached is detached with a real API server. It keeps its ledger in the namespace, and has yet to take over.
-func attached(t testing.TB, namespace string) *extender {
+func attached(t testing.TB, namespace string) *Controller {
 	unlimited := rest.CopyConfig(testenv.Cluster(t).Config)
 	unlimited.QPS = -1
 	direct, err := client.New(unlimited, client.Options{})
@@ -107,7 +107,7 @@ func post(h http.Handler, verb string, body []byte) *httptest.ResponseRecorder {
 	return reply
 }
 
-func ask[Result, Args any](t testing.TB, e *extender, verb string, args Args) (result Result) {
+func ask[Result, Args any](t testing.TB, e *Controller, verb string, args Args) (result Result) {
 	t.Helper()
 	reply := post(newHandler(e, newForwarder(e.ledger, nil)), verb, encode(t, args))
 	if err := json.Unmarshal(reply.Body.Bytes(), &result); err != nil {

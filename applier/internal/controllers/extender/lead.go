@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tare-k8s/tare/applier/internal/live"
+	"github.com/tare-k8s/tare/applier/internal/loop"
 )
 
 const (
@@ -21,26 +22,26 @@ const (
 )
 
 // lead keeps the ledger while this replica holds the Lease.
-func (e *extender) lead(ctx context.Context) error {
-	defer e.leading.Store(false)
-	e.repeat(ctx, tidyEvery, "keep its reservations", func(ctx context.Context) error {
+func (c *Controller) lead(ctx context.Context) error {
+	defer c.leading.Store(false)
+	loop.Repeat(ctx, c.Log, tidyEvery, "keep the extender's reservations", func(ctx context.Context) error {
 		switch {
-		case !e.synced.Load():
+		case !c.synced.Load():
 			return nil
-		case !e.leading.Load():
-			return e.takeOver(ctx)
+		case !c.leading.Load():
+			return c.takeOver(ctx)
 		}
-		return e.tidy(ctx)
+		return c.tidy(ctx)
 	})
 	return nil
 }
 
 // takeOver makes the counts complete, however stale the cache. Once the ledger is claimed, each pod that an
 // earlier leader passed is either in it, or is bound in a list made afterwards. Both count as reserved until the cache shows them bound.
-func (e *extender) takeOver(ctx context.Context) error {
+func (c *Controller) takeOver(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, takeOverTimeout)
 	defer cancel()
-	reserved, err := e.claim(ctx)
+	reserved, err := c.claim(ctx)
 	if err != nil {
 		return err
 	}
@@ -48,46 +49,46 @@ func (e *extender) takeOver(ctx context.Context) error {
 	for _, r := range reserved {
 		namespaces[r.Namespace] = true
 	}
-	e.index.RLock()
-	for namespace := range e.index.books {
+	c.index.RLock()
+	for namespace := range c.index.books {
 		namespaces[namespace] = true
 	}
-	e.index.RUnlock()
+	c.index.RUnlock()
 	for namespace := range namespaces {
-		pods, err := live.ListPods(ctx, e.direct, client.InNamespace(namespace))
+		pods, err := live.ListPods(ctx, c.direct, client.InNamespace(namespace))
 		if err != nil {
 			return fmt.Errorf("list the pods of namespace %s: %w", namespace, err)
 		}
 		for _, pod := range pods {
-			e.adopt(pod, reserved)
+			c.adopt(pod, reserved)
 		}
 	}
-	e.leading.Store(true)
-	e.log.Info("the extender leads", "address", e.ledger.self, "reservations", len(e.index.reservations()))
+	c.leading.Store(true)
+	c.Log.Info("the extender leads", "address", c.ledger.self, "reservations", len(c.index.reservations()))
 	return nil
 }
 
-func (e *extender) claim(ctx context.Context) (map[types.UID]reservation, error) {
-	e.deciding.Lock()
-	defer e.deciding.Unlock()
+func (c *Controller) claim(ctx context.Context) (map[types.UID]reservation, error) {
+	c.deciding.Lock()
+	defer c.deciding.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, apiTimeout)
 	defer cancel()
-	reserved, mangled, err := e.ledger.claim(ctx, e.index.reservations())
+	reserved, mangled, err := c.ledger.claim(ctx, c.index.reservations())
 	if mangled != nil {
-		e.log.Warn("the extender's stored reservations are unreadable, and are dropped", "error", mangled)
+		c.Log.Warn("the extender's stored reservations are unreadable, and are dropped", "error", mangled)
 	}
 	return reserved, err
 }
 
-func (e *extender) adopt(pod *corev1.Pod, reserved map[types.UID]reservation) {
+func (c *Controller) adopt(pod *corev1.Pod, reserved map[types.UID]reservation) {
 	r, held := reserved[pod.UID]
 	switch {
-	case pod.Spec.NodeName != "" && (held || e.index.governed(pod)):
-		e.index.setReservation(pod, e.reservation(pod, pod.Spec.NodeName))
+	case pod.Spec.NodeName != "" && (held || c.index.governed(pod)):
+		c.index.setReservation(pod, c.reservation(pod, pod.Spec.NodeName))
 	case held:
-		e.index.setReservation(pod, r)
-	case pod.Spec.NodeName == "" && e.index.governed(pod):
+		c.index.setReservation(pod, r)
+	case pod.Spec.NodeName == "" && c.index.governed(pod):
 		// The last leader may have refused it, for a reason that has passed.
-		e.waiting.add(pod, reasonUnavailable, "")
+		c.waiting.add(pod, reasonUnavailable, "")
 	}
 }

@@ -12,16 +12,16 @@ type metrics struct {
 	callerExpiry prometheus.Gauge
 }
 
-func newMetrics(registry prometheus.Registerer, e *extender) metrics {
+func newMetrics(registry prometheus.Registerer, c *Controller) metrics {
 	const prefix = "tare_applier_extender_"
 	f := promauto.With(registry)
 	gauge := func(options prometheus.GaugeOpts, value func() int) {
 		f.NewGaugeFunc(options, func() float64 { return float64(value()) })
 	}
-	gauge(prometheus.GaugeOpts{Name: prefix + "reservations", Help: "Places held for pods that are not bound yet."}, func() int { return len(e.index.reservations()) })
-	gauge(prometheus.GaugeOpts{Name: prefix + "waiting_pods", Help: "Pods that this replica has refused every node."}, func() int { return len(e.waiting.all()) })
+	gauge(prometheus.GaugeOpts{Name: prefix + "reservations", Help: "Places held for pods that are not bound yet."}, func() int { return len(c.index.reservations()) })
+	gauge(prometheus.GaugeOpts{Name: prefix + "waiting_pods", Help: "Pods that this replica has refused every node."}, func() int { return len(c.waiting.all()) })
 	gauge(prometheus.GaugeOpts{Name: prefix + "leading", Help: "1 on the replica that grants reservations."}, func() int {
-		if e.leading.Load() {
+		if c.leading.Load() {
 			return 1
 		}
 		return 0

@@ -11,16 +11,16 @@ import (
 )
 
 // preempt keeps the scheduler from evicting pods on nodes that the filter would then refuse, and picks the best unit of the rest.
-func (e *extender) preempt(q *query) *extenderv1.ExtenderPreemptionResult {
+func (c *Controller) preempt(q *query) *extenderv1.ExtenderPreemptionResult {
 	if !q.governed && !q.fullPower {
 		return &extenderv1.ExtenderPreemptionResult{NodeNameToMetaVictims: q.victims}
 	}
-	e.index.RLock()
-	defer e.index.RUnlock()
-	r, best, kept := e.rules(q), math.MaxInt, map[string]*extenderv1.MetaVictims{}
+	c.index.RLock()
+	defer c.index.RUnlock()
+	r, best, kept := c.rules(q), math.MaxInt, map[string]*extenderv1.MetaVictims{}
 	for name, victims := range q.victims {
-		rank, refused := r.judge(e.index.nodes[name])
-		if refused != nil || rank > best || !r.admits(rank) && !r.book.Admits(rank, r.countsWithout(e.index, q, victims)) {
+		rank, refused := r.judge(c.index.nodes[name])
+		if refused != nil || rank > best || !r.admits(rank) && !r.book.Admits(rank, r.countsWithout(c.index, q, victims)) {
 			continue
 		}
 		if rank < best {
@@ -30,7 +30,7 @@ func (e *extender) preempt(q *query) *extenderv1.ExtenderPreemptionResult {
 		kept[name] = victims
 	}
 	if len(kept) == 0 {
-		e.waiting.add(q.pod, reasonFull, e.outlook(q))
+		c.waiting.add(q.pod, reasonFull, c.outlook(q))
 	}
 	return &extenderv1.ExtenderPreemptionResult{NodeNameToMetaVictims: kept}
 }

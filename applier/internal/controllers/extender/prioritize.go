@@ -13,27 +13,27 @@ import (
 const staleTwin = 5 * time.Minute
 
 // prioritize scores by unit. Among nodes whose units score alike, as after the filter, it scores by power.
-func (e *extender) prioritize(q *query) extenderv1.HostPriorityList {
-	if q.paused || !q.governed && !e.config.Power.Enabled {
+func (c *Controller) prioritize(q *query) extenderv1.HostPriorityList {
+	if q.paused || !q.governed && !c.Config.Power.Enabled {
 		return extenderv1.HostPriorityList{}
 	}
-	e.index.RLock()
-	defer e.index.RUnlock()
+	c.index.RLock()
+	defer c.index.RUnlock()
 	scores, nodes := make(extenderv1.HostPriorityList, len(q.nodes)), make([]*node, len(q.nodes))
-	r := e.rules(q)
+	r := c.rules(q)
 	for i, name := range q.nodes {
-		if scores[i].Host, nodes[i] = name, e.index.nodes[name]; nodes[i] == nil {
+		if scores[i].Host, nodes[i] = name, c.index.nodes[name]; nodes[i] == nil {
 			nodes[i] = &node{}
 		}
 		if r.book != nil {
 			scores[i].Score = r.book.RankScore(r.book.rank(nodes[i]), extenderv1.MaxExtenderPriority)
 		}
 	}
-	if !e.config.Power.Enabled || slices.ContainsFunc(scores, func(s extenderv1.HostPriority) bool { return s.Score != scores[0].Score }) {
+	if !c.Config.Power.Enabled || slices.ContainsFunc(scores, func(s extenderv1.HostPriority) bool { return s.Score != scores[0].Score }) {
 		return scores
 	}
-	climate := power.Climate{Since: e.clock.Now().Add(-max(staleTwin, 3*e.config.Power.Interval))}
-	for _, n := range e.index.nodes {
+	climate := power.Climate{Since: c.Clock.Now().Add(-max(staleTwin, 3*c.Config.Power.Interval))}
+	for _, n := range c.index.nodes {
 		if n.known {
 			climate.Add(&n.power.Reading)
 		}

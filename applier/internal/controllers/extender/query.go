@@ -122,8 +122,8 @@ func addRequests(d *power.Demand, requests map[string]string) {
 }
 
 // classify finds what applies to the pod. A pause leaves the caps on, so it leaves the power filter on too.
-func (e *extender) classify(ctx context.Context, q *query) {
-	q.paused = e.paused(ctx, q.pod.Namespace)
-	q.governed = !q.paused && !placement.OfDaemonSet(q.pod) && e.index.governed(q.pod)
-	q.fullPower = e.config.Power.Enabled && placement.AsksPerformance(q.pod)
+func (c *Controller) classify(ctx context.Context, q *query) {
+	q.paused = c.Paused(ctx, q.pod.Namespace)
+	q.governed = !q.paused && !placement.OfDaemonSet(q.pod) && c.index.governed(q.pod)
+	q.fullPower = c.Config.Power.Enabled && placement.AsksPerformance(q.pod)
 }

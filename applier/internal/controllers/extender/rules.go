@@ -43,12 +43,12 @@ type rules struct {
 	counts []int
 }
 
-func (e *extender) rules(q *query) rules {
+func (c *Controller) rules(q *query) rules {
 	r := rules{fullPower: q.fullPower}
 	if !q.governed {
 		return r
 	}
-	books := e.index.governing(q.pod)
+	books := c.index.governing(q.pod)
 	if r.blanket = prefilter(books); r.blanket.reason == "" && len(books) == 1 {
 		r.book, r.counts = books[0], books[0].occupancy.Around(q.pod)
 	}

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/tare-k8s/tare/applier/internal/loop"
 	"github.com/tare-k8s/tare/internal/config"
 )
 
@@ -23,7 +24,7 @@ const (
 )
 
 type server struct {
-	*extender
+	*Controller
 	listener net.Listener
 	address  *net.TCPAddr
 	// keys is nil for plain HTTP.
@@ -31,8 +32,8 @@ type server struct {
 }
 
 // newServer takes the port and gets a certificate, so that a mistake in either stops the start.
-func newServer(ctx context.Context, e *extender) (*server, error) {
-	cfg := &e.config.Placement.Extender
+func newServer(ctx context.Context, c *Controller) (*server, error) {
+	cfg := &c.Config.Placement.Extender
 	if cfg.Auth == config.ExtenderAuthNone && cfg.CertDir != "" {
 		return nil, errors.New("--extender-cert-dir has no effect with --extender-auth=none: remove one of them")
 	}
@@ -40,14 +41,14 @@ func newServer(ctx context.Context, e *extender) (*server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("serve the extender: %w; choose another address with --extender-listen", err)
 	}
-	s := &server{extender: e, listener: listener, address: listener.Addr().(*net.TCPAddr)}
+	s := &server{Controller: c, listener: listener, address: listener.Addr().(*net.TCPAddr)}
 	if !mutual(cfg, s.address.IP) {
 		return s, nil
 	}
-	s.keys = &keyring{expiry: e.metrics.callerExpiry, source: func(context.Context) (map[string][]byte, error) { return readFolder(cfg.CertDir) }}
+	s.keys = &keyring{expiry: c.metrics.callerExpiry, source: func(context.Context) (map[string][]byte, error) { return readFolder(cfg.CertDir) }}
 	if cfg.CertDir == "" {
 		s.keys.source = func(ctx context.Context) (map[string][]byte, error) {
-			return keepSecret(ctx, e.direct, e.ledger.key, e.clock.Now())
+			return keepSecret(ctx, c.direct, c.ledger.key, c.Clock.Now())
 		}
 	}
 	if err := s.keys.refresh(ctx); err != nil {
@@ -66,14 +67,14 @@ func mutual(cfg *config.Extender, listening net.IP) bool {
 
 func (s *server) serve(ctx context.Context) error {
 	web := &http.Server{
-		Handler:     newHandler(s.extender, newForwarder(s.ledger, s.keys)),
+		Handler:     newHandler(s.Controller, newForwarder(s.ledger, s.keys)),
 		ReadTimeout: exchangeTimeout, WriteTimeout: exchangeTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: mostHeaderBytes,
-		ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
+		ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn),
 	}
 	if s.keys != nil {
-		go s.repeat(ctx, renewEvery, "renew its certificate", s.keys.refresh)
+		go loop.Repeat(ctx, s.Log, renewEvery, "renew the extender's certificate", s.keys.refresh)
 	}
-	s.log.Info("serving the extender", "address", s.address.String(), "mutualTLS", s.keys != nil)
+	s.Log.Info("serving the extender", "address", s.address.String(), "mutualTLS", s.keys != nil)
 	failed := make(chan error, 1)
 	go func() { failed <- web.Serve(s.listener) }()
 	select {

@@ -13,6 +13,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tare-k8s/tare/applier/internal/loop"
 )
 
 const (
@@ -67,15 +69,15 @@ func (w *waiting) all() map[types.UID]*waiter {
 }
 
 // outlook sums up all that a refusal depends on and that the scheduler doesn't see, or may see first. The index must be locked.
-func (e *extender) outlook(q *query) string {
+func (c *Controller) outlook(q *query) string {
 	var text strings.Builder
 	if q.fullPower {
-		fmt.Fprintln(&text, e.index.promotions)
+		fmt.Fprintln(&text, c.index.promotions)
 	}
 	if !q.governed {
 		return text.String()
 	}
-	for _, b := range e.index.governing(q.pod) {
+	for _, b := range c.index.governing(q.pod) {
 		fmt.Fprintln(&text, b.revision, b.moves)
 		counts := b.occupancy.Around(q.pod)
 		for rank := range b.Units {
@@ -86,25 +88,25 @@ func (e *extender) outlook(q *query) string {
 }
 
 // wake has the scheduler retry the pods whose outlook has changed.
-func (e *extender) wake(ctx context.Context) error {
-	e.repeat(ctx, wakeEvery, "have waiting pods retried", func(ctx context.Context) (err error) {
+func (c *Controller) wake(ctx context.Context) error {
+	loop.Repeat(ctx, c.Log, wakeEvery, "have waiting pods retried", func(ctx context.Context) (err error) {
 		woken := 0
-		for uid, w := range e.waiting.all() {
+		for uid, w := range c.waiting.all() {
 			q := &query{pod: w.pod}
-			e.classify(ctx, q)
-			e.index.RLock()
-			o, changed := e.index.pods[uid], e.outlook(q) != w.outlook
-			e.index.RUnlock()
+			c.classify(ctx, q)
+			c.index.RLock()
+			o, changed := c.index.pods[uid], c.outlook(q) != w.outlook
+			c.index.RUnlock()
 			switch {
 			case o != nil && o.node != "":
-				e.waiting.done(w)
+				c.waiting.done(w)
 			// The patch also tells whether a pod that the cache lacks is gone.
 			case woken < mostWoken && (changed || o == nil || w.reason == reasonUnavailable):
 				woken++
-				if failure := e.touch(ctx, w.pod); failure != nil {
+				if failure := c.touch(ctx, w.pod); failure != nil {
 					err = errors.Join(err, failure)
 				} else {
-					e.waiting.done(w)
+					c.waiting.done(w)
 				}
 			}
 		}
@@ -113,12 +115,12 @@ func (e *extender) wake(ctx context.Context) error {
 	return nil
 }
 
-func (e *extender) touch(ctx context.Context, pod *corev1.Pod) error {
+func (c *Controller) touch(ctx context.Context, pod *corev1.Pod) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), apiTimeout)
 	defer cancel()
 	for _, value := range []string{`"true"`, "null"} {
 		patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%s}}}`, keyRetry, value)
-		if err := e.direct.Patch(ctx, pod.DeepCopy(), client.RawPatch(types.MergePatchType, patch)); apierrors.IsNotFound(err) {
+		if err := c.direct.Patch(ctx, pod.DeepCopy(), client.RawPatch(types.MergePatchType, patch)); apierrors.IsNotFound(err) {
 			return nil
 		} else if err != nil {
 			return err

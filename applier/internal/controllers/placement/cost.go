@@ -11,13 +11,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tare-k8s/tare/applier/internal/journal"
+	"github.com/tare-k8s/tare/applier/internal/loop"
 	"github.com/tare-k8s/tare/internal/kube"
 	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/rules/placement"
 )
 
 // markPods gives each pod of a namespace its annotations. A failure on one pod doesn't stop the rest.
-func (r *reconciler) markPods(ctx context.Context, s *survey) (err error) {
+func (c *Controller) markPods(ctx context.Context, s *survey) (err error) {
 	var lasting []model.Action
 	misplaced := map[model.Code]int{}
 	for i := range s.pods {
@@ -38,27 +39,28 @@ func (r *reconciler) markPods(ctx context.Context, s *survey) (err error) {
 			continue
 		}
 		next := annotationsFor(pod, v)
-		if maps.Equal(next, pod.Annotations) || ctx.Err() != nil || r.Paused(ctx, s.namespace) {
+		if maps.Equal(next, pod.Annotations) || ctx.Err() != nil || c.Cluster.PausedIn(ctx, s.namespace) {
 			continue
 		}
-		switch failure := annotate(ctx, r.Client(), pod, next); {
+		switch failure := annotate(ctx, c.Client, pod, next); {
 		case failure == nil:
-			r.record(ctx, changes(pod, next, v))
+			c.record(ctx, changes(pod, next, v))
 		case apierrors.IsConflict(failure):
 			if err == nil {
 				err = errOvertaken
 			}
 		case !apierrors.IsNotFound(failure):
-			lasting = append(lasting, about(pod, typeCost, model.OutcomeFailed, model.Note{Code: model.CodeAPIError, Text: failure.Error()}))
+			lasting = append(lasting, about(pod, typeCost, model.OutcomeFailed, journal.APIError(failure)))
 			err = fmt.Errorf("annotate pod %s/%s: %w", pod.Namespace, pod.Name, failure)
 		}
 	}
-	r.record(ctx, r.standing.News(s.namespace, lasting))
+	fresh, _ := c.Journal.Unreported(journal.Pass{Loop: typeCost, Key: loop.Key{Name: s.namespace}}, lasting)
+	c.record(ctx, fresh)
 	for _, code := range []model.Code{model.CodeOutsideUnits, model.CodeOverMaxCount, model.CodeManyPolicies, model.CodeOnEco} {
 		if series := (prometheus.Labels{"namespace": s.namespace, "code": string(code)}); misplaced[code] > 0 {
-			r.misplaced.With(series).Set(float64(misplaced[code]))
+			c.misplaced.With(series).Set(float64(misplaced[code]))
 		} else {
-			r.misplaced.Delete(series)
+			c.misplaced.Delete(series)
 		}
 	}
 	return err
@@ -82,16 +84,13 @@ func about(pod *corev1.Pod, actionType string, outcome model.Outcome, why model.
 	return journal.About(new(kube.Pod(pod, nil, nil)), "", actionType, outcome, why)
 }
 
-// record looks up each action's workload, which is too slow to do for those that are not news.
-func (r *reconciler) record(ctx context.Context, actions []model.Action) {
+// record looks up each action's workload, which is too slow to do for those that were reported before.
+func (c *Controller) record(ctx context.Context, actions []model.Action) {
 	for _, a := range actions {
 		var pod corev1.Pod
-		// If the owners can't be read, the pod stands for its workload.
-		if r.Client().Get(ctx, client.ObjectKey{Namespace: a.Workload.Namespace, Name: a.Pod}, &pod) == nil {
-			if subject, _ := r.Cluster.Subject(ctx, &pod); subject.Pod != nil {
-				a.Workload = subject.Pod.Workload()
-			}
+		if c.Client.Get(ctx, client.ObjectKey{Namespace: a.Workload.Namespace, Name: a.Pod}, &pod) == nil {
+			a.Workload = c.Cluster.Identify(ctx, &pod).Workload()
 		}
-		r.Journal.Record(a)
+		c.Journal.Record(a)
 	}
 }

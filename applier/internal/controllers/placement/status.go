@@ -23,14 +23,14 @@ import (
 const longestMessage = 1000
 
 // writeStatuses goes on under a pause: a status changes no pod and no node.
-func (r *reconciler) writeStatuses(ctx context.Context, s *survey) (err error) {
+func (c *Controller) writeStatuses(ctx context.Context, s *survey) (err error) {
 	for _, e := range s.entries {
 		next := e.Object.DeepCopy()
-		if next.Status = s.status(e, metav1.NewTime(r.Clock.Now())); equality.Semantic.DeepEqual(next.Status, e.Object.Status) {
+		if next.Status = s.status(e, metav1.NewTime(c.Clock.Now())); equality.Semantic.DeepEqual(next.Status, e.Object.Status) {
 			continue
 		}
 		// After a conflict, the newer policy brings a pass of its own.
-		if failure := r.Client().Status().Update(ctx, next); client.IgnoreNotFound(failure) != nil && !apierrors.IsConflict(failure) {
+		if failure := c.Client.Status().Update(ctx, next); client.IgnoreNotFound(failure) != nil && !apierrors.IsConflict(failure) {
 			err = errors.Join(err, fmt.Errorf("write the status of ResourcePolicy %s/%s: %w", s.namespace, next.Name, failure))
 		}
 	}

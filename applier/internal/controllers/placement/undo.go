@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/tare-k8s/tare/applier/internal/journal"
 	"github.com/tare-k8s/tare/applier/internal/optimistic"
 	"github.com/tare-k8s/tare/internal/kube"
 	"github.com/tare-k8s/tare/internal/model"
@@ -31,7 +32,7 @@ func Undo(ctx context.Context, c client.Client, pods []*corev1.Pod) (actions []m
 			return annotate(ctx, c, pod, annotationsFor(pod, verdict{}))
 		})
 		if client.IgnoreNotFound(failure) != nil {
-			actions = append(actions, about(pod, typeCost, model.OutcomeFailed, model.Note{Code: model.CodeAPIError, Text: failure.Error()}))
+			actions = append(actions, about(pod, typeCost, model.OutcomeFailed, journal.APIError(failure)))
 			err = errors.Join(err, fmt.Errorf("remove the deletion cost of pod %s/%s: %w", pod.Namespace, pod.Name, failure))
 		} else if before := costValues(pod.Annotations); before != nil && !placement.UserSetCost(pod) {
 			a := about(pod, typeCost, model.OutcomeApplied, model.Note{Code: model.CodeOK, Text: "the deletion cost is removed"})

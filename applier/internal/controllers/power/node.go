@@ -15,28 +15,28 @@ import (
 )
 
 // follow takes a node as far toward its plan as the guard allows.
-func (r *reconciler) follow(ctx context.Context, p *pass, s *subject, plan *model.PowerPlan) error {
-	v, blocking := r.judge(ctx, s, plan, r.cachedPodsOn)
-	if r.differs(s, v.profile, r.caps.spec(plan, v.profile)) {
+func (c *Controller) follow(ctx context.Context, p *pass, s *subject, plan *model.PowerPlan) error {
+	v, blocking := c.judge(ctx, s, plan, c.cachedPodsOn)
+	if c.differs(s, v.profile, c.caps.spec(plan, v.profile)) {
 		// The caches may lack a pod that has just been bound, or the last pass's own writes.
-		if err := s.reread(ctx, r.Manager.GetAPIReader()); err != nil || !eligible(s.node, &r.Config.Power) {
+		if err := s.reread(ctx, c.APIReader); err != nil || !eligible(s.node, &c.Config.Power) {
 			return err
 		}
-		v, blocking = r.judge(ctx, s, plan, r.livePodsOn)
+		v, blocking = c.judge(ctx, s, plan, c.livePodsOn)
 	}
 	p.tally.add(v.profile, v.why.Skip, blocking)
 	if v.why.Skip {
 		p.actions = append(p.actions, s.about(typeSet, model.OutcomeSkipped, v.why))
 	}
-	spec := r.caps.spec(plan, v.profile)
-	if err := r.change(ctx, p, s, v, spec); err != nil {
+	spec := c.caps.spec(plan, v.profile)
+	if err := c.change(ctx, p, s, v, spec); err != nil {
 		return err
 	}
-	return r.writeStatus(ctx, s, status(plan, spec, p.watts))
+	return c.writeStatus(ctx, s, status(plan, spec, p.watts))
 }
 
 // hold leaves a node as it is while the plan is stale, except that a sensitive pod still lifts its caps.
-func (r *reconciler) hold(ctx context.Context, p *pass, s *subject) error {
+func (c *Controller) hold(ctx context.Context, p *pass, s *subject) error {
 	if i := slices.IndexFunc(s.twins, func(t *v1alpha1.NodeTwin) bool { return t.Spec.Profile == v1alpha1.Eco }); i >= 0 {
 		// After a restart there may be no plan at all, but the twin shows which kind of cap the node takes.
 		plan := model.PowerPlan{Node: s.name}
@@ -46,16 +46,16 @@ func (r *reconciler) hold(ctx context.Context, p *pass, s *subject) error {
 			plan.Hardware.GPU.Count = 1
 		}
 		plan.Profile = model.ProfileEco
-		if v, blocking := r.judge(ctx, s, &plan, r.cachedPodsOn); v.why.Skip {
+		if v, blocking := c.judge(ctx, s, &plan, c.cachedPodsOn); v.why.Skip {
 			p.tally.add(v.profile, true, blocking)
-			spec := r.caps.spec(&plan, v.profile)
-			if err := r.change(ctx, p, s, v, spec); err != nil {
+			spec := c.caps.spec(&plan, v.profile)
+			if err := c.change(ctx, p, s, v, spec); err != nil {
 				return err
 			}
-			return r.writeStatus(ctx, s, status(&plan, spec, p.watts))
+			return c.writeStatus(ctx, s, status(&plan, spec, p.watts))
 		}
 	}
-	current := s.state(r.Config.Power.ProfileLabel)
+	current := s.state(c.Config.Power.ProfileLabel)
 	p.tally.add(current, true, 0)
 	if current == model.ProfileDraining {
 		p.actions = append(p.actions, s.about(typeSet, model.OutcomeSkipped, model.Note{Code: model.CodeStalePlan, Text: "the latest plan is too old to justify a downgrade"}))
@@ -64,11 +64,11 @@ func (r *reconciler) hold(ctx context.Context, p *pass, s *subject) error {
 }
 
 // judge also counts the pods that stand in the way of a downgrade.
-func (r *reconciler) judge(ctx context.Context, s *subject, plan *model.PowerPlan, podsOn func(context.Context, string) ([]*corev1.Pod, error)) (verdict, int) {
-	cfg := &r.Config.Power
+func (c *Controller) judge(ctx context.Context, s *subject, plan *model.PowerPlan, podsOn func(context.Context, string) ([]*corev1.Pod, error)) (verdict, int) {
+	cfg := &c.Config.Power
 	now := situation{plan: plan, current: s.state(cfg.ProfileLabel), since: s.drainingSince(cfg.ProfileLabel)}
 	// The time is taken first, so that the pods are those after the wait.
-	at := r.Clock.Now()
+	at := c.Clock.Now()
 	if plan.Profile == model.ProfileEco {
 		var pods []*corev1.Pod
 		pods, now.unread = podsOn(ctx, s.name)
@@ -77,12 +77,12 @@ func (r *reconciler) judge(ctx context.Context, s *subject, plan *model.PowerPla
 	return guard(now, cfg.Guard, at), len(now.sensitive)
 }
 
-func (r *reconciler) cachedPodsOn(_ context.Context, node string) ([]*corev1.Pod, error) {
-	return r.Cluster.PodsOn(node), nil
+func (c *Controller) cachedPodsOn(_ context.Context, node string) ([]*corev1.Pod, error) {
+	return c.Cluster.PodsOn(node), nil
 }
 
-func (r *reconciler) livePodsOn(ctx context.Context, node string) ([]*corev1.Pod, error) {
-	return live.ListPods(ctx, r.Manager.GetAPIReader(), client.MatchingFields{"spec.nodeName": node})
+func (c *Controller) livePodsOn(ctx context.Context, node string) ([]*corev1.Pod, error) {
+	return live.ListPods(ctx, c.APIReader, client.MatchingFields{"spec.nodeName": node})
 }
 
 // sensitive converts only what Sensitive reads, as it runs over all pods of eco nodes at every poll.

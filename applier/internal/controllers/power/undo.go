@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/tare-k8s/tare/applier/internal/journal"
 	"github.com/tare-k8s/tare/applier/internal/optimistic"
 	"github.com/tare-k8s/tare/internal/model"
 )
@@ -38,7 +39,7 @@ func Undo(ctx context.Context, c client.Client) ([]model.Action, error) {
 		})
 		action := s.about(typeRelease, model.OutcomeApplied, model.Note{Code: model.CodeOK, Text: "the node has its full power back"})
 		if client.IgnoreNotFound(err) != nil {
-			action = s.about(typeRelease, model.OutcomeFailed, model.Note{Code: model.CodeAPIError, Text: err.Error()})
+			action = s.about(typeRelease, model.OutcomeFailed, journal.APIError(err))
 			errs = append(errs, fmt.Errorf("give node %s its full power back: %w", s.name, err))
 		}
 		actions = append(actions, action)

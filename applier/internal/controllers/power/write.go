@@ -18,34 +18,34 @@ import (
 	"github.com/tare-k8s/tare/internal/model"
 )
 
-func (r *reconciler) differs(s *subject, profile model.Profile, spec *v1alpha1.NodeTwinSpec) bool {
-	return len(s.twins) == 0 || r.mislabelled(s, profile) || slices.ContainsFunc(s.twins, func(t *v1alpha1.NodeTwin) bool { return !matches(t, spec) })
+func (c *Controller) differs(s *subject, profile model.Profile, spec *v1alpha1.NodeTwinSpec) bool {
+	return len(s.twins) == 0 || c.mislabelled(s, profile) || slices.ContainsFunc(s.twins, func(t *v1alpha1.NodeTwin) bool { return !matches(t, spec) })
 }
 
 func matches(twin *v1alpha1.NodeTwin, spec *v1alpha1.NodeTwinSpec) bool {
 	return ours(twin) && equality.Semantic.DeepEqual(&twin.Spec, spec)
 }
 
-func (r *reconciler) mislabelled(s *subject, profile model.Profile) bool {
-	label := r.Config.Power.ProfileLabel
+func (c *Controller) mislabelled(s *subject, profile model.Profile) bool {
+	label := c.Config.Power.ProfileLabel
 	_, recorded := s.original()
 	return !recorded || s.node.Labels[label] != string(profile) || profile == model.ProfileDraining && s.drainingSince(label).IsZero()
 }
 
 // change writes the label and the twins, in the order that never has a capped node labelled as anything but eco.
-func (r *reconciler) change(ctx context.Context, p *pass, s *subject, v verdict, spec *v1alpha1.NodeTwinSpec) error {
-	if !r.differs(s, v.profile, spec) {
+func (c *Controller) change(ctx context.Context, p *pass, s *subject, v verdict, spec *v1alpha1.NodeTwinSpec) error {
+	if !c.differs(s, v.profile, spec) {
 		return nil
 	}
-	action, from := s.about(typeSet, model.OutcomeApplied, v.why), s.state(r.Config.Power.ProfileLabel)
-	relabel := r.mislabelled(s, v.profile)
+	action, from := s.about(typeSet, model.OutcomeApplied, v.why), s.state(c.Config.Power.ProfileLabel)
+	relabel := c.mislabelled(s, v.profile)
 	steps := []func() error{
-		func() error { return r.writeTwins(ctx, s, spec, p.taken) },
+		func() error { return c.writeTwins(ctx, s, spec, p.taken) },
 		func() error {
 			if !relabel {
 				return nil
 			}
-			return r.writeLabel(ctx, s, v.profile)
+			return c.writeLabel(ctx, s, v.profile)
 		},
 	}
 	if v.profile == model.ProfileEco {
@@ -57,13 +57,13 @@ func (r *reconciler) change(ctx context.Context, p *pass, s *subject, v verdict,
 		}
 	}
 	action.After = values(spec)
-	r.Journal.Record(action)
-	r.metrics.moved(from, v.profile)
+	c.Journal.Record(action)
+	c.metrics.moved(from, v.profile)
 	return nil
 }
 
-func (r *reconciler) writeLabel(ctx context.Context, s *subject, profile model.Profile) error {
-	label, next := r.Config.Power.ProfileLabel, s.node.DeepCopy()
+func (c *Controller) writeLabel(ctx context.Context, s *subject, profile model.Profile) error {
+	label, next := c.Config.Power.ProfileLabel, s.node.DeepCopy()
 	if _, recorded := s.original(); !recorded {
 		found := original{Label: label}
 		if value, ok := next.Labels[label]; ok {
@@ -77,18 +77,18 @@ func (r *reconciler) writeLabel(ctx context.Context, s *subject, profile model.P
 	}
 	metav1.SetMetaDataLabel(&next.ObjectMeta, label, string(profile))
 	if delete(next.Annotations, keyDrainingSince); profile == model.ProfileDraining {
-		next.Annotations[keyDrainingSince] = r.Clock.Now().UTC().Format(time.RFC3339Nano)
+		next.Annotations[keyDrainingSince] = c.Clock.Now().UTC().Format(time.RFC3339Nano)
 	}
 	// The lock keeps a label of Tare's own from being recorded as the original.
-	return optimistic.Patch(ctx, r.Client(), s.node, next)
+	return optimistic.Patch(ctx, c.Client, s.node, next)
 }
 
-func (r *reconciler) writeTwins(ctx context.Context, s *subject, spec *v1alpha1.NodeTwinSpec, taken map[string]bool) error {
+func (c *Controller) writeTwins(ctx context.Context, s *subject, spec *v1alpha1.NodeTwinSpec, taken map[string]bool) error {
 	if len(s.twins) == 0 {
 		twin := &v1alpha1.NodeTwin{
 			ObjectMeta: metav1.ObjectMeta{Name: twinName(s.name, taken), Labels: map[string]string{keyManaged: "true"}}, Spec: *spec.DeepCopy(),
 		}
-		if err := r.Client().Create(ctx, twin); err != nil {
+		if err := c.Client.Create(ctx, twin); err != nil {
 			return err
 		}
 		s.twins, taken[twin.Name] = append(s.twins, twin), true
@@ -100,7 +100,7 @@ func (r *reconciler) writeTwins(ctx context.Context, s *subject, spec *v1alpha1.
 		next := twin.DeepCopy()
 		next.Spec = *spec.DeepCopy()
 		metav1.SetMetaDataLabel(&next.ObjectMeta, keyManaged, "true")
-		if err := optimistic.Patch(ctx, r.Client(), twin, next); err != nil {
+		if err := optimistic.Patch(ctx, c.Client, twin, next); err != nil {
 			return err
 		}
 		s.twins[i] = next
@@ -118,9 +118,9 @@ func twinName(node string, taken map[string]bool) string {
 }
 
 // writeStatus patches only the difference, so the agent's controlStatus is never in it.
-func (r *reconciler) writeStatus(ctx context.Context, s *subject, want v1alpha1.NodeTwinStatus) error {
+func (c *Controller) writeStatus(ctx context.Context, s *subject, want v1alpha1.NodeTwinStatus) error {
 	// lastUpdated has whole seconds.
-	now, every := r.Clock.Now(), max(r.Config.Power.Interval, time.Second)
+	now, every := c.Clock.Now(), max(c.Config.Power.Interval, time.Second)
 	for _, twin := range s.twins {
 		want.ControlStatus, want.LastUpdated = twin.Status.ControlStatus, twin.Status.LastUpdated
 		if equality.Semantic.DeepEqual(want, twin.Status) && want.LastUpdated != nil && now.Sub(want.LastUpdated.Time).Abs() < every {
@@ -129,7 +129,7 @@ func (r *reconciler) writeStatus(ctx context.Context, s *subject, want v1alpha1.
 		next := twin.DeepCopy()
 		next.Status = *want.DeepCopy()
 		next.Status.LastUpdated = &metav1.Time{Time: now}
-		if err := r.Client().Status().Patch(ctx, next, client.MergeFrom(twin)); err != nil {
+		if err := c.Client.Status().Patch(ctx, next, client.MergeFrom(twin)); err != nil {
 			return err
 		}
 	}

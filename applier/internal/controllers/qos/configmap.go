@@ -3,6 +3,7 @@ package qos
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -11,15 +12,21 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/tare-k8s/tare/applier/internal/stage"
+	"github.com/tare-k8s/tare/applier/internal/journal"
+	"github.com/tare-k8s/tare/applier/internal/loop"
 	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/rules/qos"
 )
 
 // configMap watches the one ConfigMap by name, so that a Role for just that one is enough.
 type configMap struct {
-	*stage.Stage
+	key      types.NamespacedName
+	journal  *journal.Journal
+	clock    clock.PassiveClock
+	log      *slog.Logger
 	informer cache.SharedInformer
 	backup   backup
 
@@ -30,26 +37,27 @@ type configMap struct {
 	valid    bool
 }
 
-func newConfigMap(ctx context.Context, s *stage.Stage) (*configMap, error) {
-	core, err := corev1client.NewForConfigAndClient(s.Manager.GetConfig(), s.Manager.GetHTTPClient())
+func newConfigMap(ctx context.Context, c *Controller, m *loop.Manager) (*configMap, error) {
+	core, err := corev1client.NewForConfigAndClient(m.GetConfig(), m.GetHTTPClient())
 	if err != nil {
 		return nil, err
 	}
-	key := s.Config.QoS.ConfigMap
+	key := c.Config.QoS.ConfigMap
 	named := fields.OneTermEqualSelector(metav1.ObjectNameField, key.Name)
 	// An informer would retry a refusal for ever.
 	if _, err := core.ConfigMaps(key.Namespace).List(ctx, metav1.ListOptions{FieldSelector: named.String()}); err != nil {
 		return nil, fmt.Errorf("read the QoS policies in ConfigMap %s, which needs list and watch: %w", key, err)
 	}
 	return &configMap{
-		Stage:    s,
+		key: key, journal: c.Journal, clock: c.Clock, log: c.Log,
 		informer: cache.NewSharedInformer(cache.NewListWatchFromClient(core.RESTClient(), "configmaps", key.Namespace, named), &corev1.ConfigMap{}, 0),
-		backup:   backup{maps: core.ConfigMaps(s.Namespace), log: s.Log},
+		backup:   backup{maps: core.ConfigMaps(c.Namespace), log: c.Log},
 	}, nil
 }
 
-// watch calls changed once the ConfigMap has been read or found missing, and after each change.
-func (c *configMap) watch(ctx context.Context, changed func()) error {
+// watch asks for a pass once the ConfigMap has been read or found missing, and after each change.
+func (c *configMap) watch(ctx context.Context, queue loop.Queue) error {
+	changed := func() { queue.Add(reconcile.Request{}) }
 	_, err := c.informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
 		AddFunc: func(any) { changed() }, UpdateFunc: func(_, _ any) { changed() }, DeleteFunc: func(any) { changed() },
 	})
@@ -67,10 +75,10 @@ func (c *configMap) read(ctx context.Context) (policies *qos.Config, valid bool)
 	if !c.informer.HasSynced() {
 		return nil, false
 	}
-	item, exists, _ := c.informer.GetStore().GetByKey(c.Config.QoS.ConfigMap.String())
+	item, exists, _ := c.informer.GetStore().GetByKey(c.key.String())
 	if !exists {
 		if c.policies == nil || c.version != "" {
-			c.Log.Warn("there are no QoS policies, as their ConfigMap doesn't exist; see --qos-config-map", "configMap", c.Config.QoS.ConfigMap.String())
+			c.log.Warn("there are no QoS policies, as their ConfigMap doesn't exist; see --qos-config-map", "configMap", c.key.String())
 			c.version, c.policies, c.valid = "", &qos.Config{}, true
 		}
 		return c.policies, c.valid
@@ -80,7 +88,7 @@ func (c *configMap) read(ctx context.Context) (policies *qos.Config, valid bool)
 		c.load(ctx, object)
 	}
 	if c.valid {
-		c.backup.save(ctx, object, c.Clock.Now())
+		c.backup.save(ctx, object, c.clock.Now())
 	}
 	return c.policies, c.valid
 }
@@ -89,7 +97,7 @@ func (c *configMap) load(ctx context.Context, object *corev1.ConfigMap) {
 	policies, mistakes := qos.FromData(object.Data)
 	if mistakes == nil {
 		c.uid, c.version, c.policies, c.valid = object.UID, object.ResourceVersion, policies, true
-		c.Log.Info("read the QoS policies", "configMap", c.Config.QoS.ConfigMap.String(), "policies", len(policies.Policies()))
+		c.log.Info("read the QoS policies", "configMap", c.key.String(), "policies", len(policies.Policies()))
 		return
 	}
 	last := c.policies
@@ -97,21 +105,20 @@ func (c *configMap) load(ctx context.Context, object *corev1.ConfigMap) {
 		var err error
 		if last, err = c.backup.load(ctx, object.UID); err != nil {
 			// Nothing is decided on a guess: the next pass asks again.
-			c.Log.Warn("can't read the last valid QoS policies", "error", err)
+			c.log.Warn("can't read the last valid QoS policies", "error", err)
 			return
 		}
 	}
 	c.uid, c.version, c.policies, c.valid = object.UID, object.ResourceVersion, new(*last), false
 	text := fmt.Sprintf("invalid, so the last valid policies (%d) stay in force: %s", len(last.Policies()), strings.ReplaceAll(mistakes.Error(), "\n", "; "))
-	c.Journal.Record(c.about(typeLevel, model.OutcomeRefused, model.Note{Code: model.CodeQoSInvalid, Text: text}))
+	c.journal.Record(c.about(typeLevel, model.OutcomeRefused, model.Note{Code: model.CodeQoSInvalid, Text: text}))
 }
 
 // about makes an action whose Event goes on the ConfigMap.
 func (c *configMap) about(actionType string, outcome model.Outcome, why model.Note) model.Action {
-	key := c.Config.QoS.ConfigMap
 	return model.Action{
 		Type: actionType, Outcome: outcome, Code: why.Code, Reason: why.Text,
-		Workload:  model.Workload{Namespace: key.Namespace, Kind: "ConfigMap", Name: key.Name},
-		Regarding: model.Object{APIVersion: "v1", Kind: "ConfigMap", Name: key.Name, UID: string(c.uid)},
+		Workload:  model.Workload{Namespace: c.key.Namespace, Kind: "ConfigMap", Name: c.key.Name},
+		Regarding: model.Object{APIVersion: "v1", Kind: "ConfigMap", Name: c.key.Name, UID: string(c.uid)},
 	}
 }

@@ -5,20 +5,16 @@ import (
 	"fmt"
 	"time"
 
-	"k8s.io/client-go/util/workqueue"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/event"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
-	"sigs.k8s.io/controller-runtime/pkg/source"
 
+	"github.com/tare-k8s/tare/applier/internal/loop"
 	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/rules/qos"
 )
 
-// schedule follows the ConfigMap and the clock, and hands the reconciler the pods that these bear on.
+// schedule follows the ConfigMap and the clock, and queues the pods that these bear on.
 type schedule struct {
-	pods    *reconciler
+	*Controller
 	source  *configMap
 	metrics metrics
 	// active holds the policies last announced as Active, by their String.
@@ -26,26 +22,14 @@ type schedule struct {
 	swept  time.Time
 }
 
-func setupSchedule(ctx context.Context, r *reconciler) error {
-	from, err := newConfigMap(ctx, r.Stage)
-	if err != nil {
-		return err
-	}
-	return builder.ControllerManagedBy(r.Manager).Named(typeWindow).
-		WatchesRawSource(source.Func(func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
-			return from.watch(ctx, func() { queue.Add(reconcile.Request{}) })
-		})).
-		Complete(&schedule{pods: r, source: from, metrics: newMetrics(r.Metrics)})
-}
-
-// Reconcile runs at each change of the ConfigMap and each edge of a window, and polls in case the clock is set.
-func (s *schedule) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
-	wait := s.pods.Config.Applier.PollInterval
+// check runs at each change of the ConfigMap and each edge of a window, and polls in case the clock is set.
+func (s *schedule) check(ctx context.Context, _ loop.Key) (time.Duration, error) {
+	wait := s.Config.Applier.PollInterval
 	policies, valid := s.source.read(ctx)
 	if policies == nil {
-		return reconcile.Result{RequeueAfter: wait}, nil
+		return wait, nil
 	}
-	now, interval := s.pods.Clock.Now(), qos.DefaultCheckInterval
+	now, interval := s.Clock.Now(), qos.DefaultCheckInterval
 	for _, p := range policies.Policies() {
 		if p.Enabled {
 			interval = min(interval, max(p.CheckInterval, time.Second))
@@ -54,12 +38,12 @@ func (s *schedule) Reconcile(ctx context.Context, _ reconcile.Request) (reconcil
 	}
 	// The announcements go first, ahead of the pods' many Events.
 	edge := s.announce(policies, now)
-	if reloaded := s.pods.policies.Swap(policies) != policies; reloaded || edge || now.Sub(s.swept).Abs() >= interval {
+	if reloaded := s.policies.Swap(policies) != policies; reloaded || edge || now.Sub(s.swept).Abs() >= interval {
 		s.swept = now
 		s.metrics.publish(policies, valid, now, s.sweep(ctx))
 	}
-	wait = min(wait, interval-now.Sub(s.swept).Abs()) - s.pods.Clock.Since(now)
-	return reconcile.Result{RequeueAfter: max(wait, time.Millisecond)}, nil
+	wait = min(wait, interval-now.Sub(s.swept).Abs()) - s.Clock.Since(now)
+	return max(wait, time.Millisecond), nil
 }
 
 // announce records the policies that have become Active or have Expired, and reports whether there were any.
@@ -84,7 +68,7 @@ func (s *schedule) announce(policies *qos.Config, now time.Time) bool {
 		}
 	}
 	s.active = active
-	s.pods.Journal.Record(append(expired, begun...)...)
+	s.Journal.Record(append(expired, begun...)...)
 	return len(expired)+len(begun) > 0
 }
 
@@ -97,16 +81,13 @@ func (s *schedule) about(p *qos.Policy, code model.Code, text string) model.Acti
 // sweep passes on the pods that need a change, and counts those that carry each policy's level.
 func (s *schedule) sweep(ctx context.Context) map[string]int {
 	held := map[string]int{}
-	for pod := range s.pods.Cluster.Pods() {
-		next := s.pods.plan(ctx, pod)
+	for pod := range s.Cluster.Pods() {
+		next := s.plan(ctx, pod)
 		if policy := next.from.Mark.Policy; policy != "" {
 			held[policy]++
 		}
 		if next.needed() {
-			select {
-			case s.pods.due <- event.TypedGenericEvent[client.Object]{Object: pod}:
-			case <-ctx.Done():
-			}
+			s.pods.Add(client.ObjectKeyFromObject(pod), 0)
 		}
 	}
 	return held

@@ -14,7 +14,6 @@ import (
 	"github.com/tare-k8s/tare/applier/internal/live"
 	"github.com/tare-k8s/tare/applier/internal/plans"
 	"github.com/tare-k8s/tare/applier/internal/podsize"
-	"github.com/tare-k8s/tare/applier/internal/stage"
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/kube"
 	"github.com/tare-k8s/tare/internal/model"
@@ -34,8 +33,8 @@ type replicaSet struct {
 
 func newReplicaSet() *replicaSet {
 	s := &replicaSet{pods: map[string]*corev1.Pod{}}
-	r := &reconciler{Stage: &stage.Stage{Config: new(config.Default())}, families: families{cluster: s}}
-	s.pass = pass{reconciler: r, now: noon, snapshot: &plans.Snapshot{Run: 1, Through: noon.Add(-time.Minute)}}
+	r := &Controller{Config: new(config.Default()), families: families{cluster: s}}
+	s.pass = pass{Controller: r, now: noon, snapshot: &plans.Snapshot{Run: 1, Through: noon.Add(-time.Minute)}}
 	return s
 }
 

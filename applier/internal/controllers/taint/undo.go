@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/tare-k8s/tare/applier/internal/journal"
 	"github.com/tare-k8s/tare/applier/internal/optimistic"
 	"github.com/tare-k8s/tare/internal/model"
 )
@@ -29,7 +30,7 @@ func Undo(ctx context.Context, c client.Client) ([]model.Action, error) {
 		err := optimistic.Insist(ctx, c, node, func(current *corev1.Node) error { return set(ctx, c, current, false) })
 		action := about(node, false, model.OutcomeApplied, model.Note{Code: model.CodeOK, Text: "the load taint is removed"})
 		if client.IgnoreNotFound(err) != nil {
-			action = about(node, false, model.OutcomeFailed, model.Note{Code: model.CodeAPIError, Text: err.Error()})
+			action = about(node, false, model.OutcomeFailed, journal.APIError(err))
 			errs = append(errs, fmt.Errorf("remove the load taint from node %s: %w", node.Name, err))
 		}
 		actions = append(actions, action)

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/tare-k8s/tare/applier/internal/journal"
 	"github.com/tare-k8s/tare/applier/internal/optimistic"
 	"github.com/tare-k8s/tare/internal/model"
 )
@@ -30,12 +31,8 @@ func set(ctx context.Context, c client.Client, node *corev1.Node, tainted bool) 
 }
 
 func about(node *corev1.Node, tainted bool, outcome model.Outcome, why model.Note) model.Action {
-	action := model.Action{
-		Type: typeRemove, Outcome: outcome, Code: why.Code, Reason: why.Text, Node: node.Name,
-		Regarding: model.Object{APIVersion: "v1", Kind: "Node", Name: node.Name, UID: string(node.UID)},
-	}
 	if tainted {
-		action.Type = typeAdd
+		return journal.AboutNode(node.Name, node.UID, typeAdd, outcome, why)
 	}
-	return action
+	return journal.AboutNode(node.Name, node.UID, typeRemove, outcome, why)
 }

@@ -15,50 +15,61 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tare-k8s/tare/applier/internal/journal"
+	"github.com/tare-k8s/tare/applier/internal/live"
+	"github.com/tare-k8s/tare/applier/internal/loop"
 	"github.com/tare-k8s/tare/applier/internal/plans"
-	"github.com/tare-k8s/tare/applier/internal/stage"
+	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/rules/guard"
 )
 
 const actionType = "evict"
 
-type reconciler struct {
-	*stage.Stage
-	core     rest.Interface
-	ledger   ledger
-	standing journal.Standing
-	stopped  *prometheus.GaugeVec
+// Controller evicts pods from the nodes that a plan finds too full.
+type Controller struct {
+	Client    client.Client
+	APIReader client.Reader
+	Cluster   *live.Cluster
+	Plans     *plans.Poller
+	Journal   *journal.Journal
+	Config    *config.Config
+	// Namespace is Tare's own.
+	Namespace string
+	Clock     clock.PassiveClock
+	Metrics   prometheus.Registerer
+
+	core    rest.Interface
+	ledger  ledger
+	stopped *prometheus.GaugeVec
 	// refused holds the API server's refusals during one run, so that it is asked once for each plan.
 	refused map[types.UID]model.Note
 	run     int64
 }
 
-// Setup reconciles all nodes together, since they share one rate limit. Switched off, it has nothing to undo.
-func Setup(_ context.Context, s *stage.Stage) error {
-	if !s.Config.Sizing.Evict {
+// Register does nothing if eviction is switched off, since there is nothing to undo.
+func (c *Controller) Register(_ context.Context, m *loop.Manager) error {
+	if !c.Config.Sizing.Evict {
 		return nil
 	}
-	core, err := corev1client.NewForConfigAndClient(s.Manager.GetConfig(), s.Manager.GetHTTPClient())
+	core, err := corev1client.NewForConfigAndClient(m.GetConfig(), m.GetHTTPClient())
 	if err != nil {
 		return err
 	}
-	r := &reconciler{
-		Stage: s, core: core.RESTClient(),
-		ledger: ledger{reader: s.Manager.GetAPIReader(), writer: s.Client(), key: client.ObjectKey{Namespace: s.Namespace, Name: ledgerName}},
-		stopped: promauto.With(s.Metrics).NewGaugeVec(prometheus.GaugeOpts{
-			Name: "tare_applier_eviction_stopped", Help: "1 while evictions are stopped, as replacements would not be sized.",
-		}, []string{"code"}),
-	}
-	return s.Poll(actionType, r.reconcile)
+	c.core = core.RESTClient()
+	c.ledger = ledger{reader: c.APIReader, writer: c.Client, key: client.ObjectKey{Namespace: c.Namespace, Name: ledgerName}}
+	c.stopped = promauto.With(c.Metrics).NewGaugeVec(prometheus.GaugeOpts{
+		Name: "tare_applier_eviction_stopped", Help: "1 while evictions are stopped, as replacements would not be sized.",
+	}, []string{"code"})
+	return m.AddLoop(&loop.Loop{Name: actionType, Reconcile: c.Reconcile})
 }
 
 // pass is one reconciliation of the cluster.
 type pass struct {
-	*reconciler
+	*Controller
 	snapshot *plans.Snapshot
 	now      time.Time
 	recent   history
@@ -74,17 +85,18 @@ type pass struct {
 	pools     map[string]growth
 }
 
-func (r *reconciler) reconcile(ctx context.Context) error {
-	if r.Cluster.Paused(ctx) {
-		return nil
+// Reconcile looks at all nodes together, since they share one rate limit.
+func (c *Controller) Reconcile(ctx context.Context, _ loop.Key) (time.Duration, error) {
+	if c.Cluster.Paused(ctx) {
+		return c.Config.Applier.PollInterval, nil
 	}
-	p := &pass{reconciler: r, snapshot: r.Plans.Latest(), now: r.Clock.Now(), workloads: map[string]map[model.Workload][]*corev1.Pod{}, pools: map[string]growth{}}
-	if p.snapshot.Run != r.run {
-		r.run, r.refused = p.snapshot.Run, map[types.UID]model.Note{}
+	p := &pass{Controller: c, snapshot: c.Plans.Latest(), now: c.Clock.Now(), workloads: map[string]map[model.Workload][]*corev1.Pod{}, pools: map[string]growth{}}
+	if p.snapshot.Run != c.run {
+		c.run, c.refused = p.snapshot.Run, map[types.UID]model.Note{}
 	}
 	err := p.relieveAll(ctx)
-	r.Journal.Record(r.standing.News(actionType, p.actions)...)
-	return err
+	c.Journal.RecordPass(journal.Pass{Loop: actionType}, p.actions...)
+	return c.Config.Applier.PollInterval, err
 }
 
 func (p *pass) relieveAll(ctx context.Context) (err error) {
@@ -97,7 +109,7 @@ func (p *pass) relieveAll(ctx context.Context) (err error) {
 	}
 	if err := p.review(ctx); err != nil {
 		for _, node := range nodes {
-			p.noteNode(node.Node, model.OutcomeFailed, model.Note{Code: model.CodeAPIError, Text: err.Error()})
+			p.noteNode(node.Node, model.OutcomeFailed, journal.APIError(err))
 		}
 		return err
 	}
@@ -145,9 +157,6 @@ func shortNodes(s *plans.Snapshot) []plans.Node {
 func (p *pass) note(action model.Action) { p.actions = append(p.actions, action) }
 
 func (p *pass) noteNode(node string, outcome model.Outcome, why model.Note) {
-	p.note(model.Action{
-		Type: actionType, Outcome: outcome, Code: why.Code, Reason: why.Text, Node: node,
-		// The kubelet, too, gives a node's name as the UID in its Events.
-		Regarding: model.Object{APIVersion: "v1", Kind: "Node", Name: node, UID: node},
-	})
+	// The kubelet, too, gives a node's name as the UID in its Events.
+	p.note(journal.AboutNode(node, types.UID(node), actionType, outcome, why))
 }

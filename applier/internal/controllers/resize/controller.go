@@ -8,17 +8,16 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
-	"sigs.k8s.io/controller-runtime/pkg/handler"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/tare-k8s/tare/applier/internal/journal"
+	"github.com/tare-k8s/tare/applier/internal/live"
+	"github.com/tare-k8s/tare/applier/internal/loop"
 	"github.com/tare-k8s/tare/applier/internal/optimistic"
 	"github.com/tare-k8s/tare/applier/internal/plans"
 	"github.com/tare-k8s/tare/applier/internal/podsize"
-	"github.com/tare-k8s/tare/applier/internal/stage"
+	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/rules/guard"
 )
@@ -28,32 +27,33 @@ const (
 	nodesAtOnce = 4
 )
 
-type reconciler struct {
-	*stage.Stage
-	standing journal.Standing
+// Controller resizes the pods in apply mode.
+type Controller struct {
+	Client  client.Client
+	Cluster *live.Cluster
+	Plans   *plans.Poller
+	Journal *journal.Journal
+	Config  *config.Config
+	Clock   clock.PassiveClock
+
 	families families
 	pacer    *pacer
 	denials  podsize.Denials
 }
 
-// Setup reconciles a node when one of its pods changes, and every node on a new plan.
-func Setup(_ context.Context, s *stage.Stage) error {
-	nodeOf := func(pod *corev1.Pod) []reconcile.Request {
-		if pod.Spec.NodeName == "" {
-			return nil
+// Register reconciles a node when one of its pods changes, and every node on a new plan.
+func (c *Controller) Register(_ context.Context, m *loop.Manager) error {
+	c.families.cluster, c.pacer = c.Cluster, newPacer(&c.Config.Applier.Canary)
+	nodes := &loop.Loop{Name: actionType, Reconcile: c.Reconcile, Workers: nodesAtOnce, ForPod: func(pod *corev1.Pod) (loop.Key, bool) {
+		c.families.touch(pod)
+		return loop.Key{Name: pod.Spec.NodeName}, pod.Spec.NodeName != ""
+	}}
+	c.Plans.OnChange(func(plan *plans.Snapshot) {
+		for node := range plan.Nodes {
+			nodes.Add(loop.Key{Name: node}, 0)
 		}
-		return []reconcile.Request{{NamespacedName: client.ObjectKey{Name: pod.Spec.NodeName}}}
-	}
-	r := &reconciler{Stage: s, families: families{cluster: s.Cluster}, pacer: newPacer(&s.Config.Applier.Canary)}
-	return builder.ControllerManagedBy(s.Manager).Named(actionType).
-		WithOptions(controller.Options{MaxConcurrentReconciles: nodesAtOnce}).
-		Watches(&corev1.Pod{}, handler.EnqueueRequestsFromMapFunc(func(_ context.Context, o client.Object) []reconcile.Request {
-			r.families.touch(o.(*corev1.Pod))
-			return nodeOf(o.(*corev1.Pod))
-		})).
-		WatchesRawSource(s.OnSettings(nodeOf)).
-		WatchesRawSource(s.Plans.Nodes()).
-		Complete(r)
+	})
+	return m.AddLoop(nodes)
 }
 
 // pod is a live pod in apply mode.
@@ -69,7 +69,7 @@ type pod struct {
 
 // pass is one reconciliation of one node.
 type pass struct {
-	*reconciler
+	*Controller
 	snapshot *plans.Snapshot
 	now      time.Time
 	// requested is what the node's pods reserve, in any mode.
@@ -82,15 +82,11 @@ type pass struct {
 }
 
 // Reconcile brings one node's pods toward their planned sizes.
-func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	if !r.Cluster.Synced() {
-		// Another replica's hold or OOM kill may not be known yet.
-		return reconcile.Result{RequeueAfter: min(r.Config.Applier.PollInterval, leastWait)}, nil
-	}
-	p := &pass{reconciler: r, snapshot: r.Plans.Latest(), now: r.Clock.Now()}
-	pods, err := p.gather(ctx, request.Name)
+func (c *Controller) Reconcile(ctx context.Context, node loop.Key) (time.Duration, error) {
+	p := &pass{Controller: c, snapshot: c.Plans.Latest(), now: c.Clock.Now()}
+	pods, err := p.gather(ctx, node.Name)
 	if err != nil {
-		return reconcile.Result{}, err
+		return 0, err
 	}
 
 	var planned []*pod
@@ -105,12 +101,11 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		p.reportUnmet(pod)
 	}
 
-	r.Waits.Observe(actionType, request.Name, p.actions)
-	r.Journal.Record(r.standing.News(request.Name, p.actions)...)
+	c.Journal.RecordPass(journal.Pass{Loop: actionType, Key: node}, p.actions...)
 	if p.err != nil {
-		return reconcile.Result{}, p.err
+		return 0, p.err
 	}
-	return reconcile.Result{RequeueAfter: p.again}, nil
+	return p.again, nil
 }
 
 func (p *pass) gather(ctx context.Context, node string) ([]*pod, error) {
@@ -143,7 +138,7 @@ func (p *pass) write(ctx context.Context, w podsize.Write) bool {
 		return false
 	}
 	w.Denials = &p.denials
-	actions, err := w.Do(ctx, p.Client())
+	actions, err := w.Do(ctx, p.Client)
 	p.revisit(p.denials.Until(w.Pod.UID))
 	if p.actions = append(p.actions, actions...); !optimistic.Overtaken(err) {
 		p.err = errors.Join(p.err, err)
