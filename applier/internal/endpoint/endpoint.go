@@ -4,12 +4,12 @@ package endpoint
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
+	"net/url"
 	"sync/atomic"
 	"time"
 
@@ -17,21 +17,16 @@ import (
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/tare-k8s/tare/applier/internal/certs"
 	"github.com/tare-k8s/tare/applier/internal/optimistic"
 	"github.com/tare-k8s/tare/internal/config"
 )
 
 const (
 	// Path is where reviews are posted.
-	Path = "/pods"
-	// syncEvery is how long a damaged registration can last. Polling needs no right to list or watch.
-	syncEvery   = 30 * time.Second
+	Path        = "/pods"
 	retryAfter  = 2 * time.Second
 	syncTimeout = 10 * time.Second
-	// exchangeTimeout is past the time at which the API server stops waiting.
-	exchangeTimeout = 5 * time.Second
-	// idleTimeout outlasts the API server's 90 s, so that it never writes to a connection that is closing.
-	idleTimeout = 2 * time.Minute
 )
 
 // Options is what a Server works with.
@@ -49,17 +44,10 @@ type Options struct {
 	Log    *slog.Logger
 }
 
-// source is where the certificate comes from.
-type source interface {
-	// refresh returns the authorities to register, or nil to leave those that are. registered is what it last got registered.
-	refresh(ctx context.Context, registered []byte) ([]byte, error)
-	certificate(*tls.ClientHelloInfo) (*tls.Certificate, error)
-}
-
 // Server runs on every replica. Replicas agree through the API server alone.
 type Server struct {
 	o          Options
-	source     source
+	certs      *certs.Rotator
 	registered []byte
 	// unready is nil from the first success on: a later failure leaves a certificate that still works.
 	unready atomic.Pointer[error]
@@ -69,13 +57,23 @@ type Server struct {
 func New(o Options) (*Server, error) {
 	s := &Server{o: o}
 	s.unready.Store(new(errors.New("the webhook is not registered yet")))
-	var err error
-	if o.CertDir != "" {
-		s.source, err = newMounted(o.CertDir)
-	} else {
-		s.source, err = newOwn(&s.o)
+	s.certs = &certs.Rotator{
+		Identity: certs.Identity{Name: "tare-webhook", Host: o.Service + "." + o.Namespace + ".svc"},
+		Dir:      o.CertDir, DirFlag: "--webhook-cert-dir",
+		Secret: client.ObjectKey{Namespace: o.Namespace, Name: o.Name}, Reader: o.Reader, Writer: o.Writer, Clock: o.Clock,
 	}
-	return s, err
+	if o.CertDir != "" {
+		_, err := s.certs.Refresh(context.Background(), nil)
+		return s, err
+	}
+	if o.URL != "" {
+		u, err := url.Parse(o.URL)
+		if err != nil {
+			return nil, fmt.Errorf("read --webhook-url: %w", err)
+		}
+		s.certs.Host = u.Hostname()
+	}
+	return s, nil
 }
 
 // Ready says why the API server can't call this replica yet.
@@ -94,38 +92,16 @@ func (s *Server) Start(ctx context.Context) error {
 	}
 	mux := http.NewServeMux()
 	mux.Handle("POST "+Path, s.o.Handler)
-	// Over HTTP/2 one connection would carry every review, to one replica.
-	var protocols http.Protocols
-	protocols.SetHTTP1(true)
-	server := &http.Server{
-		Handler: mux, Protocols: &protocols, TLSConfig: &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: s.source.certificate},
-		ReadTimeout: exchangeTimeout, WriteTimeout: exchangeTimeout, IdleTimeout: idleTimeout,
-		ErrorLog: slog.NewLogLogger(s.o.Log.Handler(), slog.LevelWarn),
-	}
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error {
-		if err := server.ServeTLS(listener, "", ""); !errors.Is(err, http.ErrServerClosed) {
-			return fmt.Errorf("serve the webhook: %w", err)
-		}
-		return nil
-	})
-	if m, ok := s.source.(*mounted); ok {
-		group.Go(func() error { return m.watcher.Start(ctx) })
-	}
+	group.Go(func() error { return Serve(ctx, &http.Server{Handler: mux}, s.certs.Secure(listener), s.o.Log) })
 	s.maintain(ctx)
-
-	finishing, cancel := context.WithTimeout(context.WithoutCancel(ctx), exchangeTimeout)
-	defer cancel()
-	if server.Shutdown(finishing) != nil {
-		// The API server has given up on what is still open.
-		_ = server.Close()
-	}
 	return group.Wait()
 }
 
+// maintain polls, which needs no right to list or watch.
 func (s *Server) maintain(ctx context.Context) {
 	for failing := false; ; {
-		wait, err := syncEvery, s.sync(ctx)
+		wait, err := certs.RefreshEvery, s.sync(ctx)
 		if err == nil {
 			s.unready.Store(nil)
 		} else if wait = retryAfter; s.Ready() != nil {
@@ -148,7 +124,7 @@ func (s *Server) sync(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
 	defer cancel()
 	return optimistic.Race(func() error {
-		authorities, err := s.source.refresh(ctx, s.registered)
+		authorities, err := s.certs.Refresh(ctx, s.registered)
 		if err != nil {
 			return err
 		}

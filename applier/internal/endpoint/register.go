@@ -6,27 +6,21 @@ import (
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tare-k8s/tare/applier/internal/optimistic"
 )
 
 // timeoutSeconds is how long a hung Tare delays a pod.
 const timeoutSeconds = 2
 
-// managedBy marks what Tare creates.
-func managedBy() map[string]string { return map[string]string{"app.kubernetes.io/managed-by": "tare"} }
-
 // register creates or repairs the registration, and writes nothing if it is right.
 func register(ctx context.Context, o *Options, authorities []byte) error {
 	want := webhook(o, authorities)
-	var found registrationv1.MutatingWebhookConfiguration
-	err := o.Reader.Get(ctx, client.ObjectKey{Name: o.Name}, &found)
-	if apierrors.IsNotFound(err) {
-		return o.Writer.Create(ctx, &registrationv1.MutatingWebhookConfiguration{
-			ObjectMeta: metav1.ObjectMeta{Name: o.Name, Labels: managedBy()}, Webhooks: []registrationv1.MutatingWebhook{want},
-		})
-	} else if err != nil {
+	key := client.ObjectKey{Name: o.Name}
+	found := registrationv1.MutatingWebhookConfiguration{ObjectMeta: optimistic.OwnMeta(key)}
+	if err := o.Reader.Get(ctx, key, &found); client.IgnoreNotFound(err) != nil {
 		return err
 	}
 	for i := range found.Webhooks {
@@ -38,7 +32,7 @@ func register(ctx context.Context, o *Options, authorities []byte) error {
 		return nil
 	}
 	found.Webhooks = []registrationv1.MutatingWebhook{want}
-	return o.Writer.Update(ctx, &found)
+	return optimistic.Save(ctx, o.Writer, &found)
 }
 
 // adopt keeps what others own: cert-manager's caBundle, and whatever narrows the choice of pods.

@@ -6,6 +6,7 @@ import (
 	"context"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -25,6 +26,11 @@ func IgnoreOvertaken(err error) error {
 		return nil
 	}
 	return err
+}
+
+// OwnMeta names an object that Tare creates, and marks it as Tare's.
+func OwnMeta(key client.ObjectKey) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name, Labels: map[string]string{"app.kubernetes.io/managed-by": "tare"}}
 }
 
 // Save updates an object that was read, or creates one that was not found.

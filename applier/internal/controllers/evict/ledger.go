@@ -8,6 +8,8 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tare-k8s/tare/applier/internal/optimistic"
 )
 
 const (
@@ -53,12 +55,7 @@ func (l *ledger) save(ctx context.Context, records []record) error {
 		return err
 	}
 	metav1.SetMetaDataAnnotation(&lease.ObjectMeta, ledgerKey, string(text))
-	if lease.ResourceVersion == "" {
-		err = l.writer.Create(ctx, lease)
-	} else {
-		err = l.writer.Update(ctx, lease)
-	}
-	if err != nil {
+	if err := optimistic.Save(ctx, l.writer, lease); err != nil {
 		return fmt.Errorf("note the recent evictions on Lease %s: %w", l.key, err)
 	}
 	l.lease, l.records = lease, records

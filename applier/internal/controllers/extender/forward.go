@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/tls"
 	"fmt"
 	"io"
 	"net"
@@ -13,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/tare-k8s/tare/applier/internal/certs"
 	"github.com/tare-k8s/tare/internal/config"
 )
 
@@ -35,11 +37,15 @@ type forwarder struct {
 }
 
 // newForwarder takes nil for plain HTTP.
-func newForwarder(l *ledger, keys *keyring) *forwarder {
-	transport := &http.Transport{DialContext: (&net.Dialer{Timeout: dialTimeout}).DialContext, IdleConnTimeout: time.Minute}
+func newForwarder(l *ledger, keys *certs.Rotator) *forwarder {
+	dialer := &net.Dialer{Timeout: dialTimeout}
+	transport := &http.Transport{DialContext: dialer.DialContext, IdleConnTimeout: time.Minute}
 	f := &forwarder{ledger: l, client: &http.Client{Transport: transport}, scheme: "http"}
 	if keys != nil {
-		f.scheme, transport.DialTLSContext = "https", keys.dial
+		f.scheme = "https"
+		transport.DialTLSContext = func(ctx context.Context, network, address string) (net.Conn, error) {
+			return (&tls.Dialer{NetDialer: dialer, Config: keys.Config()}).DialContext(ctx, network, address)
+		}
 	}
 	return f
 }

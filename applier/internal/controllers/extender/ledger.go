@@ -8,9 +8,10 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tare-k8s/tare/applier/internal/optimistic"
 )
 
 const (
@@ -43,13 +44,9 @@ type ledger struct {
 	stored map[types.UID]reservation
 }
 
-func ownMeta(key client.ObjectKey) metav1.ObjectMeta {
-	return metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name, Labels: map[string]string{"app.kubernetes.io/managed-by": "tare"}}
-}
-
 // read returns an object without a version if there is none yet.
 func (l *ledger) read(ctx context.Context) (*corev1.ConfigMap, error) {
-	object := &corev1.ConfigMap{ObjectMeta: ownMeta(l.key)}
+	object := &corev1.ConfigMap{ObjectMeta: optimistic.OwnMeta(l.key)}
 	if err := l.client.Get(ctx, l.key, object); client.IgnoreNotFound(err) != nil {
 		return nil, fmt.Errorf("read the extender's reservations from ConfigMap %s: %w", l.key, err)
 	}
@@ -83,12 +80,8 @@ func (l *ledger) write(ctx context.Context, reservations map[types.UID]reservati
 		return err
 	}
 	next := l.last.DeepCopy()
-	if next.Data[keyReservations] = string(text); next.ResourceVersion == "" {
-		err = l.client.Create(ctx, next)
-	} else {
-		err = l.client.Update(ctx, next)
-	}
-	if err != nil {
+	next.Data[keyReservations] = string(text)
+	if err := optimistic.Save(ctx, l.client, next); err != nil {
 		return fmt.Errorf("store the extender's reservations in ConfigMap %s: %w", l.key, err)
 	}
 	l.last, l.stored = next, maps.Clone(reservations)

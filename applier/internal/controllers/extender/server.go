@@ -2,33 +2,26 @@ package extender
 
 import (
 	"context"
-	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net"
 	"net/http"
-	"time"
 
+	"github.com/tare-k8s/tare/applier/internal/certs"
+	"github.com/tare-k8s/tare/applier/internal/endpoint"
 	"github.com/tare-k8s/tare/applier/internal/loop"
 	"github.com/tare-k8s/tare/internal/config"
 )
 
-const (
-	// exchangeTimeout is the time after which the scheduler stops waiting.
-	exchangeTimeout = 5 * time.Second
-	// idleTimeout outlasts the scheduler's 90 s, so that it never writes to a connection that is closing.
-	idleTimeout     = 2 * time.Minute
-	mostHeaderBytes = 16 << 10
-	renewEvery      = 30 * time.Second
-)
+const mostHeaderBytes = 16 << 10
 
 type server struct {
 	*Controller
 	listener net.Listener
 	address  *net.TCPAddr
 	// keys is nil for plain HTTP.
-	keys *keyring
+	keys *certs.Rotator
 }
 
 // newServer takes the port and gets a certificate, so that a mistake in either stops the start.
@@ -45,16 +38,16 @@ func newServer(ctx context.Context, c *Controller) (*server, error) {
 	if !mutual(cfg, s.address.IP) {
 		return s, nil
 	}
-	s.keys = &keyring{expiry: c.metrics.callerExpiry, source: func(context.Context) (map[string][]byte, error) { return readFolder(cfg.CertDir) }}
-	if cfg.CertDir == "" {
-		s.keys.source = func(ctx context.Context) (map[string][]byte, error) {
-			return keepSecret(ctx, c.direct, c.ledger.key, c.Clock.Now())
-		}
+	s.keys = &certs.Rotator{
+		Identity: certs.Identity{Name: name, Host: name, Mutual: true},
+		Dir:      cfg.CertDir, DirFlag: "--extender-cert-dir",
+		Secret: c.ledger.key, Reader: c.direct, Writer: c.direct, Clock: c.Clock,
+		OnPeer: func(peer *x509.Certificate) { c.metrics.callerExpiry.Set(float64(peer.NotAfter.Unix())) },
 	}
-	if err := s.keys.refresh(ctx); err != nil {
+	if err := s.refresh(ctx); err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
-	s.listener = tls.NewListener(listener, &tls.Config{GetConfigForClient: s.keys.serving})
+	s.listener = s.keys.Secure(listener)
 	return s, nil
 }
 
@@ -65,27 +58,16 @@ func mutual(cfg *config.Extender, listening net.IP) bool {
 	return cfg.Auth != config.ExtenderAuthNone
 }
 
+func (s *server) refresh(ctx context.Context) error {
+	_, err := s.keys.Refresh(ctx, nil)
+	return err
+}
+
 func (s *server) serve(ctx context.Context) error {
-	web := &http.Server{
-		Handler:     newHandler(s.Controller, newForwarder(s.ledger, s.keys)),
-		ReadTimeout: exchangeTimeout, WriteTimeout: exchangeTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: mostHeaderBytes,
-		ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn),
-	}
 	if s.keys != nil {
-		go loop.Repeat(ctx, s.Log, renewEvery, "renew the extender's certificate", s.keys.refresh)
+		go loop.Repeat(ctx, s.Log, certs.RefreshEvery, "renew the extender's certificate", s.refresh)
 	}
 	s.Log.Info("serving the extender", "address", s.address.String(), "mutualTLS", s.keys != nil)
-	failed := make(chan error, 1)
-	go func() { failed <- web.Serve(s.listener) }()
-	select {
-	case err := <-failed:
-		return fmt.Errorf("serve the extender: %w", err)
-	case <-ctx.Done():
-	}
-	finishing, cancel := context.WithTimeout(context.WithoutCancel(ctx), exchangeTimeout)
-	defer cancel()
-	if web.Shutdown(finishing) != nil {
-		return web.Close()
-	}
-	return nil
+	web := &http.Server{Handler: newHandler(s.Controller, newForwarder(s.ledger, s.keys)), MaxHeaderBytes: mostHeaderBytes}
+	return endpoint.Serve(ctx, web, s.listener, s.Log)
 }

@@ -1,5 +1,3 @@
-// Package certs makes the certificates of the webhook and the extender, and keeps them
-// in a Secret that all replicas share. When one is renewed is each server's own rule.
 package certs
 
 import (
@@ -17,28 +15,28 @@ import (
 )
 
 const (
-	// Lifetime is that of a certificate, and AuthorityLifetime that of what signs it.
-	Lifetime = 365 * 24 * time.Hour
-	// AuthorityLifetime is long, since a new authority has to reach every caller.
-	AuthorityLifetime = 20 * Lifetime
-	// RenewBefore is how long before its end a certificate is due.
-	RenewBefore = Lifetime / 3
-	// Skew is how far a certificate is backdated, for a peer whose clock is behind.
-	Skew = time.Hour
+	// lifetime is that of a certificate.
+	lifetime = 365 * 24 * time.Hour
+	// authorityLifetime is long, since a new authority has to reach every caller.
+	authorityLifetime = 20 * lifetime
+	// renewBefore is how long before its end a certificate is due.
+	renewBefore = lifetime / 3
+	// skew is how far a certificate is backdated, for a peer whose clock is behind.
+	skew = time.Hour
 )
 
-// NewAuthority makes one that signs itself.
-func NewAuthority(name string, now time.Time) (tls.Certificate, error) {
+// newAuthority makes one that signs itself.
+func newAuthority(name string, now time.Time) (tls.Certificate, error) {
 	return sign(&x509.Certificate{
-		Subject: pkix.Name{CommonName: name}, NotBefore: now.Add(-Skew), NotAfter: now.Add(AuthorityLifetime),
+		Subject: pkix.Name{CommonName: name}, NotBefore: now.Add(-skew), NotAfter: now.Add(authorityLifetime),
 		IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
 	}, nil)
 }
 
-// Issue makes a certificate for hosts, which are DNS names or IP addresses.
-func Issue(authority *tls.Certificate, name string, hosts []string, now time.Time, uses ...x509.ExtKeyUsage) (tls.Certificate, error) {
+// issue makes a certificate for hosts, which are DNS names or IP addresses.
+func issue(authority *tls.Certificate, name string, hosts []string, now time.Time, uses ...x509.ExtKeyUsage) (tls.Certificate, error) {
 	template := &x509.Certificate{
-		Subject: pkix.Name{CommonName: name}, NotBefore: now.Add(-Skew), NotAfter: now.Add(Lifetime),
+		Subject: pkix.Name{CommonName: name}, NotBefore: now.Add(-skew), NotAfter: now.Add(lifetime),
 		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: uses,
 	}
 	for _, host := range hosts {
@@ -67,8 +65,8 @@ func sign(template *x509.Certificate, authority *tls.Certificate) (tls.Certifica
 	return tls.Certificate{Certificate: [][]byte{raw}, PrivateKey: key, Leaf: leaf}, err
 }
 
-// Encode is the reverse of tls.X509KeyPair.
-func Encode(pair *tls.Certificate) (certPEM, keyPEM []byte, err error) {
+// encode is the reverse of tls.X509KeyPair.
+func encode(pair *tls.Certificate) (certPEM, keyPEM []byte, err error) {
 	if certPEM, err = certutil.EncodeCertificates(pair.Leaf); err != nil {
 		return nil, nil, err
 	}
