@@ -1,13 +1,16 @@
 package admit
 
 import (
+	"encoding/json"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/api/validation"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/tare-k8s/tare/internal/kube"
 	"github.com/tare-k8s/tare/internal/model"
@@ -20,21 +23,45 @@ var (
 	owned = []string{model.KeyOriginalResources, model.KeyAdmittedResources, model.KeyResizeState}
 )
 
-// patch is the operations of a JSON patch. One that doesn't apply refuses the pod
-// in spite of failurePolicy, so none may rely on a parent that could be absent.
-type patch []string
+// patch is a JSON patch. An operation that doesn't apply refuses the pod in
+// spite of failurePolicy, so none may rely on a parent that could be absent.
+type patch []operation
 
-func (p *patch) add(path, value string) {
-	*p = append(*p, `{"op":"add","path":"`+path+`","value":`+value+`}`)
+type operation struct {
+	Op    string `json:"op"`
+	Path  string `json:"path"`
+	Value any    `json:"value,omitempty"`
 }
 
-func (p *patch) remove(path string) { *p = append(*p, `{"op":"remove","path":"`+path+`"}`) }
+func (p *patch) add(path string, value any) { *p = append(*p, operation{"add", path, value}) }
 
-func (p patch) encode() []byte { return []byte("[" + strings.Join(p, ",") + "]") }
+func (p patch) encode() []byte {
+	// Strings, quantities and selectors always encode.
+	encoded, _ := json.Marshal(p)
+	return encoded
+}
+
+// setKeys takes some keys of the map at path from one state to another.
+func setKeys[K ~string, V any](p *patch, path string, keys []K, from, to map[K]V, equal func(V, V) bool) {
+	if len(from) == 0 && len(to) > 0 {
+		p.add(path, to)
+		return
+	}
+	for _, key := range keys {
+		before, had := from[key]
+		member := path + "/" + strings.ReplaceAll(string(key), "/", "~1")
+		switch after, has := to[key]; {
+		case has && (!had || !equal(before, after)):
+			p.add(member, after)
+		case had && !has:
+			*p = append(*p, operation{Op: "remove", Path: member})
+		}
+	}
+}
 
 // patchFor makes the patch from a pod to a proposal, unless its annotations would get too large.
 func patchFor(pod *corev1.Pod, p *guard.Proposal, trusted kube.Sizes) (edit patch, fits bool) {
-	var originals, admitted object
+	originals, admitted := kube.Sizes{}, kube.Sizes{}
 	for i := range p.Containers {
 		c := &p.Containers[i]
 		path, present := locate(pod, c.Name)
@@ -43,27 +70,32 @@ func patchFor(pod *corev1.Pod, p *guard.Proposal, trusted kube.Sizes) (edit patc
 			original = present
 		}
 		// Starting from the original keeps the spelling of what doesn't change, such as the fraction in 1.1Gi.
-		target := corev1.Container{Resources: *original.DeepCopy()}
+		target := corev1.Container{Resources: cpuAndMemory(original)}
 		if kube.SetSize(&target, c.To); c.To != c.From {
-			originals.set(c.Name, encodeResources(original))
-			admitted.set(c.Name, encodeResources(target.Resources))
+			originals[c.Name], admitted[c.Name] = cpuAndMemory(original), target.Resources
 		}
 		if c.To != c.Current {
 			edit.resources(path, present, target.Resources)
 		}
 	}
-	// The resizer's state is not among these: it is of the pod that this one was copied from.
-	own := map[string]string{}
-	if len(originals) > 0 {
-		own[model.KeyOriginalResources], own[model.KeyAdmittedResources] = originals.encode(), admitted.encode()
-	}
-	all := map[string]string{}
-	maps.Copy(all, pod.Annotations)
-	if maps.Copy(all, own); validation.ValidateAnnotationsSize(all) != nil {
+	next := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Annotations: maps.Clone(pod.Annotations)}}
+	kube.Annotate(next, model.KeyOriginalResources, originals)
+	kube.Annotate(next, model.KeyAdmittedResources, admitted)
+	// That is the state of the pod that this one was copied from.
+	delete(next.Annotations, model.KeyResizeState)
+	if !edit.annotations(owned, pod.Annotations, next.Annotations) {
 		return nil, false
 	}
-	edit.annotations(pod.Annotations, own)
 	return edit, true
+}
+
+// cpuAndMemory is a copy without any other resource.
+func cpuAndMemory(all corev1.ResourceRequirements) corev1.ResourceRequirements {
+	other := func(name corev1.ResourceName, _ resource.Quantity) bool { return !slices.Contains(sized, name) }
+	kept := corev1.ResourceRequirements{Requests: all.Requests.DeepCopy(), Limits: all.Limits.DeepCopy()}
+	maps.DeleteFunc(kept.Requests, other)
+	maps.DeleteFunc(kept.Limits, other)
+	return kept
 }
 
 // locate finds the resources of one of the pod's containers, and their path.
@@ -79,42 +111,27 @@ func locate(pod *corev1.Pod, name string) (string, corev1.ResourceRequirements) 
 
 func (p *patch) resources(path string, from, to corev1.ResourceRequirements) {
 	if len(from.Requests)+len(from.Limits)+len(from.Claims) == 0 {
-		p.add(path, encodeResources(to))
+		p.add(path, to)
 		return
 	}
-	p.quantities(path+"/requests", from.Requests, to.Requests)
-	p.quantities(path+"/limits", from.Limits, to.Limits)
+	setKeys(p, path+"/requests", sized, from.Requests, to.Requests, resource.Quantity.Equal)
+	setKeys(p, path+"/limits", sized, from.Limits, to.Limits, resource.Quantity.Equal)
 }
 
-func (p *patch) quantities(path string, from, to corev1.ResourceList) {
-	if len(from) == 0 && len(to) > 0 {
-		p.add(path, quantitiesOf(to).encode())
-		return
+// annotations reports false, and adds nothing, if they would get too large.
+func (p *patch) annotations(keys []string, from, to map[string]string) (fits bool) {
+	if fits = validation.ValidateAnnotationsSize(to) == nil; fits {
+		setKeys(p, "/metadata/annotations", keys, from, to, func(a, b string) bool { return a == b })
 	}
-	for _, name := range sized {
-		before, had := from[name]
-		switch after, has := to[name]; {
-		case has && (!had || before.Cmp(after) != 0):
-			p.add(path+"/"+string(name), quote(after.String()))
-		case had && !has:
-			p.remove(path + "/" + string(name))
-		}
-	}
+	return fits
 }
 
-func (p *patch) annotations(from, own map[string]string) {
-	const parent = "/metadata/annotations"
-	if len(from) == 0 && len(own) > 0 {
-		p.add(parent, "{}")
+func (p *patch) affinity(from *corev1.Affinity, required *corev1.NodeSelector) {
+	if from == nil {
+		p.add("/spec/affinity", corev1.Affinity{})
 	}
-	for _, key := range owned {
-		before, had := from[key]
-		path := parent + "/" + strings.ReplaceAll(key, "/", "~1")
-		switch after, has := own[key]; {
-		case has && before != after:
-			p.add(path, quote(after))
-		case had && !has:
-			p.remove(path)
-		}
+	if from == nil || from.NodeAffinity == nil {
+		p.add("/spec/affinity/nodeAffinity", corev1.NodeAffinity{})
 	}
+	p.add("/spec/affinity/nodeAffinity/requiredDuringSchedulingIgnoredDuringExecution", required)
 }

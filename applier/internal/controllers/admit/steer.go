@@ -2,11 +2,15 @@ package admit
 
 import (
 	"cmp"
+	"encoding/json"
+	"maps"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/tare-k8s/tare/internal/config"
+	"github.com/tare-k8s/tare/internal/kube"
 	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/rules/guard"
 	"github.com/tare-k8s/tare/internal/rules/placement"
@@ -57,15 +61,15 @@ func steer(r *Request, governing []*placement.Policy, cfg *config.Config) (edit 
 	}
 	terms, added := affinityFor(pod, governing, cfg)
 	if added != (steering{}) {
-		if encoded := encodeTerms(terms); encoded != "" {
-			edit.affinity(pod.Spec.Affinity, encoded)
+		if required := (&corev1.NodeSelector{NodeSelectorTerms: terms}); smallEnough(required) {
+			edit.affinity(pod.Spec.Affinity, required)
 		} else {
 			added, notes = steering{}, model.Notes{guard.Skip(model.CodeNotSteered, "the node affinity would be too large, so only the extender holds the pod")}
 		}
 	}
 	from, to := cmp.Or(pod.Spec.SchedulerName, corev1.DefaultSchedulerName), cfg.Placement.SchedulerName
 	if from == corev1.DefaultSchedulerName && to != "" && to != from && needsExtender(pod, governing, cfg) {
-		edit.add("/spec/schedulerName", quote(to))
+		edit.add("/spec/schedulerName", to)
 		added.Scheduler = to
 	}
 	if len(edit) == 0 {
@@ -75,6 +79,27 @@ func steer(r *Request, governing []*placement.Policy, cfg *config.Config) (edit 
 		return nil, model.Notes{guard.Skip(model.CodeNotSteered, "the pod or its annotations leave no room for a change")}
 	}
 	return edit, append(notes, model.Note{Code: model.CodeOK, Text: added.String()})
+}
+
+func smallEnough(required *corev1.NodeSelector) bool {
+	if len(required.NodeSelectorTerms) > mostTerms {
+		return false
+	}
+	encoded, err := json.Marshal(required)
+	return err == nil && len(encoded) <= longestAffinity
+}
+
+// record joins what was added to what an earlier call recorded, unless the annotations would get too large.
+func (p *patch) record(pod *corev1.Pod, added steering) (fits bool) {
+	earlier, _ := kube.Annotation[steering](pod, model.KeyAdmittedPlacement)
+	next := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Annotations: maps.Clone(pod.Annotations)}}
+	kube.Annotate(next, model.KeyAdmittedPlacement, steering{
+		Policy: cmp.Or(added.Policy, earlier.Policy), OffEco: added.OffEco || earlier.OffEco, Scheduler: cmp.Or(added.Scheduler, earlier.Scheduler),
+	})
+	if fits = p.annotations([]string{model.KeyAdmittedPlacement}, pod.Annotations, next.Annotations); fits {
+		pod.Annotations = next.Annotations
+	}
+	return fits
 }
 
 // needsExtender includes a pod of several policies, which is the extender's to refuse.
