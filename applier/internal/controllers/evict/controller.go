@@ -24,6 +24,7 @@ import (
 	"github.com/tare-k8s/tare/applier/internal/plans"
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/rules/fit"
 	"github.com/tare-k8s/tare/internal/rules/guard"
 )
 
@@ -79,9 +80,9 @@ type pass struct {
 	evicted bool
 	actions []model.Action
 
-	// workloads, by namespace, hosts, and pools, by node, are read when first needed.
+	// workloads, by namespace, nodes, and pools, by node, are read when first needed.
 	workloads map[string]map[model.Workload][]*corev1.Pod
-	hosts     []host
+	nodes     []fit.Node
 	pools     map[string]growth
 }
 

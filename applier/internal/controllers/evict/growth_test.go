@@ -7,10 +7,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/tare-k8s/tare/internal/model"
 )
 
 func TestGroupGrowth(t *testing.T) {
@@ -52,19 +49,5 @@ nodeGroups:
 			Spec:       corev1.NodeSpec{ProviderID: c.providerID},
 		}
 		equal(t, name, groupGrowth(strings.Replace(fmt.Sprintf(status, c.group), c.from, c.to, 1), node, now).nodes, c.want)
-	}
-}
-
-func TestANewNodeHoldsWhatItsDaemonSetsLeave(t *testing.T) {
-	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "n"}, Status: corev1.NodeStatus{
-		Allocatable: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("4"), corev1.ResourcePods: resource.MustParse("10")},
-		Conditions:  []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}},
-	}}
-	daemon := replica("daemon", "n", 0, asking(corev1.ResourceCPU, "1"))
-	daemon.OwnerReferences = []metav1.OwnerReference{{Kind: "DaemonSet", Controller: new(true)}}
-	pods := []*corev1.Pod{daemon, replica("neighbour", "n", 0, asking(corev1.ResourceCPU, "2"))}
-	for request, want := range map[string]bool{"3": true, "3001m": false} {
-		s := seating{hosts: []host{newHost(node, pods, model.Resources{})}}
-		equal(t, request, s.seatOnNewNode(replica("web", "n", 0, asking(corev1.ResourceCPU, request))), want)
 	}
 }

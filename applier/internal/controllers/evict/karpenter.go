@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/rules/fit"
 )
 
 var nodePoolKind = schema.GroupVersionKind{Group: "karpenter.sh", Version: "v1", Kind: "NodePool"}
@@ -63,10 +64,10 @@ func (p *nodePool) growth(node *corev1.Node) growth {
 		return noGrowth("the new nodes of NodePool %s fail to register", name)
 	}
 	// Limits count a node's capacity, not its allocatable.
-	each, used := amountsOf(node.Status.Capacity), amountsOf(p.Status.Resources)
+	each, used := fit.AmountsOf(node.Status.Capacity), fit.AmountsOf(p.Status.Resources)
 	each[nodeCount] = 1000
 	most := int64(math.MaxInt32)
-	for resource, limit := range amountsOf(p.Spec.Limits) {
+	for resource, limit := range fit.AmountsOf(p.Spec.Limits) {
 		switch left := limit - used[resource]; {
 		case left < 0, each[resource] > 0 && used[resource] == 0:
 			// The pool has this node, so a count of none is one that Karpenter has not made.

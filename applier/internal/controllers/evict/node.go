@@ -88,7 +88,7 @@ func (p *pass) examine(ctx context.Context, pod *corev1.Pod) (*candidate, error)
 
 // pick chooses the pods that end a shortage, notes why others were passed over, and returns those that may go now.
 func (p *pass) pick(ctx context.Context, plan plans.Node, lacking shortage, candidates map[*model.PodPlan]*candidate) ([]*candidate, error) {
-	seats, err := p.seating(ctx)
+	destinations, err := p.destinations(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -104,16 +104,16 @@ func (p *pass) pick(ctx context.Context, plan plans.Node, lacking shortage, cand
 			return false
 		}
 		next := successor(c.object, c.admission)
-		if seats.seat(next) {
+		if _, fits := destinations.Place(next); fits {
 			return true
 		}
 		pool := p.growth(ctx, plan.Node)
-		if pool.nodes <= seats.added {
+		if pool.nodes <= destinations.Added() {
 			why := guard.Skip(model.CodeNowhereToGo, "no other node that the pod may use has room for its replacement, and %s", pool.why)
 			p.note(c.about(model.OutcomeSkipped, why))
 			return false
 		}
-		if !seats.seatOnNewNode(next) {
+		if !destinations.PlaceOnNewNode(next) {
 			why := guard.Skip(model.CodeNowhereToGo, "no other node that the pod may use has room for its replacement, and a new one like its own would not")
 			p.note(c.about(model.OutcomeSkipped, why))
 			return false

@@ -10,6 +10,7 @@ import (
 	"github.com/tare-k8s/tare/applier/internal/live"
 	"github.com/tare-k8s/tare/internal/kube"
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/rules/fit"
 	"github.com/tare-k8s/tare/internal/rules/guard"
 	"github.com/tare-k8s/tare/internal/rules/sizing"
 )
@@ -39,23 +40,22 @@ func (p *pass) replicas(ctx context.Context, w model.Workload) ([]*corev1.Pod, e
 	return known[w], nil
 }
 
-// seating starts with every node as it is.
-func (p *pass) seating(ctx context.Context) (*seating, error) {
-	if p.hosts == nil {
-		var nodes corev1.NodeList
-		if err := p.Client.List(ctx, &nodes); err != nil {
+// destinations starts with every node as it is. What a node's plan needs counts as taken,
+// even if its pods don't request that yet: a replacement that took it would only move the shortage.
+func (p *pass) destinations(ctx context.Context) (*fit.Cluster, error) {
+	if p.nodes == nil {
+		var list corev1.NodeList
+		if err := p.Client.List(ctx, &list); err != nil {
 			return nil, err
 		}
-		hosts := make([]host, len(nodes.Items))
-		for i := range nodes.Items {
-			node := &nodes.Items[i]
-			hosts[i] = newHost(node, p.Cluster.PodsOn(node.Name), p.snapshot.Nodes[node.Name].Needed)
+		// The order decides which node an earlier replacement takes, and must not change between passes.
+		slices.SortFunc(list.Items, func(a, b corev1.Node) int { return cmp.Compare(a.Name, b.Name) })
+		for i := range list.Items {
+			node := &list.Items[i]
+			p.nodes = append(p.nodes, fit.NewNode(node, p.Cluster.PodsOn(node.Name), p.snapshot.Nodes[node.Name].Needed))
 		}
-		// The order decides which room an earlier replacement takes, and must not change between passes.
-		slices.SortFunc(hosts, func(a, b host) int { return cmp.Compare(a.node.Name, b.node.Name) })
-		p.hosts = hosts
 	}
-	return &seating{hosts: p.hosts}, nil
+	return fit.NewCluster(p.nodes), nil
 }
 
 // admission is the size that the webhook would give a new pod like this one.

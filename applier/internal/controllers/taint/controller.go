@@ -17,8 +17,8 @@ import (
 	"github.com/tare-k8s/tare/applier/internal/optimistic"
 	"github.com/tare-k8s/tare/applier/internal/plans"
 	"github.com/tare-k8s/tare/internal/config"
-	"github.com/tare-k8s/tare/internal/kube"
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/rules/fit"
 )
 
 // Controller adds and removes the load taint. Switched off, it only removes.
@@ -108,7 +108,7 @@ func (c *Controller) survey(ctx context.Context, from client.Reader) (map[string
 }
 
 func open(node *corev1.Node) bool {
-	return kube.Schedulable(node) && !slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool {
+	return fit.Schedulable(node) && !slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool {
 		return !ours(t) && t.Effect != corev1.TaintEffectPreferNoSchedule
 	})
 }
