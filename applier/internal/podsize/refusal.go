@@ -20,19 +20,19 @@ const (
 
 // Refusal is what the kubelet has said no to.
 type Refusal struct {
-	Count int       `json:"count"`
-	Until time.Time `json:"until"`
+	Count int
+	Until time.Time
 	// Message is the kubelet's latest reason for Infeasible. A record without one
 	// is from a release that took every reason for "too big", so its Raised doesn't count.
-	Message string `json:"message,omitempty"`
+	Message string
 	// Raised holds, for each resource of which the node has too little, the pod's total that was refused.
-	Raised model.Resources `json:"raised,omitzero"`
+	Raised model.Resources
 	// Pinned is true for a resource that the static CPU or memory manager keeps from changing.
-	Pinned model.PerResource[bool] `json:"pinned,omitzero"`
+	Pinned model.PerResource[bool]
 	// Swaps is true if the pod can swap, which keeps its memory requests from changing.
-	Swaps bool `json:"swaps,omitempty"`
+	Swaps bool
 	// Sizes is the latest infeasible size, whole.
-	Sizes []model.Size `json:"sizes,omitempty"`
+	Sizes []model.Size
 }
 
 // TakeBack is the write that withdraws a resize which the kubelet can't carry out, since one left

@@ -12,53 +12,43 @@ import (
 
 // State is what the reconcilers remember of a pod. It is kept on the pod, so that it survives a change of leader.
 type State struct {
-	Step    Step    `json:"step,omitzero"`
-	Refusal Refusal `json:"refusal,omitzero"`
+	Step    Step
+	Refusal Refusal
 	// Reverted is true once all that can be put back in place has been. The pod's size is its owner's again.
-	Reverted bool `json:"reverted,omitempty"`
+	Reverted bool
 	// Reverting holds, while a revert is under way, the size that each container ran at when that was last reported.
-	Reverting map[string]model.Size `json:"reverting,omitempty"`
+	Reverting map[string]model.Size
 	// Raises holds, by container, the OOM raises that are not yet known to have reached the pod's cgroup.
-	Raises map[string]Raise `json:"raises,omitempty"`
+	Raises map[string]Raise
 }
-
-// StateOf reads a pod's state. A mangled one only forgets a step or a refusal.
-func StateOf(pod *corev1.Pod) State {
-	s, _ := kube.Annotation[State](pod, model.KeyResizeState)
-	s.Refusal.Count = max(s.Refusal.Count, 0)
-	s.Step.At, s.Refusal.Until = model.Storable(s.Step.At), model.Storable(s.Refusal.Until)
-	return s
-}
-
-// Save writes the state into the pod's annotations.
-func (s State) Save(pod *corev1.Pod) { kube.Annotate(pod, model.KeyResizeState, s) }
 
 // Step is the pod's latest step of a large shrink.
 type Step struct {
-	At time.Time `json:"at"`
+	At time.Time
 	// Canary is true if no other replica had yet run at the new size.
-	Canary bool `json:"canary,omitempty"`
+	Canary bool
 	// Before holds each container as it was.
-	Before map[string]Before `json:"before"`
+	Before map[string]Before
 }
 
 // Before is what a container is compared with, and put back to, after a step.
 type Before struct {
-	Size     model.Size `json:"size"`
-	Restarts int32      `json:"restarts,omitempty"`
-	Pressure int32      `json:"pressure,omitempty"`
+	Size     model.Size
+	Restarts int32
+	// CPUStall is the share of time spent waiting for CPU, in the unit of the plan.
+	CPUStall int32
 	// Restarting is true if the step itself restarts the container, as the user allowed.
-	Restarting bool `json:"restarting,omitempty"`
+	Restarting bool
 }
 
 // Raise is a memory limit on its way up.
 type Raise struct {
 	// From and Restarts are the container's limit and restart count before it.
-	From     model.Bytes `json:"fromBytes"`
-	Restarts int32       `json:"restarts,omitempty"`
+	From     model.Bytes
+	Restarts int32
 	// Sent is the latest limit written while the container ran, and SentIn the restart count of that run.
-	Sent   model.Bytes `json:"sentBytes,omitempty"`
-	SentIn int32       `json:"sentIn,omitempty"`
+	Sent   model.Bytes
+	SentIn int32
 }
 
 // RecordIncidents adds to the incidents in a pod's annotation.

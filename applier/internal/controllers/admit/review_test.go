@@ -80,7 +80,7 @@ func FuzzReview(f *testing.F) {
 		if !json.Valid(edit.encode()) {
 			t.Fatalf("the patch is not JSON: %s", edit.encode())
 		}
-		if record, err := kube.Annotation[steering](&request.Pod, model.KeyAdmittedPlacement); len(edit) > 0 && (err != nil || record == steering{}) {
+		if record, err := kube.Annotation[steeringV1](&request.Pod, model.KeyAdmittedPlacement); len(edit) > 0 && (err != nil || record == steeringV1{}) {
 			t.Fatalf("the patch %s is not on record: %v", edit.encode(), err)
 		}
 	})

@@ -27,8 +27,8 @@ const (
 	longestSteered = 1 << 20
 )
 
-// steering is the value of model.KeyAdmittedPlacement.
-type steering struct {
+// steeringV1 is version 1 of the annotation model.KeyAdmittedPlacement.
+type steeringV1 struct {
 	// Policy names the one whose units are in the node affinity.
 	Policy string `json:"policy,omitempty"`
 	// OffEco is set if the node affinity was made to exclude eco nodes.
@@ -37,7 +37,7 @@ type steering struct {
 	Scheduler string `json:"scheduler,omitempty"`
 }
 
-func (s steering) String() string {
+func (s steeringV1) String() string {
 	var parts []string
 	if s.Policy != "" {
 		parts = append(parts, "policy "+s.Policy+": kept to its units by node affinity")
@@ -60,11 +60,11 @@ func steer(r *Request, governing []*placement.Policy, cfg *config.Config) (edit 
 		return nil, nil
 	}
 	terms, added := affinityFor(pod, governing, cfg)
-	if added != (steering{}) {
+	if added != (steeringV1{}) {
 		if required := (&corev1.NodeSelector{NodeSelectorTerms: terms}); smallEnough(required) {
 			edit.affinity(pod.Spec.Affinity, required)
 		} else {
-			added, notes = steering{}, model.Notes{guard.Skip(model.CodeNotSteered, "the node affinity would be too large, so only the extender holds the pod")}
+			added, notes = steeringV1{}, model.Notes{guard.Skip(model.CodeNotSteered, "the node affinity would be too large, so only the extender holds the pod")}
 		}
 	}
 	from, to := cmp.Or(pod.Spec.SchedulerName, corev1.DefaultSchedulerName), cfg.Placement.SchedulerName
@@ -90,10 +90,10 @@ func smallEnough(required *corev1.NodeSelector) bool {
 }
 
 // record joins what was added to what an earlier call recorded, unless the annotations would get too large.
-func (p *patch) record(pod *corev1.Pod, added steering) (fits bool) {
-	earlier, _ := kube.Annotation[steering](pod, model.KeyAdmittedPlacement)
+func (p *patch) record(pod *corev1.Pod, added steeringV1) (fits bool) {
+	earlier, _ := kube.Annotation[steeringV1](pod, model.KeyAdmittedPlacement)
 	next := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Annotations: maps.Clone(pod.Annotations)}}
-	kube.Annotate(next, model.KeyAdmittedPlacement, steering{
+	kube.Annotate(next, model.KeyAdmittedPlacement, steeringV1{
 		Policy: cmp.Or(added.Policy, earlier.Policy), OffEco: added.OffEco || earlier.OffEco, Scheduler: cmp.Or(added.Scheduler, earlier.Scheduler),
 	})
 	if fits = p.annotations([]string{model.KeyAdmittedPlacement}, pod.Annotations, next.Annotations); fits {
@@ -108,7 +108,7 @@ func needsExtender(pod *corev1.Pod, governing []*placement.Policy, cfg *config.C
 }
 
 // affinityFor narrows the pod's own required affinity, and says by what.
-func affinityFor(pod *corev1.Pod, governing []*placement.Policy, cfg *config.Config) (terms placement.Terms, added steering) {
+func affinityFor(pod *corev1.Pod, governing []*placement.Policy, cfg *config.Config) (terms placement.Terms, added steeringV1) {
 	if own := power.RequiredAffinity(&pod.Spec); own != nil {
 		if terms = own.NodeSelectorTerms; len(terms) == 0 {
 			// The API server refuses this, and should still.

@@ -13,8 +13,8 @@ import (
 func TestAStoredPlacementOpens(t *testing.T) {
 	var pod corev1.Pod
 	pod.Annotations = map[string]string{"tare.sh/admitted-placement": `{"policy":"tiers","offEco":true,"scheduler":"second"}`}
-	got, err := kube.Annotation[steering](&pod, model.KeyAdmittedPlacement)
-	if want := (steering{Policy: "tiers", OffEco: true, Scheduler: "second"}); err != nil || got != want {
+	got, err := kube.Annotation[steeringV1](&pod, model.KeyAdmittedPlacement)
+	if want := (steeringV1{Policy: "tiers", OffEco: true, Scheduler: "second"}); err != nil || got != want {
 		t.Errorf("got %#v and %v, want %#v", got, err, want)
 	}
 }

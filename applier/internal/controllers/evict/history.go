@@ -35,7 +35,7 @@ func (h history) holdsPod(pod *corev1.Pod, workload model.Workload, now time.Tim
 		}
 	}
 	for _, a := range slices.Backward(h) {
-		if a.Workload == workload && !a.replaced() {
+		if a.Workload == workloadV1(workload) && !a.replaced() {
 			return guard.Skip(model.CodeWorkloadBusy, "the workload's last evicted pod has no Ready replacement yet"), now.Sub(a.At) < patience
 		}
 	}

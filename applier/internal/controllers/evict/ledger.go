@@ -25,10 +25,10 @@ type ledger struct {
 	key    client.ObjectKey
 	// lease is nil until it has been read, and again after a failed write.
 	lease   *coordinationv1.Lease
-	records []record
+	records []recordV1
 }
 
-func (l *ledger) load(ctx context.Context) ([]record, error) {
+func (l *ledger) load(ctx context.Context) ([]recordV1, error) {
 	if l.lease != nil {
 		return l.records, nil
 	}
@@ -36,7 +36,7 @@ func (l *ledger) load(ctx context.Context) ([]record, error) {
 	if err := l.reader.Get(ctx, l.key, lease); client.IgnoreNotFound(err) != nil {
 		return nil, fmt.Errorf("read the recent evictions from Lease %s: %w", l.key, err)
 	}
-	var records []record
+	var records []recordV1
 	if text, ok := lease.Annotations[ledgerKey]; ok {
 		if err := json.Unmarshal([]byte(text), &records); err != nil {
 			return nil, fmt.Errorf("the annotation %s of Lease %s is not what Tare wrote: delete the Lease", ledgerKey, l.key)
@@ -47,7 +47,7 @@ func (l *ledger) load(ctx context.Context) ([]record, error) {
 }
 
 // save replaces the records. It must follow a load.
-func (l *ledger) save(ctx context.Context, records []record) error {
+func (l *ledger) save(ctx context.Context, records []recordV1) error {
 	lease := l.lease
 	l.lease = nil
 	text, err := json.Marshal(records)

@@ -20,12 +20,12 @@ const (
 	mostRecords = 400
 )
 
-// record is one eviction.
-type record struct {
-	At       time.Time      `json:"at"`
-	Node     string         `json:"node"`
-	Workload model.Workload `json:"workload"`
-	UID      types.UID      `json:"uid"`
+// recordV1 is one eviction, in version 1 of the ledger. Another format would need another key.
+type recordV1 struct {
+	At       time.Time  `json:"at"`
+	Node     string     `json:"node"`
+	Workload workloadV1 `json:"workload"`
+	UID      types.UID  `json:"uid"`
 	// Newest is when the workload's newest pod had been created, and Peers marks those of that same second.
 	// That tells later pods from earlier ones without comparing Tare's clock with the API server's.
 	Newest time.Time `json:"newest"`
@@ -34,11 +34,18 @@ type record struct {
 	ToBeSized bool `json:"toBeSized,omitempty"`
 }
 
+type workloadV1 struct {
+	Namespace string `json:"namespace"`
+	Kind      string `json:"kind"`
+	Name      string `json:"name"`
+	Group     string `json:"group,omitempty"`
+}
+
 func mark(pod *corev1.Pod) string { return string(pod.UID[:min(len(pod.UID), 8)]) }
 
 // newRecord notes a pod's eviction. replicas are its workload's pods, itself included.
-func newRecord(pod *corev1.Pod, workload model.Workload, replicas []*corev1.Pod, now time.Time) record {
-	r := record{At: now.UTC(), Node: pod.Spec.NodeName, Workload: workload, UID: pod.UID}
+func newRecord(pod *corev1.Pod, workload model.Workload, replicas []*corev1.Pod, now time.Time) recordV1 {
+	r := recordV1{At: now.UTC(), Node: pod.Spec.NodeName, Workload: workloadV1(workload), UID: pod.UID}
 	for _, replica := range replicas {
 		created := replica.CreationTimestamp.UTC()
 		if created.After(r.Newest) {
@@ -53,15 +60,15 @@ func newRecord(pod *corev1.Pod, workload model.Workload, replicas []*corev1.Pod,
 
 // aftermath is what has become of an eviction.
 type aftermath struct {
-	record
+	recordV1
 	// replacement is the workload's first pod since; nil while there is none.
 	replacement *corev1.Pod
 	// survived is true if the pod is still there, and not terminating.
 	survived bool
 }
 
-func (r record) follow(replicas []*corev1.Pod) aftermath {
-	a := aftermath{record: r}
+func (r recordV1) follow(replicas []*corev1.Pod) aftermath {
+	a := aftermath{recordV1: r}
 	for _, pod := range replicas {
 		if !kube.Active(pod) {
 			continue

@@ -16,7 +16,7 @@ func (p *pass) review(ctx context.Context) error {
 	}
 	changed := false
 	for _, r := range records {
-		replicas, err := p.replicas(ctx, r.Workload)
+		replicas, err := p.replicas(ctx, model.Workload(r.Workload))
 		if err != nil {
 			return err
 		}
@@ -44,10 +44,10 @@ func (p *pass) review(ctx context.Context) error {
 	return p.ledger.save(ctx, p.records())
 }
 
-func (p *pass) records() []record {
-	records := make([]record, len(p.recent))
+func (p *pass) records() []recordV1 {
+	records := make([]recordV1, len(p.recent))
 	for i, a := range p.recent {
-		records[i] = a.record
+		records[i] = a.recordV1
 	}
 	return records
 }

@@ -6,21 +6,19 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
-
-	"github.com/tare-k8s/tare/internal/model"
 )
 
 // The annotation is what the first release writes, and never changes.
 func TestStoredEvictionsOpenAndAreWrittenTheSame(t *testing.T) {
 	const stored = `[{"at":"2025-03-01T12:00:00Z","node":"n","workload":{"namespace":"shop","kind":"Deployment","name":"web"},` +
 		`"uid":"uid","newest":"2025-03-01T11:00:00Z","peers":["peer"],"toBeSized":true}]`
-	var got []record
+	var got []recordV1
 	if err := json.Unmarshal([]byte(map[string]string{"tare.sh/evictions": stored}[ledgerKey]), &got); err != nil {
 		t.Fatal(err)
 	}
 	at := time.Date(2025, 3, 1, 12, 0, 0, 0, time.UTC)
-	want := []record{{
-		At: at, Node: "n", Workload: model.Workload{Namespace: "shop", Kind: "Deployment", Name: "web"},
+	want := []recordV1{{
+		At: at, Node: "n", Workload: workloadV1{Namespace: "shop", Kind: "Deployment", Name: "web"},
 		UID: "uid", Newest: at.Add(-time.Hour), Peers: []string{"peer"}, ToBeSized: true,
 	}}
 	if diff := cmp.Diff(want, got); diff != "" {

@@ -18,7 +18,7 @@ type index struct {
 	sync.RWMutex
 	nodes    map[string]*node
 	pods     map[types.UID]*occupant
-	reserved map[types.UID]reservation
+	reserved map[types.UID]reservationV1
 	// books has each namespace's policies, in the order of their names.
 	books map[string][]*book
 	// promotions counts the changes of a twin or a label that gave a node its full power back.
@@ -46,7 +46,7 @@ type occupant struct {
 func newIndex(profileLabel string) *index {
 	return &index{
 		profileLabel: profileLabel, nodes: map[string]*node{}, pods: map[types.UID]*occupant{},
-		reserved: map[types.UID]reservation{}, books: map[string][]*book{},
+		reserved: map[types.UID]reservationV1{}, books: map[string][]*book{},
 	}
 }
 
@@ -114,7 +114,7 @@ func (x *index) bound(uid types.UID) bool {
 	return o != nil && o.cached && o.pod.Spec.NodeName != ""
 }
 
-func (x *index) setReservation(pod *corev1.Pod, r reservation) {
+func (x *index) setReservation(pod *corev1.Pod, r reservationV1) {
 	x.Lock()
 	defer x.Unlock()
 	if x.bound(pod.UID) {
@@ -142,7 +142,7 @@ func (x *index) dropReservation(uid types.UID) {
 	}
 }
 
-func (x *index) reservations() map[types.UID]reservation {
+func (x *index) reservations() map[types.UID]reservationV1 {
 	x.RLock()
 	defer x.RUnlock()
 	return maps.Clone(x.reserved)

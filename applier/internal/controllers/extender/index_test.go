@@ -44,7 +44,7 @@ func TestCountsEqualARecountAfterAnyEvents(t *testing.T) {
 			if pod == nil {
 				continue
 			}
-			if x.setReservation(pod, reservation{Node: node}); pod.Spec.NodeName == "" {
+			if x.setReservation(pod, reservationV1{Node: node}); pod.Spec.NodeName == "" {
 				held[name] = node
 			}
 		case "release":

@@ -68,7 +68,7 @@ func (c *Controller) takeOver(ctx context.Context) error {
 	return nil
 }
 
-func (c *Controller) claim(ctx context.Context) (map[types.UID]reservation, error) {
+func (c *Controller) claim(ctx context.Context) (map[types.UID]reservationV1, error) {
 	c.deciding.Lock()
 	defer c.deciding.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, apiTimeout)
@@ -80,7 +80,7 @@ func (c *Controller) claim(ctx context.Context) (map[types.UID]reservation, erro
 	return reserved, err
 }
 
-func (c *Controller) adopt(pod *corev1.Pod, reserved map[types.UID]reservation) {
+func (c *Controller) adopt(pod *corev1.Pod, reserved map[types.UID]reservationV1) {
 	r, held := reserved[pod.UID]
 	switch {
 	case pod.Spec.NodeName != "" && (held || c.index.governed(pod)):

@@ -23,8 +23,9 @@ const (
 	mostReservations = 1000
 )
 
-// reservation is a place in the unit of Node, held for a pod that has passed the filter.
-type reservation struct {
+// reservationV1 is a place in the unit of Node, held for a pod that has passed the filter.
+// Version 1 of the ledger is a JSON object of these, by UID. Another format would need another key.
+type reservationV1 struct {
 	Namespace string `json:"namespace"`
 	Pod       string `json:"pod"`
 	Node      string `json:"node"`
@@ -41,7 +42,7 @@ type ledger struct {
 
 	// last and stored are as this replica wrote them. They are guarded by extender.deciding.
 	last   *corev1.ConfigMap
-	stored map[types.UID]reservation
+	stored map[types.UID]reservationV1
 }
 
 // read returns an object without a version if there is none yet.
@@ -55,7 +56,7 @@ func (l *ledger) read(ctx context.Context) (*corev1.ConfigMap, error) {
 
 // claim shuts out any other writer, and returns what it had reserved, along with held.
 // If someone has mangled the reservations, they are lost, and mangled says how.
-func (l *ledger) claim(ctx context.Context, held map[types.UID]reservation) (all map[types.UID]reservation, mangled, err error) {
+func (l *ledger) claim(ctx context.Context, held map[types.UID]reservationV1) (all map[types.UID]reservationV1, mangled, err error) {
 	if l.last, err = l.read(ctx); err != nil {
 		return nil, nil, err
 	}
@@ -63,7 +64,7 @@ func (l *ledger) claim(ctx context.Context, held map[types.UID]reservation) (all
 		mangled = json.Unmarshal([]byte(text), &all)
 	}
 	if all == nil || mangled != nil {
-		all = map[types.UID]reservation{}
+		all = map[types.UID]reservationV1{}
 	}
 	for uid, r := range held {
 		if r.At > all[uid].At {
@@ -74,7 +75,7 @@ func (l *ledger) claim(ctx context.Context, held map[types.UID]reservation) (all
 	return all, mangled, l.write(ctx, all)
 }
 
-func (l *ledger) write(ctx context.Context, reservations map[types.UID]reservation) error {
+func (l *ledger) write(ctx context.Context, reservations map[types.UID]reservationV1) error {
 	text, err := json.Marshal(reservations)
 	if err != nil {
 		return err

@@ -18,8 +18,8 @@ import (
 // cacheLag is how long the informer may lack a pod before the API server is asked whether it exists.
 const cacheLag = 2 * time.Second
 
-func (c *Controller) reservation(pod *corev1.Pod, node string) reservation {
-	return reservation{Namespace: pod.Namespace, Pod: pod.Name, Node: node, At: c.Clock.Now().Unix()}
+func (c *Controller) reservation(pod *corev1.Pod, node string) reservationV1 {
+	return reservationV1{Namespace: pod.Namespace, Pod: pod.Name, Node: node, At: c.Clock.Now().Unix()}
 }
 
 func (c *Controller) reserve(ctx context.Context, pod *corev1.Pod, node string) error {
@@ -48,7 +48,7 @@ func (c *Controller) tidy(ctx context.Context) (err error) {
 }
 
 // review asks the API server, as the cache may lack the very binding that was waited for.
-func (c *Controller) review(ctx context.Context, uid types.UID, r reservation) error {
+func (c *Controller) review(ctx context.Context, uid types.UID, r reservationV1) error {
 	c.index.RLock()
 	o := c.index.pods[uid]
 	c.index.RUnlock()

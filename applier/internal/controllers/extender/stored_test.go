@@ -19,7 +19,7 @@ func TestAStoredLedgerOpens(t *testing.T) {
 	got, mangled, err := l.claim(t.Context(), nil)
 	check(t, mangled)
 	check(t, err)
-	if want := (map[types.UID]reservation{"uid": {Namespace: "shop", Pod: "web-1", Node: "n", At: 1740830400}}); !maps.Equal(got, want) {
+	if want := (map[types.UID]reservationV1{"uid": {Namespace: "shop", Pod: "web-1", Node: "n", At: 1740830400}}); !maps.Equal(got, want) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 	if leader := l.last.Data["leader"]; leader != "self" {

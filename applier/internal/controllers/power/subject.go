@@ -22,7 +22,7 @@ import (
 
 // All that the reconciler remembers is on the objects, so a restart loses nothing.
 const (
-	// keyOriginal is a node annotation: an original, as JSON.
+	// keyOriginal is a node annotation: an originalV1, as JSON.
 	keyOriginal = "tare.sh/original-power-label"
 	// keyDrainingSince is a node annotation: when the guard's wait began.
 	keyDrainingSince = "tare.sh/draining-since"
@@ -36,8 +36,8 @@ const (
 	typeRelease = "uncap"
 )
 
-// original is the profile label as Tare found it. It names the label, so that a revert needs no settings.
-type original struct {
+// originalV1 is version 1 of the record of the profile label as Tare found it. It names the label, so that a revert needs no settings.
+type originalV1 struct {
 	Label string `json:"label"`
 	// Value is nil if the node had no such label.
 	Value *string `json:"value,omitempty"`
@@ -107,13 +107,13 @@ func (s *subject) managed() bool {
 }
 
 // original takes a mangled record for that of a node without the usual label.
-func (s *subject) original() (o original, recorded bool) {
+func (s *subject) original() (o originalV1, recorded bool) {
 	if s.node == nil {
 		return o, false
 	}
 	text, recorded := s.node.Annotations[keyOriginal]
 	if recorded && (json.Unmarshal([]byte(text), &o) != nil || o.Label == "") {
-		o = original{Label: model.KeyPowerProfile}
+		o = originalV1{Label: model.KeyPowerProfile}
 	}
 	return o, recorded
 }

@@ -65,7 +65,7 @@ func (c *Controller) change(ctx context.Context, p *pass, s *subject, v verdict,
 func (c *Controller) writeLabel(ctx context.Context, s *subject, profile model.Profile) error {
 	label, next := c.Config.Power.ProfileLabel, s.node.DeepCopy()
 	if _, recorded := s.original(); !recorded {
-		found := original{Label: label}
+		found := originalV1{Label: label}
 		if value, ok := next.Labels[label]; ok {
 			found.Value = &value
 		}

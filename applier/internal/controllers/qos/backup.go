@@ -22,6 +22,20 @@ const (
 	backupRetry   = time.Minute
 )
 
+// copyV1 is version 1 of the stored copy: the data as the user wrote it, and an annotation that says where it is from.
+type copyV1 struct {
+	source types.UID
+	data   map[string]string
+}
+
+func (c copyV1) configMap() *corev1.ConfigMap {
+	return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: backupName, Annotations: map[string]string{sourceKey: string(c.source)}}, Data: c.data}
+}
+
+func openCopy(object *corev1.ConfigMap) copyV1 {
+	return copyV1{types.UID(object.Annotations[sourceKey]), object.Data}
+}
+
 // backup keeps the last valid data in Tare's own namespace, for an applier that starts while the ConfigMap is invalid.
 type backup struct {
 	maps corev1client.ConfigMapInterface
@@ -39,10 +53,7 @@ func (b *backup) save(ctx context.Context, source *corev1.ConfigMap, now time.Ti
 	}
 	ctx, cancel := context.WithTimeout(ctx, backupTimeout)
 	defer cancel()
-	object := &corev1.ConfigMap{
-		ObjectMeta: metav1.ObjectMeta{Name: backupName, Annotations: map[string]string{sourceKey: string(source.UID)}},
-		Data:       source.Data,
-	}
+	object := copyV1{source.UID, source.Data}.configMap()
 	_, err := b.maps.Update(ctx, object, metav1.UpdateOptions{})
 	if apierrors.IsNotFound(err) {
 		_, err = b.maps.Create(ctx, object, metav1.CreateOptions{})
@@ -62,8 +73,8 @@ func (b *backup) load(ctx context.Context, source types.UID) (*qos.Config, error
 	if err != nil && !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
 		return nil, err
 	}
-	if err == nil && object.Annotations[sourceKey] == string(source) {
-		if policies, mistakes := qos.FromData(object.Data); mistakes == nil {
+	if err == nil && openCopy(object).source == source {
+		if policies, mistakes := qos.FromData(openCopy(object).data); mistakes == nil {
 			return policies, nil
 		}
 	}

@@ -55,7 +55,7 @@ func (p *pass) pressure(pod *pod) string {
 	}
 	for _, c := range pod.subject.Pod.Containers {
 		was, plan := s.Before[c.Name], pod.planned(c.Name)
-		if plan != nil && c.Current.Requests.CPU < was.Size.Requests.CPU && plan.Pressure >= max(badPressure, 2*was.Pressure) {
+		if plan != nil && c.Current.Requests.CPU < was.Size.Requests.CPU && plan.Pressure >= max(badPressure, 2*was.CPUStall) {
 			return fmt.Sprintf("container %s waited for CPU %d%% of the time after a shrink", c.Name, 100*plan.Pressure/model.FullPressure)
 		}
 	}
