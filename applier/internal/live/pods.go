@@ -13,25 +13,25 @@ import (
 )
 
 const (
-	nodeIndex   = "node"
-	familyIndex = "family"
+	nodeIndex  = "node"
+	ownerIndex = "owner"
 )
 
-// Family identifies the pods that share a direct controller. A pod without one is a family by itself.
-type Family struct {
+// Owner identifies a pod's direct controller, such as a ReplicaSet. A pod without one stands for its own.
+type Owner struct {
 	namespace string
 	uid       types.UID
 }
 
-// FamilyOf is the family of a pod.
-func FamilyOf(pod *corev1.Pod) Family {
+// OwnerOf is a pod's Owner.
+func OwnerOf(pod *corev1.Pod) Owner {
 	if controller := metav1.GetControllerOfNoCopy(pod); controller != nil {
-		return Family{pod.Namespace, controller.UID}
+		return Owner{pod.Namespace, controller.UID}
 	}
-	return Family{pod.Namespace, pod.UID}
+	return Owner{pod.Namespace, pod.UID}
 }
 
-func (f Family) key() string { return f.namespace + "/" + string(f.uid) }
+func (o Owner) key() string { return o.namespace + "/" + string(o.uid) }
 
 // indexPods reads the informer's own store, since a List copies each pod and IndexField files each twice.
 func indexPods(ctx context.Context, informers cache.Cache) (toolscache.Indexer, error) {
@@ -40,8 +40,8 @@ func indexPods(ctx context.Context, informers cache.Cache) (toolscache.Indexer, 
 		return nil, err
 	}
 	return informer.(toolscache.SharedIndexInformer).GetIndexer(), informer.AddIndexers(toolscache.Indexers{
-		nodeIndex:   func(pod any) ([]string, error) { return []string{pod.(*corev1.Pod).Spec.NodeName}, nil },
-		familyIndex: func(pod any) ([]string, error) { return []string{FamilyOf(pod.(*corev1.Pod)).key()}, nil },
+		nodeIndex:  func(pod any) ([]string, error) { return []string{pod.(*corev1.Pod).Spec.NodeName}, nil },
+		ownerIndex: func(pod any) ([]string, error) { return []string{OwnerOf(pod.(*corev1.Pod)).key()}, nil },
 	})
 }
 
@@ -72,13 +72,13 @@ func (c *Cluster) PodsUnder(namespace string) iter.Seq[*corev1.Pod] {
 // PodsOn lists the pods bound to a node.
 func (c *Cluster) PodsOn(node string) []*corev1.Pod { return c.podsBy(nodeIndex, node) }
 
-// PodsOf lists the pods of a family.
-func (c *Cluster) PodsOf(f Family) []*corev1.Pod { return c.podsBy(familyIndex, f.key()) }
+// PodsOf lists the pods of an owner.
+func (c *Cluster) PodsOf(o Owner) []*corev1.Pod { return c.podsBy(ownerIndex, o.key()) }
 
-// Member finds a family's pod by name; nil if there is none.
-func (c *Cluster) Member(f Family, name string) *corev1.Pod {
-	item, _, _ := c.pods.GetByKey(f.namespace + "/" + name)
-	if pod, ok := item.(*corev1.Pod); ok && FamilyOf(pod) == f {
+// PodOf finds an owner's pod by name; nil if there is none.
+func (c *Cluster) PodOf(o Owner, name string) *corev1.Pod {
+	item, _, _ := c.pods.GetByKey(o.namespace + "/" + name)
+	if pod, ok := item.(*corev1.Pod); ok && OwnerOf(pod) == o {
 		return pod
 	}
 	return nil

@@ -9,34 +9,34 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// families lets the pods of one controller hold a single copy of the parts in which they are equal.
+// sharer lets the pods of one controller hold a single copy of the parts in which they are equal.
 // That is sound because nothing changes a cached object.
-type families struct {
+type sharer struct {
 	mu sync.Mutex
 	// latest doesn't keep a pod alive once the cache has dropped it.
-	latest map[Family]weak.Pointer[corev1.Pod]
-	// sweepAt is the size at which the families that are gone are removed.
+	latest map[Owner]weak.Pointer[corev1.Pod]
+	// sweepAt is the size at which the owners that are gone are removed.
 	sweepAt int
 }
 
-// swap makes a pod the latest of its family, and returns the one before; nil if there is none.
-func (f *families) swap(pod *corev1.Pod) *corev1.Pod {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.latest == nil {
-		f.latest = map[Family]weak.Pointer[corev1.Pod]{}
+// swap makes a pod the latest of its owner, and returns the one before; nil if there is none.
+func (s *sharer) swap(pod *corev1.Pod) *corev1.Pod {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.latest == nil {
+		s.latest = map[Owner]weak.Pointer[corev1.Pod]{}
 	}
-	if len(f.latest) >= f.sweepAt {
-		maps.DeleteFunc(f.latest, func(_ Family, p weak.Pointer[corev1.Pod]) bool { return p.Value() == nil })
-		f.sweepAt = 2*len(f.latest) + 1
+	if len(s.latest) >= s.sweepAt {
+		maps.DeleteFunc(s.latest, func(_ Owner, p weak.Pointer[corev1.Pod]) bool { return p.Value() == nil })
+		s.sweepAt = 2*len(s.latest) + 1
 	}
-	sibling := f.latest[FamilyOf(pod)].Value()
-	f.latest[FamilyOf(pod)] = weak.Make(pod)
+	sibling := s.latest[OwnerOf(pod)].Value()
+	s.latest[OwnerOf(pod)] = weak.Make(pod)
 	return sibling
 }
 
-func (f *families) share(pod *corev1.Pod) {
-	if sibling := f.swap(pod); sibling != nil {
+func (s *sharer) share(pod *corev1.Pod) {
+	if sibling := s.swap(pod); sibling != nil {
 		reuse(&pod.Labels, sibling.Labels)
 		reuse(&pod.Annotations, sibling.Annotations)
 		reuse(&pod.OwnerReferences, sibling.OwnerReferences)

@@ -20,8 +20,8 @@ import (
 // stays complete: the keys of labels and annotations, the taints, the list of containers and their resources.
 type trimmer struct {
 	// keep names the labels and annotations that are read from owners.
-	keep     []string
-	families families
+	keep   []string
+	sharer sharer
 }
 
 // trim works in place, and may be given its own result again.
@@ -36,7 +36,7 @@ func (t *trimmer) trim(object runtime.Object) {
 		kube.TrimPod(o)
 		o.Spec.Affinity, o.Spec.Tolerations = affinity, tolerations
 		blankManifest(o)
-		t.families.share(o)
+		t.sharer.share(o)
 	case *corev1.Node:
 		o.Status.Images, o.Status.VolumesAttached, o.Status.VolumesInUse = nil, nil, nil
 		blankManifest(o)

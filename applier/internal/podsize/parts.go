@@ -63,10 +63,10 @@ func mend(p *guard.Proposal, why model.Note, offends func(*guard.Change, model.R
 
 // makeAdmissible runs only Kubernetes' own rules. Tare's floors would put back what was just taken out.
 func makeAdmissible(p *guard.Proposal) {
-	stage := p.Stage
+	previous := p.Stage
 	p.Stage = guard.Undo
 	p.Guard()
-	p.Stage = stage
+	p.Stage = previous
 }
 
 func each(p *guard.Proposal, visit func(*guard.Change, model.Resource)) {

@@ -103,8 +103,8 @@ func (r *Refusal) Remember(back *guard.Proposal, message string) {
 	}
 	asked, has := back.Pod.Footprint(r.Sizes), back.Pod.Footprint(back.Sizes())
 	for _, resource := range model.AllResources {
-		total, room := asked.Get(resource), back.Room.Get(resource)
-		tooBig := says(resource.String()+", requested: ") || room > 0 && total > room
+		total, allocatable := asked.Get(resource), back.Room.Get(resource)
+		tooBig := says(resource.String()+", requested: ") || allocatable > 0 && total > allocatable
 		// Whatever the reason, a resource that changed alone is the one that was refused.
 		if alone := changed[model.CPU] != changed[model.Memory]; total > has.Get(resource) && (tooBig || alone) {
 			r.Raised.Set(resource, total)

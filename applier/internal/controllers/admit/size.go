@@ -27,7 +27,7 @@ func size(pod *corev1.Pod, s guard.Subject, plan *plans.Snapshot, fresh bool) (*
 			c.Declared = c.Current
 		}
 	}
-	s.Room = room(s.Room, plan.Workloads[plan.WorkloadOf(s.Pod)])
+	s.Room = leastAllocatable(s.Room, plan.Workloads[plan.WorkloadOf(s.Pod)])
 	// The pod gets the size that the run shows, unless that counts on evictions which this applier won't make.
 	settings := *s.Config
 	settings.Strategy, settings.Evict, s.Config = cmp.Or(plan.Strategy, settings.Strategy), plan.Evict && settings.Evict, &settings
@@ -81,8 +81,8 @@ func isCopy(pod *corev1.Pod) bool {
 	})
 }
 
-// room is the least of the known bounds: that of the pod's node, if it names one, and its workload's.
-func room(node model.Resources, workload []model.Recommendation) model.Resources {
+// leastAllocatable is the least of the known bounds: that of the pod's node, if it names one, and its workload's.
+func leastAllocatable(node model.Resources, workload []model.Recommendation) model.Resources {
 	least := node
 	for i := range workload {
 		for _, r := range model.AllResources {

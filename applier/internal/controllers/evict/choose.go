@@ -8,7 +8,7 @@ import (
 
 // shortage is a node's plan, brought up to date with the pods that have left since.
 type shortage struct {
-	lack model.Resources
+	insufficient model.Resources
 	// candidates are in the order of eviction.
 	candidates []*model.PodPlan
 }
@@ -16,7 +16,7 @@ type shortage struct {
 // assess checks a plan against the pods that are still there. It reports false if the
 // shortage may be over, so that only a newer plan can tell.
 func assess(short model.Resources, pods []*model.PodPlan, present func(*model.PodPlan) bool) (shortage, bool) {
-	s := shortage{lack: short}
+	s := shortage{insufficient: short}
 	for _, pod := range pods {
 		// The order of a pod in another mode is a preview.
 		candidate := pod.Mode == model.ModeApply && pod.EvictionOrder > 0
@@ -26,32 +26,32 @@ func assess(short model.Resources, pods []*model.PodPlan, present func(*model.Po
 		case candidate:
 			return s, false
 		case !here:
-			s.lack = less(s.lack, pod.Frees)
+			s.insufficient = less(s.insufficient, pod.Frees)
 		}
 	}
 	slices.SortFunc(s.candidates, func(a, b *model.PodPlan) int { return a.EvictionOrder - b.EvictionOrder })
-	return s, s.lack != model.Resources{}
+	return s, s.insufficient != model.Resources{}
 }
 
-func less(lack, freed model.Resources) model.Resources {
-	return model.Resources{CPU: max(lack.CPU-freed.CPU, 0), Memory: max(lack.Memory-freed.Memory, 0)}
+func less(insufficient, freed model.Resources) model.Resources {
+	return model.Resources{CPU: max(insufficient.CPU-freed.CPU, 0), Memory: max(insufficient.Memory-freed.Memory, 0)}
 }
 
 // choose picks the first candidates that end the shortage together, or none if those that may go
 // can't end it. mayGo is asked once about each pod that would help, and a yes picks the pod.
 func (s shortage) choose(mayGo func(*model.PodPlan) bool) []*model.PodPlan {
 	var chosen []*model.PodPlan
-	lack, asPlanned := s.lack, true
+	insufficient, asPlanned := s.insufficient, true
 	for i, pod := range s.candidates {
-		helps := slices.ContainsFunc(model.AllResources[:], func(r model.Resource) bool { return pod.EvictFor[r] && lack.Get(r) > 0 })
+		helps := slices.ContainsFunc(model.AllResources[:], func(r model.Resource) bool { return pod.EvictFor[r] && insufficient.Get(r) > 0 })
 		if !helps || !mayGo(pod) {
 			asPlanned = false
 			continue
 		}
-		chosen, lack = append(chosen, pod), less(lack, pod.Frees)
+		chosen, insufficient = append(chosen, pod), less(insufficient, pod.Frees)
 		// The sum understates pods that shrink the pool only by leaving together. The recommender's own choice is exact.
 		lastPlanned := pod.Evict && (i+1 == len(s.candidates) || !s.candidates[i+1].Evict)
-		if lack == (model.Resources{}) || asPlanned && lastPlanned {
+		if insufficient == (model.Resources{}) || asPlanned && lastPlanned {
 			return chosen
 		}
 	}

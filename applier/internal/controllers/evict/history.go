@@ -11,10 +11,10 @@ import (
 )
 
 // history is the evictions not yet forgotten, oldest first.
-type history []aftermath
+type history []followUp
 
-// holdsNode says why earlier evictions rule out another from a node under this plan; zero if they don't.
-func (h history) holdsNode(node string, planned []*model.PodPlan) model.Note {
+// blocksNode says why earlier evictions rule out another from a node under this plan; zero if they don't.
+func (h history) blocksNode(node string, planned []*model.PodPlan) model.Note {
 	for _, a := range h {
 		switch {
 		case a.Node != node:
@@ -27,8 +27,8 @@ func (h history) holdsNode(node string, planned []*model.PodPlan) model.Note {
 	return model.Note{}
 }
 
-// holdsPod says why earlier evictions rule out a pod's; zero if they don't. soon is true if that is worth waiting out.
-func (h history) holdsPod(pod *corev1.Pod, workload model.Workload, now time.Time) (why model.Note, soon bool) {
+// blocksPod says why earlier evictions rule out a pod's; zero if they don't. soon is true if that is worth waiting out.
+func (h history) blocksPod(pod *corev1.Pod, workload model.Workload, now time.Time) (why model.Note, soon bool) {
 	for _, a := range h {
 		if a.replacement != nil && a.replacement.UID == pod.UID {
 			return guard.Skip(model.CodeReplacement, "the pod replaces one that Tare evicted"), false

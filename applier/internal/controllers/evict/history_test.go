@@ -40,7 +40,7 @@ func terminating(pod *corev1.Pod) { pod.DeletionTimestamp = new(metav1.NewTime(n
 func TestWhatAnEvictionHoldsBack(t *testing.T) {
 	evicted, sibling := replica("evicted", "n", 0), replica("sibling", "n", 0)
 	r := newRecord(evicted, web, []*corev1.Pod{evicted, sibling}, noon)
-	const later = memory + time.Minute
+	const later = protectedFor + time.Minute
 	for name, c := range map[string]struct {
 		other          *corev1.Pod
 		age            time.Duration
@@ -62,19 +62,19 @@ func TestWhatAnEvictionHoldsBack(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			a, now := r.follow([]*corev1.Pod{sibling, c.other}), noon.Add(c.age)
 			a.ToBeSized = c.unsized
-			why, soon := history{a}.holdsPod(sibling, web, now)
+			why, soon := history{a}.blocksPod(sibling, web, now)
 			equal(t, "the workload", why.Code, c.workload)
 			equal(t, "worth waiting", soon, c.soon)
-			equal(t, "the node", history{a}.holdsNode("n", nil).Code, c.node)
+			equal(t, "the node", history{a}.blocksNode("n", nil).Code, c.node)
 			equal(t, "over", a.over(now, c.fits), c.over)
 		})
 	}
 
 	replacement := replica("new", "m", 5)
 	h := history{r.follow([]*corev1.Pod{replica("newer", "m", 9), replacement, sibling})}
-	why, _ := h.holdsPod(replacement, web, noon)
+	why, _ := h.blocksPod(replacement, web, noon)
 	equal(t, "the replacement itself", why.Code, model.CodeReplacement)
-	equal(t, "a plan that still has the pod", h.holdsNode("n", []*model.PodPlan{{UID: "evicted"}}).Code, model.CodeNodeChanged)
+	equal(t, "a plan that still has the pod", h.blocksNode("n", []*model.PodPlan{{UID: "evicted"}}).Code, model.CodeNodeChanged)
 	equal(t, "within the interval", h.limits(noon.Add(59*time.Second), time.Minute), true)
 	equal(t, "after it", h.limits(noon.Add(time.Minute), time.Minute), false)
 }

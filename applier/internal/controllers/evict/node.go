@@ -41,8 +41,8 @@ func (p *pass) relieve(ctx context.Context, plan plans.Node) error {
 		return slices.IndexFunc(objects, func(pod *corev1.Pod) bool { return string(pod.UID) == planned.UID && kube.Active(pod) })
 	}
 	planned := plan.Pods()
-	lacking, current := assess(plan.Short, planned, func(pod *model.PodPlan) bool { return find(pod) >= 0 })
-	why := p.recent.holdsNode(plan.Node, planned)
+	short, current := assess(plan.Short, planned, func(pod *model.PodPlan) bool { return find(pod) >= 0 })
+	why := p.recent.blocksNode(plan.Node, planned)
 	if !current || kube.Resources(node.Status.Allocatable) != plan.Allocatable {
 		why = outdated
 	}
@@ -52,7 +52,7 @@ func (p *pass) relieve(ctx context.Context, plan plans.Node) error {
 	}
 
 	candidates := map[*model.PodPlan]*candidate{}
-	for _, pod := range lacking.candidates {
+	for _, pod := range short.candidates {
 		c, err := p.examine(ctx, objects[find(pod)])
 		if err != nil {
 			return err
@@ -61,8 +61,8 @@ func (p *pass) relieve(ctx context.Context, plan plans.Node) error {
 	}
 	// Each refusal rules a pod out, so this ends.
 	for {
-		chosen, err := p.pick(ctx, plan, lacking, candidates)
-		if err != nil || len(chosen) == 0 || p.heldBack(plan.Node) {
+		chosen, err := p.pick(ctx, plan, short, candidates)
+		if err != nil || len(chosen) == 0 || p.mustWait(plan.Node) {
 			return err
 		}
 		if refused, err := p.evictOne(ctx, plan, chosen); !refused {
@@ -78,7 +78,7 @@ func (p *pass) examine(ctx context.Context, pod *corev1.Pod) (*candidate, error)
 	}
 	c := &candidate{object: pod, admission: p.admission(subject), obstacle: protection(subject, p.Namespace)}
 	if c.replicas, err = p.replicas(ctx, subject.Pod.Workload()); c.obstacle == (model.Note{}) {
-		c.obstacle, c.soon = p.recent.holdsPod(pod, subject.Pod.Workload(), p.now)
+		c.obstacle, c.soon = p.recent.blocksPod(pod, subject.Pod.Workload(), p.now)
 	}
 	if c.obstacle == (model.Note{}) {
 		c.obstacle = disruption(pod, c.replicas)
@@ -87,12 +87,12 @@ func (p *pass) examine(ctx context.Context, pod *corev1.Pod) (*candidate, error)
 }
 
 // pick chooses the pods that end a shortage, notes why others were passed over, and returns those that may go now.
-func (p *pass) pick(ctx context.Context, plan plans.Node, lacking shortage, candidates map[*model.PodPlan]*candidate) ([]*candidate, error) {
+func (p *pass) pick(ctx context.Context, plan plans.Node, short shortage, candidates map[*model.PodPlan]*candidate) ([]*candidate, error) {
 	destinations, err := p.destinations(ctx)
 	if err != nil {
 		return nil, err
 	}
-	chosen := lacking.choose(func(pod *model.PodPlan) bool {
+	chosen := short.choose(func(pod *model.PodPlan) bool {
 		c := candidates[pod]
 		if c.obstacle != (model.Note{}) {
 			if p.note(c.about(model.OutcomeSkipped, c.obstacle)); !c.soon {
@@ -132,8 +132,8 @@ func (p *pass) pick(ctx context.Context, plan plans.Node, lacking shortage, cand
 	return ready, nil
 }
 
-// heldBack reports whether no pod of any node may go now, and notes why.
-func (p *pass) heldBack(node string) bool {
+// mustWait reports whether no pod of any node may go now, and notes why.
+func (p *pass) mustWait(node string) bool {
 	switch {
 	case p.stop != model.Note{}:
 		p.noteNode(node, model.OutcomeRefused, p.stop)

@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// memory is how long an eviction's replacement is safe from the next.
-	memory = 6 * time.Hour
+	// protectedFor is how long an eviction's replacement is safe from the next.
+	protectedFor = 6 * time.Hour
 	// patience is how long a node waits for a replacement before it turns to other workloads.
 	patience = 10 * time.Minute
 	// mostRecords keeps the ledger within the size of an annotation.
@@ -41,7 +41,7 @@ type workloadV1 struct {
 	Group     string `json:"group,omitempty"`
 }
 
-func mark(pod *corev1.Pod) string { return string(pod.UID[:min(len(pod.UID), 8)]) }
+func shortUID(pod *corev1.Pod) string { return string(pod.UID[:min(len(pod.UID), 8)]) }
 
 // newRecord notes a pod's eviction. replicas are its workload's pods, itself included.
 func newRecord(pod *corev1.Pod, workload model.Workload, replicas []*corev1.Pod, now time.Time) recordV1 {
@@ -52,14 +52,14 @@ func newRecord(pod *corev1.Pod, workload model.Workload, replicas []*corev1.Pod,
 			r.Newest, r.Peers = created, nil
 		}
 		if created.Equal(r.Newest) {
-			r.Peers = append(r.Peers, mark(replica))
+			r.Peers = append(r.Peers, shortUID(replica))
 		}
 	}
 	return r
 }
 
-// aftermath is what has become of an eviction.
-type aftermath struct {
+// followUp is what has become of an eviction.
+type followUp struct {
 	recordV1
 	// replacement is the workload's first pod since; nil while there is none.
 	replacement *corev1.Pod
@@ -67,15 +67,15 @@ type aftermath struct {
 	survived bool
 }
 
-func (r recordV1) follow(replicas []*corev1.Pod) aftermath {
-	a := aftermath{recordV1: r}
+func (r recordV1) follow(replicas []*corev1.Pod) followUp {
+	a := followUp{recordV1: r}
 	for _, pod := range replicas {
 		if !kube.Active(pod) {
 			continue
 		}
 		a.survived = a.survived || pod.UID == r.UID
 		created := pod.CreationTimestamp.Time
-		later := created.After(r.Newest) || created.Equal(r.Newest) && !slices.Contains(r.Peers, mark(pod))
+		later := created.After(r.Newest) || created.Equal(r.Newest) && !slices.Contains(r.Peers, shortUID(pod))
 		if later && (a.replacement == nil || precedes(pod, a.replacement)) {
 			a.replacement = pod
 		}
@@ -91,20 +91,20 @@ func precedes(a, b *corev1.Pod) bool {
 	return a.CreationTimestamp.Before(&b.CreationTimestamp)
 }
 
-func (a aftermath) replaced() bool { return a.replacement != nil && serving(a.replacement) }
+func (a followUp) replaced() bool { return a.replacement != nil && serving(a.replacement) }
 
-func (a aftermath) cameBack() bool {
+func (a followUp) cameBack() bool {
 	return a.replacement != nil && a.replacement.Spec.NodeName == a.Node
 }
 
 // over reports whether an eviction may be forgotten. One that proved futile
 // stands for as long as its cause does, or it would be repeated in time.
-func (a aftermath) over(now time.Time, nodeFits bool) bool {
+func (a followUp) over(now time.Time, nodeFits bool) bool {
 	age := now.Sub(a.At)
 	if a.survived {
 		// The record is written first, and the eviction itself never happened.
 		return age > patience
 	}
 	unsized := a.ToBeSized && a.replacement != nil
-	return age > memory && !unsized && (nodeFits || !a.cameBack())
+	return age > protectedFor && !unsized && (nodeFits || !a.cameBack())
 }

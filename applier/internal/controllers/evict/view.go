@@ -20,19 +20,19 @@ func (p *pass) replicas(ctx context.Context, w model.Workload) ([]*corev1.Pod, e
 	if known, ok := p.workloads[w.Namespace]; ok {
 		return known[w], nil
 	}
-	families, known := map[live.Family]model.Workload{}, map[model.Workload][]*corev1.Pod{}
+	byOwner, known := map[live.Owner]model.Workload{}, map[model.Workload][]*corev1.Pod{}
 	for _, pod := range p.Cluster.PodsIn(w.Namespace) {
 		if kube.Finished(pod) {
 			continue
 		}
-		workload, ok := families[live.FamilyOf(pod)]
+		workload, ok := byOwner[live.OwnerOf(pod)]
 		if !ok {
 			subject, err := p.Cluster.Subject(ctx, pod)
 			if err != nil {
 				return nil, err
 			}
 			workload = subject.Pod.Workload()
-			families[live.FamilyOf(pod)] = workload
+			byOwner[live.OwnerOf(pod)] = workload
 		}
 		known[workload] = append(known[workload], pod)
 	}

@@ -46,9 +46,9 @@ func (c *Controller) filter(ctx context.Context, q *query) (*extenderv1.Extender
 	passed, limited := r.best(c.index, q.nodes)
 	if len(passed) == 0 {
 		failed, why := r.explain(c.index, q.nodes)
-		outlook := c.outlook(q)
+		fingerprint := c.fingerprint(q)
 		c.index.RUnlock()
-		return c.refuse(q, failed, why, outlook), nil
+		return c.refuse(q, failed, why, fingerprint), nil
 	}
 	c.index.RUnlock()
 	if limited {
@@ -60,9 +60,9 @@ func (c *Controller) filter(ctx context.Context, q *query) (*extenderv1.Extender
 	return &extenderv1.ExtenderFilterResult{NodeNames: &passed}, nil
 }
 
-func (c *Controller) refuse(q *query, failed extenderv1.FailedNodesMap, why reason, outlook string) *extenderv1.ExtenderFilterResult {
+func (c *Controller) refuse(q *query, failed extenderv1.FailedNodesMap, why reason, fingerprint string) *extenderv1.ExtenderFilterResult {
 	c.metrics.refusals.WithLabelValues(string(why)).Inc()
-	c.waiting.add(q.pod, why, outlook)
+	c.waiting.add(q.pod, why, fingerprint)
 	return &extenderv1.ExtenderFilterResult{NodeNames: &[]string{}, FailedAndUnresolvableNodes: failed}
 }
 

@@ -19,8 +19,8 @@ type index struct {
 	nodes    map[string]*node
 	pods     map[types.UID]*occupant
 	reserved map[types.UID]reservationV1
-	// books has each namespace's policies, in the order of their names.
-	books map[string][]*book
+	// tracked has each namespace's policies, in the order of their names.
+	tracked map[string][]*trackedPolicy
 	// promotions counts the changes of a twin or a label that gave a node its full power back.
 	promotions int
 }
@@ -46,7 +46,7 @@ type occupant struct {
 func newIndex(profileLabel string) *index {
 	return &index{
 		profileLabel: profileLabel, nodes: map[string]*node{}, pods: map[types.UID]*occupant{},
-		reserved: map[types.UID]reservationV1{}, books: map[string][]*book{},
+		reserved: map[types.UID]reservationV1{}, tracked: map[string][]*trackedPolicy{},
 	}
 }
 
@@ -59,12 +59,12 @@ func (x *index) change(name string, f func(*node)) {
 	}
 	if f(n); !n.known && n.twin == "" && len(n.occupants) == 0 {
 		delete(x.nodes, name)
-		x.eachBook(func(b *book) { delete(b.ranks, n) })
+		x.eachPolicy(func(b *trackedPolicy) { delete(b.ranks, n) })
 	}
 }
 
 func (x *index) count(o *occupant, n *node, delta int) {
-	for _, b := range x.books[o.pod.Namespace] {
+	for _, b := range x.tracked[o.pod.Namespace] {
 		b.add(o.pod, n, delta)
 	}
 }

@@ -67,7 +67,7 @@ func TestCountsEqualARecountAfterAnyEvents(t *testing.T) {
 					want[slices.Index([]string{"a", "b", ""}, unitOf[on])]++
 				}
 			}
-			if got := x.books["shop"][0].occupancy.Around(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Labels: asking}}); !slices.Equal(got, want) {
+			if got := x.tracked["shop"][0].occupancy.Around(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Labels: asking}}); !slices.Equal(got, want) {
 				t.Fatalf("step %d, around %v: got %v, want %v", step, asking, got, want)
 			}
 		}
@@ -92,7 +92,7 @@ func TestHeldRanksFollowLabelsAndGoWithTheirNodes(t *testing.T) {
 		case "policy":
 			x.setPolicy(tiers(namespace, make([]int32, 1+random.IntN(3))...))
 		}
-		x.eachBook(func(b *book) {
+		x.eachPolicy(func(b *trackedPolicy) {
 			held := 0
 			for name, n := range x.nodes {
 				if got, want := b.rank(n), b.Rank(n.labels); got != want {

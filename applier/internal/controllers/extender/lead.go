@@ -50,7 +50,7 @@ func (c *Controller) takeOver(ctx context.Context) error {
 		namespaces[r.Namespace] = true
 	}
 	c.index.RLock()
-	for namespace := range c.index.books {
+	for namespace := range c.index.tracked {
 		namespaces[namespace] = true
 	}
 	c.index.RUnlock()

@@ -30,7 +30,7 @@ func (x *index) setNode(object *corev1.Node) {
 			x.count(o, n, -1)
 		}
 		n.labels = object.Labels
-		x.eachBook(func(b *book) { b.ranks[n] = b.Rank(n.labels) })
+		x.eachPolicy(func(b *trackedPolicy) { b.ranks[n] = b.Rank(n.labels) })
 		for o := range n.occupants {
 			x.count(o, n, +1)
 		}
@@ -42,7 +42,7 @@ func (x *index) noteMoves(from, to map[string]string) {
 	if maps.Equal(from, to) {
 		return
 	}
-	x.eachBook(func(b *book) {
+	x.eachPolicy(func(b *trackedPolicy) {
 		if b.Rank(from) != b.Rank(to) {
 			b.moves++
 		}

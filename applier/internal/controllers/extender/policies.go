@@ -12,8 +12,8 @@ import (
 	"github.com/tare-k8s/tare/internal/rules/placement"
 )
 
-// book is a policy and its pods.
-type book struct {
+// trackedPolicy is a policy and its pods.
+type trackedPolicy struct {
 	*placement.Policy
 	// revision changes with the spec.
 	revision string
@@ -26,22 +26,24 @@ type book struct {
 	ranks map[*node]int
 }
 
-func (b *book) rank(n *node) int {
+func (b *trackedPolicy) rank(n *node) int {
 	if rank, held := b.ranks[n]; held {
 		return rank
 	}
 	return b.Rank(n.labels)
 }
 
-func (b *book) add(pod *corev1.Pod, n *node, delta int) { b.occupancy.Add(pod, n.labels, delta) }
+func (b *trackedPolicy) add(pod *corev1.Pod, n *node, delta int) {
+	b.occupancy.Add(pod, n.labels, delta)
+}
 
-// newBook returns nil if not even the pod selector can be read: such a policy governs nothing.
-func newBook(object *scheduling.ResourcePolicy) *book {
+// track returns nil if not even the pod selector can be read: such a policy governs nothing.
+func track(object *scheduling.ResourcePolicy) *trackedPolicy {
 	entry := policies.NewEntry(object)
 	if entry.Policy == nil {
 		return nil
 	}
-	return &book{Policy: entry.Policy, revision: revision(object), invalid: entry.Invalid, occupancy: placement.NewOccupancy(entry.Policy)}
+	return &trackedPolicy{Policy: entry.Policy, revision: revision(object), invalid: entry.Invalid, occupancy: placement.NewOccupancy(entry.Policy)}
 }
 
 func revision(object *scheduling.ResourcePolicy) string {
@@ -53,11 +55,11 @@ func (x *index) setPolicy(object *scheduling.ResourcePolicy) {
 	x.Lock()
 	defer x.Unlock()
 	current := revision(object)
-	if slices.ContainsFunc(x.books[object.Namespace], func(b *book) bool { return b.Name == object.Name && b.revision == current }) {
+	if slices.ContainsFunc(x.tracked[object.Namespace], func(b *trackedPolicy) bool { return b.Name == object.Name && b.revision == current }) {
 		return
 	}
-	b := newBook(object)
-	if x.shelve(object, b); b == nil {
+	b := track(object)
+	if x.replacePolicy(object, b); b == nil {
 		return
 	}
 	b.ranks = make(map[*node]int, len(x.nodes))
@@ -74,37 +76,37 @@ func (x *index) setPolicy(object *scheduling.ResourcePolicy) {
 func (x *index) dropPolicy(object *scheduling.ResourcePolicy) {
 	x.Lock()
 	defer x.Unlock()
-	x.shelve(object, nil)
+	x.replacePolicy(object, nil)
 }
 
-// shelve replaces an object's book, or with nil removes it.
-func (x *index) shelve(object *scheduling.ResourcePolicy, b *book) {
-	books := slices.DeleteFunc(x.books[object.Namespace], func(b *book) bool { return b.Name == object.Name })
+// replacePolicy replaces an object's entry, or with nil removes it.
+func (x *index) replacePolicy(object *scheduling.ResourcePolicy, b *trackedPolicy) {
+	tracked := slices.DeleteFunc(x.tracked[object.Namespace], func(b *trackedPolicy) bool { return b.Name == object.Name })
 	if b != nil {
-		books = append(books, b)
+		tracked = append(tracked, b)
 	}
-	slices.SortFunc(books, func(a, b *book) int { return strings.Compare(a.Name, b.Name) })
-	if x.books[object.Namespace] = books; len(books) == 0 {
-		delete(x.books, object.Namespace)
+	slices.SortFunc(tracked, func(a, b *trackedPolicy) int { return strings.Compare(a.Name, b.Name) })
+	if x.tracked[object.Namespace] = tracked; len(tracked) == 0 {
+		delete(x.tracked, object.Namespace)
 	}
 }
 
-func (x *index) eachBook(f func(*book)) {
-	for _, books := range x.books {
-		for _, b := range books {
+func (x *index) eachPolicy(f func(*trackedPolicy)) {
+	for _, tracked := range x.tracked {
+		for _, b := range tracked {
 			f(b)
 		}
 	}
 }
 
 // governing lists the policies that select a pod.
-func (x *index) governing(pod *corev1.Pod) (books []*book) {
-	for _, b := range x.books[pod.Namespace] {
+func (x *index) governing(pod *corev1.Pod) (tracked []*trackedPolicy) {
+	for _, b := range x.tracked[pod.Namespace] {
 		if b.Governs(pod) {
-			books = append(books, b)
+			tracked = append(tracked, b)
 		}
 	}
-	return books
+	return tracked
 }
 
 func (x *index) governed(pod *corev1.Pod) bool {

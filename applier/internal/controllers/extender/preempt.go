@@ -20,7 +20,7 @@ func (c *Controller) preempt(q *query) *extenderv1.ExtenderPreemptionResult {
 	r, best, kept := c.rules(q), math.MaxInt, map[string]*extenderv1.MetaVictims{}
 	for name, victims := range q.victims {
 		rank, refused := r.judge(c.index.nodes[name])
-		if refused != nil || rank > best || !r.admits(rank) && !r.book.Admits(rank, r.countsWithout(c.index, q, victims)) {
+		if refused != nil || rank > best || !r.admits(rank) && !r.policy.Admits(rank, r.countsWithout(c.index, q, victims)) {
 			continue
 		}
 		if rank < best {
@@ -30,14 +30,14 @@ func (c *Controller) preempt(q *query) *extenderv1.ExtenderPreemptionResult {
 		kept[name] = victims
 	}
 	if len(kept) == 0 {
-		c.waiting.add(q.pod, reasonFull, c.outlook(q))
+		c.waiting.add(q.pod, reasonFull, c.fingerprint(q))
 	}
 	return &extenderv1.ExtenderPreemptionResult{NodeNameToMetaVictims: kept}
 }
 
 // countsWithout is the counts once the victims have gone, and the pod's own reservation.
 func (r *rules) countsWithout(x *index, q *query, victims *extenderv1.MetaVictims) []int {
-	freed := placement.NewOccupancy(r.book.Policy)
+	freed := placement.NewOccupancy(r.policy.Policy)
 	for _, pod := range slices.Concat(victims.Pods, []*extenderv1.MetaPod{{UID: string(q.pod.UID)}}) {
 		if o := x.pods[types.UID(pod.UID)]; o != nil && o.node != "" {
 			freed.Add(o.pod, x.nodes[o.node].labels, +1)

@@ -25,8 +25,8 @@ func (c *Controller) prioritize(q *query) extenderv1.HostPriorityList {
 		if scores[i].Host, nodes[i] = name, c.index.nodes[name]; nodes[i] == nil {
 			nodes[i] = &node{}
 		}
-		if r.book != nil {
-			scores[i].Score = r.book.RankScore(r.book.rank(nodes[i]), extenderv1.MaxExtenderPriority)
+		if r.policy != nil {
+			scores[i].Score = r.policy.RankScore(r.policy.rank(nodes[i]), extenderv1.MaxExtenderPriority)
 		}
 	}
 	if !c.Config.Power.Enabled || slices.ContainsFunc(scores, func(s extenderv1.HostPriority) bool { return s.Score != scores[0].Score }) {

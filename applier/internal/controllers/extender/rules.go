@@ -38,8 +38,8 @@ type rules struct {
 	fullPower bool
 	// blanket refuses every node.
 	blanket refusal
-	// book is nil if no policy is followed.
-	book   *book
+	// policy is nil if no policy is followed.
+	policy *trackedPolicy
 	counts []int
 }
 
@@ -48,24 +48,24 @@ func (c *Controller) rules(q *query) rules {
 	if !q.governed {
 		return r
 	}
-	books := c.index.governing(q.pod)
-	if r.blanket = prefilter(books); r.blanket.reason == "" && len(books) == 1 {
-		r.book, r.counts = books[0], books[0].occupancy.Around(q.pod)
+	tracked := c.index.governing(q.pod)
+	if r.blanket = prefilter(tracked); r.blanket.reason == "" && len(tracked) == 1 {
+		r.policy, r.counts = tracked[0], tracked[0].occupancy.Around(q.pod)
 	}
 	return r
 }
 
 // prefilter refuses a pod whose policies don't say where it goes.
-func prefilter(books []*book) refusal {
-	if len(books) > 1 {
-		names := make([]string, len(books))
-		for i, b := range books {
+func prefilter(tracked []*trackedPolicy) refusal {
+	if len(tracked) > 1 {
+		names := make([]string, len(tracked))
+		for i, b := range tracked {
 			names[i] = b.Name
 		}
 		return refusal{reasonConflict, "node(s) refused, as the pod matches more than one ResourcePolicy: " + strings.Join(names, ", ")}
 	}
-	if len(books) == 1 && books[0].invalid != nil {
-		return refusal{reasonInvalid, fmt.Sprintf("node(s) refused, as ResourcePolicy %s is invalid: %v", books[0].Name, books[0].invalid)}
+	if len(tracked) == 1 && tracked[0].invalid != nil {
+		return refusal{reasonInvalid, fmt.Sprintf("node(s) refused, as ResourcePolicy %s is invalid: %v", tracked[0].Name, tracked[0].invalid)}
 	}
 	return refusal{}
 }
@@ -79,13 +79,13 @@ func (r *rules) judge(n *node) (int, *refusal) {
 		return 0, &unknownNode
 	case r.fullPower && n.power.Profile() != model.ProfilePerformance:
 		return 0, &notFullPower
-	case r.book == nil:
+	case r.policy == nil:
 		return 0, nil
 	}
-	return r.book.rank(n), nil
+	return r.policy.rank(n), nil
 }
 
-func (r *rules) admits(rank int) bool { return r.book == nil || r.book.Admits(rank, r.counts) }
+func (r *rules) admits(rank int) bool { return r.policy == nil || r.policy.Admits(rank, r.counts) }
 
 // best returns the nodes of the best rank that has both quota and a node, and whether a pod there uses up quota.
 func (r *rules) best(x *index, names []string) (passed []string, limited bool) {
@@ -100,7 +100,7 @@ func (r *rules) best(x *index, names []string) (passed []string, limited bool) {
 		}
 		passed = append(passed, name)
 	}
-	return passed, r.book != nil && r.book.Limited(best)
+	return passed, r.policy != nil && r.policy.Limited(best)
 }
 
 // explain says why each node is refused, when all are, and picks the reason that is likeliest to pass.
@@ -110,8 +110,8 @@ func (r *rules) explain(x *index, names []string) (extenderv1.FailedNodesMap, re
 		rank, refused := r.judge(x.nodes[name])
 		if refused == nil {
 			if byRank[rank] == nil {
-				byRank[rank] = &refusal{reasonOutside, r.book.Refusal(rank)}
-				if r.book.Limited(rank) {
+				byRank[rank] = &refusal{reasonOutside, r.policy.Refusal(rank)}
+				if r.policy.Limited(rank) {
 					byRank[rank].reason = reasonFull
 				}
 			}

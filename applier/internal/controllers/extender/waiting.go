@@ -33,18 +33,18 @@ type waiting struct {
 }
 
 type waiter struct {
-	pod     *corev1.Pod
-	reason  reason
-	outlook string
+	pod         *corev1.Pod
+	reason      reason
+	fingerprint string
 }
 
-func (w *waiting) add(pod *corev1.Pod, why reason, outlook string) {
+func (w *waiting) add(pod *corev1.Pod, why reason, fingerprint string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.pods == nil {
 		w.pods = map[types.UID]*waiter{}
 	}
-	w.pods[pod.UID] = &waiter{pod: pod, reason: why, outlook: outlook}
+	w.pods[pod.UID] = &waiter{pod: pod, reason: why, fingerprint: fingerprint}
 }
 
 func (w *waiting) remove(uid types.UID) {
@@ -68,8 +68,8 @@ func (w *waiting) all() map[types.UID]*waiter {
 	return maps.Clone(w.pods)
 }
 
-// outlook sums up all that a refusal depends on and that the scheduler doesn't see, or may see first. The index must be locked.
-func (c *Controller) outlook(q *query) string {
+// fingerprint sums up all that a refusal depends on and that the scheduler doesn't see, or may see first. The index must be locked.
+func (c *Controller) fingerprint(q *query) string {
 	var text strings.Builder
 	if q.fullPower {
 		fmt.Fprintln(&text, c.index.promotions)
@@ -87,7 +87,7 @@ func (c *Controller) outlook(q *query) string {
 	return text.String()
 }
 
-// wake has the scheduler retry the pods whose outlook has changed.
+// wake has the scheduler retry the pods whose fingerprint has changed.
 func (c *Controller) wake(ctx context.Context) error {
 	loop.Repeat(ctx, c.Log, wakeEvery, "have waiting pods retried", func(ctx context.Context) (err error) {
 		woken := 0
@@ -95,7 +95,7 @@ func (c *Controller) wake(ctx context.Context) error {
 			q := &query{pod: w.pod}
 			c.classify(ctx, q)
 			c.index.RLock()
-			o, changed := c.index.pods[uid], c.outlook(q) != w.outlook
+			o, changed := c.index.pods[uid], c.fingerprint(q) != w.fingerprint
 			c.index.RUnlock()
 			switch {
 			case o != nil && o.node != "":

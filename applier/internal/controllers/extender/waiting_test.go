@@ -34,7 +34,7 @@ func TestARelabelledNodeWakesThePodsThatItMayTake(t *testing.T) {
 			refused := e.waiting.all()[pod.UID]
 			q := &query{pod: refused.pod}
 			e.classify(t.Context(), q)
-			if wakes := e.outlook(q) != refused.outlook; wakes != c.wakes {
+			if wakes := e.fingerprint(q) != refused.fingerprint; wakes != c.wakes {
 				t.Errorf("wakes the pod: %t", wakes)
 			}
 		})

@@ -72,20 +72,20 @@ func (s *survey) count(policy *placement.Policy, status *scheduling.ResourcePoli
 	for _, unit := range policy.Units {
 		status.Units[unit.Index].Name = unit.Name
 	}
-	for _, seat := range s.seats[policy.Name] {
+	for _, assigned := range s.assignments[policy.Name] {
 		status.Pods++
-		if seat.Rank == policy.Outside() {
-			if status.Outside++; violates(policy, seat) {
+		if assigned.Rank == policy.Outside() {
+			if status.Outside++; violates(policy, assigned) {
 				outside++
 			}
 			continue
 		}
-		unit := &status.Units[policy.Units[seat.Rank].Index]
-		if unit.Pods++; seat.Over {
+		unit := &status.Units[policy.Units[assigned.Rank].Index]
+		if unit.Pods++; assigned.Over {
 			unit.OverLimit++
 			status.OverLimit++
 		}
-		if violates(policy, seat) {
+		if violates(policy, assigned) {
 			over++
 		}
 	}

@@ -20,21 +20,21 @@ type survey struct {
 	pods       []corev1.Pod
 	nodeLabels func(string) (map[string]string, bool)
 	config     *config.Config
-	// seats are by the policy's name and the pod's.
-	seats map[string]map[string]placement.Seat
+	// assignments are by the policy's name and the pod's.
+	assignments map[string]map[string]placement.Assignment
 }
 
 func newSurvey(namespace string, entries policies.Entries, pods []corev1.Pod, nodeLabels func(string) (map[string]string, bool), cfg *config.Config) *survey {
-	s := &survey{namespace: namespace, entries: entries, pods: pods, nodeLabels: nodeLabels, config: cfg, seats: map[string]map[string]placement.Seat{}}
+	s := &survey{namespace: namespace, entries: entries, pods: pods, nodeLabels: nodeLabels, config: cfg, assignments: map[string]map[string]placement.Assignment{}}
 	for _, e := range entries {
 		if e.Invalid != nil {
 			continue
 		}
-		seats := map[string]placement.Seat{}
-		for _, seat := range e.Policy.Seats(pods, nodeLabels) {
-			seats[seat.Pod.Name] = seat
+		assignments := map[string]placement.Assignment{}
+		for _, assigned := range e.Policy.Assign(pods, nodeLabels) {
+			assignments[assigned.Pod.Name] = assigned
 		}
-		s.seats[e.Policy.Name] = seats
+		s.assignments[e.Policy.Name] = assignments
 	}
 	return s
 }
@@ -61,12 +61,12 @@ func (s *survey) judge(pod *corev1.Pod) (v verdict, ok bool) {
 		v.misplaced = v.why
 	default:
 		policy := governing[0]
-		seat, seated := s.seats[policy.Name][pod.Name]
-		if !seated || !kube.Active(pod) {
+		assigned, found := s.assignments[policy.Name][pod.Name]
+		if !found || !kube.Active(pod) {
 			return v, false
 		}
-		v.cost, v.why = new(policy.Cost(seat)), describe(policy, seat)
-		if violates(policy, seat) {
+		v.cost, v.why = new(policy.Cost(assigned)), describe(policy, assigned)
+		if violates(policy, assigned) {
 			v.misplaced = v.why
 		}
 	}
@@ -80,8 +80,8 @@ func (s *survey) judge(pod *corev1.Pod) (v verdict, ok bool) {
 }
 
 // violates spares a DaemonSet's pod, which has no choice of node.
-func violates(policy *placement.Policy, seat placement.Seat) bool {
-	return (seat.Over || policy.Required && seat.Rank == policy.Outside()) && kube.Active(seat.Pod) && !placement.OfDaemonSet(seat.Pod)
+func violates(policy *placement.Policy, assigned placement.Assignment) bool {
+	return (assigned.Over || policy.Required && assigned.Rank == policy.Outside()) && kube.Active(assigned.Pod) && !placement.OfDaemonSet(assigned.Pod)
 }
 
 func (s *survey) onEco(pod *corev1.Pod) bool {
@@ -93,12 +93,12 @@ func (s *survey) onEco(pod *corev1.Pod) bool {
 }
 
 // describe always begins "policy P, unit U:", for queries to split.
-func describe(policy *placement.Policy, seat placement.Seat) model.Note {
-	if seat.Rank == policy.Outside() {
+func describe(policy *placement.Policy, assigned placement.Assignment) model.Note {
+	if assigned.Rank == policy.Outside() {
 		return model.Note{Code: model.CodeOutsideUnits, Text: fmt.Sprintf("policy %s, unit (none): the node is in no unit", policy.Name)}
 	}
-	unit := policy.Units[seat.Rank]
-	if seat.Over {
+	unit := policy.Units[assigned.Rank]
+	if assigned.Over {
 		return model.Note{Code: model.CodeOverMaxCount, Text: fmt.Sprintf("policy %s, unit %s: over its maxCount of %d", policy.Name, unit.Name, unit.MaxCount)}
 	}
 	return model.Note{Code: model.CodeInUnit, Text: fmt.Sprintf("policy %s, unit %s: priority %d", policy.Name, unit.Name, unit.Priority)}

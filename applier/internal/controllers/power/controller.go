@@ -88,12 +88,12 @@ func (c *Controller) Reconcile(ctx context.Context, _ loop.Key) (time.Duration, 
 		// The kind may be missing or forbidden, and is not worth a cache.
 		twins = c.APIReader
 	}
-	subjects, err := survey(ctx, c.Client, twins)
+	nodes, err := listNodes(ctx, c.Client, twins)
 	if err != nil {
 		return again, err
 	}
-	p, managed := c.newPass(subjects), false
-	for _, s := range subjects {
+	p, managed := c.newPass(nodes), false
+	for _, s := range nodes {
 		if c.Cluster.Paused(ctx) {
 			return again, err
 		}
@@ -110,10 +110,10 @@ func (c *Controller) Reconcile(ctx context.Context, _ loop.Key) (time.Duration, 
 	return again, err
 }
 
-func (c *Controller) newPass(subjects []*subject) *pass {
+func (c *Controller) newPass(nodes []*powerNode) *pass {
 	p := &pass{Snapshot: c.Plans.Latest(), taken: map[string]bool{}, tally: tally{nodes: map[state]int{}}}
 	p.fresh = c.Plans.Fresh(p.Snapshot)
-	for _, s := range subjects {
+	for _, s := range nodes {
 		if plan := p.Power[s.name]; plan != nil {
 			p.watts += measure(plan, c.caps.spec(plan, s.state(c.Config.Power.ProfileLabel))).MeasuredNodePowerW
 		}
@@ -124,10 +124,10 @@ func (c *Controller) newPass(subjects []*subject) *pass {
 	return p
 }
 
-func (c *Controller) visit(ctx context.Context, p *pass, s *subject) error {
-	why, void := c.void(p, s)
+func (c *Controller) visit(ctx context.Context, p *pass, s *powerNode) error {
+	why, unwanted := c.releaseReason(p, s)
 	switch {
-	case void:
+	case unwanted:
 		changed, err := release(ctx, c.Client, s)
 		if changed && err == nil {
 			c.Journal.Record(s.about(typeRelease, model.OutcomeApplied, why))
@@ -136,13 +136,13 @@ func (c *Controller) visit(ctx context.Context, p *pass, s *subject) error {
 	case p.fresh:
 		return c.follow(ctx, p, s, p.Power[s.name])
 	case s.managed():
-		return c.hold(ctx, p, s)
+		return c.freeze(ctx, p, s)
 	}
 	return nil
 }
 
-// void says why a node should have nothing of Tare's on it, if that is so.
-func (c *Controller) void(p *pass, s *subject) (model.Note, bool) {
+// releaseReason says why a node should have nothing of Tare's on it, if that is so.
+func (c *Controller) releaseReason(p *pass, s *powerNode) (model.Note, bool) {
 	cfg, planned := &c.Config.Power, p.At
 	if p.Run == 0 {
 		// The plan that the last leader acted on may have been fresh.

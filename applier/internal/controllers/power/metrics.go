@@ -19,7 +19,7 @@ const (
 	stateEco      state = "eco"
 )
 
-func stateOf(profile model.Profile, held bool) state {
+func stateOf(profile model.Profile, deferred bool) state {
 	switch {
 	case profile == model.ProfilePerformance:
 		return statePerformance
@@ -27,7 +27,7 @@ func stateOf(profile model.Profile, held bool) state {
 		return stateEco
 	case profile != model.ProfileDraining:
 		return stateUnmanaged
-	case held:
+	case deferred:
 		return stateDeferred
 	}
 	return stateDraining
@@ -39,8 +39,8 @@ type tally struct {
 	blocking int
 }
 
-func (t *tally) add(profile model.Profile, held bool, blocking int) {
-	t.nodes[stateOf(profile, held)]++
+func (t *tally) add(profile model.Profile, deferred bool, blocking int) {
+	t.nodes[stateOf(profile, deferred)]++
 	t.blocking += blocking
 }
 

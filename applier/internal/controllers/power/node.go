@@ -15,7 +15,7 @@ import (
 )
 
 // follow takes a node as far toward its plan as the guard allows.
-func (c *Controller) follow(ctx context.Context, p *pass, s *subject, plan *model.PowerPlan) error {
+func (c *Controller) follow(ctx context.Context, p *pass, s *powerNode, plan *model.PowerPlan) error {
 	v, blocking := c.judge(ctx, s, plan, c.cachedPodsOn)
 	if c.differs(s, v.profile, c.caps.spec(plan, v.profile)) {
 		// The caches may lack a pod that has just been bound, or the last pass's own writes.
@@ -35,8 +35,8 @@ func (c *Controller) follow(ctx context.Context, p *pass, s *subject, plan *mode
 	return c.writeStatus(ctx, s, status(plan, spec, p.watts))
 }
 
-// hold leaves a node as it is while the plan is stale, except that a sensitive pod still lifts its caps.
-func (c *Controller) hold(ctx context.Context, p *pass, s *subject) error {
+// freeze leaves a node as it is while the plan is stale, except that a sensitive pod still lifts its caps.
+func (c *Controller) freeze(ctx context.Context, p *pass, s *powerNode) error {
 	if i := slices.IndexFunc(s.twins, func(t *v1alpha1.NodeTwin) bool { return t.Spec.Profile == v1alpha1.Eco }); i >= 0 {
 		// After a restart there may be no plan at all, but the twin shows which kind of cap the node takes.
 		plan := model.PowerPlan{Node: s.name}
@@ -64,7 +64,7 @@ func (c *Controller) hold(ctx context.Context, p *pass, s *subject) error {
 }
 
 // judge also counts the pods that stand in the way of a downgrade.
-func (c *Controller) judge(ctx context.Context, s *subject, plan *model.PowerPlan, podsOn func(context.Context, string) ([]*corev1.Pod, error)) (verdict, int) {
+func (c *Controller) judge(ctx context.Context, s *powerNode, plan *model.PowerPlan, podsOn func(context.Context, string) ([]*corev1.Pod, error)) (verdict, int) {
 	cfg := &c.Config.Power
 	now := situation{plan: plan, current: s.state(cfg.ProfileLabel), since: s.drainingSince(cfg.ProfileLabel)}
 	// The time is taken first, so that the pods are those after the wait.
@@ -74,7 +74,7 @@ func (c *Controller) judge(ctx context.Context, s *subject, plan *model.PowerPla
 		pods, now.unread = podsOn(ctx, s.name)
 		now.sensitive = sensitive(pods, cfg.ProfileLabel)
 	}
-	return guard(now, cfg.Guard, at), len(now.sensitive)
+	return decide(now, cfg.Guard, at), len(now.sensitive)
 }
 
 func (c *Controller) cachedPodsOn(_ context.Context, node string) ([]*corev1.Pod, error) {

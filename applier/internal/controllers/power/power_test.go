@@ -46,7 +46,7 @@ func TestGuard(t *testing.T) {
 		{"a sensitive pod lifts eco", eco, draining, situation{current: eco, sensitive: pod}},
 	} {
 		c.plan = &model.PowerPlan{Profile: c.planned}
-		if got := guard(c.situation, 30*time.Second, now).profile; got != c.want {
+		if got := decide(c.situation, 30*time.Second, now).profile; got != c.want {
 			t.Errorf("%s: got %s, want %s", c.name, got, c.want)
 		}
 	}

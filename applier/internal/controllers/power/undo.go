@@ -19,13 +19,13 @@ import (
 // Undo gives every node its full power back, and returns an action for each that Tare managed.
 // A failure on one node doesn't stop the rest.
 func Undo(ctx context.Context, c client.Client) ([]model.Action, error) {
-	subjects, err := survey(ctx, c, c)
+	nodes, err := listNodes(ctx, c, c)
 	if err != nil {
 		return nil, fmt.Errorf("give nodes their full power back: %w", err)
 	}
 	var actions []model.Action
 	var errs []error
-	for _, s := range subjects {
+	for _, s := range nodes {
 		if !s.managed() {
 			continue
 		}
@@ -48,7 +48,7 @@ func Undo(ctx context.Context, c client.Client) ([]model.Action, error) {
 }
 
 // release deletes Tare's twins, at which the agent restores the factory limits, and only then puts the label back.
-func release(ctx context.Context, c client.Client, s *subject) (changed bool, err error) {
+func release(ctx context.Context, c client.Client, s *powerNode) (changed bool, err error) {
 	for _, twin := range s.twins {
 		if !ours(twin) || twin.DeletionTimestamp != nil {
 			continue

@@ -18,7 +18,7 @@ import (
 	"github.com/tare-k8s/tare/internal/model"
 )
 
-func (c *Controller) differs(s *subject, profile model.Profile, spec *v1alpha1.NodeTwinSpec) bool {
+func (c *Controller) differs(s *powerNode, profile model.Profile, spec *v1alpha1.NodeTwinSpec) bool {
 	return len(s.twins) == 0 || c.mislabelled(s, profile) || slices.ContainsFunc(s.twins, func(t *v1alpha1.NodeTwin) bool { return !matches(t, spec) })
 }
 
@@ -26,14 +26,14 @@ func matches(twin *v1alpha1.NodeTwin, spec *v1alpha1.NodeTwinSpec) bool {
 	return ours(twin) && equality.Semantic.DeepEqual(&twin.Spec, spec)
 }
 
-func (c *Controller) mislabelled(s *subject, profile model.Profile) bool {
+func (c *Controller) mislabelled(s *powerNode, profile model.Profile) bool {
 	label := c.Config.Power.ProfileLabel
 	_, recorded := s.original()
 	return !recorded || s.node.Labels[label] != string(profile) || profile == model.ProfileDraining && s.drainingSince(label).IsZero()
 }
 
 // change writes the label and the twins, in the order that never has a capped node labelled as anything but eco.
-func (c *Controller) change(ctx context.Context, p *pass, s *subject, v verdict, spec *v1alpha1.NodeTwinSpec) error {
+func (c *Controller) change(ctx context.Context, p *pass, s *powerNode, v verdict, spec *v1alpha1.NodeTwinSpec) error {
 	if !c.differs(s, v.profile, spec) {
 		return nil
 	}
@@ -62,7 +62,7 @@ func (c *Controller) change(ctx context.Context, p *pass, s *subject, v verdict,
 	return nil
 }
 
-func (c *Controller) writeLabel(ctx context.Context, s *subject, profile model.Profile) error {
+func (c *Controller) writeLabel(ctx context.Context, s *powerNode, profile model.Profile) error {
 	label, next := c.Config.Power.ProfileLabel, s.node.DeepCopy()
 	if _, recorded := s.original(); !recorded {
 		found := originalV1{Label: label}
@@ -83,7 +83,7 @@ func (c *Controller) writeLabel(ctx context.Context, s *subject, profile model.P
 	return optimistic.Patch(ctx, c.Client, s.node, next)
 }
 
-func (c *Controller) writeTwins(ctx context.Context, s *subject, spec *v1alpha1.NodeTwinSpec, taken map[string]bool) error {
+func (c *Controller) writeTwins(ctx context.Context, s *powerNode, spec *v1alpha1.NodeTwinSpec, taken map[string]bool) error {
 	if len(s.twins) == 0 {
 		twin := &v1alpha1.NodeTwin{
 			ObjectMeta: metav1.ObjectMeta{Name: twinName(s.name, taken), Labels: map[string]string{keyManaged: "true"}}, Spec: *spec.DeepCopy(),
@@ -118,7 +118,7 @@ func twinName(node string, taken map[string]bool) string {
 }
 
 // writeStatus patches only the difference, so the agent's controlStatus is never in it.
-func (c *Controller) writeStatus(ctx context.Context, s *subject, want v1alpha1.NodeTwinStatus) error {
+func (c *Controller) writeStatus(ctx context.Context, s *powerNode, want v1alpha1.NodeTwinStatus) error {
 	// lastUpdated has whole seconds.
 	now, every := c.Clock.Now(), max(c.Config.Power.Interval, time.Second)
 	for _, twin := range s.twins {

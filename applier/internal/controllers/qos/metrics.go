@@ -31,7 +31,7 @@ func newMetrics(registry prometheus.Registerer) metrics {
 	}
 }
 
-func (m *metrics) publish(policies *qos.Config, valid bool, now time.Time, held map[string]int) {
+func (m *metrics) publish(policies *qos.Config, valid bool, now time.Time, podsByPolicy map[string]int) {
 	if m.shown != policies {
 		m.shown = policies
 		m.active.Reset()
@@ -41,6 +41,6 @@ func (m *metrics) publish(policies *qos.Config, valid bool, now time.Time, held 
 	m.valid.WithLabelValues().Set(gauge[valid])
 	for _, p := range policies.Policies() {
 		m.active.WithLabelValues(p.Name, p.Scope).Set(gauge[p.Active(now)])
-		m.pods.WithLabelValues(p.Name).Set(float64(held[p.Name]))
+		m.pods.WithLabelValues(p.Name).Set(float64(podsByPolicy[p.Name]))
 	}
 }

@@ -80,15 +80,15 @@ func (s *schedule) about(p *qos.Policy, code model.Code, text string) model.Acti
 
 // sweep passes on the pods that need a change, and counts those that carry each policy's level.
 func (s *schedule) sweep(ctx context.Context) map[string]int {
-	held := map[string]int{}
+	podsByPolicy := map[string]int{}
 	for pod := range s.Cluster.Pods() {
 		next := s.plan(ctx, pod)
 		if policy := next.from.Mark.Policy; policy != "" {
-			held[policy]++
+			podsByPolicy[policy]++
 		}
 		if next.needed() {
 			s.pods.Add(client.ObjectKeyFromObject(pod), 0)
 		}
 	}
-	return held
+	return podsByPolicy
 }

@@ -32,15 +32,15 @@ func (p *pass) pace(pod *pod, w *podsize.Write) (cancel func()) {
 	if boundStep(proposal, canary.StepPercent); !proposal.Guard().Changed() {
 		return nil
 	}
-	siblings := p.families.judge(p, pod)
+	siblings := p.canaryCache.judge(p, pod)
 	if siblings.harmed {
 		return hold(awaitCanary, p.now)
 	}
-	first := !siblings.proven
+	first := !siblings.tried
 	if first && p.seen().Before(siblings.busyUntil) {
 		return hold(awaitCanary, siblings.busyUntil)
 	}
-	granted := p.pacer.ask(live.FamilyOf(pod.object), pod.object.Spec.NodeName, first, p.now)
+	granted := p.pacer.ask(live.OwnerOf(pod.object), pod.object.Spec.NodeName, first, p.now)
 	if granted.cancel == nil {
 		return hold(granted.wait, granted.until)
 	}
@@ -52,7 +52,7 @@ func (p *pass) pace(pod *pod, w *podsize.Write) (cancel func()) {
 	return granted.cancel
 }
 
-// seen is how far a soak has come. Its CPU pressure shows only in a later run, so it goes by
+// seen is how far a soak has come. Its CPU stall shows only in a later run, so it goes by
 // that run's usage; unless it is shorter than a sample, and so watches the status alone.
 func (p *pass) seen() time.Time {
 	if p.Config.Applier.Canary.Soak < time.Minute || p.now.Before(p.snapshot.Through) {

@@ -36,16 +36,16 @@ type Controller struct {
 	Config  *config.Config
 	Clock   clock.PassiveClock
 
-	families families
-	pacer    *pacer
-	denials  podsize.Denials
+	canaryCache canaryCache
+	pacer       *pacer
+	denials     podsize.Denials
 }
 
 // Register reconciles a node when one of its pods changes, and every node on a new plan.
 func (c *Controller) Register(_ context.Context, m *loop.Manager) error {
-	c.families.cluster, c.pacer = c.Cluster, newPacer(&c.Config.Applier.Canary)
+	c.canaryCache.cluster, c.pacer = c.Cluster, newPacer(&c.Config.Applier.Canary)
 	nodes := &loop.Loop{Name: actionType, Reconcile: c.Reconcile, Workers: nodesAtOnce, ForPod: func(pod *corev1.Pod) (loop.Key, bool) {
-		c.families.touch(pod)
+		c.canaryCache.touch(pod)
 		return loop.Key{Name: pod.Spec.NodeName}, pod.Spec.NodeName != ""
 	}}
 	c.Plans.OnChange(func(plan *plans.Snapshot) {

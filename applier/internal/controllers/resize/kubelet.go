@@ -31,7 +31,7 @@ func (p *pass) heedKubelet(pod *pod) {
 	}
 	if deferred := podsize.Deferred(pod.object); deferred != nil {
 		// The kubelet tries again by itself once there is room. Asking for less may help; asking for more can't.
-		why, more := noRoomYet(deferred.Message), podsize.AllRequests
+		why, more := deferredNote(deferred.Message), podsize.AllRequests
 		more.Requests[model.Memory] = !proposal.Guaranteed
 		podsize.DropRaises(proposal, more, why)
 		proposal.NoteAll(why)

@@ -22,8 +22,8 @@ type pacer struct {
 
 	mu      sync.Mutex
 	limiter *rate.Limiter
-	// canaries holds when each family's canary began. Its pod says so too, but the cache may not show that yet.
-	canaries map[live.Family]time.Time
+	// canaries holds when each owner's canary began. Its pod says so too, but the cache may not show that yet.
+	canaries map[live.Owner]time.Time
 	// calls holds when each waiting node is to ask again, and lastCall is the latest of those.
 	calls    map[string]time.Time
 	lastCall time.Time
@@ -31,7 +31,7 @@ type pacer struct {
 
 func newPacer(c *config.Canary) *pacer {
 	// A tenth of a minute's steps may come at once.
-	return &pacer{config: c, limiter: rate.NewLimiter(rate.Limit(c.PerMinute)/60, max(c.PerMinute/10, 1)), canaries: map[live.Family]time.Time{}}
+	return &pacer{config: c, limiter: rate.NewLimiter(rate.Limit(c.PerMinute)/60, max(c.PerMinute/10, 1)), canaries: map[live.Owner]time.Time{}}
 }
 
 // turn is the answer to a pod that would take a step. Without a note it may, and cancel gives the turn back.
@@ -43,11 +43,11 @@ type turn struct {
 
 var awaitCanary = guard.Skip(model.CodeCanary, "a large shrink waits until one replica has run well at the new size")
 
-func (p *pacer) ask(family live.Family, node string, canary bool, now time.Time) turn {
+func (p *pacer) ask(owner live.Owner, node string, canary bool, now time.Time) turn {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	maps.DeleteFunc(p.canaries, func(_ live.Family, began time.Time) bool { return now.Sub(began) >= p.config.Soak })
-	if began, busy := p.canaries[family]; busy && canary {
+	maps.DeleteFunc(p.canaries, func(_ live.Owner, began time.Time) bool { return now.Sub(began) >= p.config.Soak })
+	if began, busy := p.canaries[owner]; busy && canary {
 		return turn{wait: awaitCanary, until: began.Add(p.config.Soak)}
 	}
 	reservation := p.limiter.ReserveN(now, 1)
@@ -56,13 +56,13 @@ func (p *pacer) ask(family live.Family, node string, canary bool, now time.Time)
 		return turn{wait: guard.Skip(model.CodeRateLimited, "a large shrink waits for its turn in the cluster"), until: p.queue(node, now, delay)}
 	}
 	if canary {
-		p.canaries[family] = now
+		p.canaries[owner] = now
 	}
 	return turn{cancel: func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		if reservation.CancelAt(now); canary {
-			delete(p.canaries, family)
+			delete(p.canaries, owner)
 		}
 	}}
 }

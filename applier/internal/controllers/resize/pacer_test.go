@@ -26,7 +26,7 @@ func TestWaitingNodesAreCalledOneTurnApart(t *testing.T) {
 		{"a", 3 * turn, 0},
 		{"c", 3 * turn, 4 * turn},
 	} {
-		got := p.ask(live.Family{}, c.node, false, noon.Add(c.at))
+		got := p.ask(live.Owner{}, c.node, false, noon.Add(c.at))
 		if granted := got.cancel != nil; granted != (c.call == 0) || !granted && got.until.Sub(noon).Round(time.Millisecond) != c.call {
 			t.Errorf("ask %d: granted %t, until %s; want a call after %s", i, granted, got.until, c.call)
 		}

@@ -20,8 +20,8 @@ import (
 const (
 	// soaksWatched is for how many soaks a step stays suspect.
 	soaksWatched = 3
-	// badPressure is the share of time spent waiting for CPU that undoes a step, if it is also twice that before.
-	badPressure = model.FullPressure / 4
+	// harmfulStall is the share of time spent waiting for CPU that undoes a step, if it is also twice that before.
+	harmfulStall = model.FullPressure / 4
 )
 
 // setback says what has gone wrong with a pod since a recent step, by its status; else it is empty.
@@ -47,15 +47,15 @@ func setback(pod *corev1.Pod, s podsize.Step, now time.Time, soak time.Duration)
 	return "the pod lost readiness after a shrink"
 }
 
-// pressure says if the latest run shows CPU pressure that came with a recent step; else it is empty.
-func (p *pass) pressure(pod *pod) string {
+// cpuStall says if the latest run shows CPU stall that came with a recent step; else it is empty.
+func (p *pass) cpuStall(pod *pod) string {
 	s := pod.state.Step
 	if since := p.snapshot.Through.Sub(s.At); since <= 0 || since >= soaksWatched*p.Config.Applier.Canary.Soak {
 		return ""
 	}
 	for _, c := range pod.subject.Pod.Containers {
 		was, plan := s.Before[c.Name], pod.planned(c.Name)
-		if plan != nil && c.Current.Requests.CPU < was.Size.Requests.CPU && plan.Pressure >= max(badPressure, 2*was.CPUStall) {
+		if plan != nil && c.Current.Requests.CPU < was.Size.Requests.CPU && plan.Pressure >= max(harmfulStall, 2*was.CPUStall) {
 			return fmt.Sprintf("container %s waited for CPU %d%% of the time after a shrink", c.Name, 100*plan.Pressure/model.FullPressure)
 		}
 	}
@@ -64,7 +64,7 @@ func (p *pass) pressure(pod *pod) string {
 
 // harm says why a pod's latest step is to be rolled back; else it is empty.
 func (p *pass) harm(pod *pod) string {
-	return cmp.Or(setback(pod.object, pod.state.Step, p.now, p.Config.Applier.Canary.Soak), p.pressure(pod))
+	return cmp.Or(setback(pod.object, pod.state.Step, p.now, p.Config.Applier.Canary.Soak), p.cpuStall(pod))
 }
 
 // rollBack undoes a step that did harm, and reports whether there was one. The size

@@ -14,14 +14,14 @@ func (p *pass) refuse(pod *pod, why model.Note) {
 	p.actions = append(p.actions, journal.About(pod.subject.Pod, "", actionType, model.OutcomeRefused, why))
 }
 
-func noRoomYet(message string) model.Note {
+func deferredNote(message string) model.Note {
 	return guard.Skip(model.CodeDeferred, "the node has no room for the last raise yet: %s", message)
 }
 
 // reportUnmet reports the raises that wait in the kubelet, and those that were never sent, for lack of room.
 func (p *pass) reportUnmet(pod *pod) {
 	if deferred := podsize.Deferred(pod.object); deferred != nil {
-		action := journal.About(pod.subject.Pod, "", actionType, model.OutcomeRefused, noRoomYet(deferred.Message))
+		action := journal.About(pod.subject.Pod, "", actionType, model.OutcomeRefused, deferredNote(deferred.Message))
 		action.At = deferred.LastTransitionTime.Time
 		p.actions = append(p.actions, action)
 	}

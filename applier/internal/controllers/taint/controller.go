@@ -81,15 +81,15 @@ func (c *Controller) survey(ctx context.Context, from client.Reader) (map[string
 	reachable, snapshot := c.Plans.Reachable(), c.Plans.Latest()
 	// Taken before the plan's age is, so that a plan that expires in between is not blamed on its load.
 	now := c.Clock.Now()
-	var void model.Note
+	var noLoad model.Note
 	switch {
 	case !c.Config.Applier.LoadTaint.Enabled:
-		void = model.Note{Code: model.CodeTaintOff, Text: "the load taint is switched off"}
+		noLoad = model.Note{Code: model.CodeTaintOff, Text: "the load taint is switched off"}
 	case snapshot.Run == 0 && !reachable && c.Clock.Since(c.started) <= c.Config.Applier.MaxPlanAge:
 		// The plan that the last leader acted on may still be fresh.
 		return nil, nil, nil
 	case !c.Plans.Fresh(snapshot):
-		void = model.Note{Code: model.CodeStalePlan, Text: "the latest plan is too old to justify the taint"}
+		noLoad = model.Note{Code: model.CodeStalePlan, Text: "the latest plan is too old to justify the taint"}
 	}
 	var list corev1.NodeList
 	if err := from.List(ctx, &list); err != nil {
@@ -98,9 +98,9 @@ func (c *Controller) survey(ctx context.Context, from client.Reader) (map[string
 	objects, nodes := make(map[string]*corev1.Node, len(list.Items)), make([]node, len(list.Items))
 	for i := range list.Items {
 		object := &list.Items[i]
-		n := node{name: object.Name, tainted: has(object), open: open(object), void: void}
-		if void == (model.Note{}) {
-			n.load, n.void = measured(snapshot.Nodes[n.name].NodePlan, now, c.Config.Sizing.StaleAfter)
+		n := node{name: object.Name, tainted: has(object), open: open(object), noLoad: noLoad}
+		if noLoad == (model.Note{}) {
+			n.load, n.noLoad = measured(snapshot.Nodes[n.name].NodePlan, now, c.Config.Sizing.StaleAfter)
 		}
 		objects[n.name], nodes[i] = object, n
 	}

@@ -23,8 +23,8 @@ type node struct {
 	// open is true if, this taint aside, an ordinary pod can be scheduled there.
 	open bool
 	load float64
-	// void says why no load may justify the taint; zero if load does count.
-	void model.Note
+	// noLoad says why no load may justify the taint; zero if load does count.
+	noLoad model.Note
 }
 
 // change wants a node tainted or not. One whose note is a skip is not to be made.
@@ -62,7 +62,7 @@ func decide(nodes []node, maxPercent int) []change {
 		}
 		return cmp.Or(cmp.Compare(b.load, a.load), cmp.Compare(a.name, b.name))
 	})
-	places, open := most(len(nodes), maxPercent), 0
+	slots, open := most(len(nodes), maxPercent), 0
 	for _, n := range nodes {
 		if n.open {
 			open++
@@ -73,18 +73,18 @@ func decide(nodes []node, maxPercent int) []change {
 		load := fmt.Sprintf("the load is %.2f per core", n.load)
 		var against model.Note
 		switch {
-		case !n.tainted && (n.void != model.Note{} || n.load <= addAbove):
+		case !n.tainted && (n.noLoad != model.Note{} || n.load <= addAbove):
 			continue
-		case n.void != model.Note{}:
-			against = n.void
+		case n.noLoad != model.Note{}:
+			against = n.noLoad
 		case n.load < removeBelow:
 			against = model.Note{Code: model.CodeLoadFell, Text: load}
 		case n.open && open == 1:
 			against = guard.Clamp(model.CodeLastNode, "%s, but no other node takes pods", load)
-		case places == 0:
+		case slots == 0:
 			against = guard.Clamp(model.CodeTaintLimit, "%s, but at most %d of %d nodes carry the taint", load, most(len(nodes), maxPercent), len(nodes))
 		default:
-			if places--; n.open {
+			if slots--; n.open {
 				open--
 			}
 			if !n.tainted {

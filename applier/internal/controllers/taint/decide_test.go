@@ -17,7 +17,7 @@ func tainted(name string, load float64) node {
 
 func closed(n node) node { n.open = false; return n }
 
-func unknown(n node) node { n.void = model.Note{Code: model.CodeLoadUnknown}; return n }
+func unknown(n node) node { n.noLoad = model.Note{Code: model.CodeLoadUnknown}; return n }
 
 func TestDecide(t *testing.T) {
 	idle := free("idle", 0)
@@ -72,8 +72,8 @@ func TestOnlyARecentLoadCounts(t *testing.T) {
 		"old":    {model.NodePlan{Load: new(2.0), LoadAt: now.Add(-time.Hour)}, model.CodeLoadUnknown},
 		"none":   {model.NodePlan{LoadAt: now}, model.CodeLoadUnknown},
 	} {
-		if _, void := measured(c.plan, now, 15*time.Minute); void.Code != c.want {
-			t.Errorf("%s: %q, want %q", name, void.Code, c.want)
+		if _, noLoad := measured(c.plan, now, 15*time.Minute); noLoad.Code != c.want {
+			t.Errorf("%s: %q, want %q", name, noLoad.Code, c.want)
 		}
 	}
 }

@@ -39,8 +39,8 @@ const (
 	// patience is how long a revert waits while no kubelet answers, and answerPoll how often it looks.
 	patience   = 20 * time.Second
 	answerPoll = 250 * time.Millisecond
-	// roomDelay lets the kubelets and the quotas notice the room that other pods have given back.
-	roomDelay = time.Second
+	// releaseDelay lets the kubelets and the quotas notice the room that other pods have given back.
+	releaseDelay = time.Second
 )
 
 // attempt is the revert of one pod.
@@ -72,7 +72,7 @@ func (u Sizes) Restore(ctx context.Context, pods []*corev1.Pod) ([]model.Action,
 		u.preview(ctx, pods, attempts)
 	} else {
 		u.pursue(ctx, attempts)
-		if waiting := with(attempts, needsRoom); len(waiting) > 0 && sleep(ctx, roomDelay) {
+		if waiting := with(attempts, blocked); len(waiting) > 0 && sleep(ctx, releaseDelay) {
 			u.pursue(ctx, waiting)
 		}
 	}

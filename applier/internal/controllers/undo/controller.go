@@ -79,7 +79,7 @@ func (c *Controller) Reconcile(ctx context.Context, key loop.Key) (time.Duration
 // switchedOff lists the pods to restore. It looks once at the pods of a controller that say the same of their mode.
 func switchedOff(ctx context.Context, cluster *live.Cluster) (pods []*corev1.Pod) {
 	type alike struct {
-		family live.Family
+		owner  live.Owner
 		own    string
 		hasOwn bool
 	}
@@ -88,7 +88,7 @@ func switchedOff(ctx context.Context, cluster *live.Cluster) (pods []*corev1.Pod
 		if !touched(pod) {
 			continue
 		}
-		key := alike{family: live.FamilyOf(pod)}
+		key := alike{owner: live.OwnerOf(pod)}
 		key.own, key.hasOwn = kube.Meta(pod, keys).Lookup(model.KeyMode)
 		if _, known := off[key]; !known {
 			// After a failure, the next look tries again.

@@ -20,8 +20,8 @@ const (
 	// written is right after a resize, and unanswered from then until the kubelet has done it or said no.
 	written progress = iota
 	unanswered
-	// needsRoom is while the node or a quota is too full for the rest.
-	needsRoom
+	// blocked is while the node or a quota is too full for the rest.
+	blocked
 	// finished is once all that can be put back in place has been.
 	finished
 )
@@ -65,7 +65,7 @@ func (r restorer) step(ctx context.Context, pod *corev1.Pod, subject guard.Subje
 
 	write, reached := podsize.Write{Type: actionType, Pod: pod, Proposal: p, Before: forget}, finished
 	if len(waiting) > 0 {
-		write.Before, reached = underWay(pod, p, true).Save, needsRoom
+		write.Before, reached = underWay(pod, p, true).Save, blocked
 	} else if len(left) > 0 {
 		write.Before = podsize.State{Refusal: podsize.StateOf(pod).Refusal, Reverted: true}.Save
 	}

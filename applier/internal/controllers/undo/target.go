@@ -42,9 +42,9 @@ func nearestToDeclared(pod *corev1.Pod, subject guard.Subject) *guard.Proposal {
 	// A pod that was admitted smaller may be on a node that could never have held it.
 	for _, r := range model.AllResources {
 		var tooBig podsize.Values
-		room := p.Room.Get(r)
-		tooBig.Requests[r] = room > 0 && p.Pod.Footprint(p.Sizes()).Get(r) > room
-		podsize.DropRaises(p, tooBig, guard.Skip(model.CodeNodeSize, "the declared %s request is more than the node's %s", r, r.Format(room)))
+		allocatable := p.Room.Get(r)
+		tooBig.Requests[r] = allocatable > 0 && p.Pod.Footprint(p.Sizes()).Get(r) > allocatable
+		podsize.DropRaises(p, tooBig, guard.Skip(model.CodeNodeSize, "the declared %s request is more than the node's %s", r, r.Format(allocatable)))
 	}
 	return p
 }

@@ -43,8 +43,8 @@ type originalV1 struct {
 	Value *string `json:"value,omitempty"`
 }
 
-// subject is a node and its twins. The objects may be the cache's own.
-type subject struct {
+// powerNode is a node and its twins. The objects may be the cache's own.
+type powerNode struct {
 	name string
 	// node is nil if only twins are left.
 	node *corev1.Node
@@ -52,15 +52,15 @@ type subject struct {
 	twins []*v1alpha1.NodeTwin
 }
 
-// survey pairs nodes with twins, in the order of their names.
-func survey(ctx context.Context, nodesFrom, twinsFrom client.Reader) ([]*subject, error) {
+// listNodes pairs nodes with twins, in the order of their names.
+func listNodes(ctx context.Context, nodesFrom, twinsFrom client.Reader) ([]*powerNode, error) {
 	var nodes corev1.NodeList
 	if err := nodesFrom.List(ctx, &nodes); err != nil {
 		return nil, fmt.Errorf("list nodes: %w", err)
 	}
-	all, inUse := make(map[string]*subject, len(nodes.Items)), false
+	all, inUse := make(map[string]*powerNode, len(nodes.Items)), false
 	for i := range nodes.Items {
-		s := &subject{name: nodes.Items[i].Name, node: &nodes.Items[i]}
+		s := &powerNode{name: nodes.Items[i].Name, node: &nodes.Items[i]}
 		all[s.name], inUse = s, inUse || s.managed()
 	}
 	var twins v1alpha1.NodeTwinList
@@ -71,15 +71,15 @@ func survey(ctx context.Context, nodesFrom, twinsFrom client.Reader) ([]*subject
 	for i := range twins.Items {
 		name := twins.Items[i].Spec.NodeName
 		if all[name] == nil {
-			all[name] = &subject{name: name}
+			all[name] = &powerNode{name: name}
 		}
 		all[name].twins = append(all[name].twins, &twins.Items[i])
 	}
-	return slices.SortedFunc(maps.Values(all), func(a, b *subject) int { return strings.Compare(a.name, b.name) }), nil
+	return slices.SortedFunc(maps.Values(all), func(a, b *powerNode) int { return strings.Compare(a.name, b.name) }), nil
 }
 
 // reread replaces the objects with the API server's.
-func (s *subject) reread(ctx context.Context, direct client.Reader) error {
+func (s *powerNode) reread(ctx context.Context, direct client.Reader) error {
 	var node corev1.Node
 	if err := direct.Get(ctx, client.ObjectKey{Name: s.name}, &node); err != nil {
 		return err
@@ -101,13 +101,13 @@ func eligible(node *corev1.Node, cfg *config.Power) bool {
 
 func ours(twin *v1alpha1.NodeTwin) bool { return twin.Labels[keyManaged] == "true" }
 
-func (s *subject) managed() bool {
+func (s *powerNode) managed() bool {
 	_, recorded := s.original()
 	return recorded || slices.ContainsFunc(s.twins, ours)
 }
 
 // original takes a mangled record for that of a node without the usual label.
-func (s *subject) original() (o originalV1, recorded bool) {
+func (s *powerNode) original() (o originalV1, recorded bool) {
 	if s.node == nil {
 		return o, false
 	}
@@ -119,7 +119,7 @@ func (s *subject) original() (o originalV1, recorded bool) {
 }
 
 // state is the node's profile by its label and its twins together. It is empty if they don't tell.
-func (s *subject) state(label string) model.Profile {
+func (s *powerNode) state(label string) model.Profile {
 	if s.node == nil || len(s.twins) == 0 {
 		return ""
 	}
@@ -134,7 +134,7 @@ func (s *subject) state(label string) model.Profile {
 }
 
 // drainingSince is zero unless the node is draining, and says since when.
-func (s *subject) drainingSince(label string) time.Time {
+func (s *powerNode) drainingSince(label string) time.Time {
 	if s.state(label) != model.ProfileDraining {
 		return time.Time{}
 	}
@@ -142,7 +142,7 @@ func (s *subject) drainingSince(label string) time.Time {
 	return since
 }
 
-func (s *subject) about(actionType string, outcome model.Outcome, why model.Note) model.Action {
+func (s *powerNode) about(actionType string, outcome model.Outcome, why model.Note) model.Action {
 	action := model.Action{Type: actionType, Outcome: outcome, Code: why.Code, Reason: why.Text, Node: s.name}
 	if len(s.twins) > 0 {
 		action.Before = values(&s.twins[0].Spec)

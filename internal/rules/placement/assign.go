@@ -13,18 +13,18 @@ import (
 // lowestCost is the deletion cost outside all units and over a limit. In a unit, the cost is its priority.
 const lowestCost = -1
 
-// Seat is where a bound pod stands under a policy.
-type Seat struct {
+// Assignment is where a bound pod stands under a policy.
+type Assignment struct {
 	Pod  *corev1.Pod
 	Rank int
 	// Over is set for the pods by which a unit exceeds its MaxCount.
 	Over bool
 }
 
-// Seats places the pods that the policy governs and counts, and whose node is known.
+// Assign places the pods that the policy governs and counts, and whose node is known.
 // Pods share a limit if they have the same Peers.
-func (p *Policy) Seats(pods []corev1.Pod, nodeLabels func(name string) (map[string]string, bool)) []Seat {
-	var seats []Seat
+func (p *Policy) Assign(pods []corev1.Pod, nodeLabels func(name string) (map[string]string, bool)) []Assignment {
+	var assignments []Assignment
 	ranks := map[string]int{}
 	for i := range pods {
 		pod := &pods[i]
@@ -40,10 +40,10 @@ func (p *Policy) Seats(pods []corev1.Pod, nodeLabels func(name string) (map[stri
 			rank = p.Rank(node)
 			ranks[pod.Spec.NodeName] = rank
 		}
-		seats = append(seats, Seat{Pod: pod, Rank: rank})
+		assignments = append(assignments, Assignment{Pod: pod, Rank: rank})
 	}
-	slices.SortFunc(seats, func(a, b Seat) int {
-		return cmp.Or(cmp.Compare(claim(b.Pod), claim(a.Pod)),
+	slices.SortFunc(assignments, func(a, b Assignment) int {
+		return cmp.Or(cmp.Compare(precedence(b.Pod), precedence(a.Pod)),
 			a.Pod.CreationTimestamp.Compare(b.Pod.CreationTimestamp.Time), cmp.Compare(a.Pod.Name, b.Pod.Name))
 	})
 	type limit struct {
@@ -51,20 +51,20 @@ func (p *Policy) Seats(pods []corev1.Pod, nodeLabels func(name string) (map[stri
 		group string
 	}
 	taken := map[limit]int{}
-	for i := range seats {
-		if s := &seats[i]; p.Limited(s.Rank) {
+	for i := range assignments {
+		if s := &assignments[i]; p.Limited(s.Rank) {
 			l := limit{s.Rank, p.Peers(s.Pod).String()}
 			taken[l]++
 			s.Over = taken[l] > p.Units[s.Rank].MaxCount
 		}
 	}
-	return seats
+	return assignments
 }
 
-// claim orders pods by their right to a place. A pod that has one keeps it, so who is over
+// precedence orders pods by their right to a place. A pod that has one keeps it, so who is over
 // doesn't depend on when an older pod was bound. A user's cost can't mark a pod as over, and a
 // pod that is leaving must not push out one that stays.
-func claim(pod *corev1.Pod) int {
+func precedence(pod *corev1.Pod) int {
 	cost, set := pod.Annotations[corev1.PodDeletionCost]
 	switch {
 	case pod.DeletionTimestamp != nil:
@@ -77,8 +77,8 @@ func claim(pod *corev1.Pod) int {
 	return 1
 }
 
-// Cost is the deletion cost of a seat. It fits an int32, as a priority does.
-func (p *Policy) Cost(s Seat) int {
+// Cost is the deletion cost of a pod where it stands. It fits an int32, as a priority does.
+func (p *Policy) Cost(s Assignment) int {
 	if s.Over || s.Rank == p.Outside() {
 		return lowestCost
 	}

@@ -24,7 +24,7 @@ var noon = time.Date(2025, 3, 12, 12, 0, 0, 0, time.UTC)
 
 func cpu(m model.Millicores) model.Size { return model.Size{Requests: model.Resources{CPU: m}} }
 
-// replicaSet is one family, at noon and with the default soak of 5 minutes. It counts the pods that are read.
+// replicaSet is one owner, at noon and with the default soak of 5 minutes. It counts the pods that are read.
 type replicaSet struct {
 	pass
 	pods  map[string]*corev1.Pod
@@ -33,17 +33,17 @@ type replicaSet struct {
 
 func newReplicaSet() *replicaSet {
 	s := &replicaSet{pods: map[string]*corev1.Pod{}}
-	r := &Controller{Config: new(config.Default()), families: families{cluster: s}}
+	r := &Controller{Config: new(config.Default()), canaryCache: canaryCache{cluster: s}}
 	s.pass = pass{Controller: r, now: noon, snapshot: &plans.Snapshot{Run: 1, Through: noon.Add(-time.Minute)}}
 	return s
 }
 
-func (s *replicaSet) PodsOf(live.Family) []*corev1.Pod {
+func (s *replicaSet) PodsOf(live.Owner) []*corev1.Pod {
 	s.reads += len(s.pods)
 	return slices.SortedFunc(maps.Values(s.pods), func(a, b *corev1.Pod) int { return strings.Compare(a.Name, b.Name) })
 }
 
-func (s *replicaSet) Member(_ live.Family, name string) *corev1.Pod {
+func (s *replicaSet) PodOf(_ live.Owner, name string) *corev1.Pod {
 	s.reads++
 	return s.pods[name]
 }
@@ -61,13 +61,13 @@ func (s *replicaSet) set(name string, m model.Millicores, changes ...func(*corev
 		change(pod)
 	}
 	s.pods[name] = pod
-	s.families.touch(pod)
+	s.canaryCache.touch(pod)
 }
 
 func (s *replicaSet) remove(name string) {
 	pod := s.pods[name]
 	delete(s.pods, name)
-	s.families.touch(pod)
+	s.canaryCache.touch(pod)
 }
 
 // ask is the verdict on a replica's step from one core.
@@ -76,7 +76,7 @@ func (s *replicaSet) ask(name string, to model.Millicores) verdict {
 		Subject:    guard.Subject{Pod: &model.Pod{Name: name}},
 		Containers: []guard.Change{{Container: &model.Container{Name: "app"}, From: cpu(1000), To: cpu(to)}},
 	}
-	return s.families.judge(&s.pass, &pod{object: s.pods[name], proposal: proposal})
+	return s.canaryCache.judge(&s.pass, &pod{object: s.pods[name], proposal: proposal})
 }
 
 func stepped(ago time.Duration, from model.Millicores, canary, restarting bool) func(*corev1.Pod) {
@@ -87,7 +87,7 @@ func stepped(ago time.Duration, from model.Millicores, canary, restarting bool) 
 func unready(pod *corev1.Pod) { pod.Status.Conditions = nil }
 
 func TestAVerdictFollowsEachChangeOfASibling(t *testing.T) {
-	held := func(pod *corev1.Pod) {
+	holdUntil := func(pod *corev1.Pod) {
 		podsize.RecordIncidents(pod, map[string]model.Incidents{"app": {Hold: model.Hold{Until: noon.Add(time.Hour)}}}, noon)
 	}
 	s := newReplicaSet()
@@ -103,16 +103,16 @@ func TestAVerdictFollowsEachChangeOfASibling(t *testing.T) {
 		{"a canary soaks", func() { s.set("d", 500, stepped(0, 1000, true, false)) }, verdict{busyUntil: noon.Add(5 * time.Minute)}},
 		{"it is deleted", func() { s.remove("d") }, verdict{}},
 		{"only the pod itself is small", func() { s.set("a", 500) }, verdict{}},
-		{"so is another", func() { s.set("c", 500) }, verdict{proven: true}},
-		{"that takes its next step", func() { s.set("c", 250, stepped(0, 500, false, false)) }, verdict{proven: true}},
+		{"so is another", func() { s.set("c", 500) }, verdict{tried: true}},
+		{"that takes its next step", func() { s.set("c", 250, stepped(0, 500, false, false)) }, verdict{tried: true}},
 		{"and loses readiness", func() { s.set("c", 250, stepped(0, 500, false, false), unready) }, verdict{harmed: true}},
 		{"the step is no longer watched", func() { s.now = noon.Add(15 * time.Minute) }, verdict{}},
 		{"a step restarts its container", func() { s.set("c", 500, stepped(-15*time.Minute, 1000, false, true), unready) }, verdict{}},
 		{"which is not Ready after the soak", func() { s.now = noon.Add(20 * time.Minute) }, verdict{harmed: true}},
-		{"it is rolled back", func() { s.set("c", 1000, held) }, verdict{harmed: true}},
+		{"it is rolled back", func() { s.set("c", 1000, holdUntil) }, verdict{harmed: true}},
 		{"the hold ends", func() { s.now = noon.Add(time.Hour) }, verdict{}},
 		{"no run has seen a step", func() { s.set("c", 500, stepped(0, 1000, false, false)) }, verdict{}},
-		{"one has", func() { s.snapshot = &plans.Snapshot{Run: 2, Through: noon.Add(5 * time.Minute)} }, verdict{proven: true}},
+		{"one has", func() { s.snapshot = &plans.Snapshot{Run: 2, Through: noon.Add(5 * time.Minute)} }, verdict{tried: true}},
 	} {
 		c.change()
 		if got := s.ask("a", 500); got != c.want {
@@ -130,7 +130,7 @@ func TestAShrinkOfAllReplicasReadsEachAFewTimes(t *testing.T) {
 	}
 	for i := range replicas {
 		name := fmt.Sprint("web-", replicas-1-i)
-		if v := s.ask(name, 500); !v.proven || v.harmed {
+		if v := s.ask(name, 500); !v.tried || v.harmed {
 			t.Fatalf("%s: %+v", name, v)
 		}
 		s.set(name, 500, stepped(0, 1000, false, false))

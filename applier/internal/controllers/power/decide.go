@@ -26,8 +26,8 @@ type verdict struct {
 	why model.Note
 }
 
-// guard lets a node become eco only after it has drained for the wait, and is known to run no sensitive pod.
-func guard(s situation, wait time.Duration, now time.Time) verdict {
+// decide lets a node become eco only after it has drained for the wait, and is known to run no sensitive pod.
+func decide(s situation, wait time.Duration, now time.Time) verdict {
 	switch {
 	case s.plan.Profile != model.ProfileEco:
 		return verdict{model.ProfilePerformance, model.Note{Code: model.CodeFullPower, Text: "performance: " + s.plan.Reason}}

@@ -90,8 +90,8 @@ func TestCostsOfSeats(t *testing.T) {
 			change(&pods[i])
 		}
 		got := slices.Repeat([]string{"."}, len(pods))
-		for _, seat := range p.Seats(pods, func(node string) (map[string]string, bool) { return map[string]string{"pool": node}, node != "gone" }) {
-			got[seat.Pod.CreationTimestamp.Unix()] = fmt.Sprint(p.Cost(seat))
+		for _, assigned := range p.Assign(pods, func(node string) (map[string]string, bool) { return map[string]string{"pool": node}, node != "gone" }) {
+			got[assigned.Pod.CreationTimestamp.Unix()] = fmt.Sprint(p.Cost(assigned))
 		}
 		if strings.Join(got, " ") != c.want {
 			t.Errorf("%s: %v, want %s", name, got, c.want)

@@ -12,34 +12,34 @@ import (
 	"github.com/tare-k8s/tare/internal/rules/guard"
 )
 
-// family sums up what a controller's replicas show about a large shrink, so that none of them has to look at all the others.
-type family struct {
+// canaryState sums up what a controller's replicas show about a large shrink, so that none of them has to look at all the others.
+type canaryState struct {
 	// harmed is true if a replica's step is about to be rolled back.
 	harmed bool
-	// held is, by container, the end of the last hold that a rollback has recorded.
-	held map[string]time.Time
+	// holdUntil is, by container, the end of the last hold that a rollback has recorded.
+	holdUntil map[string]time.Time
 	// busyUntil is when the present canary's soak ends.
-	busyUntil time.Time
-	proofs    []proof
+	busyUntil      time.Time
+	soakedReplicas []soakedReplica
 
-	// witnesses names the replicas that the above rests on.
-	witnesses map[string]bool
+	// restsOn names the replicas that the above rests on.
+	restsOn map[string]bool
 	// expires is when time alone may change any of it; zero if never.
 	expires time.Time
 }
 
-// proof is the size, by container, at which a replica has run for a whole soak.
-type proof struct {
+// soakedReplica is the size, by container, at which a replica has run for a whole soak.
+type soakedReplica struct {
 	pod   string
 	sizes map[string]model.Size
 }
 
-func newFamily() *family {
-	return &family{held: map[string]time.Time{}, witnesses: map[string]bool{}}
+func newCanaryState() *canaryState {
+	return &canaryState{holdUntil: map[string]time.Time{}, restsOn: map[string]bool{}}
 }
 
-// add takes in a replica. One that is no witness may be added again once it has changed.
-func (f *family) add(p *pass, object *corev1.Pod) {
+// add takes in a replica. One that the state does not rest on may be added again once it has changed.
+func (s *canaryState) add(p *pass, object *corev1.Pod) {
 	if object.DeletionTimestamp != nil {
 		return
 	}
@@ -48,56 +48,56 @@ func (f *family) add(p *pass, object *corev1.Pod) {
 	soak, step, ready := p.Config.Applier.Canary.Soak, replica.state.Step, replica.subject.Pod.ReadySince
 	soaked := step.At.Add(soak)
 
-	if !f.harmed && p.harm(replica) != "" {
-		f.harmed, f.witnesses[object.Name] = true, true
-		f.expire(p.now, step.At.Add(soaksWatched*soak))
+	if !s.harmed && p.harm(replica) != "" {
+		s.harmed, s.restsOn[object.Name] = true, true
+		s.expire(p.now, step.At.Add(soaksWatched*soak))
 	}
-	if step.Canary && soaked.After(f.busyUntil) {
-		f.busyUntil, f.witnesses[object.Name] = soaked, true
+	if step.Canary && soaked.After(s.busyUntil) {
+		s.busyUntil, s.restsOn[object.Name] = soaked, true
 	}
 	sizes := map[string]model.Size{}
 	for i := range replica.subject.Pod.Containers {
 		c := &replica.subject.Pod.Containers[i]
-		if until := c.Incidents.Hold.Until; until.After(f.held[c.Name]) {
-			f.held[c.Name], f.witnesses[object.Name] = until, true
+		if until := c.Incidents.Hold.Until; until.After(s.holdUntil[c.Name]) {
+			s.holdUntil[c.Name], s.restsOn[object.Name] = until, true
 		}
-		// One that is in its next step has proven the size that it came from.
+		// One that is in its next step has soaked at the size that it came from.
 		if sizes[c.Name] = podsize.Running(object, c); p.seen().Before(soaked) {
 			sizes[c.Name] = step.Before[c.Name].Size
 		}
 	}
 	if !ready.IsZero() && p.seen().Sub(ready) >= soak {
-		f.prove(proof{object.Name, sizes})
+		s.addSoaked(soakedReplica{object.Name, sizes})
 	}
 
 	// The end of a soak matters for a restart that is still not Ready, and where soaks go by the clock.
 	if ready.IsZero() || p.seen().Equal(p.now) {
-		f.expire(p.now, soaked)
-		f.expire(p.now, ready.Add(soak))
+		s.expire(p.now, soaked)
+		s.expire(p.now, ready.Add(soak))
 	}
 }
 
-func (f *family) expire(now, at time.Time) {
-	if at.After(now) && (f.expires.IsZero() || at.Before(f.expires)) {
-		f.expires = at
+func (s *canaryState) expire(now, at time.Time) {
+	if at.After(now) && (s.expires.IsZero() || at.Before(s.expires)) {
+		s.expires = at
 	}
 }
 
-// prove leaves out a proof that two others imply. One is too few, since no pod counts its own.
-func (f *family) prove(next proof) {
+// addSoaked leaves out a replica that two others imply. One is too few, since no pod counts its own.
+func (s *canaryState) addSoaked(next soakedReplica) {
 	implied := 0
-	for _, kept := range f.proofs {
+	for _, kept := range s.soakedReplicas {
 		if kept.implies(next) {
 			if implied++; implied == 2 {
 				return
 			}
 		}
 	}
-	f.proofs, f.witnesses[next.pod] = append(f.proofs, next), true
+	s.soakedReplicas, s.restsOn[next.pod] = append(s.soakedReplicas, next), true
 }
 
-// implies reports whether a proof covers whatever the other does. An amount of 0 covers nothing.
-func (p proof) implies(other proof) bool {
+// implies reports whether one replica's soak covers whatever the other does. An amount of 0 covers nothing.
+func (p soakedReplica) implies(other soakedReplica) bool {
 	tighter := func(a, b model.Amount) bool { return b == 0 || a > 0 && a <= b }
 	for name, b := range other.sizes {
 		for _, r := range model.AllResources {
@@ -110,7 +110,7 @@ func (p proof) implies(other proof) bool {
 }
 
 // covers reports whether the sizes are no more than is proposed, give or take noise, of all that would shrink.
-func (p proof) covers(proposal *guard.Proposal) bool {
+func (p soakedReplica) covers(proposal *guard.Proposal) bool {
 	for _, c := range proposal.Containers {
 		has := p.sizes[c.Name]
 		for _, r := range model.AllResources {
@@ -131,18 +131,18 @@ type verdict struct {
 	// harmed is true if a sibling's step is about to be rolled back, or has just been, with a hold that the
 	// proposal doesn't know yet. Nodes are reconciled at once, so nothing else would stop the step in time.
 	harmed bool
-	// proven is true if a sibling has run, for the whole soak, at the proposed size or a smaller one.
-	proven    bool
+	// tried is true if a sibling has run, for the whole soak, at the proposed size or a smaller one.
+	tried     bool
 	busyUntil time.Time
 }
 
-func (f *family) judge(proposal *guard.Proposal, now time.Time) verdict {
+func (s *canaryState) judge(proposal *guard.Proposal, now time.Time) verdict {
 	unaware := func(c guard.Change) bool {
-		return f.held[c.Name].After(now) && f.held[c.Name].After(c.Known.Hold.Until)
+		return s.holdUntil[c.Name].After(now) && s.holdUntil[c.Name].After(c.Known.Hold.Until)
 	}
 	return verdict{
-		harmed:    f.harmed || slices.ContainsFunc(proposal.Containers, unaware),
-		proven:    slices.ContainsFunc(f.proofs, func(p proof) bool { return p.pod != proposal.Pod.Name && p.covers(proposal) }),
-		busyUntil: f.busyUntil,
+		harmed:    s.harmed || slices.ContainsFunc(proposal.Containers, unaware),
+		tried:     slices.ContainsFunc(s.soakedReplicas, func(p soakedReplica) bool { return p.pod != proposal.Pod.Name && p.covers(proposal) }),
+		busyUntil: s.busyUntil,
 	}
 }
