@@ -62,7 +62,7 @@ func (c *Cluster) PlaceOnNewNode(pod *corev1.Pod) bool {
 		controller := metav1.GetControllerOfNoCopy(pod)
 		return controller == nil || controller.Kind != model.KindDaemonSet && controller.Kind != "Node"
 	})
-	c.nodes = append(existing, NewNode(node, onEveryNode, model.Resources{}))
+	c.nodes = append(c.nodes, NewNode(node, onEveryNode, model.Resources{}))
 	if _, fits := c.Place(pod); !fits {
 		c.nodes = existing
 		return false
