@@ -70,50 +70,38 @@ const (
 	ControlDVFS = "dvfs"
 )
 
-func defaultAgent() Agent {
-	managed, _ := labels.Parse("joulie.io/managed=true")
-	return Agent{
-		Mode: AgentDaemonSet, SysRoot: "/sys", StateDir: "/var/lib/tare-agent",
-		Interval: 20 * time.Second, SpecTimeout: 5 * time.Minute, HTTPTimeoutSeconds: 5,
-		CPU:         Subsystem{ControlMode: "auto"},
-		DVFS:        DVFS{Alpha: 0.3, HighMarginWatts: 10, LowMarginWatts: 15, StepPercent: 10, TripCount: 2, MinFreqKHz: 1_500_000, Cooldown: 20 * time.Second},
-		Pool:        Pool{Selector: managed, Shards: 1, Shard: -1},
-		Suppression: defaultSuppression(),
-	}
-}
-
 func (a *Agent) settings() []setting {
 	kind := func(b *Backend) *value[string] { return oneOf(&b.Kind, BackendHost, BackendHTTP, BackendNone) }
 	url := func(b *Backend) *value[string] { return scalar(&b.Endpoint, "url", endpoint) }
 	return []setting{
-		{"agent.node", "node", text(&a.Node), "name of the node that the agent runs on"},
-		{"agent.mode", "agent-mode", oneOf(&a.Mode, AgentDaemonSet, AgentPool), "serve one node, or many simulated ones over HTTP"},
-		{"agent.sysRoot", "sys-root", scalar(&a.SysRoot, "folder", notEmpty), "where the host's /sys is mounted"},
-		{"agent.procRoot", "proc-root", text(&a.ProcRoot), "where its /proc is; else the folder proc beside --sys-root, else /proc"},
-		{"agent.stateDir", "state-dir", scalar(&a.StateDir, "folder", notEmpty), "folder on the host that keeps the original limits"},
-		{"agent.interval", "agent-interval", duration(&a.Interval, 10*time.Millisecond, 0), "how often power is read and drift is repaired"},
-		{"agent.specReadTimeout", "spec-read-timeout", duration(&a.SpecTimeout, time.Millisecond, 0), "how long the twin may be unreadable before the caps are lifted"},
-		{"agent.simulateOnly", "simulate-only", boolean(&a.SimulateOnly), "report what would be capped, and write no limit"},
-		{"agent.cpu.source", "cpu-source", kind(&a.CPU.Source), "where CPU power is read; else host"},
-		{"agent.cpu.sourceEndpoint", "cpu-source-endpoint", url(&a.CPU.Source), "its URL for http; {node} stands for the node's name"},
-		{"agent.cpu.control", "cpu-control", kind(&a.CPU.Control), "where CPU caps are written; else host"},
-		{"agent.cpu.controlEndpoint", "cpu-control-endpoint", url(&a.CPU.Control), "its URL for http"},
-		{"agent.cpu.controlMode", "cpu-control-mode", oneOf(&a.CPU.ControlMode, "auto", "rapl", ControlDVFS), "with dvfs, that URL is sent a throttle and never a cap in watts"},
-		{"agent.gpu.source", "gpu-source", kind(&a.GPU.Source), "where GPU power is read; else as for the CPUs"},
-		{"agent.gpu.sourceEndpoint", "gpu-source-endpoint", url(&a.GPU.Source), "its URL for http; else that of the CPUs"},
-		{"agent.gpu.control", "gpu-control", kind(&a.GPU.Control), "where GPU caps are written; else host"},
-		{"agent.gpu.controlEndpoint", "gpu-control-endpoint", url(&a.GPU.Control), "its URL for http"},
-		{"agent.httpTimeoutSeconds", "http-timeout-seconds", number(&a.HTTPTimeoutSeconds, 0.001, 600), "time limit of a request to those URLs"},
-		{"agent.dvfs.alpha", "dvfs-alpha", number(&a.DVFS.Alpha, 0.001, 1), "weight of the newest reading in the smoothed power"},
-		{"agent.dvfs.highMarginWatts", "dvfs-high-margin-watts", number(&a.DVFS.HighMarginWatts, 0, 100_000), "how far above the cap a reading counts toward more throttle"},
-		{"agent.dvfs.lowMarginWatts", "dvfs-low-margin-watts", number(&a.DVFS.LowMarginWatts, 0, 100_000), "how far below it a reading counts toward less"},
-		{"agent.dvfs.stepPercent", "dvfs-step-percent", percent(&a.DVFS.StepPercent), "how far the throttle moves at once"},
-		{"agent.dvfs.tripCount", "dvfs-trip-count", count(&a.DVFS.TripCount), "such readings in a row that move it"},
-		{"agent.dvfs.cooldown", "dvfs-cooldown", duration(&a.DVFS.Cooldown, 0, 0), "least time between two moves"},
-		{"agent.dvfs.minFreqKHz", "dvfs-min-freq-khz", count(&a.DVFS.MinFreqKHz), "frequency of a throttled CPU"},
-		{"agent.pool.nodeSelector", "pool-node-selector", scalar(&a.Pool.Selector, "selector", nodeSelector), "the nodes that a pool serves"},
-		{"agent.pool.shards", "pool-shards", count(&a.Pool.Shards), "how many processes share them"},
-		{"agent.pool.shardID", "pool-shard-id", integer(&a.Pool.Shard), "which of those this is, from 0; -1 for the ordinal in the pod's name"},
+		{"agent.node", "node", text(&a.Node), "", "name of the node that the agent runs on"},
+		{"agent.mode", "agent-mode", oneOf(&a.Mode, AgentDaemonSet, AgentPool), "daemonset", "serve one node, or many simulated ones over HTTP"},
+		{"agent.sysRoot", "sys-root", scalar(&a.SysRoot, "folder", notEmpty), "/sys", "where the host's /sys is mounted"},
+		{"agent.procRoot", "proc-root", text(&a.ProcRoot), "", "where its /proc is; else the folder proc beside --sys-root, else /proc"},
+		{"agent.stateDir", "state-dir", scalar(&a.StateDir, "folder", notEmpty), "/var/lib/tare-agent", "folder on the host that keeps the original limits"},
+		{"agent.interval", "agent-interval", duration(&a.Interval, 10*time.Millisecond, 0), "20s", "how often power is read and drift is repaired"},
+		{"agent.specReadTimeout", "spec-read-timeout", duration(&a.SpecTimeout, time.Millisecond, 0), "5m", "how long the twin may be unreadable before the caps are lifted"},
+		{"agent.simulateOnly", "simulate-only", boolean(&a.SimulateOnly), "false", "report what would be capped, and write no limit"},
+		{"agent.cpu.source", "cpu-source", kind(&a.CPU.Source), "", "where CPU power is read; else host"},
+		{"agent.cpu.sourceEndpoint", "cpu-source-endpoint", url(&a.CPU.Source), "", "its URL for http; {node} stands for the node's name"},
+		{"agent.cpu.control", "cpu-control", kind(&a.CPU.Control), "", "where CPU caps are written; else host"},
+		{"agent.cpu.controlEndpoint", "cpu-control-endpoint", url(&a.CPU.Control), "", "its URL for http"},
+		{"agent.cpu.controlMode", "cpu-control-mode", oneOf(&a.CPU.ControlMode, "auto", "rapl", ControlDVFS), "auto", "with dvfs, that URL is sent a throttle and never a cap in watts"},
+		{"agent.gpu.source", "gpu-source", kind(&a.GPU.Source), "", "where GPU power is read; else as for the CPUs"},
+		{"agent.gpu.sourceEndpoint", "gpu-source-endpoint", url(&a.GPU.Source), "", "its URL for http; else that of the CPUs"},
+		{"agent.gpu.control", "gpu-control", kind(&a.GPU.Control), "", "where GPU caps are written; else host"},
+		{"agent.gpu.controlEndpoint", "gpu-control-endpoint", url(&a.GPU.Control), "", "its URL for http"},
+		{"agent.httpTimeoutSeconds", "http-timeout-seconds", number(&a.HTTPTimeoutSeconds, 0.001, 600), "5", "time limit of a request to those URLs"},
+		{"agent.dvfs.alpha", "dvfs-alpha", number(&a.DVFS.Alpha, 0.001, 1), "0.3", "weight of the newest reading in the smoothed power"},
+		{"agent.dvfs.highMarginWatts", "dvfs-high-margin-watts", number(&a.DVFS.HighMarginWatts, 0, 100_000), "10", "how far above the cap a reading counts toward more throttle"},
+		{"agent.dvfs.lowMarginWatts", "dvfs-low-margin-watts", number(&a.DVFS.LowMarginWatts, 0, 100_000), "15", "how far below it a reading counts toward less"},
+		{"agent.dvfs.stepPercent", "dvfs-step-percent", percent(&a.DVFS.StepPercent), "10", "how far the throttle moves at once"},
+		{"agent.dvfs.tripCount", "dvfs-trip-count", count(&a.DVFS.TripCount), "2", "such readings in a row that move it"},
+		{"agent.dvfs.cooldown", "dvfs-cooldown", duration(&a.DVFS.Cooldown, 0, 0), "20s", "least time between two moves"},
+		{"agent.dvfs.minFreqKHz", "dvfs-min-freq-khz", count(&a.DVFS.MinFreqKHz), "1500000", "frequency of a throttled CPU"},
+		{"agent.pool.nodeSelector", "pool-node-selector", scalar(&a.Pool.Selector, "selector", nodeSelector), "joulie.io/managed=true", "the nodes that a pool serves"},
+		{"agent.pool.shards", "pool-shards", count(&a.Pool.Shards), "1", "how many processes share them"},
+		{"agent.pool.shardID", "pool-shard-id", integer(&a.Pool.Shard), "-1", "which of those this is, from 0; -1 for the ordinal in the pod's name"},
 	}
 }
 

@@ -3,6 +3,7 @@
 package config
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -10,7 +11,7 @@ import (
 	"github.com/tare-k8s/tare/internal/model"
 )
 
-// Config is all the settings. settings.go gives each its names and help.
+// Config is all the settings. settings.go gives each its names, its default and its help.
 type Config struct {
 	Cluster     string
 	Labels      []string
@@ -183,55 +184,20 @@ type LoadTaint struct {
 	MaxPercent int
 }
 
-const (
-	day = 24 * time.Hour
-	// defaultRetention holds a weekly peak twice, so that one that comes late is still known.
-	defaultRetention = 14 * day
-)
+const day = 24 * time.Hour
 
 // Default returns the settings that hold when the user gives none.
 func Default() Config {
-	return Config{
-		Cluster:   "default",
-		Power:     defaultPower(),
-		QoS:       defaultQoS(),
-		Placement: defaultPlacement(),
-		Agent:     defaultAgent(),
-		Prices:    defaultPrices(),
-		Listen:    "127.0.0.1:8080",
-		Log:       Log{Level: "info", Format: "text"},
-		Prometheus: Prometheus{
-			ClusterLabels: []string{"cluster", "cluster_name", "cluster_id", "k8s_cluster", "k8s_cluster_name", "kubernetes_cluster"},
-			Timeout:       2 * time.Minute,
-			Concurrency:   4,
-		},
-		Database:    Database{Retention: defaultRetention},
-		Collector:   Collector{Backfill: defaultRetention, SettleDelay: 2 * time.Minute, RateWindow: 5 * time.Minute, InventoryInterval: 5 * time.Minute},
-		Recommender: Recommender{Schedule: "*/5 * * * *"},
-		Sizing: Sizing{
-			Mode:            model.ModeRecommend,
-			Strategy:        StrategyCalibrated,
-			Risk:            model.PerResource[float64]{model.CPU: 0.005, model.Memory: 0.001},
-			Zone:            time.UTC,
-			BaseWindow:      model.PerResource[time.Duration]{model.CPU: 10 * time.Minute, model.Memory: 30 * time.Minute},
-			MinHistory:      day,
-			LimitHistory:    7 * day,
-			MinSamples:      30,
-			StaleAfter:      15 * time.Minute,
-			KeepGuaranteed:  true,
-			NodeAutoscaler:  AutoscalerDetect,
-			StartupGrace:    5 * time.Minute,
-			ImageEvidence:   time.Hour,
-			OOMRaisesPerDay: 3,
-		},
-		Applier: Applier{
-			LeaderElect: true, PollInterval: 5 * time.Second, MaxPlanAge: 15 * time.Minute,
-			Webhook:   Webhook{Listen: ":9443", Name: "tare"},
-			Canary:    Canary{Soak: 5 * time.Minute, StepPercent: 50, PerMinute: 60, Hold: day},
-			Eviction:  Eviction{Interval: time.Minute},
-			LoadTaint: LoadTaint{MaxPercent: 20},
-		},
+	var c Config
+	for _, s := range c.settings() {
+		if s.byDefault == "" {
+			continue
+		}
+		if err := s.value.Set(s.byDefault); err != nil {
+			panic(fmt.Sprintf("the default of --%s: %v", s.flag, err))
+		}
 	}
+	return c
 }
 
 // ChosenLabels lists the labels that the user named, to show or to group by.

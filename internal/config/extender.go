@@ -20,17 +20,12 @@ const (
 	ExtenderAuthNone = "none"
 )
 
-// The scheduler waits up to 10 minutes for a pod's volumes, and binds after that.
-func defaultExtender() Extender {
-	return Extender{Auth: ExtenderAuthAuto, BindTimeout: 11 * time.Minute}
-}
-
 func (e *Extender) settings() []setting {
 	return []setting{
-		{"placement.extender.listen", "extender-listen", scalar(&e.Listen, "address", hostPort), "serve the scheduler extender on this address"},
-		{"placement.extender.advertise", "extender-advertise", scalar(&e.Advertise, "address", hostPort), "where other replicas reach the extender; else the address that leads to the API server"},
-		{"placement.extender.auth", "extender-auth", oneOf(&e.Auth, ExtenderAuthAuto, ExtenderAuthTLS, ExtenderAuthNone), "who may call the extender; auto is mutual TLS, except on loopback with no certificate folder"},
-		{"placement.extender.certDir", "extender-cert-dir", filePath(&e.CertDir), "folder with the extender's tls.crt, tls.key and ca.crt; else Tare makes and renews its own"},
-		{"placement.extender.bindTimeout", "extender-bind-timeout", duration(&e.BindTimeout, time.Second, 0), "how long a place in a unit is held for a pod that is not bound"},
+		{"placement.extender.listen", "extender-listen", scalar(&e.Listen, "address", hostPort), "", "serve the scheduler extender on this address"},
+		{"placement.extender.advertise", "extender-advertise", scalar(&e.Advertise, "address", hostPort), "", "where other replicas reach the extender; else the address that leads to the API server"},
+		{"placement.extender.auth", "extender-auth", oneOf(&e.Auth, ExtenderAuthAuto, ExtenderAuthTLS, ExtenderAuthNone), "auto", "who may call the extender; auto is mutual TLS, except on loopback with no certificate folder"},
+		{"placement.extender.certDir", "extender-cert-dir", filePath(&e.CertDir), "", "folder with the extender's tls.crt, tls.key and ca.crt; else Tare makes and renews its own"},
+		{"placement.extender.bindTimeout", "extender-bind-timeout", duration(&e.BindTimeout, time.Second, 0), "11m", "how long a place in a unit is held for a pod that is not bound"},
 	}
 }

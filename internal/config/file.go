@@ -39,18 +39,12 @@ type fileReader struct {
 }
 
 func (f *fileReader) section(prefix string, node *yaml.Node) error {
-	if node = resolve(node); isNull(node) {
-		return nil
-	}
-	if node.Kind != yaml.MappingNode {
-		return fmt.Errorf("%s:%d: expected keys and values under %q", f.path, node.Line, "."+strings.TrimSuffix(prefix, "."))
-	}
-	fields, err := fieldsOf(node)
+	fields, err := userfile.Mapping(node)
 	if err != nil {
-		return fmt.Errorf("%s:%d: %w", f.path, node.Line, err)
+		return fmt.Errorf("%s:%d: under %q: %w", f.path, node.Line, "."+strings.TrimSuffix(prefix, "."), err)
 	}
 	for _, field := range fields {
-		if err := f.entry(prefix+field.key, field.line, field.value); err != nil {
+		if err := f.entry(prefix+field.Key, field.Line, field.Value); err != nil {
 			return err
 		}
 	}
@@ -69,7 +63,7 @@ func (f *fileReader) entry(key string, line int, node *yaml.Node) error {
 		return fmt.Errorf("%s is already set on line %d", source, f.seen[key])
 	}
 	f.seen[key] = line
-	if isNull(node) {
+	if node == nil {
 		return nil
 	}
 	if rules, ok := f.settings[i].value.(*ruleList); ok {
@@ -93,30 +87,33 @@ func (s setting) texts(node *yaml.Node) ([]string, error) {
 	if _, ok := s.value.(collection); !ok {
 		return nil, errors.New("expected a single value; text with brackets needs quotes")
 	}
-	var texts []string
-	for _, item := range node.Content {
-		if item = resolve(item); item.Kind != yaml.ScalarNode || isNull(item) {
-			return nil, fmt.Errorf("expected a plain value on line %d", item.Line)
+	if _, named := s.value.(*headers); named && node.Kind == yaml.MappingNode {
+		fields, err := userfile.Mapping(node)
+		lines := make([]string, len(fields))
+		for i, f := range fields {
+			if f.Value == nil || f.Value.Kind != yaml.ScalarNode {
+				return nil, notPlain(f.Line)
+			}
+			lines[i] = f.Key + ": " + f.Value.Value
 		}
-		texts = append(texts, item.Value)
+		return lines, err
 	}
-	if node.Kind == yaml.SequenceNode {
-		return texts, nil
+	items, err := userfile.List(node)
+	texts := make([]string, len(items))
+	for i, item := range items {
+		if item == nil || item.Kind != yaml.ScalarNode {
+			return nil, notPlain(node.Content[i].Line)
+		}
+		texts[i] = item.Value
 	}
-	if _, ok := s.value.(*headers); !ok {
-		return nil, errors.New("expected a list")
-	}
-	var lines []string
-	for pair := range slices.Chunk(texts, 2) {
-		lines = append(lines, pair[0]+": "+pair[1])
-	}
-	return lines, nil
+	return texts, err
 }
+
+func notPlain(line int) error { return fmt.Errorf("expected a plain value on line %d", line) }
 
 // hint names the key that was probably meant, or else those that are valid there.
 func (f *fileReader) hint(key string) string {
-	fold := strings.NewReplacer("-", "", "_", "", ".", "")
-	same := func(a, b string) bool { return strings.EqualFold(fold.Replace(a), fold.Replace(b)) }
+	same := func(a, b string) bool { return userfile.Fold(a) == userfile.Fold(b) }
 	dot := strings.LastIndex(key, ".") + 1
 	var siblings []string
 	for _, s := range f.settings {

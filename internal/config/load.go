@@ -65,12 +65,9 @@ var shorthands = map[string]string{"namespace": "n"}
 // Load applies the file, the environment and the flags over the defaults, and validates the result.
 func (l *Loader) Load(getenv func(string) string) (Config, error) {
 	c := Default()
+	settings, usual := c.settings(), c.Database.Retention
 	// Neither setting accepts 0, so it shows afterwards that none was given.
 	c.Collector.Backfill, c.Database.Retention = 0, 0
-	var settings []setting
-	for _, section := range c.sections() {
-		settings = append(settings, section.settings...)
-	}
 	file := l.file
 	if file == "" {
 		file = getenv("TARE_CONFIG")
@@ -94,7 +91,7 @@ func (l *Loader) Load(getenv func(string) string) (Config, error) {
 			return c, err
 		}
 	}
-	c.Database.RetentionGiven, c.Database.Retention = c.Database.Retention != 0, cmp.Or(c.Database.Retention, defaultRetention)
+	c.Database.RetentionGiven, c.Database.Retention = c.Database.Retention != 0, cmp.Or(c.Database.Retention, usual)
 	c.Collector.Backfill = cmp.Or(c.Collector.Backfill, c.Database.Retention)
 	return c, c.validate()
 }

@@ -14,12 +14,10 @@ type Placement struct {
 	Extender      Extender
 }
 
-func defaultPlacement() Placement { return Placement{Extender: defaultExtender()} }
-
 func (p *Placement) settings() []setting {
 	return append([]setting{
-		{"placement.enabled", "placement", boolean(&p.Enabled), "place pods by ResourcePolicies, and set their deletion costs"},
-		{"placement.schedulerName", "scheduler-name", scalar(&p.SchedulerName, "string", parseSchedulerName), "have the webhook send the pods that need the extender to this scheduler"},
+		{"placement.enabled", "placement", boolean(&p.Enabled), "false", "place pods by ResourcePolicies, and set their deletion costs"},
+		{"placement.schedulerName", "scheduler-name", scalar(&p.SchedulerName, "string", parseSchedulerName), "", "have the webhook send the pods that need the extender to this scheduler"},
 	}, p.Extender.settings()...)
 }
 

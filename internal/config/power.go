@@ -9,8 +9,6 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
-
-	"github.com/tare-k8s/tare/internal/model"
 )
 
 // Power configures the partition into performance and eco nodes.
@@ -52,42 +50,30 @@ const (
 	PolicyForecast = "forecast_v1"
 )
 
-func defaultPower() Power {
-	workers, _ := labels.Parse("node-role.kubernetes.io/worker")
-	return Power{
-		Selector: workers, ReservedLabel: "joulie.io/reserved", ProfileLabel: model.KeyPowerProfile,
-		Policy: PolicyStatic, Interval: time.Minute, StaticFraction: 0.5, Guard: 30 * time.Second,
-		Queue:            Queue{BaseFraction: 0.6, Min: 1, Max: 1_000_000, PodsPerNode: 10},
-		Performance:      Caps{CPUPercent: 100, GPUPercent: 100, CPUWatts: 5000},
-		Eco:              Caps{CPUPercent: 60, GPUPercent: 60, CPUWatts: 120},
-		GPUProductLabels: []string{"joulie.io/gpu.product", "nvidia.com/gpu.product", "amd.com/gpu.product", "amd.com/gpu.family"},
-	}
-}
-
 func (p *Power) settings() []setting {
 	return []setting{
-		{"power.enabled", "power", boolean(&p.Enabled), "label and cap nodes; else the partition is only a preview"},
-		{"power.nodeSelector", "power-node-selector", scalar(&p.Selector, "selector", nodeSelector), "the nodes that take part"},
-		{"power.reservedLabel", "power-reserved-label", scalar(&p.ReservedLabel, "key", oneLabelKey), `a node with this label set to "true" takes no part`},
-		{"power.profileLabel", "power-profile-label", scalar(&p.ProfileLabel, "key", oneLabelKey), "the node label that shows the profile"},
-		{"power.policy", "power-policy", oneOf(&p.Policy, PolicyStatic, PolicyQueue, PolicyForecast, PolicyRuleSwap), "how many nodes run at full power"},
-		{"power.interval", "power-interval", duration(&p.Interval, 0, 0), "how often twins are refreshed, and the period of rule_swap_v1"},
-		{"power.guard", "power-guard", duration(&p.Guard, 0, 0), "how long a node drains before it is checked again and capped"},
-		{"power.static.fraction", "power-static-fraction", number(&p.StaticFraction, 0, 1), "share of nodes at full power under static_partition"},
-		{"power.queue.baseFraction", "power-queue-base-fraction", number(&p.Queue.BaseFraction, 0, 1), "share of nodes at full power with no pressure"},
-		{"power.queue.min", "power-queue-min", integer(&p.Queue.Min), "fewest nodes at full power"},
-		{"power.queue.max", "power-queue-max", integer(&p.Queue.Max), "most nodes at full power; 0 for all"},
-		{"power.queue.podsPerNode", "power-queue-pods-per-node", integer(&p.Queue.PodsPerNode), "performance pods for each node at full power"},
-		{"power.performance.cpuPercent", "power-performance-cpu-percent", capPercent(&p.Performance.CPUPercent), "CPU cap of a performance node"},
-		{"power.performance.gpuPercent", "power-performance-gpu-percent", capPercent(&p.Performance.GPUPercent), "GPU cap of a performance node"},
-		{"power.performance.cpuWatts", "power-performance-cpu-watts", number(&p.Performance.CPUWatts, 1, 100_000), "its cap for each package, with absolute caps"},
-		{"power.eco.cpuPercent", "power-eco-cpu-percent", capPercent(&p.Eco.CPUPercent), "CPU cap of an eco node"},
-		{"power.eco.gpuPercent", "power-eco-gpu-percent", capPercent(&p.Eco.GPUPercent), "GPU cap of an eco node"},
-		{"power.eco.cpuWatts", "power-eco-cpu-watts", number(&p.Eco.CPUWatts, 1, 100_000), "its cap for each package, with absolute caps"},
-		{"power.absoluteCPUCaps", "power-absolute-cpu-caps", boolean(&p.AbsoluteCPU), "write CPU caps in watts"},
-		{"power.absoluteGPUCaps", "power-absolute-gpu-caps", boolean(&p.AbsoluteGPU), "write GPU caps in watts too, where the model's range is known"},
-		{"power.gpuModelCaps", "power-gpu-model-caps", scalar(&p.GPUModelCaps, "json", jsonText), "JSON from a GPU model to its minCapWatts and maxCapWatts"},
-		{"power.gpuProductLabels", "power-gpu-product-labels", list(&p.GPUProductLabels, labelKey), "node labels that name the GPU model, where no agent does"},
+		{"power.enabled", "power", boolean(&p.Enabled), "false", "label and cap nodes; else the partition is only a preview"},
+		{"power.nodeSelector", "power-node-selector", scalar(&p.Selector, "selector", nodeSelector), "node-role.kubernetes.io/worker", "the nodes that take part"},
+		{"power.reservedLabel", "power-reserved-label", scalar(&p.ReservedLabel, "key", oneLabelKey), "joulie.io/reserved", `a node with this label set to "true" takes no part`},
+		{"power.profileLabel", "power-profile-label", scalar(&p.ProfileLabel, "key", oneLabelKey), "joulie.io/power-profile", "the node label that shows the profile"},
+		{"power.policy", "power-policy", oneOf(&p.Policy, PolicyStatic, PolicyQueue, PolicyForecast, PolicyRuleSwap), "static_partition", "how many nodes run at full power"},
+		{"power.interval", "power-interval", duration(&p.Interval, 0, 0), "1m", "how often twins are refreshed, and the period of rule_swap_v1"},
+		{"power.guard", "power-guard", duration(&p.Guard, 0, 0), "30s", "how long a node drains before it is checked again and capped"},
+		{"power.static.fraction", "power-static-fraction", number(&p.StaticFraction, 0, 1), "0.5", "share of nodes at full power under static_partition"},
+		{"power.queue.baseFraction", "power-queue-base-fraction", number(&p.Queue.BaseFraction, 0, 1), "0.6", "share of nodes at full power with no pressure"},
+		{"power.queue.min", "power-queue-min", integer(&p.Queue.Min), "1", "fewest nodes at full power"},
+		{"power.queue.max", "power-queue-max", integer(&p.Queue.Max), "1000000", "most nodes at full power; 0 for all"},
+		{"power.queue.podsPerNode", "power-queue-pods-per-node", integer(&p.Queue.PodsPerNode), "10", "performance pods for each node at full power"},
+		{"power.performance.cpuPercent", "power-performance-cpu-percent", capPercent(&p.Performance.CPUPercent), "100", "CPU cap of a performance node"},
+		{"power.performance.gpuPercent", "power-performance-gpu-percent", capPercent(&p.Performance.GPUPercent), "100", "GPU cap of a performance node"},
+		{"power.performance.cpuWatts", "power-performance-cpu-watts", number(&p.Performance.CPUWatts, 1, 100_000), "5000", "its cap for each package, with absolute caps"},
+		{"power.eco.cpuPercent", "power-eco-cpu-percent", capPercent(&p.Eco.CPUPercent), "60", "CPU cap of an eco node"},
+		{"power.eco.gpuPercent", "power-eco-gpu-percent", capPercent(&p.Eco.GPUPercent), "60", "GPU cap of an eco node"},
+		{"power.eco.cpuWatts", "power-eco-cpu-watts", number(&p.Eco.CPUWatts, 1, 100_000), "120", "its cap for each package, with absolute caps"},
+		{"power.absoluteCPUCaps", "power-absolute-cpu-caps", boolean(&p.AbsoluteCPU), "false", "write CPU caps in watts"},
+		{"power.absoluteGPUCaps", "power-absolute-gpu-caps", boolean(&p.AbsoluteGPU), "false", "write GPU caps in watts too, where the model's range is known"},
+		{"power.gpuModelCaps", "power-gpu-model-caps", scalar(&p.GPUModelCaps, "json", jsonText), "", "JSON from a GPU model to its minCapWatts and maxCapWatts"},
+		{"power.gpuProductLabels", "power-gpu-product-labels", list(&p.GPUProductLabels, labelKey), "joulie.io/gpu.product,nvidia.com/gpu.product,amd.com/gpu.product,amd.com/gpu.family", "node labels that name the GPU model, where no agent does"},
 	}
 }
 

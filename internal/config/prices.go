@@ -16,21 +16,17 @@ type Prices struct {
 	Currency string
 }
 
-func defaultPrices() Prices {
-	return Prices{Hourly: model.PerResource[float64]{model.CPU: 0.032, model.Memory: 0.004}, Currency: "USD"}
-}
-
 // Placeholders reports whether the user has left a price at its default.
 func (p Prices) Placeholders() bool {
-	defaults := defaultPrices().Hourly
+	defaults := Default().Prices.Hourly
 	return p.Hourly[model.CPU] == defaults[model.CPU] || p.Hourly[model.Memory] == defaults[model.Memory]
 }
 
 func (p *Prices) settings() []setting {
 	return []setting{
-		{"prices.cpu", "cpu-price", scalar(&p.Hourly[model.CPU], "price", price), "price of one core for one hour"},
-		{"prices.memory", "memory-price", scalar(&p.Hourly[model.Memory], "price", price), "price of one GiB for one hour"},
-		{"prices.currency", "currency", scalar(&p.Currency, "code", currency), "currency of the two prices; nothing is converted"},
+		{"prices.cpu", "cpu-price", scalar(&p.Hourly[model.CPU], "price", price), "0.032", "price of one core for one hour"},
+		{"prices.memory", "memory-price", scalar(&p.Hourly[model.Memory], "price", price), "0.004", "price of one GiB for one hour"},
+		{"prices.currency", "currency", scalar(&p.Currency, "code", currency), "USD", "currency of the two prices; nothing is converted"},
 	}
 }
 

@@ -16,15 +16,11 @@ type QoS struct {
 	Numbers bool
 }
 
-func defaultQoS() QoS {
-	return QoS{ConfigMap: types.NamespacedName{Namespace: "volcano-system", Name: "volcano-agent-config"}}
-}
-
 func (q *QoS) settings() []setting {
 	return []setting{
-		{"qos.enabled", "qos", boolean(&q.Enabled), "set pods' QoS levels by the policies in a ConfigMap"},
-		{"qos.configMap", "qos-config-map", scalar(&q.ConfigMap, "namespace/name", namespacedName), "the ConfigMap with the policies"},
-		{"qos.numbers", "qos-numbers", boolean(&q.Numbers), "write levels as numbers, which Volcano's agent reads as 0, and not as BE, LS and LC"},
+		{"qos.enabled", "qos", boolean(&q.Enabled), "false", "set pods' QoS levels by the policies in a ConfigMap"},
+		{"qos.configMap", "qos-config-map", scalar(&q.ConfigMap, "namespace/name", namespacedName), "volcano-system/volcano-agent-config", "the ConfigMap with the policies"},
+		{"qos.numbers", "qos-numbers", boolean(&q.Numbers), "false", "write levels as numbers, which Volcano's agent reads as 0, and not as BE, LS and LC"},
 	}
 }
 

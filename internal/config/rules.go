@@ -1,14 +1,15 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/tare-k8s/tare/internal/config/userfile"
 	"github.com/tare-k8s/tare/internal/model"
 )
 
@@ -34,23 +35,22 @@ func (l *ruleList) String() string { return "" }
 func (l *ruleList) clear()         { *l.target = nil }
 
 func (l *ruleList) Set(s string) error {
-	var document yaml.Node
-	if err := yaml.Unmarshal([]byte(s), &document); err != nil || len(document.Content) == 0 {
+	documents, err := userfile.Documents([]byte(s))
+	if err != nil || len(documents) == 0 {
 		return err
 	}
-	return l.read(document.Content[0])
+	return l.read(documents[0])
 }
 
-// read adds a list of rules, or a single one.
 func (l *ruleList) read(node *yaml.Node) error {
-	items := node.Content
-	if node.Kind != yaml.SequenceNode {
+	items, err := userfile.List(node)
+	if err != nil {
 		items = []*yaml.Node{node}
 	}
 	for _, item := range items {
-		rule, err := readRule(resolve(item))
+		rule, err := readRule(item)
 		if err != nil {
-			return fmt.Errorf("the rule on line %d: %w", item.Line, err)
+			return fmt.Errorf("the rule on line %d: %w", cmp.Or(item, node).Line, err)
 		}
 		*l.target = append(*l.target, rule)
 	}
@@ -59,36 +59,30 @@ func (l *ruleList) read(node *yaml.Node) error {
 
 func readRule(node *yaml.Node) (Rule, error) {
 	rule := Rule{Settings: map[string]string{}}
-	if node.Kind != yaml.MappingNode {
-		return rule, errors.New("expected keys and values, such as {container: istio-proxy, minCPU: 100m}")
-	}
-	fields, err := fieldsOf(node)
+	fields, err := userfile.Mapping(node)
 	if err != nil {
-		return rule, err
+		return rule, fmt.Errorf("%w; a rule is written as {container: istio-proxy, minCPU: 100m}", err)
 	}
 	var bounds Bounds
-	var seen []string
 	patterns := map[string]**regexp.Regexp{"namespace": &rule.Namespace, "image": &rule.Image, "container": &rule.Container}
 	for _, field := range fields {
-		name, value := field.key, field.value
+		name, value := field.Key, field.Value
 		switch key, pattern := ruleSettings[name], patterns[name]; {
-		case slices.Contains(seen, name):
-			err = errors.New("it is set twice")
 		case name == "labels":
-			if value.Decode(&rule.Labels) != nil || len(rule.Labels) == 0 {
+			if value == nil || value.Decode(&rule.Labels) != nil || len(rule.Labels) == 0 {
 				err = errors.New("expected labels such as {team: shop}")
 			}
 		case key == "" && pattern == nil:
 			err = errors.New("unknown key; a rule has namespace, labels, image, container, " +
 				"minCPU, maxCPU, minMemory, maxMemory, keepLimits, exclude and evictionRanking")
-		case value.Kind != yaml.ScalarNode || isNull(value):
+		case value == nil || value.Kind != yaml.ScalarNode:
 			err = errors.New("expected a single value")
 		case pattern != nil:
 			*pattern, err = glob(name, value.Value)
 		default:
 			rule.Settings[key], err = value.Value, bounds.Set(key, value.Value)
 		}
-		if seen = append(seen, name); err != nil {
+		if err != nil {
 			return rule, fmt.Errorf("%s: %w", name, err)
 		}
 	}

@@ -21,7 +21,7 @@ const (
 	mostRepeats = 10
 )
 
-// Documents parses YAML or JSON, and returns the root of each document. The limits hold with
+// Documents parses YAML or JSON, and returns the root of each document that is not empty. The limits hold with
 // every alias written out, so the caller may follow aliases freely.
 func Documents(content []byte) ([]*yaml.Node, error) {
 	content = unescapeJSON(content)
@@ -38,7 +38,9 @@ func Documents(content []byte) ([]*yaml.Node, error) {
 		if err := total.add(root); err != nil {
 			return nil, err
 		}
-		roots = append(roots, root)
+		if root = present(root); root != nil {
+			roots = append(roots, root)
+		}
 	}
 }
 

@@ -8,6 +8,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/tare-k8s/tare/internal/config/userfile"
 )
 
 const (
@@ -36,19 +38,17 @@ func readConfig(root *yaml.Node) (*Config, error) {
 	const top = "the configuration"
 	var r reader
 	f := r.section(top, root, keyGlobal, keyNodes, keyPolicies)
-	_, hasGlobal := f[keyGlobal]
-	_, hasNodes := f[keyNodes]
-	list, bare := f[keyPolicies]
-	if !hasGlobal && !hasNodes && !bare && len(r.mistakes) == 0 {
-		r.ok(top, f.only(keyGlobal, keyNodes))
+	list, bare := f.Get(keyPolicies), f.Has(keyPolicies)
+	if !f.Has(keyGlobal) && !f.Has(keyNodes) && !bare && len(r.mistakes) == 0 {
+		r.ok(top, f.Only(keyGlobal, keyNodes))
 	}
-	if global := r.section(keyGlobal, f[keyGlobal], keyPolicies); !bare {
-		list = global[keyPolicies]
-	} else if hasGlobal {
+	if global := r.section(keyGlobal, f.Get(keyGlobal), keyPolicies); !bare {
+		list = global.Get(keyPolicies)
+	} else if f.Has(keyGlobal) {
 		r.ok(keyPolicies, errors.New("indent it under "+keyGlobal))
 	}
 	c := &Config{global: r.policies(keyGlobal, list)}
-	entries, err := sequence(f[keyNodes])
+	entries, err := userfile.List(f.Get(keyNodes))
 	r.ok(keyNodes, err)
 	for i, node := range entries {
 		c.nodes = append(c.nodes, r.entry(fmt.Sprintf("%s[%d]", keyNodes, i), node))
@@ -63,12 +63,12 @@ func readConfig(root *yaml.Node) (*Config, error) {
 }
 
 // section ignores unknown keys, which are Volcano's, unless they hold policies that would go unseen.
-func (r *reader) section(place string, node *yaml.Node, known ...string) fields {
-	f, err := mapping(node)
+func (r *reader) section(place string, node *yaml.Node, known ...string) userfile.Fields {
+	f, err := userfile.Mapping(node)
 	r.ok(place, err)
-	for _, key := range f.keys() {
-		if !slices.Contains(known, key) && (strings.HasPrefix(fold(key), policiesStem) || holdsPolicies(f[key])) {
-			r.ok(place+": "+key, unknown(key, known))
+	for _, entry := range f {
+		if !slices.Contains(known, entry.Key) && (strings.HasPrefix(userfile.Fold(entry.Key), policiesStem) || holdsPolicies(entry.Value)) {
+			r.ok(place+": "+entry.Key, userfile.Unknown(entry.Key, known))
 		}
 	}
 	return f
@@ -84,10 +84,10 @@ func holdsPolicies(node *yaml.Node) bool {
 
 func (r *reader) entry(scope string, node *yaml.Node) nodesEntry {
 	f := r.section(scope, node, keySelector, keyPolicies)
-	entry := nodesEntry{selector: labels.Nothing(), replaces: f[keyPolicies] != nil, policies: r.policies(scope, f[keyPolicies])}
+	entry := nodesEntry{selector: labels.Nothing(), replaces: f.Get(keyPolicies) != nil, policies: r.policies(scope, f.Get(keyPolicies))}
 	var err error
-	if f[keySelector] != nil {
-		entry.selector, err = readSelector(f[keySelector])
+	if f.Get(keySelector) != nil {
+		entry.selector, err = readSelector(f.Get(keySelector))
 	} else if entry.replaces {
 		err = errors.New("it is required, to say which nodes the policies are for")
 	}
@@ -96,7 +96,7 @@ func (r *reader) entry(scope string, node *yaml.Node) nodesEntry {
 }
 
 func (r *reader) policies(scope string, list *yaml.Node) []*Policy {
-	items, err := sequence(list)
+	items, err := userfile.List(list)
 	r.ok(scope+": "+keyPolicies, err)
 	policies := make([]*Policy, len(items))
 	named := map[string]bool{}

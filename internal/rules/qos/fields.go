@@ -13,6 +13,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/tare-k8s/tare/internal/config"
+	"github.com/tare-k8s/tare/internal/config/userfile"
 	"github.com/tare-k8s/tare/internal/model"
 )
 
@@ -30,14 +31,14 @@ var (
 
 func (r *reader) policy(scope string, index int, node *yaml.Node) *Policy {
 	p := &Policy{Name: fmt.Sprint("policy-", index+1), Scope: scope}
-	f, err := mapping(node)
+	f, err := userfile.Mapping(node)
 	if !r.ok(p.String(), err) {
 		return p
 	}
 	field(r, p, f, keyName, p.Name, &p.Name, parseName)
-	for _, key := range f.keys() {
-		if !slices.Contains(policyKeys, key) {
-			r.ok(p.String()+": "+key, unknown(key, policyKeys))
+	for _, entry := range f {
+		if !slices.Contains(policyKeys, entry.Key) {
+			r.ok(p.String()+": "+entry.Key, userfile.Unknown(entry.Key, policyKeys))
 		}
 	}
 	field(r, p, f, "enable", "true", &p.Enabled, config.ParseBool)
@@ -46,8 +47,8 @@ func (r *reader) policy(scope string, index int, node *yaml.Node) *Policy {
 		r.ok(p.String()+": endTime", errors.New("it equals startTime, which could mean never or always"))
 	}
 	field(r, p, f, "timeZone", "UTC", &p.Window.zone, parseZone)
-	if err = errRequired; f[keySelector] != nil {
-		if p.Selector, err = readSelector(f[keySelector]); err == nil && p.Selector.Empty() {
+	if err = errRequired; f.Get(keySelector) != nil {
+		if p.Selector, err = readSelector(f.Get(keySelector)); err == nil && p.Selector.Empty() {
 			err = errors.New("it is empty, and would select every pod in the cluster")
 		}
 	}
@@ -58,9 +59,9 @@ func (r *reader) policy(scope string, index int, node *yaml.Node) *Policy {
 }
 
 // field reads one value of a policy into target. Without a fallback, it is required.
-func field[T any](r *reader, p *Policy, f fields, key, fallback string, target *T, parse func(string) (T, error)) bool {
+func field[T any](r *reader, p *Policy, f userfile.Fields, key, fallback string, target *T, parse func(string) (T, error)) bool {
 	place := p.String() + ": " + key
-	text, err := scalar(f[key])
+	text, err := userfile.Text(f.Get(key))
 	if text = cmp.Or(text, fallback); err == nil && text == "" {
 		err = errRequired
 	}

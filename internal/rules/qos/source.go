@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/tare-k8s/tare/internal/config/userfile"
 )
 
 // dataKeys are where a ConfigMap holds the configuration: the proposal's key, and that of Volcano's agent.
@@ -42,7 +44,7 @@ func FromData(data map[string]string) (*Config, error) {
 }
 
 func fromText(text string) (*Config, error) {
-	all, err := documents([]byte(text))
+	all, err := userfile.Documents([]byte(text))
 	switch {
 	case err != nil:
 		return nil, err
@@ -56,7 +58,7 @@ func fromText(text string) (*Config, error) {
 
 // FromFile reads a bare configuration or a ConfigMap, which may be among other manifests or in a List.
 func FromFile(content []byte) (*Config, error) {
-	all, err := documents(content)
+	all, err := userfile.Documents(content)
 	if err != nil {
 		return nil, err
 	}
@@ -86,18 +88,18 @@ type candidate struct {
 
 func (c candidate) mentionsPolicies() bool {
 	return slices.ContainsFunc(slices.Collect(maps.Values(c.data)), func(text string) bool {
-		return strings.Contains(fold(text), policiesStem)
+		return strings.Contains(userfile.Fold(text), policiesStem)
 	})
 }
 
 func candidates(nodes []*yaml.Node, top bool) ([]candidate, error) {
 	var found []candidate
 	for _, node := range nodes {
-		f, err := mapping(node)
+		f, err := userfile.Mapping(node)
 		if err != nil {
 			return nil, fmt.Errorf("line %d: %w, as in a ConfigMap or under %s", node.Line, err, keyGlobal)
 		}
-		switch kind, _ := scalar(f["kind"]); {
+		switch kind, _ := userfile.Text(f.Get("kind")); {
 		case kind == "":
 			found = append(found, candidate{bare: node})
 		case kind == "ConfigMap":
@@ -108,7 +110,7 @@ func candidates(nodes []*yaml.Node, top bool) ([]candidate, error) {
 			found = append(found, candidate{data: data})
 		case top && strings.HasSuffix(kind, "List"):
 			// A List without a list of items holds nothing.
-			items, _ := sequence(f["items"])
+			items, _ := userfile.List(f.Get("items"))
 			inner, err := candidates(items, false)
 			if err != nil {
 				return nil, err
@@ -119,16 +121,17 @@ func candidates(nodes []*yaml.Node, top bool) ([]candidate, error) {
 	return found, nil
 }
 
-func readData(configMap fields) (map[string]string, error) {
-	if err := configMap.only("apiVersion", "kind", "metadata", "data", "binaryData", "immutable"); err != nil {
+func readData(configMap userfile.Fields) (map[string]string, error) {
+	if err := configMap.Only("apiVersion", "kind", "metadata", "data", "binaryData", "immutable"); err != nil {
 		return nil, fmt.Errorf("the ConfigMap: %w", err)
 	}
-	f, err := mapping(configMap["data"])
+	f, err := userfile.Mapping(configMap.Get("data"))
 	if err != nil {
 		return nil, fmt.Errorf("data: %w", err)
 	}
 	data := make(map[string]string, len(f))
-	for key, node := range f {
+	for _, entry := range f {
+		key, node := entry.Key, entry.Value
 		if node == nil {
 			data[key] = ""
 		} else if data[key] = node.Value; node.Kind != yaml.ScalarNode {
