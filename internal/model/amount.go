@@ -4,6 +4,7 @@ package model
 
 import (
 	"fmt"
+	"math/bits"
 	"strconv"
 )
 
@@ -84,6 +85,13 @@ func (a Amount) Millicores() Millicores {
 
 // RoundUp rounds a non-negative amount up to a multiple of step.
 func (a Amount) RoundUp(step Amount) Amount { return (a + step - 1) / step * step }
+
+// Scale is a × part ÷ whole, for a part no larger than the whole. Bytes times bytes overflow 64 bits.
+func (a Amount) Scale(part, whole Amount) (quotient, remainder Amount) {
+	high, low := bits.Mul64(uint64(a), uint64(part))
+	q, r := bits.Div64(high, low, uint64(whole))
+	return Amount(q), Amount(r)
+}
 
 // Step is the granularity of a decided size: 1m or 1 MiB.
 func (r Resource) Step() Amount {

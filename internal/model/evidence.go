@@ -31,6 +31,9 @@ type Evidence struct {
 	Unproven bool
 }
 
+// Sufficient reports whether the evidence can justify a shrink.
+func (e *Evidence) Sufficient() bool { return e.Lack == Note{} }
+
 // Lacking is the evidence of a container of which nothing is known, for the given reason.
 func Lacking(code Code, text string) Evidence {
 	return Evidence{Usage: PerResource[Estimate]{NoEstimate, NoEstimate}, Lack: Note{Code: code, Text: text, Skip: true}}

@@ -1,5 +1,8 @@
 // Package guard holds the guard rails: pure rules that bring a proposed pod size
 // within what is safe. The recommender runs them on stored pods, the applier on live ones.
+//
+// A guard rail is a func(*Proposal) in one of three lists, which run in this order: exclusions leave a resource
+// alone, precautions adjust a size for the workload's sake, and admissibility is what Kubernetes would refuse.
 package guard
 
 import (

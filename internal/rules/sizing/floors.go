@@ -7,7 +7,7 @@ import (
 
 // applyFloors covers the cases in which the history, though long enough, understates what is to come.
 func applyFloors(p *guard.Proposal, c *guard.Change, e model.Evidence) {
-	if e.Constrained || e.WeekConstrained && (p.Guaranteed || CoversHistory(p, model.CPU)) {
+	if e.Constrained || e.WeekConstrained && (p.Guaranteed || coversHistory(p, model.CPU)) {
 		p.Floor(c, model.CPU, c.From.Requests.CPU.Amount(),
 			model.Note{Code: model.CodeConstrained, Text: "CPU doesn't shrink, as QoS suppression or an eco cap may have held it down"})
 	}
@@ -38,5 +38,20 @@ func Raised(before, after model.Size, r model.Resource) bool {
 func coverStartup(p *guard.Proposal, c *guard.Change, e model.Evidence) {
 	if e.StartupCPU > 0 && !p.Guaranteed {
 		p.Floor(c, model.CPU, Finish(model.CPU, e.StartupCPU), model.Note{Code: model.CodeStartupCPU, Text: "the CPU request covers the start-up"})
+	}
+}
+
+func keepPeakMemory(p *guard.Proposal, c *guard.Change, e model.Evidence) {
+	if !p.Guaranteed && !c.Held[model.Memory] && !coversHistory(p, model.Memory) {
+		p.SetRequest(c, model.Memory, max(c.To.Requests.Memory.Amount(), Finish(model.Memory, Peak(&e, model.Memory))))
+		c.Note(guard.Clamp(model.CodePeakMemory, "memory stays at its peak, as the pod is a single replica or is never evicted"))
+	}
+}
+
+// keepAdmissionSize lets an autoscaler, which simulates a move at the running size, find the room that the replacement will need.
+func keepAdmissionSize(p *guard.Proposal, c *guard.Change, admission model.Size) {
+	for _, r := range model.AllResources {
+		p.Floor(c, r, min(c.From.Requests.Get(r), admission.Requests.Get(r)),
+			guard.Clamp(model.CodeAutoscaled, "on an autoscaled node, no pod shrinks below its admission size"))
 	}
 }

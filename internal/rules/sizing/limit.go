@@ -30,6 +30,13 @@ func covered(e *model.Evidence, limit, present model.Bytes) model.Bytes {
 	return max(limit, present)
 }
 
+// removeCPULimit lets a pod burst. One that was declared Guaranteed, and may be Burstable, gets smaller requests under the same limits.
+func removeCPULimit(p *guard.Proposal, c *guard.Change) {
+	if p.TightensLimits() || p.Pod.ClassWith(p.Before()) != model.Guaranteed {
+		p.SetLimit(c, model.CPU, 0)
+	}
+}
+
 // setMemoryLimit sizes the limit, and then answers any OOM kill.
 func setMemoryLimit(p *guard.Proposal, c *guard.Change, e model.Evidence) {
 	if p.TightensLimits() {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/model"
-	"github.com/tare-k8s/tare/recommender/internal/headroom"
+	"github.com/tare-k8s/tare/internal/rules/sizing"
 )
 
 // Usage is the recent samples of all containers.
@@ -59,20 +59,20 @@ func Begin(state model.Calibration, usage Usage, at time.Time, cfg *config.Sizin
 }
 
 // Strategy is the configured one. Calibrated is peak for a resource whose evidence is still short.
-func (run *Run) Strategy(r model.Resource, demands []headroom.Demand) headroom.Sharing {
+func (run *Run) Strategy(r model.Resource, demands []sizing.Demand) sizing.Sharing {
 	switch {
 	case run.promises[r].Calibrated:
-		return headroom.Calibrated(r, demands, run.promises[r].Multiplier)
+		return sizing.Calibrated(r, demands, run.promises[r].Multiplier)
 	case run.config.Strategy == config.StrategyMaxSpike:
-		return headroom.MaxSpike(r, demands)
+		return sizing.MaxSpike(r, demands)
 	}
-	return headroom.Peak(r, demands)
+	return sizing.AllSpikes(r, demands)
 }
 
 // Pool is one node's plan for one resource. The lists are parallel.
 type Pool struct {
 	Containers []uint64
-	Demands    []headroom.Demand
+	Demands    []sizing.Demand
 	// Wanted is what Strategy gave, and Granted what the node had room for.
 	Wanted, Granted []model.Amount
 }
@@ -90,14 +90,14 @@ func (run *Run) Record(r model.Resource, pool Pool) {
 		return
 	}
 	// Measuring residuals from the real plan takes in rounding, floors and slack, so the promise is about that plan.
-	outlook := headroom.OutlookOf(r, pool.Demands)
+	outlook := sizing.OutlookOf(r, pool.Demands)
 	origin, multiplier := outlook.Centre, 0.0
 	if p := run.promises[r]; p.Calibrated {
-		origin, multiplier = headroom.PooledTotal(pool.Demands, pool.Wanted), p.Multiplier
+		origin, multiplier = sizing.PooledTotal(pool.Demands, pool.Wanted), p.Multiplier
 		f.Capped = float64(max(outlook.Need(multiplier)-origin, 0)) / float64(outlook.Scale)
 	}
 	f.Scale = outlook.Scale
-	f.Lead = multiplier + float64(headroom.PooledTotal(pool.Demands, pool.Granted)-origin)/float64(outlook.Scale)
+	f.Lead = multiplier + float64(sizing.PooledTotal(pool.Demands, pool.Granted)-origin)/float64(outlook.Scale)
 	forecasts := &run.state.Pending[len(run.state.Pending)-1]
 	forecasts.Nodes[r] = append(forecasts.Nodes[r], f)
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/model"
-	"github.com/tare-k8s/tare/recommender/internal/headroom"
+	"github.com/tare-k8s/tare/internal/rules/sizing"
 )
 
 // fleet has one pooled container on each node, with a base of 1 core and a peak of 9. Runs come every
@@ -34,7 +34,7 @@ func newFleet(nodes int) *fleet {
 }
 
 func (f *fleet) run(d time.Duration, cores func() float64) model.Promise {
-	demands := []headroom.Demand{{Pooled: true, Base: 1e6, Peak: 9e6, Min: 1e6, Max: 18e6, Latest: 1e6, Swing: model.Swing{Week: 500_000}}}
+	demands := []sizing.Demand{{Pooled: true, Base: 1e6, Peak: 9e6, Min: 1e6, Max: 18e6, Latest: 1e6, Swing: model.Swing{Week: 500_000}}}
 	for end := f.now.Add(d); f.now.Before(end); f.now = f.now.Add(5 * time.Minute) {
 		through := f.now.Add(-2 * time.Minute)
 		usage := Usage{Span: model.Span{From: through.Add(-time.Hour), To: through}, Step: time.Minute, Of: func(id uint64) []model.Sample { return f.samples[id][:60] }}

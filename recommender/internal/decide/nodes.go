@@ -65,7 +65,7 @@ func (c *cluster) layOut(node *model.Node, members []*member, changed ...model.M
 	constrained := c.constrained(node)
 	doubtful := c.doubtful(node)
 	for _, m := range members {
-		pod := m.demand
+		pod := m.changed()
 		if !slices.Contains(changed, m.mode) {
 			pod = m.unchanged()
 		}
@@ -87,14 +87,14 @@ func (s scenario) planPod(i int, m *member) model.PodPlan {
 		rationed = s.rationed[i]
 	}
 	plan := model.PodPlan{
-		Workload: m.Pod.Workload(), Pod: m.Pod.Name, UID: m.Pod.UID, Node: m.Pod.Node, Mode: m.mode, Ranking: m.demand.Ranking,
+		Workload: m.Pod.Workload(), Pod: m.Pod.Name, UID: m.Pod.UID, Node: m.Pod.Node, Mode: m.mode, Ranking: m.ranking,
 		Evict:         slices.Contains(s.eviction.Evict, i),
 		EvictionOrder: slices.Index(slices.Concat(s.eviction.Evict, s.eviction.Reserve), i) + 1,
 	}
 	if plan.EvictionOrder > 0 {
 		plan.EvictFor = s.node.Pods[i].Evictable
 	}
-	for j, c := range m.target(s.layout.Sizes[i], rationed).Containers {
+	for j, c := range m.Target(s.layout.Sizes[i], rationed).Containers {
 		var unmet model.Resources
 		for _, r := range model.AllResources {
 			if rationed != nil {
@@ -102,7 +102,7 @@ func (s scenario) planPod(i int, m *member) model.PodPlan {
 			}
 		}
 		plan.Containers = append(plan.Containers, model.ContainerPlan{
-			Name: c.Name, Image: c.Image, Notes: c.Notes, Usage: m.evidence[j].Usage, Pressure: m.pressure[j],
+			Name: c.Name, Image: c.Image, Notes: c.Notes, Usage: m.Evidence[j].Usage, Pressure: m.cpuWait[j],
 			Declared: c.Declared, Current: c.Current, Target: c.To, Unmet: unmet, Held: c.Held,
 		})
 	}

@@ -7,7 +7,6 @@ import (
 	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/rules/sizing"
 	"github.com/tare-k8s/tare/recommender/internal/calibrate"
-	"github.com/tare-k8s/tare/recommender/internal/headroom"
 	"github.com/tare-k8s/tare/recommender/internal/history"
 )
 
@@ -51,14 +50,14 @@ func (r *Replay) Decide(at time.Time, nodes [][]int, current []model.Size) []mod
 	targets := make([]model.Size, len(current))
 	for _, node := range nodes {
 		ids := make([]uint64, len(node))
-		demands := model.PerResource[[]headroom.Demand]{make([]headroom.Demand, len(node)), make([]headroom.Demand, len(node))}
+		demands := model.PerResource[[]sizing.Demand]{make([]sizing.Demand, len(node)), make([]sizing.Demand, len(node))}
 		for i, w := range node {
 			e := h.Pod(&r.pods[w], replayContainer)
 			if ids[i] = r.ids[w]; r.config.TightenLimits {
 				targets[w].Limits.Memory = sizing.PlainLimit(&e, current[w].Limits.Memory)
 			}
 			for _, resource := range model.AllResources {
-				demands[resource][i] = r.demand(&e, resource, current[w].Requests.Get(resource))
+				demands[resource][i] = sizing.PlainDemand(&e, resource, current[w].Requests.Get(resource), r.config)
 			}
 		}
 		for _, resource := range model.AllResources {
@@ -74,21 +73,4 @@ func (r *Replay) Decide(at time.Time, nodes [][]int, current []model.Size) []mod
 	}
 	r.calibration = run.State()
 	return targets
-}
-
-func (r *Replay) demand(e *model.Evidence, resource model.Resource, current model.Amount) headroom.Demand {
-	if e.Lack != (model.Note{}) {
-		// A trace has no owner to declare a first size, so the peak so far stands in. Nothing shrinks, as in a run.
-		if e.Lack.Code != model.CodeStale {
-			current = max(current, sizing.Finish(resource, e.Usage[resource].Peak))
-		}
-		return headroom.Pinned(current)
-	}
-	if r.config.Strategy == config.StrategyCalibrated && !r.config.Evict {
-		return fixed(e, resource, sizing.Finish(resource, e.Usage[resource].Week))
-	}
-	peak := sizing.Peak(e, resource)
-	return pooled(e, resource, current, bounds{
-		sizing.Finish(resource, base(e, resource)), sizing.Finish(resource, peak), sizing.Finish(resource, headroom.Reach*peak),
-	})
 }

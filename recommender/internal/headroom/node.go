@@ -1,12 +1,17 @@
+// Package headroom plans one node: it lays out the requests that a strategy gives,
+// checks that they fit, and picks the pods to evict if not.
 package headroom
 
-import "github.com/tare-k8s/tare/internal/model"
+import (
+	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/rules/sizing"
+)
 
 // Pod is a pod on the node. One that Tare won't change has only pinned demands.
 type Pod struct {
 	*model.Pod
 	// Demands is parallel to the pod's containers.
-	Demands []model.PerResource[Demand]
+	Demands []model.PerResource[sizing.Demand]
 	Ranking model.Ranking
 	// Spike is the largest among its containers, whether or not they share the pool.
 	Spike model.PerResource[model.Amount]
@@ -18,7 +23,7 @@ type Pod struct {
 type Node struct {
 	Allocatable model.Resources
 	Pods        []Pod
-	Strategy    Strategy
+	Strategy    sizing.Strategy
 }
 
 // Layout is the requests of a node's containers.
@@ -33,24 +38,24 @@ type Layout struct {
 // Layout shares the pool among all of the node's pods. Headroom above the peaks
 // is given only where there is room for it: it is no reason to evict.
 func (n Node) Layout() Layout {
-	var sparing model.PerResource[bool]
-	l := n.layOut(sparing)
+	var tight model.PerResource[bool]
+	l := n.layOut(tight)
 	for _, r := range model.AllResources {
-		sparing[r] = l.Total.Get(r) > n.Allocatable.Get(r)
+		tight[r] = l.Total.Get(r) > n.Allocatable.Get(r)
 	}
-	if sparing[model.CPU] || sparing[model.Memory] {
-		return n.layOut(sparing)
+	if tight[model.CPU] || tight[model.Memory] {
+		return n.layOut(tight)
 	}
 	return l
 }
 
 // Demands lists those of all containers for one resource, in the order of the pods.
-func (n Node) Demands(r model.Resource) []Demand {
+func (n Node) Demands(r model.Resource) []sizing.Demand {
 	containers := 0
 	for i := range n.Pods {
 		containers += len(n.Pods[i].Demands)
 	}
-	demands := make([]Demand, 0, containers)
+	demands := make([]sizing.Demand, 0, containers)
 	for _, pod := range n.Pods {
 		for _, d := range pod.Demands {
 			demands = append(demands, d[r])
@@ -59,7 +64,7 @@ func (n Node) Demands(r model.Resource) []Demand {
 	return demands
 }
 
-func (n Node) layOut(sparing model.PerResource[bool]) Layout {
+func (n Node) layOut(tight model.PerResource[bool]) Layout {
 	l := Layout{Sizes: make([][]model.Size, len(n.Pods))}
 	for i, pod := range n.Pods {
 		l.Sizes[i] = make([]model.Size, len(pod.Demands))
@@ -67,8 +72,8 @@ func (n Node) layOut(sparing model.PerResource[bool]) Layout {
 	for _, r := range model.AllResources {
 		demands := n.Demands(r)
 		for i := range demands {
-			if sparing[r] {
-				demands[i] = demands[i].sparing(r)
+			if tight[r] {
+				demands[i] = demands[i].UpToPeak(r)
 			}
 		}
 		sharing := n.Strategy(r, demands)
@@ -118,7 +123,7 @@ func (n Node) Ration(wanted Layout) [][]model.Size {
 			for c := range sizes[pod] {
 				granted := raise(pod, c)
 				if asked > free {
-					granted, _ = scale(free, granted, asked)
+					granted, _ = free.Scale(granted, asked)
 					granted -= granted % r.Step()
 				}
 				sizes[pod][c].Requests.Set(r, sizes[pod][c].Requests.Get(r)+granted)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/rules/guard"
+	"github.com/tare-k8s/tare/internal/rules/sizing"
 )
 
 // Workload is the evidence for a container of a workload: that of its highest replica.
@@ -31,7 +32,7 @@ func (h *History) ofGroup(g *group) model.Evidence {
 	for _, r := range model.AllResources {
 		u := model.NoEstimate
 		for _, rep := range g.replicas {
-			u.Base = max(u.Base, base(h.tail(rep.samples, h.config.BaseWindow[r]), r))
+			u.Base = max(u.Base, sizing.Base(h.tail(rep.samples, h.config.BaseWindow[r]), r))
 			most := highest(rep.samples, r)
 			u.LastHour, u.Swing.LastHour = max(u.LastHour, most), max(u.Swing.LastHour, most-meanUsage(r, rep))
 		}
@@ -71,7 +72,7 @@ func (h *History) Pod(pod *model.Pod, container string) model.Evidence {
 		u := e.Usage[r]
 		window := h.tail(rep.samples, h.config.BaseWindow[r])
 		if u.Latest = latest(window, r); u.Latest != model.Missing && age >= h.config.BaseWindow[r] {
-			u.Base = base(window, r)
+			u.Base = sizing.Base(window, r)
 		}
 		if age >= time.Hour {
 			u.LastHour = highest(rep.samples, r)
@@ -83,24 +84,10 @@ func (h *History) Pod(pod *model.Pod, container string) model.Evidence {
 	return e
 }
 
-// AsBusyAs gives a pod the demand of its workload's busiest replica, from which it may have to take over.
-func AsBusyAs(pod, workload model.Evidence) model.Evidence {
-	for _, r := range model.AllResources {
-		u := workload.Usage[r]
-		u.Used, u.Latest = pod.Usage[r].Used, pod.Usage[r].Latest
-		pod.Usage[r] = u
-	}
-	pod.Constrained, pod.WeekConstrained = workload.Constrained, workload.WeekConstrained
-	return pod
-}
-
 // withEarlierDays completes an estimate that has its base and last hour.
 func withEarlierDays(u model.Estimate, rec *record, r model.Resource) model.Estimate {
-	u.SameHour = rec.sameHour[r]
 	u.Swing.Week, u.Swing.SameHour = rec.weekSwing[r].rootMeanSquare(r), rec.sameHourSwing[r].rootMeanSquare(r)
-	u.Peak = max(u.Base, u.LastHour, u.SameHour)
-	u.Week = max(u.Peak, rec.week[r])
-	return u
+	return sizing.WithPeaks(u, rec.sameHour[r], rec.week[r])
 }
 
 // pressureWindow is short, so that pressure after a shrink shows in the next run.

@@ -17,24 +17,6 @@ func summarise(samples []model.Sample, step time.Duration) model.Summary {
 	return model.Summarise(samples, int(step/time.Minute))
 }
 
-// base is the 75th percentile of demand, interpolated as quantile_over_time does, or Missing.
-func base(samples []model.Sample, r model.Resource) model.Amount {
-	values := make([]model.Amount, 0, model.MinutesPerHour)
-	for _, s := range samples {
-		if d := s.Demand(r); d != model.Missing {
-			values = append(values, d)
-		}
-	}
-	if len(values) == 0 {
-		return model.Missing
-	}
-	slices.Sort(values)
-	// The rank is counted in quarters, which keeps the interpolation in integers.
-	rank := 3 * (len(values) - 1)
-	low, high := values[rank/4], values[(rank+3)/4]
-	return low + ((high-low)*model.Amount(rank%4)+3)/4
-}
-
 // highest is the maximum demand, or Missing.
 func highest(samples []model.Sample, r model.Resource) model.Amount {
 	most := model.Missing

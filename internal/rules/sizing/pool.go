@@ -1,10 +1,7 @@
-// Package headroom plans one node: it sizes the pool of headroom, shares it among
-// the containers, checks that the node fits, and picks the pods to evict if not.
-package headroom
+package sizing
 
 import (
 	"cmp"
-	"math/bits"
 	"slices"
 
 	"github.com/tare-k8s/tare/internal/model"
@@ -47,8 +44,8 @@ func MaxSpike(r model.Resource, demands []Demand) Sharing {
 	return share(r, pool, demands)
 }
 
-// Peak assumes that all containers spike at once, and so shares nothing.
-func Peak(r model.Resource, demands []Demand) Sharing { return share(r, spikes(demands), demands) }
+// AllSpikes is the strategy `peak`. It assumes that all containers spike at once, and so shares nothing.
+func AllSpikes(r model.Resource, demands []Demand) Sharing { return share(r, spikes(demands), demands) }
 
 func spikes(demands []Demand) (sum model.Amount) {
 	for _, d := range demands {
@@ -77,7 +74,7 @@ func shares(pool model.Amount, demands []Demand) []model.Amount {
 	remainders := make([]model.Amount, len(demands))
 	left := pool
 	for i, d := range demands {
-		parts[i], remainders[i] = scale(pool, d.Spike(), total)
+		parts[i], remainders[i] = pool.Scale(d.Spike(), total)
 		left -= parts[i]
 	}
 	for _, i := range largestFirst(remainders)[:left] {
@@ -94,11 +91,4 @@ func largestFirst(amounts []model.Amount) []int {
 	}
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(amounts[b], amounts[a]) })
 	return order
-}
-
-// scale is a × part ÷ whole, for a part no larger than the whole. Bytes times bytes overflow 64 bits.
-func scale(a, part, whole model.Amount) (quotient, remainder model.Amount) {
-	high, low := bits.Mul64(uint64(a), uint64(part))
-	q, r := bits.Div64(high, low, uint64(whole))
-	return model.Amount(q), model.Amount(r)
 }

@@ -1,26 +1,17 @@
-package decide
+package sizing
 
 import (
+	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/model"
-	"github.com/tare-k8s/tare/internal/rules/sizing"
-	"github.com/tare-k8s/tare/recommender/internal/headroom"
 )
-
-// base is the peak for a container with no sample in the base's window.
-func base(e *model.Evidence, r model.Resource) model.Amount {
-	if base := e.Usage[r].Base; base != model.Missing {
-		return base
-	}
-	return sizing.Peak(e, r)
-}
 
 // bounds are the requests that the rules give for the base, for the peak, and for the most that a pool may grant.
 type bounds struct{ base, peak, most model.Amount }
 
 // pooled is the demand of a container that shares its node's pool.
-func pooled(e *model.Evidence, r model.Resource, current model.Amount, b bounds) headroom.Demand {
-	d := headroom.Demand{
-		Base: unrounded(r, base(e, r), b.base), Peak: unrounded(r, sizing.Peak(e, r), b.peak), Min: min(b.base, b.peak), Max: max(b.peak, b.most),
+func pooled(e *model.Evidence, r model.Resource, current model.Amount, b bounds) Demand {
+	d := Demand{
+		Base: unrounded(r, baseOrPeak(e, r), b.base), Peak: unrounded(r, Peak(e, r), b.peak), Min: min(b.base, b.peak), Max: max(b.peak, b.most),
 		Pooled: true, Current: current, Latest: e.Usage[r].Latest, Swing: e.Usage[r].Swing,
 	}
 	if b.base >= b.peak {
@@ -36,7 +27,7 @@ func pooled(e *model.Evidence, r model.Resource, current model.Amount, b bounds)
 
 // unrounded is the measured value if no rule moved it, since rounding comes last; else the guarded one.
 func unrounded(r model.Resource, measured, guarded model.Amount) model.Amount {
-	if sizing.Finish(r, measured) == guarded {
+	if Finish(r, measured) == guarded {
 		return measured
 	}
 	return guarded
@@ -44,9 +35,27 @@ func unrounded(r model.Resource, measured, guarded model.Amount) model.Amount {
 
 // fixed is the demand of a container whose request doesn't follow the hour. It takes no share of the pool, but its usage
 // counts there, so that overload is known, and there is a record to calibrate from once pods may be evicted.
-func fixed(e *model.Evidence, r model.Resource, request model.Amount) headroom.Demand {
-	usual := min(base(e, r), request)
+func fixed(e *model.Evidence, r model.Resource, request model.Amount) Demand {
+	usual := min(baseOrPeak(e, r), request)
 	d := pooled(e, r, request, bounds{usual, usual, usual})
 	d.Min, d.Max = request, request
 	return d
+}
+
+// PlainDemand is the demand of a container that no guard rail bears on.
+func PlainDemand(e *model.Evidence, r model.Resource, current model.Amount, cfg *config.Sizing) Demand {
+	if e.Lack != (model.Note{}) {
+		// A trace has no owner to declare a first size, so the peak so far stands in. Nothing shrinks, as in a run.
+		if e.Lack.Code != model.CodeStale {
+			current = max(current, Finish(r, e.Usage[r].Peak))
+		}
+		return Pinned(current)
+	}
+	if cfg.Strategy == config.StrategyCalibrated && !cfg.Evict {
+		return fixed(e, r, Finish(r, e.Usage[r].Week))
+	}
+	peak := Peak(e, r)
+	return pooled(e, r, current, bounds{
+		Finish(r, baseOrPeak(e, r)), Finish(r, peak), Finish(r, mostPeaks*peak),
+	})
 }

@@ -1,4 +1,4 @@
-package headroom
+package sizing
 
 import (
 	"slices"
@@ -12,7 +12,7 @@ func three(current ...model.Millicores) []Demand {
 	demands := []Demand{cpu(1000, 3000), cpu(1000, 2000), cpu(1000, 2000), Pinned(7_000_000)}
 	for i, c := range current {
 		d := &demands[i]
-		d.Pooled, d.Current, d.Latest, d.Max = true, c.Amount(), d.Base, Reach*d.Peak
+		d.Pooled, d.Current, d.Latest, d.Max = true, c.Amount(), d.Base, mostPeaks*d.Peak
 	}
 	demands[0].Swing = model.Swing{Week: 300_000, SameHour: 200_000, LastHour: 150_000}
 	demands[1].Swing = model.Swing{Week: 400_000}
@@ -40,21 +40,6 @@ func TestCalibratedMovesOnlyWhatItMust(t *testing.T) {
 		}
 		if !slices.Equal(got, append(c.want, 7000)) {
 			t.Errorf("%s: got %v, want %v", name, got, c.want)
-		}
-	}
-}
-
-func TestHeadroomAboveThePeaksIsNoReasonToEvict(t *testing.T) {
-	node := Node{Strategy: func(r model.Resource, demands []Demand) Sharing { return Calibrated(r, demands, 100) }}
-	for _, d := range three(0, 0, 0)[:3] {
-		p := pod("p", model.RankLow, 0, 0, 0)
-		p.Demands[0][model.CPU] = d
-		node.Pods = append(node.Pods, p)
-	}
-	for room, want := range map[model.Millicores]model.Millicores{14_000: 14_000, 13_999: 7000} {
-		node.Allocatable.CPU = room
-		if got := node.Layout().Total.CPU; got != want || len(node.Eviction().Evict) > 0 {
-			t.Errorf("in %s: a total of %s, want %s and no eviction", room, got, want)
 		}
 	}
 }

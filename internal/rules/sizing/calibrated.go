@@ -1,4 +1,4 @@
-package headroom
+package sizing
 
 import (
 	"math"
@@ -7,8 +7,8 @@ import (
 	"github.com/tare-k8s/tare/internal/model"
 )
 
-// Reach is how many times its peak a container may get. Usage can beat a week's record, so some risks need more than the peak.
-const Reach = 2
+// mostPeaks is how many times its peak a container may get. Usage can beat a week's record, so some risks need more than the peak.
+const mostPeaks = 2
 
 // slackPercent is how far a pool's total may stray above its need before requests
 // move. It is the applier's dead band, taken over the node.
@@ -96,8 +96,8 @@ func approach(requests, fair []model.Amount, gap model.Amount) {
 	}
 }
 
-// sparing is a demand with no request above its peak, and none kept only for being there.
-func (d Demand) sparing(r model.Resource) Demand {
+// UpToPeak is a demand with no request above its peak, and none kept only for being there.
+func (d Demand) UpToPeak(r model.Resource) Demand {
 	d.Max, d.Current = min(max(d.Peak.RoundUp(r.Step()), d.Min), d.Max), 0
 	return d
 }
