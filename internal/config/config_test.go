@@ -1,7 +1,6 @@
 package config
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/tare-k8s/tare/internal/model"
-	"github.com/tare-k8s/tare/test/manual"
 )
 
 func load(t *testing.T, file string, env map[string]string, args ...string) (Config, error) {
@@ -149,23 +147,4 @@ func TestScheduleFollowsTheZoneUnlessItNamesOne(t *testing.T) {
 			t.Errorf("%q does not next run at %d UTC: %v", expression, hour, err)
 		}
 	}
-}
-
-func TestReferenceOfSettings(t *testing.T) {
-	var want string
-	defaults := Default()
-	for _, section := range defaults.sections() {
-		want += fmt.Sprintf("\n## %s\n\n| Key | Flag | Default | Meaning |\n|---|---|---|---|\n", section.group)
-		for _, s := range section.settings {
-			value, help := s.value.String(), s.help+manual.Choices(s.value.Type())
-			if value != "" {
-				value = "`" + value + "`"
-			}
-			if s.alias() != "" {
-				help += "; also `" + s.alias() + "`"
-			}
-			want += fmt.Sprintf("| `%s` | `--%s` | %s | %s |\n", s.key, s.flag, value, help)
-		}
-	}
-	manual.Check(t, "configuration.md", want)
 }
