@@ -18,16 +18,17 @@ func read(t *testing.T, path string) string {
 func TestTheManualListsEveryCodeAndAnnotation(t *testing.T) {
 	const code, key = `(?m)^\s*(?:const )?Code\w+ +Code = "(\w+)"`, `(?m)^\s*Key\w+ += "(.+)"`
 	for _, c := range []struct{ source, declaration, page string }{
-		{"code.go", code, "reasons.md"}, {"nodecode.go", code, "eviction.md"}, {"powercode.go", code, "power-applying.md"}, {"placementcode.go", code, "placement.md"}, {"keys.go", key, "annotations.md"}, {"qoscode.go", code, "qos.md"},
+		{"code.go", code, "reasons.md"}, {"nodecode.go", code, "reasons.md"}, {"powercode.go", code, "reasons.md"},
+		{"placementcode.go", code, "reasons.md"}, {"qoscode.go", code, "reasons.md"}, {"keys.go", key, "annotations.md"},
 	} {
-		manual := read(t, "../../docs/"+c.page)
+		manual := read(t, "../../docs/reference/"+c.page)
 		names := regexp.MustCompile(c.declaration).FindAllStringSubmatch(read(t, c.source), -1)
 		if len(names) == 0 {
 			t.Errorf("no names were found in %s", c.source)
 		}
 		for _, name := range names {
 			if !strings.Contains(manual, "`"+name[1]+"`") {
-				t.Errorf("docs/%s lacks %s", c.page, name[1])
+				t.Errorf("docs/reference/%s lacks %s", c.page, name[1])
 			}
 		}
 	}

@@ -125,7 +125,7 @@ func TestTheManualsQueriesRun(t *testing.T) {
 	s := migrated(t)
 	must(t, s.Write(t.Context(), steady(0, 70, "p")))
 	publish(t, s, minute(70), sized(500, "web"))
-	page, err := os.ReadFile("../../docs/sql.md")
+	page, err := os.ReadFile("../../docs/reference/database.md")
 	must(t, err)
 	queries := regexp.MustCompile("(?s)```sql\n(.*?)```").FindAllStringSubmatch(string(page), -1)
 	if len(queries) == 0 {

@@ -2,7 +2,7 @@ package manual
 
 import (
 	"os"
-	"path/filepath"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -15,6 +15,7 @@ var (
 	link        = regexp.MustCompile(`\]\(([^)#: ]*)(?:#([^)]*))?\)`)
 	heading     = regexp.MustCompile(`(?m)^#+ (.*)$`)
 	punctuation = regexp.MustCompile(`[^\w -]`)
+	sourcePath  = regexp.MustCompile("`((?:agent|api|applier|bench|cmd|collector|deploy|grafana|internal|migrations|recommender|scripts|test)/[\\w./-]*)`")
 )
 
 func read(t *testing.T, path string) string {
@@ -32,23 +33,36 @@ func anchors(page string) (names []string) {
 	return names
 }
 
-func TestEveryLinkLeadsSomewhereAndTheREADMEListsEveryPage(t *testing.T) {
-	readme := checkout.Path("README.md")
-	pages, err := filepath.Glob(checkout.Path("docs", "*.md"))
-	if err != nil || len(pages) == 0 {
-		t.Fatal("no pages:", err)
-	}
-	for _, page := range append(pages, readme) {
-		if page != readme && !strings.Contains(read(t, readme), "(docs/"+filepath.Base(page)+")") {
-			t.Errorf("the README doesn't list %s", filepath.Base(page))
-		}
-		for _, match := range link.FindAllStringSubmatch(read(t, page), -1) {
-			target, anchor := page, match[2]
+func TestEveryLinkLeadsSomewhere(t *testing.T) {
+	pages := Pages(t)
+	pages["CHANGELOG.md"] = read(t, checkout.Path("CHANGELOG.md"))
+	for page, text := range pages {
+		for _, match := range link.FindAllStringSubmatch(text, -1) {
+			target, anchor := checkout.Path(page), match[2]
 			if match[1] != "" {
-				target = filepath.Join(filepath.Dir(page), match[1])
+				target = checkout.Path(path.Dir(page), match[1])
 			}
 			if _, err := os.Stat(target); err != nil || anchor != "" && !slices.Contains(anchors(read(t, target)), anchor) {
-				t.Errorf("%s links to %s, which doesn't exist", filepath.Base(page), match[0][1:])
+				t.Errorf("%s links to %s, which doesn't exist", page, match[0][1:])
+			}
+		}
+	}
+}
+
+func TestTheREADMEListsEveryPage(t *testing.T) {
+	pages := Pages(t)
+	for page := range pages {
+		if page != "README.md" && !strings.Contains(pages["README.md"], "("+page+")") {
+			t.Errorf("the README doesn't list %s", page)
+		}
+	}
+}
+
+func TestEveryFileAndFolderThatIsNamedExists(t *testing.T) {
+	for page, text := range Pages(t) {
+		for _, match := range sourcePath.FindAllStringSubmatch(text, -1) {
+			if _, err := os.Stat(checkout.Path(match[1])); err != nil {
+				t.Errorf("%s names %s, which doesn't exist", page, match[1])
 			}
 		}
 	}

@@ -4,6 +4,7 @@ package manual
 
 import (
 	"flag"
+	"io/fs"
 	"os"
 	"strings"
 	"testing"
@@ -17,10 +18,30 @@ const marker = "<!-- Generated from here on: make reference -->\n"
 
 var update = flag.Bool("update", false, "rewrite the generated parts of docs/")
 
-// Check compares what follows the marker in a page of docs/. The text above the marker is written by hand.
+// Pages returns the text of the README and of every page under docs/, by its path in the checkout.
+func Pages(t *testing.T) map[string]string {
+	t.Helper()
+	root, pages := os.DirFS(checkout.Path()), map[string]string{}
+	add := func(path string, _ fs.DirEntry, err error) error {
+		if err != nil || !strings.HasSuffix(path, ".md") {
+			return err
+		}
+		text, err := fs.ReadFile(root, path)
+		pages[path] = string(text)
+		return err
+	}
+	for _, start := range []string{"README.md", "docs"} {
+		if err := fs.WalkDir(root, start, add); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return pages
+}
+
+// Check compares what follows the marker in a page of docs/reference. The text above the marker is written by hand.
 func Check(t *testing.T, page, generated string) {
 	t.Helper()
-	path := checkout.Path("docs", page)
+	path := checkout.Path("docs", "reference", page)
 	content, err := os.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)
@@ -32,7 +53,7 @@ func Check(t *testing.T, page, generated string) {
 			t.Fatal(err)
 		}
 	} else if diff := cmp.Diff(want, string(content)); diff != "" {
-		t.Errorf("docs/%s is stale; run make reference:\n%s", page, diff)
+		t.Errorf("docs/reference/%s is stale; run make reference:\n%s", page, diff)
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 func readTable(path string, keys, numbers []string) (map[string][][]float64, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, fmt.Errorf("read the curves (docs/power-simulator.md lists the files): %w", err)
+		return nil, fmt.Errorf("read the curves (docs/benchmarks.md lists the files): %w", err)
 	}
 	defer file.Close()
 	records, err := csv.NewReader(file).ReadAll()
