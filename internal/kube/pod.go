@@ -121,7 +121,7 @@ func onWindows(spec *corev1.PodSpec) bool {
 func containers(pod *corev1.Pod) (running, init []model.Container) {
 	// An annotation that someone has mangled counts as absent.
 	originals, _ := Annotation[Sizes](pod, model.KeyOriginalResources)
-	incidents, _ := Annotation[map[string]model.Incidents](pod, model.KeyIncidents)
+	incidents := Incidents(pod)
 	convert := func(c *corev1.Container) model.Container {
 		out := model.Container{Name: c.Name, Image: c.Image, Current: Size(c.Resources)}
 		out.ReadsLimit, out.MemoryCeiling = selfSizing(&pod.Spec, c)

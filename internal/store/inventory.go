@@ -9,17 +9,18 @@ import (
 	"time"
 
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/store/format"
 )
 
 // WriteInventory replaces the shard's part of the inventory, unless the stored one is newer. It writes only the objects that changed.
 func (s *Store) WriteInventory(ctx context.Context, inv model.Inventory) error {
 	objects := map[string]string{}
 	err := errors.Join(
-		encodeObjects(objects, inv.Pods, func(p *model.Pod) string { return "pod/" + p.Namespace + "/" + p.Name + "/" + p.UID }),
-		encodeObjects(objects, inv.Nodes, func(n *model.Node) string { return "node/" + n.Name }),
-		encodeObjects(objects, inv.Namespaces, func(n *model.Namespace) string { return "namespace/" + n.Name }),
-		encodeObjects(objects, inv.Owners, func(o *model.Owner) string { return "owner/" + o.Namespace + "/" + o.GroupKind() + "/" + o.Name }),
-		encodeObjects(objects, inv.Templates, func(p *model.Pod) string {
+		encodeObjects(objects, inv.Pods, format.Pod, func(p *model.Pod) string { return "pod/" + p.Namespace + "/" + p.Name + "/" + p.UID }),
+		encodeObjects(objects, inv.Nodes, format.Node, func(n *model.Node) string { return "node/" + n.Name }),
+		encodeObjects(objects, inv.Namespaces, format.Namespace, func(n *model.Namespace) string { return "namespace/" + n.Name }),
+		encodeObjects(objects, inv.Owners, format.Owner, func(o *model.Owner) string { return "owner/" + o.Namespace + "/" + o.GroupKind() + "/" + o.Name }),
+		encodeObjects(objects, inv.Templates, format.Pod, func(p *model.Pod) string {
 			l := p.Lineage()
 			return "template/" + p.Namespace + "/" + l.Workload.GroupKind() + "/" + l.Workload.Name + "/" + l.Slot
 		}),
@@ -36,13 +37,13 @@ func (s *Store) WriteInventory(ctx context.Context, inv model.Inventory) error {
 	return s.explain("store the inventory", err)
 }
 
-func encodeObjects[T any](into map[string]string, objects []T, key func(*T) string) error {
+func encodeObjects[T any](into map[string]string, objects []T, as format.JSON[T], key func(*T) string) error {
 	for i := range objects {
-		text, err := toJSONB(&objects[i])
+		text, err := as.Encode(&objects[i])
 		if err != nil {
 			return fmt.Errorf("%s: %w", key(&objects[i]), err)
 		}
-		into[key(&objects[i])] = text
+		into[key(&objects[i])] = jsonWithoutNUL.Replace(string(text))
 	}
 	return nil
 }

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/store/format"
 )
 
 // readInventory joins the shards' parts. Of what they all see, the newest reading counts.
@@ -36,19 +36,19 @@ func readInventory(ctx context.Context, tx pgx.Tx, cluster int32, l *layout) (in
 		[]any{cluster}, []any{&key, &holder, &object}, func() error {
 			switch kind, _, _ := strings.Cut(key, "/"); {
 			case kind == "pod":
-				return decodeObject(&inv.Pods, key, object)
+				return decodeObject(&inv.Pods, format.Pod, key, object)
 			case kind == "template":
-				return decodeObject(&inv.Templates, key, object)
+				return decodeObject(&inv.Templates, format.Pod, key, object)
 			case kind == "owner":
-				return decodeObject(&inv.Owners, key, object)
+				return decodeObject(&inv.Owners, format.Owner, key, object)
 			case kind == "node" && holder == newest:
-				return decodeObject(&inv.Nodes, key, object)
+				return decodeObject(&inv.Nodes, format.Node, key, object)
 			case kind == "node":
-				return decodeObject(&olderNodes, key, object)
+				return decodeObject(&olderNodes, format.Node, key, object)
 			case kind == "namespace" && holder == 0:
-				return decodeObject(&inv.Namespaces, key, object)
+				return decodeObject(&inv.Namespaces, format.Namespace, key, object)
 			case key == pauseKey && holder == newest:
-				return decodeObject(&pausing, key, object)
+				return decodeObject(&pausing, format.Namespace, key, object)
 			}
 			return nil // an older reading, or a newer collector wrote it
 		})
@@ -85,9 +85,9 @@ func withPause(namespaces []model.Namespace, system string, seen []model.Namespa
 	return namespaces
 }
 
-func decodeObject[T any](into *[]T, key string, data []byte) error {
-	var object T
-	if err := json.Unmarshal(data, &object); err != nil {
+func decodeObject[T any](into *[]T, as format.JSON[T], key string, data []byte) error {
+	object, err := as.Decode(data)
+	if err != nil {
 		return fmt.Errorf("%s: %w", key, err)
 	}
 	*into = append(*into, object)

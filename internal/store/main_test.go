@@ -117,3 +117,5 @@ func names(prefix string, n int) []string {
 	}
 	return out
 }
+
+const oneDay = 24 * time.Hour

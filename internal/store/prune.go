@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/tare-k8s/tare/internal/model"
 )
 
 const savingsMonths = 13
@@ -45,7 +47,7 @@ func (s *Store) prune(ctx context.Context, keep time.Duration) error {
 	args := pgx.NamedArgs{
 		"id": cluster, "cluster": s.cluster, "cutoff": cutoff, "lock": lockPrune,
 		"shard": s.own.shard().name, "abandoned": watermark.Add(-retireAfter),
-		"first_day": watermark.AddDate(0, -savingsMonths, 0).Truncate(oneDay),
+		"first_day": model.DayOf(watermark.AddDate(0, -savingsMonths, 0)),
 	}
 	for _, statements := range [][]string{pruneUsage, pruneSeries, pruneGaps, pruneDecisions} {
 		err := s.transact(ctx, func(tx pgx.Tx) error {

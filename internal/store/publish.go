@@ -7,6 +7,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/store/format"
 	"github.com/tare-k8s/tare/internal/store/row"
 )
 
@@ -56,7 +57,7 @@ func (p *publication) labelsOf(w model.Workload) string {
 
 // document comes first, as the lock on its row keeps pruning out.
 func (p *publication) document(ctx context.Context) error {
-	document, err := encodeDecisions(p.decisions)
+	document, err := format.EncodeDocument(p.decisions)
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/store/format"
 )
 
 // ErrBusy says that a run was skipped because another is under way.
@@ -113,7 +114,7 @@ func (s *Store) Decisions(ctx context.Context) (d model.Decisions, id int64, err
 		return model.Decisions{}, 0, nil
 	}
 	if err == nil {
-		d, err = decodeDecisions(document)
+		d, err = format.DecodeDocument(document)
 	}
 	if err != nil {
 		return model.Decisions{}, 0, s.explain("read the latest run", err)

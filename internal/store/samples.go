@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/store/format"
 )
 
 // writeSamples seals each hour that the batch completes, and keeps the rest as minutes.
@@ -100,7 +101,7 @@ func forEachHour(ctx context.Context, tx pgx.Tx, cluster int32, from, to time.Ti
 	var h model.Hour
 	var damage error
 	err := forEachRaw(ctx, tx, query, args, func(r rawRow) bool {
-		if damage = unpack(r[2], &h); damage == nil {
+		if damage = format.UnpackHour(r[2], &h); damage == nil {
 			use(r.int32(0), r.time(1), &h)
 		}
 		return damage == nil
@@ -117,7 +118,7 @@ func sealHour(ctx context.Context, tx pgx.Tx, cluster int32, start time.Time, ho
 	var packed []byte
 	err := copyRows(ctx, tx, "hourly_samples", "cluster_id series_id hour samples",
 		rowsOf(ids, func(id *int32) []any {
-			packed = pack(packed[:0], hours[*id])
+			packed = format.PackHour(packed[:0], hours[*id])
 			return []any{cluster, *id, start, packed}
 		}))
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/rules/savings"
 )
 
 // savingsColumns holds the workloads' totals as the arrays that unnest takes, in cores and GiB.
@@ -14,19 +15,19 @@ type savingsColumns struct {
 }
 
 type resourceColumns struct {
-	declared, current, recommended, held []float64
-	used                                 []*float64
+	declared, current, recommended, excluded []float64
+	used                                     []*float64
 }
 
-func (c *resourceColumns) add(t resourceTotal, unit model.Amount) {
+func (c *resourceColumns) add(t savings.Amounts, unit model.Amount) {
 	scale := func(a model.Amount) float64 { return float64(a) / float64(unit) }
-	c.declared = append(c.declared, scale(t.declared))
-	c.current = append(c.current, scale(t.current))
-	c.recommended = append(c.recommended, scale(t.recommended))
-	c.held = append(c.held, scale(t.held))
+	c.declared = append(c.declared, scale(t.Declared))
+	c.current = append(c.current, scale(t.Current))
+	c.recommended = append(c.recommended, scale(t.Recommended))
+	c.excluded = append(c.excluded, scale(t.Excluded))
 	var used *float64
-	if t.measured {
-		used = new(scale(t.used))
+	if t.Measured {
+		used = new(scale(t.Used))
 	}
 	c.used = append(c.used, used)
 }
@@ -34,21 +35,21 @@ func (c *resourceColumns) add(t resourceTotal, unit model.Amount) {
 func (p *publication) savings(ctx context.Context) error {
 	var c savingsColumns
 	cpu, memory := &c.resources[model.CPU], &c.resources[model.Memory]
-	for w, t := range totalByWorkload(p.decisions.Pods) {
+	for w, t := range savings.ByWorkload(p.decisions.Pods) {
 		c.namespaces = append(c.namespaces, w.Namespace)
 		c.kinds = append(c.kinds, w.Ref().GroupKind())
 		c.workloads = append(c.workloads, w.Name)
-		c.modes = append(c.modes, string(t.mode))
+		c.modes = append(c.modes, string(t.Mode))
 		c.labels = append(c.labels, p.labelsOf(w))
-		c.replicas = append(c.replicas, t.replicas)
-		cpu.add(t.resources[model.CPU], model.Core.Amount())
-		memory.add(t.resources[model.Memory], model.GiB.Amount())
+		c.replicas = append(c.replicas, t.Replicas)
+		cpu.add(t.Resources[model.CPU], model.Core.Amount())
+		memory.add(t.Resources[model.Memory], model.GiB.Amount())
 	}
-	for _, share := range accountedDays(p.accounted, p.at) {
-		if _, err := p.tx.Exec(ctx, addSavings, p.cluster, share.day, share.hours,
+	for _, share := range savings.Days(p.accounted, p.at) {
+		if _, err := p.tx.Exec(ctx, addSavings, p.cluster, share.Day, share.Hours,
 			c.namespaces, c.kinds, c.workloads, c.modes, c.labels, c.replicas,
-			cpu.declared, cpu.current, cpu.recommended, cpu.used, cpu.held,
-			memory.declared, memory.current, memory.recommended, memory.used, memory.held); err != nil {
+			cpu.declared, cpu.current, cpu.recommended, cpu.used, cpu.excluded,
+			memory.declared, memory.current, memory.recommended, memory.used, memory.excluded); err != nil {
 			return err
 		}
 	}

@@ -1,32 +1,25 @@
 package store
 
 import (
-	"bytes"
-	"compress/gzip"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/store/format"
 )
 
 // state stores what the next run starts from. A time in the future counts as now, in the whole seconds
 // that runs go by, or a clock that is a little fast would shut out the next run.
 func (p *publication) state(ctx context.Context) error {
-	var state bytes.Buffer
-	zip, err := gzip.NewWriterLevel(&state, gzip.BestSpeed)
+	state, err := format.EncodeState(&p.decisions.State)
 	if err != nil {
-		return err
-	}
-	if err := errors.Join(json.NewEncoder(zip).Encode(&p.decisions.State), zip.Close()); err != nil {
 		return fmt.Errorf("encode the state: %w", err)
 	}
 	_, err = p.tx.Exec(ctx, `UPDATE tare_private.latest_runs SET state = $3, state_at = least($2, date_trunc('second', now()))
-		WHERE cluster = $1`, p.cluster, p.at, state.Bytes())
+		WHERE cluster = $1`, p.cluster, p.at, state)
 	return err
 }
 
@@ -42,22 +35,9 @@ func (r *reading) state(ctx context.Context) error {
 		return err
 	}
 	// Only a run that succeeds replaces the state, so failing here would fail every run.
-	if r.State, err = decodeState(state); err != nil {
+	if r.State, err = format.DecodeState(state); err != nil {
 		r.State = model.State{}
 		r.store.log.Warn("the state of the latest run is damaged; going on as in a first run, so calibration begins anew", "error", err)
 	}
 	return nil
-}
-
-func decodeState(data []byte) (state model.State, err error) {
-	zip, err := gzip.NewReader(bytes.NewReader(data))
-	if err != nil {
-		return state, err
-	}
-	if err := json.NewDecoder(zip).Decode(&state); err != nil {
-		return state, err
-	}
-	// The checksum is at the end.
-	_, err = io.Copy(io.Discard, zip)
-	return state, err
 }

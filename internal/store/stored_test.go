@@ -1,13 +1,18 @@
 package store
 
 import (
+	"bytes"
+	"compress/gzip"
 	"encoding/json"
 	"errors"
+	"io"
 	"os"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/store/format"
 )
 
 // The files in testdata are what the first release stores, with every field set. They never change:
@@ -75,13 +80,13 @@ func storedDecisions() model.Decisions {
 
 func TestAStoredDocumentOpens(t *testing.T) {
 	document := stored(t, "document-1.bin")
-	got, err := decodeDecisions(document)
+	got, err := format.DecodeDocument(document)
 	must(t, err)
 	same(t, "decisions", storedDecisions(), got)
 
 	document[0] = 200
 	for _, unknown := range [][]byte{document, nil} {
-		if _, err := decodeDecisions(unknown); !errors.Is(err, errUnknownDocument) {
+		if _, err := format.DecodeDocument(unknown); !errors.Is(err, format.ErrUnknown) {
 			t.Errorf("%d bytes without a known mark: %v", len(unknown), err)
 		}
 	}
@@ -102,10 +107,18 @@ func storedState() model.State {
 	}
 }
 
-func TestAStoredStateOpens(t *testing.T) {
-	got, err := decodeState(gzipped(t, stored(t, "state.json")))
+func TestAStoredStateOpensAndIsWrittenTheSame(t *testing.T) {
+	got, err := format.DecodeState(gzipped(t, stored(t, "state.json")))
 	must(t, err)
 	same(t, "state", storedState(), got)
+
+	written, err := format.EncodeState(&got)
+	must(t, err)
+	zip, err := gzip.NewReader(bytes.NewReader(written))
+	must(t, err)
+	text, err := io.ReadAll(zip)
+	must(t, err)
+	same(t, "written", strings.TrimSpace(string(stored(t, "state.json"))), string(text))
 }
 
 func storedInventory() model.Inventory {
@@ -152,12 +165,31 @@ func TestAStoredInventoryOpens(t *testing.T) {
 	}))
 }
 
+// An older release must read these, and an upgrade must not change every object's digest.
+func TestInventoryObjectsAreWrittenTheSame(t *testing.T) {
+	var want map[string]json.RawMessage
+	must(t, json.Unmarshal(stored(t, "inventory.json"), &want))
+	text := func(data []byte, err error) string {
+		must(t, err)
+		return string(data)
+	}
+	inv := storedInventory()
+	for key, got := range map[string]string{
+		"pod/shop/web-1/uid":        text(format.Pod.Encode(&inv.Pods[0])),
+		"node/n":                    text(format.Node.Encode(&inv.Nodes[0])),
+		"namespace/shop":            text(format.Namespace.Encode(&inv.Namespaces[0])),
+		"owner/shop/Deployment/web": text(format.Owner.Encode(&inv.Owners[0])),
+	} {
+		same(t, key, string(want[key]), got)
+	}
+}
+
 func TestAStoredHourOpensAndIsPackedTheSame(t *testing.T) {
 	packed := []byte{1, 0b110, 0b1010, 0, 202, 1, 1, 0b1010, 12, 6, 2, 0b1100, 0, 14}
 	want, got := model.NewHour(), &model.Hour{}
 	want[1] = model.Sample{CPU: 101, Memory: 3 * 4096, Constrained: true}
 	want[2] = model.Sample{CPU: 100, Memory: 4 * 4096, Pressure: 7}
-	must(t, unpack(packed, got))
+	must(t, format.UnpackHour(packed, got))
 	same(t, "unpacked", want, got)
-	same(t, "packed", packed, pack(nil, want))
+	same(t, "packed", packed, format.PackHour(nil, want))
 }

@@ -1,30 +1,30 @@
-package store
+package format
 
 import (
 	"encoding/binary"
-	"errors"
+	"fmt"
 	"math/bits"
 
 	"github.com/tare-k8s/tare/internal/model"
 )
 
-// A packed hour is packFormat, the set of constrained minutes, and the columns of CPU, memory
+// A packed hour is hourVersion, the set of constrained minutes, and the columns of CPU, memory
 // and pressure. A column is the set of minutes that have a value and, unless that is empty,
 // the number of low bits that are zero in all values (memory comes in pages), and then each
 // value's difference from the one before, without those bits. All numbers are varints.
-const packFormat = 1
+const hourVersion = 1
 
 const allMinutes = 1<<model.MinutesPerHour - 1
 
-var errBadPacking = errors.New("an hour of samples is damaged, or was packed by a newer Tare")
+var errBadHour = fmt.Errorf("unpack an hour of samples: %w", ErrUnknown)
 
 type column [model.MinutesPerHour]int64
 
 // absent is what CPU, memory and pressure are in a minute that has no value.
 var absent = [...]int64{int64(model.Missing), int64(model.Missing), 0}
 
-// pack appends an hour as hourly_samples holds it. Nothing is rounded.
-func pack(data []byte, h *model.Hour) []byte {
+// PackHour appends an hour as hourly_samples holds it. Nothing is rounded.
+func PackHour(data []byte, h *model.Hour) []byte {
 	var columns [len(absent)]column
 	var constrained uint64
 	for i, s := range h {
@@ -33,7 +33,7 @@ func pack(data []byte, h *model.Hour) []byte {
 			constrained |= 1 << i
 		}
 	}
-	data = appendMinutes(append(data, packFormat), constrained)
+	data = appendMinutes(append(data, hourVersion), constrained)
 	for i := range columns {
 		data = appendColumn(data, &columns[i], absent[i])
 	}
@@ -66,10 +66,10 @@ func appendColumn(data []byte, values *column, absent int64) []byte {
 	return data
 }
 
-// unpack overwrites all of the hour.
-func unpack(data []byte, h *model.Hour) error {
-	if len(data) == 0 || data[0] != packFormat {
-		return errBadPacking
+// UnpackHour overwrites all of the hour.
+func UnpackHour(data []byte, h *model.Hour) error {
+	if len(data) == 0 || data[0] != hourVersion {
+		return errBadHour
 	}
 	u := unpacker{data: data[1:]}
 	constrained := u.minutes()
@@ -78,7 +78,7 @@ func unpack(data []byte, h *model.Hour) error {
 		u.column(&columns[i], absent[i])
 	}
 	if u.failed || len(u.data) > 0 {
-		return errBadPacking
+		return errBadHour
 	}
 	for i := range h {
 		h[i] = model.Sample{

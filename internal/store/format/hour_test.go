@@ -1,4 +1,4 @@
-package store
+package format
 
 import (
 	"math"
@@ -26,7 +26,7 @@ func randomHour(r *rand.Rand) *model.Hour {
 func roundTrip(t *testing.T, h *model.Hour) {
 	t.Helper()
 	var got model.Hour
-	must(t, unpack(pack(nil, h), &got))
+	must(t, UnpackHour(PackHour(nil, h), &got))
 	if got != *h {
 		t.Fatalf("packed %v, and got %v", *h, got)
 	}
@@ -38,24 +38,24 @@ func TestPackingLosesNothingAndNoticesACut(t *testing.T) {
 	for seed := range uint64(200) {
 		h := randomHour(rand.New(rand.NewPCG(seed, 0)))
 		roundTrip(t, h)
-		data := pack(nil, h)
+		data := PackHour(nil, h)
 		for n := range data {
-			if unpack(data[:n], h) == nil {
+			if UnpackHour(data[:n], h) == nil {
 				t.Fatalf("seed %d: took %d of %d bytes for an hour", seed, n, len(data))
 			}
 		}
-		if unpack(append(data, 0), h) == nil {
+		if UnpackHour(append(data, 0), h) == nil {
 			t.Fatalf("seed %d: took an hour with a byte too many", seed)
 		}
 	}
 }
 
 func FuzzUnpack(f *testing.F) {
-	f.Add(pack(nil, model.NewHour()))
-	f.Add(pack(nil, randomHour(rand.New(rand.NewPCG(1, 1)))))
+	f.Add(PackHour(nil, model.NewHour()))
+	f.Add(PackHour(nil, randomHour(rand.New(rand.NewPCG(1, 1)))))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var h model.Hour
-		if unpack(data, &h) == nil {
+		if UnpackHour(data, &h) == nil {
 			roundTrip(t, &h)
 		}
 	})
