@@ -99,3 +99,12 @@ func TestNVML(t *testing.T) {
 		}
 	})
 }
+
+// Go keeps a C compiler's warnings in its cache and prints them again, so this sees those of a first build.
+func TestTheBindingBuildsQuietly(t *testing.T) {
+	build := exec.CommandContext(t.Context(), "go", "build", "./nvidia")
+	build.Env = append(os.Environ(), "CGO_CFLAGS=")
+	if out, err := build.CombinedOutput(); err != nil || len(out) > 0 {
+		t.Fatalf("every user who builds Tare would see this (%v):\n%s", err, out)
+	}
+}

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"os"
 	"strings"
 	"syscall"
 	"testing"
@@ -21,16 +22,17 @@ func TestOriginalsAreOnDiskBeforeTheFirstWrite(t *testing.T) {
 
 func TestNothingIsWrittenUnlessTheOriginalsAreSafe(t *testing.T) {
 	for name, c := range map[string]struct {
-		state   files
+		breaks  func(*machine)
 		message string
 	}{
-		"no directory": {files{"state": "a file"}, "factory limits"},
-		"failed save":  {files{"state/cpu-limits.json.new/x": ""}, "nothing was capped"},
-		"corrupt file": {files{"state/cpu-limits.json": `{"package-0":`}, "repair the file"},
+		"no directory": {func(m *machine) { m.put("", files{"state": "a file"}) }, "factory limits"},
+		// A dangling link reads as empty, and not even root can write through it.
+		"failed save":  {func(m *machine) { m.must(os.Symlink("nowhere", m.path("state"))) }, "nothing was capped"},
+		"corrupt file": {func(m *machine) { m.put("", files{"state/cpu-limits.json": `{"package-0":`}) }, "repair the file"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			m := twoPackages(t)
-			m.put("", c.state)
+			c.breaks(m)
 			m.expect(m.start().CPUControl().Apply(t.Context(), eco), "rapl", device.Error, c.message)
 			if len(m.writes) > 0 {
 				t.Errorf("wrote %v", m.writes)

@@ -1,5 +1,7 @@
 // Package statefile keeps a map on disk, so that what the agent
 // changed can be put back however the agent or the machine stops.
+//
+// A file has no room for a version, so its name stands for one: another format needs another name.
 package statefile
 
 import (
@@ -8,6 +10,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/google/renameio/v2"
 )
 
 // Load takes a missing file for an empty map.
@@ -42,20 +46,13 @@ func Store[V any](path string, entries map[string]V) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	file, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(data)
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(file.Name(), path); err != nil {
+	if err := renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(dir)); err != nil {
 		return err
 	}
 	return syncDir(dir)
 }
 
+// syncDir makes a rename or a removal survive a power cut.
 func syncDir(path string) error {
 	dir, err := os.Open(path)
 	if err != nil {

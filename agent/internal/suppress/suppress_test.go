@@ -123,7 +123,8 @@ func TestAPodThatIsGoneIsForgotten(t *testing.T) {
 
 func TestNothingIsLoweredUnlessItCanBePutBack(t *testing.T) {
 	for want, breaks := range map[string]func(*node){
-		"--state-dir":           func(n *node) { n.put("state/cpu-quotas.json.new/in-the-way", "") },
+		// A dangling link reads as empty, and not even root can write through it.
+		"--state-dir":           func(n *node) { n.must(os.Symlink("nowhere", n.agent.StateDir)) },
 		"repair the file":       func(n *node) { n.put("state/cpu-quotas.json", "{") },
 		"--kubelet-cgroup-root": func(n *node) { n.agent.Suppression.CgroupRoot = "/elsewhere"; n.restart() },
 	} {

@@ -3,7 +3,6 @@ package report
 import (
 	"bufio"
 	"compress/gzip"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -11,42 +10,52 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/google/renameio/v2"
 )
 
 // File is an output that appears whole or not at all. A name that ends in .gz is compressed.
 type File struct {
 	*bufio.Writer
-	file *os.File
+	path string
 	zip  *gzip.Writer
-	// path is the name that was asked for, and target what file is renamed to: empty for a pipe or a device.
-	path, target string
+	// commit and discard are the two ways to close the file.
+	commit, discard func() error
 }
 
 // CreateFile leaves what is at path alone until Commit.
-func CreateFile(path string) (f *File, err error) {
-	f = &File{path: path}
-	old, missing := os.Stat(path)
-	if missing == nil && !old.Mode().IsRegular() {
-		f.file, err = os.OpenFile(path, os.O_WRONLY, 0)
-	} else {
-		mode := fs.FileMode(0o666)
-		if f.target = path; missing == nil {
-			mode = old.Mode().Perm()
-			if f.target, err = filepath.EvalSymlinks(path); err != nil {
-				return nil, f.explain(err)
-			}
-		}
-		f.file, err = os.OpenFile(filepath.Join(filepath.Dir(f.target), ".tare-"+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	}
+func CreateFile(path string) (*File, error) {
+	f := &File{path: path}
+	out, err := f.open()
 	if err != nil {
 		return nil, f.explain(err)
 	}
-	const bufferSize = 1 << 18
-	if f.Writer = bufio.NewWriterSize(f.file, bufferSize); strings.HasSuffix(strings.ToLower(path), ".gz") {
-		f.zip, _ = gzip.NewWriterLevel(f.file, gzip.BestSpeed) // Only a bad level fails.
-		f.Reset(f.zip)
+	if strings.HasSuffix(strings.ToLower(path), ".gz") {
+		f.zip, _ = gzip.NewWriterLevel(out, gzip.BestSpeed) // Only a bad level fails.
+		out = f.zip
 	}
+	const bufferSize = 1 << 18
+	f.Writer = bufio.NewWriterSize(out, bufferSize)
 	return f, nil
+}
+
+// open writes straight to a pipe or a device, and replaces the target of a link rather than the link.
+func (f *File) open() (io.Writer, error) {
+	target := f.path
+	if old, err := os.Stat(f.path); err == nil {
+		if !old.Mode().IsRegular() {
+			device, err := os.OpenFile(f.path, os.O_WRONLY, 0)
+			f.commit, f.discard = device.Close, device.Close
+			return device, err
+		}
+		if target, err = filepath.EvalSymlinks(f.path); err != nil {
+			return nil, err
+		}
+	}
+	pending, err := renameio.NewPendingFile(target,
+		renameio.WithTempDir(filepath.Dir(target)), renameio.WithPermissions(0o666), renameio.WithExistingPermissions())
+	f.commit, f.discard = pending.CloseAtomicallyReplace, pending.Cleanup
+	return pending, err
 }
 
 // WriteFile puts what write gives in a File.
@@ -69,21 +78,15 @@ func (f *File) Commit() error {
 		err = f.zip.Close()
 	}
 	if err == nil {
-		err = f.file.Close()
-	}
-	if err == nil && f.target != "" {
-		err = os.Rename(f.file.Name(), f.target)
+		err = f.commit()
 	}
 	return f.explain(err)
 }
 
 // Discard removes what was not committed. It does nothing to a nil File.
 func (f *File) Discard() {
-	if f == nil {
-		return
-	}
-	if _ = f.file.Close(); f.target != "" {
-		_ = os.Remove(f.file.Name())
+	if f != nil {
+		_ = f.discard()
 	}
 }
 

@@ -13,6 +13,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/google/renameio/v2"
+
 	"github.com/tare-k8s/tare/internal/store/localpg/child"
 )
 
@@ -106,20 +108,15 @@ func (d dataDir) initialise(ctx context.Context, binDir string, user account, vo
 		return fmt.Errorf("initdb in %s: %w\n%s", d, err, output.String())
 	}
 
-	if err := writeSynced(d.passFile(), passPrefix+password+"\n"); err != nil {
+	if err := writePrivate(d.passFile(), passPrefix+password+"\n"); err != nil {
 		return err
 	}
 	return os.Rename(cluster, d.cluster())
 }
 
-// writeSynced writes a private file that survives a power cut.
-func writeSynced(path, text string) error {
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = f.WriteString(text)
-	return errors.Join(err, f.Sync(), f.Close())
+// writePrivate leaves the old file or the new one, whole, wherever it is cut off.
+func writePrivate(path, text string) error {
+	return renameio.WriteFile(path, []byte(text), 0o600, renameio.WithTempDir(filepath.Dir(path)))
 }
 
 // readNumber reads the integer on a file's first line.

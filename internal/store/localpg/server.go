@@ -129,7 +129,7 @@ func (s *Server) launch(ctx context.Context, binDir string, user account, lock *
 	if s.port, err = child.FreePort(last); err != nil {
 		return err
 	}
-	if err := os.WriteFile(s.data.portFile(), []byte(strconv.Itoa(s.port)+"\n"), 0o600); err != nil {
+	if err := writePrivate(s.data.portFile(), strconv.Itoa(s.port)+"\n"); err != nil {
 		return err
 	}
 	logFile, err := os.OpenFile(s.data.logFile(), os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_APPEND, 0o600)

@@ -18,9 +18,9 @@ var ErrBlocked = errors.New("not allowed")
 // Setting is the position of a knob.
 type Setting struct {
 	// Value is in microwatts, or in kHz for a frequency.
-	Value int64 `json:"value"`
+	Value int64
 	// Off says that the hardware holds the value and doesn't enforce it.
-	Off bool `json:"off,omitempty"`
+	Off bool
 }
 
 // Knob is one limit of one device.
