@@ -3,8 +3,8 @@
 # From another makefile, or with -C, make would print a line after the JSON of bench-quality.
 MAKEFLAGS += --no-print-directory
 
-.PHONY: build containerd demo dist generate go lint reference tools
-.PHONY: fuzz test test-alerts test-browser test-compat test-dist test-e2e test-faults test-placement test-timescale
+.PHONY: build check-generated containerd demo dist generate go lint reference tools
+.PHONY: fuzz test test-alerts test-browser test-compat test-dist test-e2e test-faults test-placement test-race test-timescale
 .PHONY: bench-extender bench-pipeline bench-power bench-quality
 
 build: go
@@ -20,6 +20,9 @@ generate: go
 reference: go tools
 	go test ./cmd/tare ./internal/config ./test/manual ./internal/store -run '^TestReferenceOf' -update
 
+check-generated: go tools
+	@scripts/check-generated.sh
+
 DIST ?= dist
 VERSION ?= $(shell git describe --tags --always --dirty)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
@@ -29,9 +32,15 @@ dist: go
 test-dist: go tools
 	@scripts/test-dist.sh
 
+RACE_PACKAGES = ./agent/... ./applier/... ./internal/store/...
+
+# EXCEPT=race leaves out the packages of test-race, so that CI runs each test once.
 test: go tools
-	go test -timeout 20m ./...
+	go test -timeout 20m $(if $(filter race,$(EXCEPT)),$$(go list ./... | grep -vxF "$$(go list $(RACE_PACKAGES))"),./...)
 	go -C bench test ./...
+
+test-race: go tools
+	go test -race -timeout 20m $(RACE_PACKAGES)
 
 # The build comes first because it may download modules, and the test has no network.
 test-e2e: containerd tools build

@@ -21,6 +21,9 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
       - run: git config --global --add safe.directory '*'
       - run: bash .ci/run
+        env:
+          # A hosted runner has no captured scrapes. On one that has, set this repository variable to their folder.
+          TARE_TEST_SCRAPES: ${{ vars.TARE_TEST_SCRAPES || 'none' }}
 
   dist:
     runs-on: ubuntu-24.04
