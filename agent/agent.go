@@ -53,7 +53,7 @@ type Agent struct {
 	// lastRead is when the twins were last read, or else when the agent started.
 	lastRead time.Time
 	unready  atomic.Pointer[error]
-	trouble  complaints
+	failures failureLog
 }
 
 // New opens the hardware, and writes nothing yet. Run closes it.
@@ -65,7 +65,7 @@ func New(opts Options) (*Agent, error) {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConnsPerHost = nodesAtOnce
 	a := &Agent{
-		opts: opts, cluster: c, metrics: newMetrics(opts.Metrics), nodes: map[string]*node{}, trouble: complaints{log: opts.Log},
+		opts: opts, cluster: c, metrics: newMetrics(opts.Metrics), nodes: map[string]*node{}, failures: failureLog{log: opts.Log},
 		http: &http.Client{
 			Transport: transport, Timeout: time.Duration(opts.Config.HTTPTimeoutSeconds * float64(time.Second)),
 			// A redirected POST turns into a GET, whose success would say nothing of the cap.
@@ -123,7 +123,7 @@ func (a *Agent) Run(ctx context.Context) error {
 // pass enforces the twins that changed. A periodic one enforces all, and measures and publishes too.
 func (a *Agent) pass(ctx context.Context, periodic bool) {
 	if periodic {
-		a.trouble.note(ctx, "nodes were not read", a.refreshNodes(ctx))
+		a.failures.note(ctx, "nodes were not read", a.refreshNodes(ctx))
 	}
 	twins, err := a.cluster.twins(ctx)
 	if ctx.Err() != nil {
@@ -131,7 +131,7 @@ func (a *Agent) pass(ctx context.Context, periodic bool) {
 	}
 	fault := a.cluster.fault(err)
 	a.unready.Store(&fault)
-	a.trouble.note(ctx, "twins were not read", fault)
+	a.failures.note(ctx, "twins were not read", fault)
 	// Without their CRD there are no twins, which is as sure as an empty list.
 	known := err == nil || errors.Is(err, errNoCRD)
 	if known {

@@ -24,11 +24,7 @@ func openHost(opts Options) (*host.Host, error) {
 		return nil, fmt.Errorf("--sys-root %s is not a folder: mount the host's /sys there", c.SysRoot)
 	}
 	return host.Open(host.Options{
-		SysRoot: c.SysRoot, ProcRoot: procRoot(c), StateDir: c.StateDir, Clock: opts.Clock, Log: opts.Log,
-		DVFS: host.DVFS{
-			Alpha: c.DVFS.Alpha, HighMarginWatts: c.DVFS.HighMarginWatts, LowMarginWatts: c.DVFS.LowMarginWatts,
-			StepPercent: c.DVFS.StepPercent, TripCount: c.DVFS.TripCount, MinFreqKHz: c.DVFS.MinFreqKHz, Cooldown: c.DVFS.Cooldown,
-		},
+		SysRoot: c.SysRoot, ProcRoot: procRoot(c), StateDir: c.StateDir, DVFS: c.DVFS, Clock: opts.Clock, Log: opts.Log,
 	}), nil
 }
 
@@ -51,7 +47,7 @@ func isFolder(path string) bool {
 func (a *Agent) newNode(name string) *node {
 	cfg, log := a.opts.Config, a.opts.Log.With("node", name)
 	n := &node{
-		name: name, cluster: a.cluster, clock: a.opts.Clock, log: log, metrics: a.metrics, trouble: complaints{log: log},
+		name: name, cluster: a.cluster, clock: a.opts.Clock, log: log, metrics: a.metrics, failures: failureLog{log: log},
 		cpu: subsystem{name: "cpu", control: switchedOff{}}, gpu: subsystem{name: "gpu", control: switchedOff{}},
 	}
 	at := func(b config.Backend) remote.Endpoint {
@@ -70,7 +66,7 @@ func (a *Agent) newNode(name string) *node {
 		n.gpu.meter = remote.GPUMeter(at(cfg.GPU.Source))
 	}
 	if cfg.SimulateOnly {
-		n.cpu.control, n.gpu.control = rehearsal{}, rehearsal{}
+		n.cpu.control, n.gpu.control = simulated{}, simulated{}
 		return n
 	}
 	switch cfg.CPU.Control.Kind {
@@ -100,10 +96,10 @@ func (switchedOff) Restore(context.Context) device.Result {
 	return device.Result{Backend: device.NoBackend, Outcome: device.None}
 }
 
-// rehearsal is the control under --simulate-only.
-type rehearsal struct{ switchedOff }
+// simulated is the control under --simulate-only.
+type simulated struct{ switchedOff }
 
-func (rehearsal) Apply(_ context.Context, intent device.Intent) device.Result {
+func (simulated) Apply(_ context.Context, intent device.Intent) device.Result {
 	limit := fmt.Sprintf("%g%%", intent.Percent)
 	if intent.Watts > 0 {
 		limit = fmt.Sprintf("%g W", intent.Watts)

@@ -95,10 +95,10 @@ func (c *cluster) twins(ctx context.Context) (map[string]*v1alpha1.NodeTwin, err
 
 // watchTwins signals when a spec may have changed, until ctx ends. What it misses, the next interval finds.
 func (c *cluster) watchTwins(ctx context.Context, log *slog.Logger, changed chan<- struct{}) {
-	trouble := complaints{log: log}
+	failures := failureLog{log: log}
 	wait.NonSlidingUntilWithContext(ctx, func(ctx context.Context) {
 		w, err := c.watcher.Watch(ctx, &v1alpha1.NodeTwinList{}, c.own...)
-		if trouble.note(ctx, "twins are not watched, so changes wait for the next interval", c.fault(err)); err != nil {
+		if failures.note(ctx, "twins are not watched, so changes wait for the next interval", c.fault(err)); err != nil {
 			return
 		}
 		defer w.Stop()

@@ -22,7 +22,7 @@ type node struct {
 	clock    clock.PassiveClock
 	log      *slog.Logger
 	metrics  *metrics
-	trouble  complaints
+	failures failureLog
 	cpu, gpu subsystem
 	// object and twin are as last read; nil if there is none.
 	object   *corev1.Node
@@ -55,8 +55,8 @@ func (n *node) follow(ctx context.Context, twin *v1alpha1.NodeTwin, force bool) 
 
 func (n *node) enforce(ctx context.Context) {
 	cpu, gpu := intents(n.twin.Spec)
-	n.hold(ctx, &n.cpu, cpu)
-	n.hold(ctx, &n.gpu, gpu)
+	n.apply(ctx, &n.cpu, cpu)
+	n.apply(ctx, &n.gpu, gpu)
 }
 
 func intents(spec v1alpha1.NodeTwinSpec) (cpu, gpu device.Intent) {
@@ -69,7 +69,7 @@ func intents(spec v1alpha1.NodeTwinSpec) (cpu, gpu device.Intent) {
 	return cpu, gpu
 }
 
-func (n *node) hold(ctx context.Context, s *subsystem, intent device.Intent) {
+func (n *node) apply(ctx context.Context, s *subsystem, intent device.Intent) {
 	if intent == (device.Intent{}) {
 		n.restore(ctx, s, "the twin asks for no cap")
 		return
@@ -122,7 +122,7 @@ func (n *node) report(ctx context.Context) {
 	twin := n.twin.DeepCopy()
 	twin.Status.ControlStatus = &after
 	err := n.cluster.Status().Patch(ctx, twin, client.MergeFrom(n.twin))
-	n.trouble.note(ctx, "controlStatus was not written", client.IgnoreNotFound(err))
+	n.failures.note(ctx, "controlStatus was not written", client.IgnoreNotFound(err))
 	if err == nil {
 		// The reply may have a newer spec, which must still look new to follow.
 		n.twin.Status.ControlStatus = &after
@@ -143,7 +143,7 @@ func (n *node) measure(ctx context.Context) {
 			continue
 		}
 		readings, err := s.meter.Read(ctx)
-		n.trouble.note(ctx, s.name+" power was not read", err)
+		n.failures.note(ctx, s.name+" power was not read", err)
 		n.metrics.measured(n.name, s.name, readings, err)
 	}
 }

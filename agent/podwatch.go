@@ -88,11 +88,11 @@ func (w *podWatch) eligible() (pods []*corev1.Pod) {
 
 // watchNamespaces runs until ctx ends. A poll as prompt, from every node, would burden the API server.
 func (w *podWatch) watchNamespaces(ctx context.Context) {
-	trouble := complaints{log: w.opts.Log}
+	failures := failureLog{log: w.opts.Log}
 	wait.NonSlidingUntilWithContext(ctx, func(ctx context.Context) {
 		// This starts with an event for every namespace, which covers the gap since the last watch.
 		changes, err := w.api.Namespaces().Watch(ctx, metav1.ListOptions{ResourceVersion: "0"})
-		if trouble.note(ctx, "namespaces are not watched, so a pause waits for the next interval", err); err != nil {
+		if failures.note(ctx, "namespaces are not watched, so a pause waits for the next interval", err); err != nil {
 			return
 		}
 		defer changes.Stop()

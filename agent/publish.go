@@ -24,7 +24,7 @@ func hardwareObject(node string) *v1alpha1.NodeHardware {
 func (a *Agent) publishHardware(ctx context.Context) {
 	var list v1alpha1.NodeHardwareList
 	err := a.cluster.List(ctx, &list, a.cluster.own...)
-	if a.trouble.note(ctx, "NodeHardware was not read", err); err != nil {
+	if a.failures.note(ctx, "NodeHardware was not read", err); err != nil {
 		return
 	}
 	published := map[string]*v1alpha1.NodeHardware{}
@@ -34,7 +34,7 @@ func (a *Agent) publishHardware(ctx context.Context) {
 	a.each(func(n *node) {
 		// Labels that could not be read must not pass for missing hardware.
 		if n.object != nil || !uses(a.opts.Config, config.BackendHTTP) {
-			n.trouble.note(ctx, "NodeHardware was not published", n.publish(ctx, published[n.name]))
+			n.failures.note(ctx, "NodeHardware was not published", n.publish(ctx, published[n.name]))
 		}
 	})
 }

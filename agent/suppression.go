@@ -22,14 +22,14 @@ type suppression struct {
 	opts       Options
 	suppressor *suppress.Suppressor
 	// pods is nil with the switch off.
-	pods    *podWatch
-	trouble complaints
-	state   atomic.Pointer[suppress.State]
-	unready atomic.Pointer[error]
+	pods     *podWatch
+	failures failureLog
+	state    atomic.Pointer[suppress.State]
+	unready  atomic.Pointer[error]
 }
 
 func newSuppression(opts Options) (s *suppression, err error) {
-	s = &suppression{opts: opts, suppressor: suppress.New(opts.Config, procRoot(opts.Config)), trouble: complaints{log: opts.Log}}
+	s = &suppression{opts: opts, suppressor: suppress.New(opts.Config, procRoot(opts.Config)), failures: failureLog{log: opts.Log}}
 	s.state.Store(&suppress.State{})
 	s.unready.Store(new(error))
 	if opts.Config.Suppression.Enabled {
@@ -43,7 +43,7 @@ func newSuppression(opts Options) (s *suppression, err error) {
 // run begins with a release, of what a killed agent left, and ends with one.
 func (s *suppression) run(ctx context.Context) {
 	release := func() {
-		s.trouble.note(context.WithoutCancel(ctx), "suppressed pods were not released", s.suppressor.Release())
+		s.failures.note(context.WithoutCancel(ctx), "suppressed pods were not released", s.suppressor.Release())
 	}
 	release()
 	if s.pods == nil {
@@ -72,9 +72,9 @@ func (s *suppression) every(ctx context.Context, do func(context.Context)) {
 
 func (s *suppression) step(ctx context.Context) {
 	pods, readErr := s.pods.suppressible()
-	s.trouble.note(ctx, "pods' levels were not read", readErr)
+	s.failures.note(ctx, "pods' levels were not read", readErr)
 	state, err := s.suppressor.Step(s.opts.Clock.Now(), pods)
-	s.trouble.note(ctx, "suppression failed", err)
+	s.failures.note(ctx, "suppression failed", err)
 	if !s.pods.informer.HasSynced() && readErr == nil {
 		readErr = errors.New("the node's pods have not been read yet")
 	}

@@ -14,8 +14,8 @@ import (
 	"github.com/tare-k8s/tare/internal/model"
 )
 
-// assignment is the shard that a Store writes for. The zero value is a cluster's only collector.
-type assignment struct {
+// ownShard is the shard that a Store writes for. The zero value is a cluster's only collector.
+type ownShard struct {
 	name       string
 	namespaces []string
 
@@ -25,11 +25,11 @@ type assignment struct {
 	others  []string
 }
 
-func (a *assignment) shard() shard {
+func (a *ownShard) shard() shard {
 	return shard{name: cmp.Or(a.name, model.DefaultShard), namespaces: a.namespaces}
 }
 
-func (a *assignment) claimed() (cluster int32, others []string) {
+func (a *ownShard) claimed() (cluster int32, others []string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	return a.cluster, a.others
@@ -39,7 +39,7 @@ func (a *assignment) claimed() (cluster int32, others []string) {
 // none, all that no other shard lists. The name may be empty.
 func (s *Store) Shard(name string, namespaces []string) *Store {
 	sorted := slices.Compact(slices.Sorted(slices.Values(namespaces)))
-	return &Store{pool: s.pool, cluster: s.cluster, log: s.log, own: assignment{name: name, namespaces: sorted}}
+	return &Store{pool: s.pool, cluster: s.cluster, log: s.log, own: ownShard{name: name, namespaces: sorted}}
 }
 
 // Claim gives the shard its namespaces, or returns model.ErrShardConflict. It may move the watermark back.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype/zeronull"
 	"github.com/pressly/goose/v3"
 
 	"github.com/tare-k8s/tare/internal/model"
@@ -86,7 +87,6 @@ func (s *Store) progress(ctx context.Context, tx pgx.Tx) (p Progress, err error)
 	if _, p.Watermark, err = scanCluster(tx.QueryRow(ctx, selectCluster, s.cluster)); err != nil {
 		return p, err
 	}
-	var succeeded *time.Time
 	err = tx.QueryRow(ctx, `SELECT
 		(SELECT computed_at FROM tare_private.runs WHERE cluster = $1 AND status = 'succeeded' ORDER BY id DESC LIMIT 1),
 		coalesce((SELECT CASE WHEN status <> 'succeeded' THEN coalesce(error, status) END FROM tare_private.runs
@@ -94,10 +94,8 @@ func (s *Store) progress(ctx context.Context, tx pgx.Tx) (p Progress, err error)
 		ARRAY(SELECT name FROM tare_private.clusters WHERE name <> $1 AND watermark IS NOT NULL ORDER BY name LIMIT 5),
 		ARRAY(SELECT s.name FROM tare_private.shards s JOIN tare_private.clusters c ON c.id = s.cluster_id
 			WHERE c.name = $1 AND (s.watermark >= $2) IS NOT TRUE ORDER BY s.name)`,
-		s.cluster, p.Watermark.Add(-model.ShardSlack)).Scan(&succeeded, &p.LastFailure, &p.Others, &p.LateShards)
-	if succeeded != nil {
-		p.LastSuccess = succeeded.UTC()
-	}
+		s.cluster, p.Watermark.Add(-model.ShardSlack)).Scan((*zeronull.Timestamptz)(&p.LastSuccess), &p.LastFailure, &p.Others, &p.LateShards)
+	p.LastSuccess = p.LastSuccess.UTC()
 	return p, err
 }
 

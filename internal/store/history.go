@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -29,36 +30,22 @@ type HistorySink interface {
 
 // ReadHistory streams every stored minute of a stretch of time, from one transaction.
 func (s *Store) ReadHistory(ctx context.Context, q HistoryQuery, sink HistorySink) error {
-	options := pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}
-	return s.explain("read the history of cluster "+s.cluster, pgx.BeginTxFunc(ctx, s.pool, options, func(tx pgx.Tx) error {
-		cluster, watermark, err := scanCluster(tx.QueryRow(ctx, selectCluster, s.cluster))
+	return s.explain("read the history of cluster "+s.cluster, pgx.BeginTxFunc(ctx, s.pool, consistentRead, func(tx pgx.Tx) error {
+		r := reading{store: s, tx: tx}
+		watermark, _, err := r.begin(ctx)
 		if err != nil {
 			return err
 		}
-		if watermark.IsZero() {
-			return model.ErrNoUsage
-		}
-		l, err := readLayout(ctx, tx, cluster)
-		if err != nil {
+		if err := sink.WriteInventory(ctx, r.Inventory); err != nil {
 			return err
 		}
-		inventory, err := readInventory(ctx, tx, cluster, &l)
-		if err != nil {
-			return err
-		}
-		if err := sink.WriteInventory(ctx, inventory); err != nil {
-			return err
-		}
-		r := reading{tx: tx, cluster: cluster, places: map[int32]int{}}
 		r.Recent = model.RecentSpan(watermark, q.At)
 		if err := r.series(ctx); err != nil {
 			return err
 		}
-		for id, place := range r.places {
-			if len(q.Namespaces) > 0 && !slices.Contains(q.Namespaces, r.Series[place].Namespace) {
-				delete(r.places, id)
-			}
-		}
+		maps.DeleteFunc(r.places, func(_ int32, place int) bool {
+			return len(q.Namespaces) > 0 && !slices.Contains(q.Namespaces, r.Series[place].Namespace)
+		})
 		return r.stream(ctx, model.Span{From: r.Recent.To.Add(-q.Length).Truncate(time.Hour), To: r.Recent.To}, sink)
 	}))
 }
@@ -73,10 +60,7 @@ func (r *reading) stream(ctx context.Context, span model.Span, sink HistorySink)
 			sink.Add(&series, from)
 		}
 	}
-	ids := make([]int32, 0, len(r.places))
-	for id := range r.places {
-		ids = append(ids, id)
-	}
+	ids := slices.AppendSeq([]int32{}, maps.Keys(r.places)) // Nil would read every series.
 	err := forEachHour(ctx, r.tx, r.cluster, span.From, span.To, ids, func(id int32, start time.Time, h *model.Hour) { add(id, start, h[:]) })
 	if err != nil {
 		return err

@@ -62,10 +62,10 @@ func namespaceOf(key string) (namespace string, has bool) {
 // pauseKey is the object that may pause the whole cluster, and that every shard reports if it does.
 const pauseKey = "namespace/kube-system"
 
-// holder is the shard_id under which the shard stores an object, if it does.
-func (w *writer) holder(key string) (id int32, stores bool) {
+// shardIDOf is the shard_id under which the shard stores an object, if it does.
+func (w *writer) shardIDOf(key string) (id int32, stores bool) {
 	namespace, has := namespaceOf(key)
-	if has && w.holds(namespace) {
+	if has && w.collects(namespace) {
 		return 0, true
 	}
 	return w.id, !has || key == pauseKey
@@ -76,17 +76,17 @@ func (w *writer) replaceInventory(ctx context.Context, at time.Time, objects map
 		return nil
 	}
 	var outdated []string
-	var holders []int32
+	var shardIDs []int32
 	err := forEachRaw(ctx, w.tx, `SELECT key, digest, shard_id FROM tare_private.inventory_objects WHERE cluster_id = $1 AND shard_id IN (0, $2)`,
 		[]any{w.cluster, w.id}, func(r rawRow) bool {
 			key, stored := string(r[0]), r.int32(2)
-			holder, _ := w.holder(key)
+			shardID, _ := w.shardIDOf(key)
 			switch object, exists := objects[key]; {
-			case stored == 0 && holder != 0: // another shard's
-			case exists && stored == holder && string(digest(object)) == string(r[1]):
+			case stored == 0 && shardID != 0: // another shard's
+			case exists && stored == shardID && string(digest(object)) == string(r[1]):
 				delete(objects, key)
 			default:
-				outdated, holders = append(outdated, key), append(holders, stored)
+				outdated, shardIDs = append(outdated, key), append(shardIDs, stored)
 			}
 			return true
 		})
@@ -97,13 +97,13 @@ func (w *writer) replaceInventory(ctx context.Context, at time.Time, objects map
 		WITH shard AS (UPDATE tare_private.shards SET inventory_at = $5 WHERE id = $4)
 		DELETE FROM tare_private.inventory_objects WHERE ctid = ANY (ARRAY(
 			SELECT (SELECT ctid FROM tare_private.inventory_objects WHERE (cluster_id, key, shard_id) = ($1, o.key, o.shard))
-			FROM unnest($2::text[], $3::integer[]) o (key, shard)))`, w.cluster, outdated, holders, w.id, at)
+			FROM unnest($2::text[], $3::integer[]) o (key, shard)))`, w.cluster, outdated, shardIDs, w.id, at)
 	if err != nil {
 		return err
 	}
 	return copyRows(ctx, w.tx, "inventory_objects", "cluster_id shard_id key digest object", func(yield func([]any) bool) {
 		for key, object := range objects {
-			if holder, stores := w.holder(key); stores && !yield([]any{w.cluster, holder, key, digest(object), object}) {
+			if shardID, stores := w.shardIDOf(key); stores && !yield([]any{w.cluster, shardID, key, digest(object), object}) {
 				return
 			}
 		}

@@ -28,12 +28,12 @@ func readInventory(ctx context.Context, tx pgx.Tx, cluster int32, l *layout) (in
 		}
 	}
 	var key string
-	var holder int32
+	var shardID int32
 	var object []byte
 	var olderNodes []model.Node
 	var pausing []model.Namespace
 	err = forEach(ctx, tx, `SELECT key, shard_id, object FROM tare_private.inventory_objects WHERE cluster_id = $1 ORDER BY key`,
-		[]any{cluster}, []any{&key, &holder, &object}, func() error {
+		[]any{cluster}, []any{&key, &shardID, &object}, func() error {
 			switch kind, _, _ := strings.Cut(key, "/"); {
 			case kind == "pod":
 				return decodeObject(&inv.Pods, format.Pod, key, object)
@@ -41,19 +41,19 @@ func readInventory(ctx context.Context, tx pgx.Tx, cluster int32, l *layout) (in
 				return decodeObject(&inv.Templates, format.Pod, key, object)
 			case kind == "owner":
 				return decodeObject(&inv.Owners, format.Owner, key, object)
-			case kind == "node" && holder == newest:
+			case kind == "node" && shardID == newest:
 				return decodeObject(&inv.Nodes, format.Node, key, object)
 			case kind == "node":
 				return decodeObject(&olderNodes, format.Node, key, object)
-			case kind == "namespace" && holder == 0:
+			case kind == "namespace" && shardID == 0:
 				return decodeObject(&inv.Namespaces, format.Namespace, key, object)
-			case key == pauseKey && holder == newest:
+			case key == pauseKey && shardID == newest:
 				return decodeObject(&pausing, format.Namespace, key, object)
 			}
 			return nil // an older reading, or a newer collector wrote it
 		})
 	markAutoscaled(inv.Nodes, olderNodes)
-	if system, _ := namespaceOf(pauseKey); l.holdings[system].shard != newest {
+	if system, _ := namespaceOf(pauseKey); l.assignments[system].shard != newest {
 		inv.Namespaces = withPause(inv.Namespaces, system, pausing)
 	}
 	return inv, err

@@ -40,8 +40,8 @@ func (s *shard) scope() string {
 	return cmp.Or(strings.Join(s.namespaces, ", "), "all other namespaces")
 }
 
-// holding is a row of namespaces.
-type holding struct {
+// assignment is a row of namespaces: who collects one, and how far it has come.
+type assignment struct {
 	// shard is 0 if none collects it.
 	shard   int32
 	through time.Time
@@ -49,8 +49,8 @@ type holding struct {
 
 // layout says who collects what in a cluster.
 type layout struct {
-	shards   []shard
-	holdings map[string]holding
+	shards      []shard
+	assignments map[string]assignment
 }
 
 // move is what changes in a layout when a collector claims its shard.
@@ -103,7 +103,7 @@ func (l *layout) claim(want shard, rescope bool) (move, error) {
 		}
 	}
 	slices.Sort(m.others)
-	l.deal(&m, rest.watermark)
+	l.findChanges(&m, rest.watermark)
 
 	// The watermark goes back to the namespace that is furthest behind. Zero asks for a backfill.
 	marks := slices.Collect(maps.Values(m.gained))
@@ -119,20 +119,20 @@ func (l *layout) claim(want shard, rescope bool) (move, error) {
 	return m, nil
 }
 
-// deal finds what the shard gains and loses. A namespace that was never seen had no usage up to unseenThrough.
-func (l *layout) deal(m *move, unseenThrough time.Time) {
-	for name, h := range l.holdings {
+// findChanges finds what the shard gains and loses. A namespace that was never seen had no usage up to unseenThrough.
+func (l *layout) findChanges(m *move, unseenThrough time.Time) {
+	for name, h := range l.assignments {
 		_, taken := slices.BinarySearch(m.others, name)
-		wanted, held := m.shard.lists(name) || m.shard.takesRest() && !taken, h.shard != 0 && h.shard == m.shard.id
+		wanted, had := m.shard.lists(name) || m.shard.takesRest() && !taken, h.shard != 0 && h.shard == m.shard.id
 		switch {
-		case wanted && !held:
+		case wanted && !had:
 			m.gained[name] = h.through
-		case held && !wanted:
+		case had && !wanted:
 			m.lost = append(m.lost, name)
 		}
 	}
 	for _, name := range m.shard.namespaces {
-		if _, known := l.holdings[name]; !known {
+		if _, known := l.assignments[name]; !known {
 			m.gained[name] = unseenThrough
 		}
 	}

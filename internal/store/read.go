@@ -1,7 +1,9 @@
 package store
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"iter"
 	"slices"
 	"time"
@@ -15,27 +17,19 @@ import (
 // from one transaction. The snapshot's Hours streams from it, so it ends when use returns.
 func (s *Store) Read(ctx context.Context, from, at time.Time, use func(model.Snapshot) error) error {
 	const tried = "read usage"
-	tx, err := s.pool.BeginTx(ctx, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly})
+	tx, err := s.pool.BeginTx(ctx, consistentRead)
 	if err != nil {
 		return s.explain(tried, err)
 	}
 	defer func() { _ = tx.Rollback(ctx) }()
-	cluster, watermark, err := scanCluster(tx.QueryRow(ctx, selectCluster, s.cluster))
-	if err != nil {
-		return s.explain(tried, err)
-	}
-	if watermark.IsZero() {
-		return model.ErrNoUsage
-	}
-	r := reading{store: s, tx: tx, cluster: cluster, from: from, at: at, places: map[int32]int{}}
-	l, err := readLayout(ctx, tx, cluster)
-	if err != nil {
+	r := reading{store: s, tx: tx, from: from, at: at}
+	watermark, l, err := r.begin(ctx)
+	if errors.Is(err, model.ErrNoUsage) {
+		return err
+	} else if err != nil {
 		return s.explain(tried, err)
 	}
 	r.Recent, r.Behind = model.Align(watermark, at, l.throughs())
-	if r.Inventory, err = readInventory(ctx, tx, cluster, &l); err != nil {
-		return s.explain("read the inventory", err)
-	}
 	for _, step := range []func(context.Context) error{r.series, r.sealedSamples, r.unsealedSamples, r.kills, r.startups, r.limitUse, r.loads, r.watts, r.state} {
 		if err := step(ctx); err != nil {
 			return s.explain(tried, err)
@@ -57,6 +51,21 @@ type reading struct {
 	// ids is parallel to Series, and lastPlace where place last found one.
 	ids       []int32
 	lastPlace int
+}
+
+var consistentRead = pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}
+
+// begin finds the cluster and reads its inventory, or returns model.ErrNoUsage.
+func (r *reading) begin(ctx context.Context) (watermark time.Time, l layout, err error) {
+	r.places = map[int32]int{}
+	r.cluster, watermark, err = scanCluster(r.tx.QueryRow(ctx, selectCluster, r.store.cluster))
+	if err != nil || watermark.IsZero() {
+		return watermark, l, cmp.Or(err, model.ErrNoUsage)
+	}
+	if l, err = readLayout(ctx, r.tx, r.cluster); err == nil {
+		r.Inventory, err = readInventory(ctx, r.tx, r.cluster, &l)
+	}
+	return watermark, l, err
 }
 
 // place is a look-up in places. Rows come mostly in the order of their series, so
@@ -106,20 +115,6 @@ func (r *reading) unsealedSamples(ctx context.Context) error {
 			r.Series[place].Place(r.Recent, minute, sample)
 		}
 	})
-}
-
-func (r *reading) kills(ctx context.Context) error {
-	var k model.OOMKill
-	var kind, workload string
-	return forEach(ctx, r.tx, `SELECT at, namespace, pod, container, kind, workload, controller, slot, memory_limit
-		FROM tare_private.oom_kills WHERE cluster = $1 AND at BETWEEN $2 AND $3 ORDER BY at, namespace, pod, container`,
-		[]any{r.store.cluster, r.from, r.at},
-		[]any{&k.At, &k.Namespace, &k.Pod, &k.Container, &kind, &workload, &k.Controller, &k.Slot, &k.Limit},
-		func() error {
-			k.At, k.Workload = k.At.UTC(), model.ParseRef(kind, workload)
-			r.OOMKills = append(r.OOMKills, k)
-			return nil
-		})
 }
 
 func (r *reading) loads(ctx context.Context) error {

@@ -17,8 +17,8 @@ import (
 func (w *writer) writeSamples(ctx context.Context, b *model.Batch, ids []int32) error {
 	// A namespace that came from another shard has an open hour of its own.
 	open := map[time.Time]bool{}
-	for name, h := range w.holdings {
-		if start := h.through.Truncate(time.Hour); w.holds(name) && start.Before(h.through) {
+	for name, h := range w.assignments {
+		if start := h.through.Truncate(time.Hour); w.collects(name) && start.Before(h.through) {
 			open[start] = true
 		}
 	}

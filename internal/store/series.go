@@ -53,7 +53,7 @@ func registerSeries(ctx context.Context, tx pgx.Tx, cluster int32, b *model.Batc
 	return ids, err
 }
 
-// findSeries fills in the ids of stored series, and lists those with news of their lineage.
+// findSeries fills in the ids of stored series, and lists those whose lineage has changed.
 func findSeries(ctx context.Context, tx pgx.Tx, cluster int32, series []model.Series, ids []int32) (changed []int, err error) {
 	var keys seriesColumns
 	for i := range series {
@@ -86,17 +86,17 @@ func updateLineages(ctx context.Context, tx pgx.Tx, series []model.Series, ids [
 	if len(changed) == 0 {
 		return nil
 	}
-	var news seriesColumns
+	var updated seriesColumns
 	var changedIDs []int32
 	for _, i := range changed {
-		news.addLineage(series[i].Lineage)
+		updated.addLineage(series[i].Lineage)
 		changedIDs = append(changedIDs, ids[i])
 	}
 	_, err := tx.Exec(ctx, `
 		UPDATE tare_private.series s SET kind = n.kind, workload = n.workload, controller = n.controller, slot = n.slot
 		FROM unnest($1::integer[], $2::text[], $3::text[], $4::text[], $5::text[]) n (id, kind, workload, controller, slot)
 		WHERE s.id = n.id`,
-		changedIDs, news.kinds, news.workloads, news.controllers, news.slots)
+		changedIDs, updated.kinds, updated.workloads, updated.controllers, updated.slots)
 	return err
 }
 

@@ -26,17 +26,17 @@ func readLayout(ctx context.Context, tx pgx.Tx, cluster int32) (l layout, err er
 	if l.shards, err = pgx.CollectRows(rows, scanShard); err != nil {
 		return l, err
 	}
-	l.holdings, err = readHoldings(ctx, tx, cluster)
+	l.assignments, err = readAssignments(ctx, tx, cluster)
 	return l, err
 }
 
-func readHoldings(ctx context.Context, tx pgx.Tx, cluster int32) (map[string]holding, error) {
-	holdings := map[string]holding{}
+func readAssignments(ctx context.Context, tx pgx.Tx, cluster int32) (map[string]assignment, error) {
+	assignments := map[string]assignment{}
 	var name string
-	var h holding
-	return holdings, forEach(ctx, tx, `SELECT name, shard_id, through FROM tare_private.namespaces WHERE cluster_id = $1`,
+	var h assignment
+	return assignments, forEach(ctx, tx, `SELECT name, shard_id, through FROM tare_private.namespaces WHERE cluster_id = $1`,
 		[]any{cluster}, []any{&name, &h.shard, (*zeronull.Timestamptz)(&h.through)}, func() error {
-			holdings[name] = holding{h.shard, h.through.UTC()}
+			assignments[name] = assignment{h.shard, h.through.UTC()}
 			return nil
 		})
 }
@@ -44,9 +44,9 @@ func readHoldings(ctx context.Context, tx pgx.Tx, cluster int32) (map[string]hol
 // writer is a transaction that holds a shard's row, and so is the only one to write to the shard's namespaces.
 type writer struct {
 	shard
-	tx       pgx.Tx
-	cluster  int32
-	holdings map[string]holding
+	tx          pgx.Tx
+	cluster     int32
+	assignments map[string]assignment
 }
 
 var errShardMoved = errors.New("the shard's namespaces changed while they were read: do two collectors have the same --shard?")
@@ -71,10 +71,10 @@ func (s *Store) asWriter(ctx context.Context, at time.Time, namespaces map[strin
 		} else if err != nil {
 			return err
 		}
-		if w.holdings, err = readHoldings(ctx, tx, cluster); err != nil {
+		if w.assignments, err = readAssignments(ctx, tx, cluster); err != nil {
 			return err
 		}
-		if !slices.Equal(w.namespaces, want.namespaces) || slices.ContainsFunc(unread, w.holds) {
+		if !slices.Equal(w.namespaces, want.namespaces) || slices.ContainsFunc(unread, w.collects) {
 			return errShardMoved
 		}
 		if err := w.adopt(ctx, namespaces); err != nil {
@@ -88,20 +88,20 @@ func (s *Store) asWriter(ctx context.Context, at time.Time, namespaces map[strin
 // shut out the inventories until then, and have pruning count back from there.
 func refuseFuture(ctx context.Context, tx pgx.Tx, at time.Time) error {
 	var now time.Time
-	if err := tx.QueryRow(ctx, `SELECT now()`).Scan(&now); err != nil || at.Sub(now) <= model.ClockSlack {
+	if err := tx.QueryRow(ctx, `SELECT now()`).Scan(&now); err != nil || !inFuture(at, now) {
 		return err
 	}
 	return fmt.Errorf("%s is %w, as the database's clock says %s: set the clock of this machine or of that one",
 		at.UTC().Format(time.RFC3339), model.ErrFuture, now.UTC().Format(time.RFC3339))
 }
 
-func (w *writer) holds(namespace string) bool { return w.holdings[namespace].shard == w.id }
+func (w *writer) collects(namespace string) bool { return w.assignments[namespace].shard == w.id }
 
 func (w *writer) adopt(ctx context.Context, namespaces map[string]bool) error {
 	var added []string
 	for name := range namespaces {
-		if _, known := w.holdings[name]; !known && w.takesRest() {
-			added, w.holdings[name] = append(added, name), holding{w.id, w.watermark}
+		if _, known := w.assignments[name]; !known && w.takesRest() {
+			added, w.assignments[name] = append(added, name), assignment{w.id, w.watermark}
 		}
 	}
 	if len(added) == 0 {
@@ -114,8 +114,8 @@ func (w *writer) adopt(ctx context.Context, namespaces map[string]bool) error {
 
 // throughs gives the last minute stored of each namespace.
 func (l *layout) throughs() map[string]time.Time {
-	through := make(map[string]time.Time, len(l.holdings))
-	for name, h := range l.holdings {
+	through := make(map[string]time.Time, len(l.assignments))
+	for name, h := range l.assignments {
 		through[name] = h.through
 	}
 	return through

@@ -21,7 +21,7 @@ type Store struct {
 	pool    *pgxpool.Pool
 	cluster string
 	log     *slog.Logger
-	own     assignment
+	own     ownShard
 }
 
 // Open connects to the database. It doesn't migrate.
@@ -78,11 +78,11 @@ func (s *Store) clusterID(ctx context.Context) (id int32, err error) {
 // transact runs a writing transaction. Writers queue on a row lock and must then
 // see what the one before them committed, whatever the server's default isolation.
 func (s *Store) transact(ctx context.Context, do func(pgx.Tx) error) error {
-	return pgx.BeginTxFunc(ctx, s.pool, impatient, do)
+	return pgx.BeginTxFunc(ctx, s.pool, withIdleTimeout, do)
 }
 
-// impatient has the server end the transaction of a client that is frozen or has vanished. Its locks would else stay for hours.
-var impatient = pgx.TxOptions{BeginQuery: `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '1min';
+// withIdleTimeout has the server end the transaction of a client that is frozen or has vanished. Its locks would else stay for hours.
+var withIdleTimeout = pgx.TxOptions{BeginQuery: `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '1min';
 	SET LOCAL tcp_keepalives_idle = 30; SET LOCAL tcp_keepalives_interval = 10; SET LOCAL tcp_keepalives_count = 3`}
 
 var readCommitted = pgx.TxOptions{IsoLevel: pgx.ReadCommitted}

@@ -25,14 +25,11 @@ const selectCluster = `SELECT id, watermark FROM tare_private.clusters WHERE nam
 
 // scanCluster reads the answer to selectCluster. A cluster without usage has a zero watermark.
 func scanCluster(r pgx.Row) (id int32, watermark time.Time, err error) {
-	var at *time.Time
-	if err := r.Scan(&id, &at); err != nil && !errors.Is(err, pgx.ErrNoRows) {
-		return 0, time.Time{}, err
+	err = r.Scan(&id, (*zeronull.Timestamptz)(&watermark))
+	if errors.Is(err, pgx.ErrNoRows) {
+		err = nil
 	}
-	if at != nil {
-		watermark = at.UTC()
-	}
-	return id, watermark, nil
+	return id, watermark.UTC(), err
 }
 
 // Write stores a batch and moves the watermark, in one transaction. It returns
@@ -55,21 +52,21 @@ func (s *Store) write(ctx context.Context, w *writer, b *model.Batch) error {
 	if !w.watermark.Equal(b.After) {
 		return model.ErrWatermarkMoved
 	}
-	news := w.news(*b)
-	ids, err := registerSeries(ctx, w.tx, w.cluster, news)
+	unstored := w.unstored(*b)
+	ids, err := registerSeries(ctx, w.tx, w.cluster, unstored)
 	if err != nil {
 		return err
 	}
-	if err := w.writeSamples(ctx, news, ids); err != nil {
+	if err := w.writeSamples(ctx, unstored, ids); err != nil {
 		return err
 	}
-	if err := writeStartups(ctx, w.tx, w.cluster, news, ids); err != nil {
+	if err := writeStartups(ctx, w.tx, w.cluster, unstored, ids); err != nil {
 		return err
 	}
-	if err := writeLimitUse(ctx, w.tx, w.cluster, news, ids); err != nil {
+	if err := writeLimitUse(ctx, w.tx, w.cluster, unstored, ids); err != nil {
 		return err
 	}
-	if err := s.writeKills(ctx, w.tx, news.OOMKills); err != nil {
+	if err := s.writeKills(ctx, w.tx, unstored.OOMKills); err != nil {
 		return err
 	}
 	// The shards take turns only from here on.
@@ -85,7 +82,7 @@ func (s *Store) write(ctx context.Context, w *writer, b *model.Batch) error {
 	}
 	_, err = w.tx.Exec(ctx, `
 		WITH shard AS (UPDATE tare_private.shards SET watermark = $3, seen_at = clock_timestamp() WHERE id = $2),
-			held AS (UPDATE tare_private.namespaces SET through = greatest(through, $3) WHERE cluster_id = $1 AND shard_id = $2)
+			advanced AS (UPDATE tare_private.namespaces SET through = greatest(through, $3) WHERE cluster_id = $1 AND shard_id = $2)
 		UPDATE tare_private.clusters SET watermark = greatest(watermark, $3) WHERE id = $1`, w.cluster, w.id, b.Span.To)
 	return err
 }
@@ -99,15 +96,15 @@ func idsByKey(b *model.Batch, ids []int32) map[model.SeriesKey]int32 {
 	return idOf
 }
 
-// news is the part of a batch that is the shard's to store, and is not stored yet.
-func (w *writer) news(b model.Batch) *model.Batch {
+// unstored is the part of a batch that is the shard's to store, and is not stored yet.
+func (w *writer) unstored(b model.Batch) *model.Batch {
 	all := b.Series
 	b.Series = make([]model.Series, 0, len(all))
 	for _, s := range all {
-		if !w.holds(s.Namespace) {
+		if !w.collects(s.Namespace) {
 			continue
 		}
-		if through := w.holdings[s.Namespace].through; through.After(b.Span.From) {
+		if through := w.assignments[s.Namespace].through; through.After(b.Span.From) {
 			s.Samples = slices.Clone(s.Samples)
 			for i := range min(model.Span{From: b.Span.From, To: through}.Minutes(), len(s.Samples)) {
 				s.Samples[i] = model.NoSample
@@ -117,7 +114,7 @@ func (w *writer) news(b model.Batch) *model.Batch {
 	}
 	// A kill may be reported late, so only minutes that are read a second time lose theirs.
 	b.OOMKills = slices.DeleteFunc(slices.Clone(b.OOMKills), func(k model.OOMKill) bool {
-		h, known := w.holdings[k.Namespace]
+		h, known := w.assignments[k.Namespace]
 		return known && (h.shard != w.id || h.through.After(b.Span.From) && !k.At.After(h.through))
 	})
 	return &b
@@ -139,15 +136,4 @@ func (w *writer) writeNodes(ctx context.Context, b *model.Batch) error {
 		rowsOf(nodes, func(n *model.NodeSample) []any {
 			return []any{w.cluster, n.Node, n.Minute, n.Load1, n.CPUWatts, n.GPUWatts, row.NonZero(n.CPUSource), row.NonZero(n.GPUSource)}
 		}))
-}
-
-func (s *Store) writeKills(ctx context.Context, tx pgx.Tx, kills []model.OOMKill) error {
-	var batch pgx.Batch
-	for _, k := range kills {
-		batch.Queue(`
-			INSERT INTO tare_private.oom_kills (cluster, at, namespace, pod, container, kind, workload, controller, slot, memory_limit)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT DO NOTHING`,
-			s.cluster, k.At, k.Namespace, k.Pod, k.Container, k.Workload.GroupKind(), k.Workload.Name, k.Controller, k.Slot, int64(k.Limit))
-	}
-	return tx.SendBatch(ctx, &batch).Close()
 }

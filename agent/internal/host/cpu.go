@@ -15,6 +15,7 @@ import (
 	"github.com/tare-k8s/tare/agent/internal/host/meter"
 	"github.com/tare-k8s/tare/agent/internal/host/rapl"
 	"github.com/tare-k8s/tare/agent/internal/host/sysfile"
+	"github.com/tare-k8s/tare/internal/config"
 )
 
 const (
@@ -29,7 +30,7 @@ type cpuControl struct {
 	sys    sysfile.Dir
 	keeper limit.Keeper
 	clock  clock.PassiveClock
-	tuning DVFS
+	tuning config.DVFS
 	meter  device.Meter
 	loop   cpufreq.Loop
 }

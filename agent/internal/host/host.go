@@ -5,27 +5,23 @@ package host
 import (
 	"cmp"
 	"log/slog"
-	"time"
 
 	"k8s.io/utils/clock"
 
 	"github.com/tare-k8s/tare/agent/internal/device"
-	"github.com/tare-k8s/tare/agent/internal/host/cpufreq"
 	"github.com/tare-k8s/tare/agent/internal/host/limit"
 	"github.com/tare-k8s/tare/agent/internal/host/meter"
 	"github.com/tare-k8s/tare/agent/internal/host/nvidia"
 	"github.com/tare-k8s/tare/agent/internal/host/sysfile"
+	"github.com/tare-k8s/tare/internal/config"
 )
-
-// DVFS tunes the frequency loop that stands in for a limit in watts.
-type DVFS = cpufreq.Tuning
 
 // Options say where the host is. SysRoot and ProcRoot have no default, so nothing reaches real hardware by omission.
 type Options struct {
 	SysRoot, ProcRoot string
 	// StateDir holds the factory limits, and must outlive the agent's pod.
 	StateDir string
-	DVFS     DVFS
+	DVFS     config.DVFS
 	Clock    clock.PassiveClock
 	Log      *slog.Logger
 }
@@ -40,18 +36,10 @@ type Host struct {
 	cpuMeter, gpuMeter *meter.Meter
 }
 
-var defaultDVFS = DVFS{
-	Alpha: 0.3, HighMarginWatts: 10, LowMarginWatts: 15,
-	StepPercent: 10, TripCount: 2, MinFreqKHz: 1_500_000, Cooldown: 20 * time.Second,
-}
-
 // Open writes nothing.
 func Open(o Options) *Host { return open(o, sysfile.Write, nvidia.Library) }
 
 func open(o Options, write sysfile.Writer, nvmlLibrary string) *Host {
-	if o.Clock == nil {
-		o.Clock = clock.RealClock{}
-	}
 	h := &Host{
 		sys:    sysfile.Dir{Path: o.SysRoot, Writer: write},
 		proc:   sysfile.Dir{Path: o.ProcRoot},
@@ -66,7 +54,7 @@ func open(o Options, write sysfile.Writer, nvmlLibrary string) *Host {
 	}
 	h.cpu = &cpuControl{
 		sys: h.sys, keeper: keeper("cpu-limits.json"), clock: o.Clock,
-		tuning: cmp.Or(o.DVFS, defaultDVFS),
+		tuning: o.DVFS,
 		// A meter of its own, so that other readers don't shorten the loop's sampling interval.
 		meter: meter.New(h.cpuSensors, o.Clock),
 	}

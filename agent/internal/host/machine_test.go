@@ -12,6 +12,7 @@ import (
 
 	"github.com/tare-k8s/tare/agent/internal/device"
 	"github.com/tare-k8s/tare/agent/internal/host/sysfile"
+	"github.com/tare-k8s/tare/internal/config"
 )
 
 const (
@@ -66,7 +67,7 @@ func twoPackages(t *testing.T) *machine {
 
 // start is a new process on the machine.
 func (m *machine) start() *Host {
-	h := open(Options{SysRoot: m.path("sys"), ProcRoot: m.path("proc"), StateDir: m.path("state"), Clock: m.clock}, m.write, m.library)
+	h := open(Options{SysRoot: m.path("sys"), ProcRoot: m.path("proc"), StateDir: m.path("state"), DVFS: config.Default().Agent.DVFS, Clock: m.clock}, m.write, m.library)
 	m.Cleanup(h.Close)
 	return h
 }

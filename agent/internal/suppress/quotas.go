@@ -35,8 +35,8 @@ type quotas struct {
 	file string
 }
 
-// hold brings these cgroups to their limits, and releases all others. It returns those that are below the kubelet's quota.
-func (q quotas) hold(limits map[string]model.Millicores) (map[string]bool, error) {
+// enforce brings these cgroups to their limits, and releases all others. It returns those that are below the kubelet's quota.
+func (q quotas) enforce(limits map[string]model.Millicores) (map[string]bool, error) {
 	saved, err := statefile.Load[int64](q.file)
 	if err != nil {
 		return nil, fmt.Errorf("read the kubelet's quotas in %s: %w: repair the file, or remove it and restart the suppressed pods", q.file, err)
@@ -51,7 +51,7 @@ func (q quotas) hold(limits map[string]model.Millicores) (map[string]bool, error
 	}
 	originals, read := maps.Clone(saved), map[string]bandwidth{}
 	for _, cgroup := range slices.Sorted(maps.Keys(saved)) {
-		if _, held := limits[cgroup]; !held && !fail(cgroup, q.release(cgroup, saved[cgroup])) {
+		if _, limited := limits[cgroup]; !limited && !fail(cgroup, q.release(cgroup, saved[cgroup])) {
 			delete(originals, cgroup)
 		}
 	}

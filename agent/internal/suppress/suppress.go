@@ -48,7 +48,7 @@ func New(c config.Agent, procRoot string) *Suppressor {
 
 // Release gives back the kubelet's quotas, whichever run of the agent lowered them.
 func (s *Suppressor) Release() error {
-	_, err := quotas{openTree(s.sysRoot), s.file}.hold(nil)
+	_, err := quotas{openTree(s.sysRoot), s.file}.enforce(nil)
 	return err
 }
 
@@ -86,13 +86,13 @@ func (s *Suppressor) Step(now time.Time, pods []*corev1.Pod) (State, error) {
 	if s.simulate {
 		written = nil
 	}
-	lowered, holdErr := quotas{t, s.file}.hold(written)
+	lowered, enforceErr := quotas{t, s.file}.enforce(written)
 	for _, m := range members {
 		if lowered[m.cgroup] || s.simulate && state.On {
 			state.Limits[m.pod] += limits[m.cgroup]
 		}
 	}
-	return state, errors.Join(err, holdErr)
+	return state, errors.Join(err, enforceErr)
 }
 
 // member is a cgroup that shares the budget.

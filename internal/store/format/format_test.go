@@ -131,16 +131,9 @@ func TestNoStructOfTheModelIsStored(t *testing.T) {
 			}
 		}
 	}
-	check(reflect.TypeFor[struct {
-		runV1
-		recommendationV1
-		podPlanV1
-		stateV1
-		podV1
-		nodeV1
-		ownerV1
-		namespaceV1
-	}]())
+	for _, stored := range []any{runV1{}, recommendationV1{}, podPlanV1{}, stateV1{}, podV1{}, nodeV1{}, ownerV1{}, namespaceV1{}} {
+		check(reflect.TypeOf(stored))
+	}
 }
 
 func TestANewerVersionIsRefused(t *testing.T) {

@@ -1,20 +1,10 @@
 package cpufreq
 
-import "time"
+import (
+	"time"
 
-// Tuning shapes the closed loop.
-type Tuning struct {
-	// Alpha is the weight of a new sample in the moving average.
-	Alpha float64
-	// HighMarginWatts and LowMarginWatts bound the band around the cap in which nothing moves.
-	HighMarginWatts, LowMarginWatts float64
-	// StepPercent is one move of the throttle, made after TripCount samples in a row outside the band.
-	StepPercent, TripCount int
-	// MinFreqKHz is the frequency of a throttled CPU.
-	MinFreqKHz int
-	// Cooldown is the least time between moves.
-	Cooldown time.Duration
-}
+	"github.com/tare-k8s/tare/internal/config"
+)
 
 // Loop steers the throttle until measured power meets a cap. The zero value is unthrottled.
 type Loop struct {
@@ -36,7 +26,7 @@ func (l *Loop) Aim(capWatts float64) {
 }
 
 // Observe takes the mean watts of a package, and may move the throttle.
-func (l *Loop) Observe(t Tuning, watts float64, now time.Time) {
+func (l *Loop) Observe(t config.DVFS, watts float64, now time.Time) {
 	if !l.primed {
 		l.average, l.primed = watts, true
 	}

@@ -4,6 +4,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tare-k8s/tare/internal/config"
+
 	"github.com/google/go-cmp/cmp"
 )
 
@@ -22,7 +24,7 @@ func TestLoop(t *testing.T) {
 		"a burst is damped":  {0.1, 0, []float64{100, 140, 140, 100}, []int{0, 0, 0, 0}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			tuning := Tuning{Alpha: c.alpha, HighMarginWatts: 10, LowMarginWatts: 15, StepPercent: 40, TripCount: 2, Cooldown: c.cooldown}
+			tuning := config.DVFS{Alpha: c.alpha, HighMarginWatts: 10, LowMarginWatts: 15, StepPercent: 40, TripCount: 2, Cooldown: c.cooldown}
 			var loop Loop
 			var got []int
 			for i, watts := range c.watts {

@@ -42,7 +42,7 @@ func (k Keeper) Apply(knobs []Knob, target Target) device.Result {
 			continue
 		}
 		original := now
-		if old, ok := entries[knob.ID]; ok && k.holds(old, knob, now) {
+		if old, ok := entries[knob.ID]; ok && k.stillValid(old, knob, now) {
 			original = old.Original
 		}
 		to, err := target(knob, original)
@@ -113,7 +113,7 @@ func (k Keeper) restore(outcome *tally, id string, e entry, knobs []Knob) bool {
 		outcome.fail(id, err)
 		return false
 	}
-	return !k.holds(e, knobs[i], now) || k.move(outcome, knobs[i], now, e.Original, e.Original)
+	return !k.stillValid(e, knobs[i], now) || k.move(outcome, knobs[i], now, e.Original, e.Original)
 }
 
 func (k Keeper) move(outcome *tally, knob Knob, from, to, original Setting) bool {
@@ -128,8 +128,8 @@ func (k Keeper) move(outcome *tally, knob Knob, from, to, original Setting) bool
 	return true
 }
 
-// holds tells whether a saved original still counts. A reboot resets limits, perhaps to new firmware settings.
-func (k Keeper) holds(e entry, knob Knob, now Setting) bool {
+// stillValid tells whether a saved original still counts. A reboot resets limits, perhaps to new firmware settings.
+func (k Keeper) stillValid(e entry, knob Knob, now Setting) bool {
 	return !k.rebooted(e) || knob.near(now, e.Cap)
 }
 

@@ -6,13 +6,13 @@ import (
 	"log/slog"
 )
 
-// complaints logs a failure when it begins or changes, and not at every interval.
-type complaints struct {
+// failureLog logs a failure when it begins or changes, and not at every interval.
+type failureLog struct {
 	log  *slog.Logger
 	last map[string]string
 }
 
-func (c *complaints) note(ctx context.Context, what string, err error) {
+func (c *failureLog) note(ctx context.Context, what string, err error) {
 	if err == nil || errors.Is(ctx.Err(), context.Canceled) {
 		delete(c.last, what)
 		return
