@@ -18,27 +18,29 @@ func (p *pass) readBatch(ctx context.Context, after time.Time, window model.Span
 	if last {
 		p.reportInputs(ctx)
 	}
+	b := &model.Batch{After: after, Span: window, Summarised: p.summarised(window.From)}
 	usage, startups := p.source.Usage, p.source.Startups
-	if p.outlined(window.From) {
-		usage, startups = p.outline.Usage, p.outline.Startups
+	if b.Summarised {
+		usage, startups = p.hourly.Summaries, p.hourly.Startups
 	}
-	series, err := usage(ctx, window, chunk)
-	if err != nil {
+	var err error
+	if b.Series, err = usage(ctx, window, chunk); err != nil {
 		return nil, err
 	}
-	b := &model.Batch{After: after, Span: window, Series: series}
-	holdBack(b, p.now.Add(-lateness))
+	if !b.Summarised {
+		trimLateMinutes(b, p.now.Add(-lateness))
+	}
 	// Containers that all read 0 bytes are no empty Prometheus: a batch without series lets their workloads say that they lack usage.
 	begun := !after.IsZero() || len(b.Series) > 0 || last && p.readZeros.Load()
 	if b.Span.Minutes() == 0 || !begun {
 		return nil, nil
 	}
 	b.Gaps = gaps(b)
-	constrain(b, &p.inventory, p.end.Add(-time.Hour))
+	markConstrained(b, &p.inventory, p.end.Add(-time.Hour))
 
 	var history []source.Kill
 	g, reading := errgroup.WithContext(ctx)
-	if !p.outlined(window.From) {
+	if !b.Summarised {
 		g.Go(func() (err error) {
 			b.Nodes, err = p.source.Nodes(reading, b.Span, p.inventory.Nodes)
 			return err
@@ -85,9 +87,9 @@ func dropUnmeasuredStarts(b *model.Batch) {
 	b.Startups = slices.DeleteFunc(b.Startups, func(s model.Startup) bool { return !measured[s.SeriesKey] })
 }
 
-// holdBack cuts off the trailing minutes after recent that have no memory sample.
+// trimLateMinutes cuts off the trailing minutes after recent that have no memory sample.
 // CPU doesn't count, since a rate goes on for a while after the last scrape.
-func holdBack(b *model.Batch, recent time.Time) {
+func trimLateMinutes(b *model.Batch, recent time.Time) {
 	n := b.Span.Minutes()
 	measured := func(s model.Series) bool { return s.Samples[n-1].Memory != model.Missing }
 	for n > 0 && b.Span.Minute(n-1).After(recent) && !slices.ContainsFunc(b.Series, measured) {
@@ -117,7 +119,7 @@ func gaps(b *model.Batch) []model.Span {
 		add(b.After, b.Span.From)
 	}
 	for i := range b.Span.Minutes() {
-		if slices.ContainsFunc(b.Series, func(s model.Series) bool { return !s.Samples[i].Empty() }) {
+		if slices.ContainsFunc(b.Series, func(s model.Series) bool { return s.Measured(i) }) {
 			started = true
 		} else if started {
 			add(b.Span.Minute(i-1), b.Span.Minute(i))
@@ -126,20 +128,20 @@ func gaps(b *model.Batch) []model.Span {
 	return runs
 }
 
-// constrain marks the minutes after since of pods that Tare may be holding back.
+// markConstrained marks the minutes after since of pods that Tare may be holding back.
 // The inventory shows only the present, so earlier ones keep the marks that the agent's metric gave them.
-func constrain(b *model.Batch, inv *model.Inventory, since time.Time) {
-	capped, held := map[string]bool{}, map[inventory.Key]bool{}
+func markConstrained(b *model.Batch, inv *model.Inventory, since time.Time) {
+	capped, constrained := map[string]bool{}, map[inventory.Key]bool{}
 	for i := range inv.Nodes {
 		capped[inv.Nodes[i].Name] = inv.Nodes[i].Capped()
 	}
 	for i := range inv.Pods {
 		if pod := &inv.Pods[i]; pod.Suppressible() || capped[pod.Node] {
-			held[inventory.PodKey(pod.Namespace, pod.Name)] = true
+			constrained[inventory.PodKey(pod.Namespace, pod.Name)] = true
 		}
 	}
 	for _, s := range b.Series {
-		if !held[inventory.PodKey(s.Namespace, s.Pod)] {
+		if !constrained[inventory.PodKey(s.Namespace, s.Pod)] {
 			continue
 		}
 		for i := range s.Samples {

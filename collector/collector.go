@@ -63,8 +63,8 @@ type Options struct {
 	Clock   clock.Clock
 	Log     *slog.Logger
 	Metrics prometheus.Registerer
-	// OnlyPeaks, if set, makes a long read much quicker, for a Sink that is thrown away. Each function picks hours by their
-	// start, and each container's highest demand over those is exact. Other values before the last hour are rough.
+	// OnlyPeaks, if set, makes a long read much quicker, for a Sink that takes summarised batches. Each function picks hours
+	// by their start, and each container's highest demand over those is exact. Other values before the last hour are rough.
 	OnlyPeaks []func(time.Time) bool
 	// Progress shows a bar while more than an hour is read.
 	Progress io.Writer

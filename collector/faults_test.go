@@ -59,6 +59,14 @@ func TestSplittingGivesTheSameData(t *testing.T) {
 	})
 }
 
+func TestAProxyThatRefusesPOSTIsAskedWithGET(t *testing.T) {
+	p := prometheus(t, last(time.Hour).pod("pod=web", "StatefulSet/web"))
+	readOnly := proxy(t, p.URL, func(w http.ResponseWriter, r *http.Request, _ url.Values) bool {
+		return r.Method == http.MethodPost && answer(w, http.StatusMethodNotAllowed, "")
+	})
+	equal(t, "batches", newRig(readOnly).once(t).batches, newRig(p.URL).once(t).batches)
+}
+
 func TestReplies(t *testing.T) {
 	p := prometheus(t, last(time.Hour).pod("pod=web", ""))
 	success := func(extra string) string {

@@ -16,8 +16,8 @@ const (
 	pointsPerQuery = 1_000_000
 	// Up to three batches are in memory: one being read, one being stored, and one awaiting collection.
 	longestBatch = 3 * time.Hour
-	// An outline's batches are mostly filled without a query, so that those for OOM kills would stand out.
-	longestOutlined = 12 * time.Hour
+	// Summarised batches are mostly filled without a query, so that those for OOM kills would stand out.
+	longestSummarised = 12 * time.Hour
 	// lateness is how long a minute without data may still be on its way to the back end.
 	lateness = 15 * time.Minute
 )
@@ -28,8 +28,8 @@ type pass struct {
 	now, end  time.Time
 	inventory model.Inventory
 	kills     liveKills
-	// outline is nil if every minute is read.
-	outline *source.Outline
+	// hourly is nil if every minute is read.
+	hourly *source.Hourly
 }
 
 func (c *Collector) pass(ctx context.Context, at time.Time) error {
@@ -149,14 +149,14 @@ func (p *pass) readBatches(ctx context.Context, after time.Time, unread model.Sp
 	for i := range p.inventory.Pods {
 		listed += len(p.inventory.Pods[i].Containers)
 	}
-	if err := p.readOutline(ctx, unread, listed); err != nil {
+	if err := p.readHourly(ctx, unread, listed); err != nil {
 		return err
 	}
 	containers := listed
 	for from := unread.From; from.Before(unread.To); {
 		longest := longestBatch
-		if p.outlined(from) {
-			longest = longestOutlined
+		if p.summarised(from) {
+			longest = longestSummarised
 		}
 		chunk := min(time.Duration(max(pointsPerQuery/containers, 1))*time.Minute, longest)
 		window := p.window(from, chunk)
@@ -179,13 +179,31 @@ func (p *pass) readBatches(ctx context.Context, after time.Time, unread model.Sp
 	return nil
 }
 
+// readHourly leaves what may be late, and the whole hour before it, to be read by the minute. So the last 60 minutes always are.
+func (p *pass) readHourly(ctx context.Context, unread model.Span, containers int) (err error) {
+	span := model.Span{From: unread.From, To: unread.To.Add(-lateness - time.Hour).Truncate(time.Hour)}
+	if p.options.OnlyPeaks == nil || !span.From.Truncate(time.Hour).Equal(span.From) || !span.From.Before(span.To) {
+		p.hourly = nil
+		return nil
+	}
+	// The points stay in Prometheus, so a query may take in more of them.
+	chunk := time.Duration(2*pointsPerQuery/containers) * time.Minute
+	p.hourly, err = p.source.Hourly(ctx, span, max(chunk.Truncate(time.Hour), time.Hour), p.options.OnlyPeaks)
+	return err
+}
+
+// summarised reports whether the minute after from is handed over in an hour's summary.
+func (p *pass) summarised(from time.Time) bool {
+	return p.hourly != nil && from.Before(p.hourly.Span.To)
+}
+
 // window is the next batch's minutes. It ends on the hour, so that an hour is stored in
 // one piece; but the last holds all that may be late, so that no other is ever cut short.
 func (p *pass) window(from time.Time, length time.Duration) model.Span {
 	to := from.Add(max(length, time.Hour)).Truncate(time.Hour)
 	switch {
-	case p.outlined(from) && to.After(p.outline.Span.To):
-		to = p.outline.Span.To
+	case p.summarised(from) && to.After(p.hourly.Span.To):
+		to = p.hourly.Span.To
 	case to.After(p.end) || to.After(p.now.Add(-lateness)):
 		to = p.end
 	}

@@ -20,7 +20,7 @@ const (
 func inEachMode(t *testing.T, url string, check func(*testing.T, *rig)) {
 	t.Helper()
 	var found []map[string]*peaksOf
-	for name, peaks := range map[string][]func(time.Time) bool{"minutes": nil, "outline": {func(time.Time) bool { return true }, everyThirdHour}} {
+	for name, peaks := range map[string][]func(time.Time) bool{"minutes": nil, "hourly": {func(time.Time) bool { return true }, everyThirdHour}} {
 		r := newRig(url)
 		r.Collector.Backfill, r.OnlyPeaks = 8*time.Hour, peaks
 		found = append(found, r.once(t).peaks())
@@ -220,7 +220,7 @@ func TestAMissingContainerLabelIsNamed(t *testing.T) {
 	equal(t, "lines on a sound one", newRig(prometheus(t, containerd).URL).once(t).logged("container label"), 0)
 }
 
-func TestTheOutlineFindsStartsAtAnyMinute(t *testing.T) {
+func TestHourlyMaximaFindStartsAtAnyMinute(t *testing.T) {
 	hour := end.Truncate(time.Hour).Add(-4 * time.Hour)
 	all, want := last(9*time.Hour).usage("pod=steady id=a", 1, mib), map[string]float64{}
 	for _, offset := range []time.Duration{-5 * time.Minute, -2 * time.Minute, -15 * time.Second, 0, 27 * time.Minute} {

@@ -3,6 +3,7 @@ package model
 import (
 	"fmt"
 	"math"
+	"slices"
 	"time"
 )
 
@@ -72,8 +73,8 @@ func (hs Hours) Fill(c Cut, series []Series, ids []int32) {
 
 // FirstMinute is the first minute of the span in which the series was measured; zero if there is none.
 func (s *Series) FirstMinute(span Span) time.Time {
-	for i, sample := range s.Samples {
-		if !sample.Empty() {
+	for i := range span.Minutes() {
+		if s.Measured(i) {
 			return span.Minute(i)
 		}
 	}
@@ -86,10 +87,7 @@ func (s *Series) Place(span Span, minute time.Time, sample Sample) {
 		return
 	}
 	if s.Samples == nil {
-		s.Samples = make([]Sample, span.Minutes())
-		for i := range s.Samples {
-			s.Samples[i] = NoSample
-		}
+		s.Samples = slices.Repeat([]Sample{NoSample}, span.Minutes())
 	}
 	s.Samples[Span{span.From, minute}.Minutes()-1] = sample
 }
@@ -120,8 +118,12 @@ func (b *Batch) Validate() error {
 			return fmt.Errorf("batch holds %v twice", s.SeriesKey)
 		}
 		seen[s.SeriesKey] = true
-		if len(s.Samples) != b.Span.Minutes() {
-			return fmt.Errorf("batch of %d minutes holds %d samples of %v", b.Span.Minutes(), len(s.Samples), s.SeriesKey)
+		minutes := len(s.Samples)
+		if b.Summarised {
+			minutes = len(s.Hours) * MinutesPerHour
+		}
+		if minutes != b.Span.Minutes() {
+			return fmt.Errorf("batch of %d minutes holds %d samples of %v", b.Span.Minutes(), minutes, s.SeriesKey)
 		}
 		for _, sample := range s.Samples {
 			if sample.CPU < Missing || sample.CPU > math.MaxInt32 || sample.Memory < Missing {

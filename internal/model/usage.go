@@ -81,6 +81,9 @@ type Summary struct {
 	Constrained bool
 }
 
+// Empty reports whether neither resource was measured in any minute.
+func (s Summary) Empty() bool { return s.Minutes == PerResource[uint64]{} }
+
 // Summary condenses the hour.
 func (h *Hour) Summary() Summary { return Summarise(h[:], 1) }
 
@@ -118,7 +121,20 @@ type Series struct {
 	Lineage
 	// Samples has one entry for each minute of the span that its holder states, oldest first.
 	Samples []Sample
+	// Hours takes the place of Samples in a Summarised batch, with one entry for each hour.
+	Hours []Summary
 }
+
+// Has reports whether a resource was measured in the i-th minute.
+func (s *Series) Has(r Resource, i int) bool {
+	if s.Hours != nil {
+		return s.Hours[i/MinutesPerHour].Minutes[r]&(1<<(i%MinutesPerHour)) != 0
+	}
+	return s.Samples[i].Usage(r) != Missing
+}
+
+// Measured reports whether either resource was measured in the i-th minute.
+func (s *Series) Measured(i int) bool { return s.Has(CPU, i) || s.Has(Memory, i) }
 
 // OOMKill is one kill of a container for lack of memory.
 type OOMKill struct {

@@ -53,8 +53,8 @@ func (idle *Idle) See(b *model.Batch) {
 		if !s.Known() || s.Controller == "" && s.Workload.Name == s.Pod {
 			continue
 		}
-		for m, sample := range slices.Backward(s.Samples) {
-			if o := originOf(s.Namespace, s.Lineage); sample.Memory != model.Missing {
+		for m := b.Span.Minutes() - 1; m >= 0; m-- {
+			if o := originOf(s.Namespace, s.Lineage); s.Has(model.Memory, m) {
 				if at := b.Span.Minute(m); at.After(idle.last[o].During.To) {
 					idle.last[o] = Sighting{PodKey(s.Namespace, s.Pod), model.Span{From: at, To: at}}
 				}

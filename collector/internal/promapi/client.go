@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -15,7 +16,6 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/api"
-	v1 "github.com/prometheus/client_golang/api/prometheus/v1"
 	prom "github.com/prometheus/common/model"
 
 	"github.com/tare-k8s/tare/internal/config"
@@ -80,110 +80,99 @@ func New(cfg config.Prometheus, via http.RoundTripper, observe func(took time.Du
 
 // Range evaluates an expression at each step from first to last.
 func (c *Client) Range(ctx context.Context, expr string, first, last time.Time, step time.Duration) (prom.Matrix, error) {
-	return c.query(ctx, func(ctx context.Context, server v1.API) (prom.Value, v1.Warnings, v1.Infos, error) {
-		return server.QueryRange(ctx, expr, v1.Range{Start: first, End: last, Step: step})
+	return c.query(ctx, "query_range", url.Values{
+		"query": {expr}, "start": {unix(first)}, "end": {unix(last)}, "step": {strconv.FormatFloat(step.Seconds(), 'f', -1, 64)},
 	})
 }
 
 // Instant evaluates an expression once. Each series of the result has one point.
 func (c *Client) Instant(ctx context.Context, expr string, at time.Time) (prom.Matrix, error) {
-	return c.query(ctx, func(ctx context.Context, server v1.API) (prom.Value, v1.Warnings, v1.Infos, error) {
-		return server.Query(ctx, expr, at)
-	})
+	return c.query(ctx, "query", url.Values{"query": {expr}, "time": {unix(at)}})
 }
 
-func (c *Client) query(ctx context.Context, ask func(context.Context, v1.API) (prom.Value, v1.Warnings, v1.Infos, error)) (prom.Matrix, error) {
-	var value prom.Value
-	err := c.call(ctx, func(ctx context.Context, server api.Client) (warnings v1.Warnings, err error) {
-		quick := &decoding{Client: server}
-		value, warnings, _, err = ask(ctx, v1.NewAPI(quick))
-		if quick.result != nil {
-			value, warnings, err = quick.result.series, quick.result.warnings, nil
-		}
-		return warnings, err
-	})
-	return c.matrix(value, err)
-}
-
-// LabelValues lists the values of a label among the selected series.
-func (c *Client) LabelValues(ctx context.Context, label string, selectors []string, from, to time.Time) (prom.LabelValues, error) {
-	var values prom.LabelValues
-	err := c.call(ctx, func(ctx context.Context, server api.Client) (warnings v1.Warnings, err error) {
-		values, warnings, _, err = v1.NewAPI(server).LabelValues(ctx, label, selectors, from, to)
-		return warnings, err
-	})
-	return values, err
-}
-
-func (c *Client) matrix(value prom.Value, err error) (prom.Matrix, error) {
+func (c *Client) query(ctx context.Context, path string, args url.Values) (prom.Matrix, error) {
+	result, err := call[queryResult](ctx, c, http.MethodPost, path, args)
 	if err != nil {
 		return nil, err
 	}
-	switch v := value.(type) {
-	case prom.Matrix:
-		if slices.Contains(v, nil) {
-			return nil, c.errorf(Failed, "answered with null for a series")
-		}
-		return v, nil
-	case prom.Vector:
-		if slices.Contains(v, nil) {
-			return nil, c.errorf(Failed, "answered with null for a series")
-		}
-		matrix := make(prom.Matrix, len(v))
-		for i, s := range v {
-			matrix[i] = &prom.SampleStream{Metric: s.Metric, Values: []prom.SamplePair{{Timestamp: s.Timestamp, Value: s.Value}}}
-		}
-		return matrix, nil
-	}
-	return nil, c.notPrometheus("a reply without series")
+	return c.matrix(result)
 }
 
-type request func(context.Context, api.Client) (v1.Warnings, error)
+// LabelValues lists the values of a label among the selected series.
+func (c *Client) LabelValues(ctx context.Context, label string, selectors []string, from, to time.Time) ([]string, error) {
+	return call[[]string](ctx, c, http.MethodGet, "label/"+label+"/values", url.Values{"match[]": selectors, "start": {unix(from)}, "end": {unix(to)}})
+}
+
+func unix(t time.Time) string { return prom.TimeFromUnixNano(t.UnixNano()).String() }
 
 // call keeps its slot while it backs off, so that an overloaded server gets fewer queries.
-func (c *Client) call(ctx context.Context, do request) error {
+func call[T any](ctx context.Context, c *Client, method, path string, args url.Values) (data T, err error) {
 	select {
 	case c.slots <- struct{}{}:
 		defer func() { <-c.slots }()
 	case <-ctx.Done():
-		return ctx.Err()
+		return data, ctx.Err()
 	}
 	for attempt := 1; ; attempt++ {
-		reply, began := &exchange{Client: c.api}, time.Now()
-		limited, cancel := context.WithTimeout(ctx, c.timeout)
-		warnings, err := do(limited, reply)
-		cancel()
+		began := time.Now()
+		reply := c.send(ctx, method, path, args)
 		if ctx.Err() != nil {
-			return ctx.Err()
+			return data, ctx.Err()
 		}
-		failure := c.judge(reply, warnings, err)
+		reply.envelope, data, reply.decodeErr = decode[T](reply.body)
+		failure := c.judge(reply)
 		if failure == nil {
 			c.observe(time.Since(began), nil)
-			return nil
+			return data, nil
 		}
 		c.observe(time.Since(began), failure)
 		if !failure.retry || attempt >= c.Attempts {
-			return failure
+			return data, failure
 		}
 		select {
 		case <-time.After(reply.retryAfter(firstBackoff << (attempt - 1))):
 		case <-ctx.Done():
-			return ctx.Err()
+			return data, ctx.Err()
 		}
 	}
 }
 
-// exchange keeps the raw reply, since client_golang shows neither the status, the headers nor isPartial.
+// exchange is the outcome of one request.
 type exchange struct {
-	api.Client
 	response *http.Response
 	body     []byte
-	err      error
+	envelope
+	transportErr, decodeErr error
 }
 
-func (e *exchange) Do(ctx context.Context, req *http.Request) (*http.Response, []byte, error) {
-	e.response, e.body, e.err = e.Client.Do(ctx, req)
-	return e.response, e.body, e.err
+// noPOST are the statuses with which a proxy may refuse a POST, and still take a GET.
+var noPOST = []int{http.StatusForbidden, http.StatusMethodNotAllowed, http.StatusNotImplemented}
+
+func (c *Client) send(ctx context.Context, method, path string, args url.Values) *exchange {
+	ctx, cancel := context.WithTimeout(ctx, c.timeout)
+	defer cancel()
+	u := c.api.URL("/api/v1/"+path, nil)
+	form := u.Query()
+	maps.Copy(form, args)
+	body := form.Encode()
+	if method == http.MethodGet {
+		u.RawQuery, body = body, ""
+	}
+	req, err := http.NewRequest(method, u.String(), strings.NewReader(body))
+	if err != nil {
+		return &exchange{transportErr: err}
+	}
+	if method == http.MethodPost {
+		req.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+		// This lets net/http send it again if an idle connection was closed under it.
+		req.Header["Idempotency-Key"] = nil
+	}
+	var e exchange
+	e.response, e.body, e.transportErr = c.api.Do(ctx, req)
+	if method == http.MethodPost && e.response != nil && slices.Contains(noPOST, e.response.StatusCode) {
+		return c.send(ctx, http.MethodGet, path, args)
+	}
+	return &e
 }
 
 func (e *exchange) retryAfter(otherwise time.Duration) time.Duration {

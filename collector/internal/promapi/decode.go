@@ -1,132 +1,72 @@
 package promapi
 
 import (
-	"context"
+	"bytes"
+	"encoding/json"
 	"errors"
-	"io"
 	"math"
-	"net/http"
 	"strconv"
 
-	jsoniter "github.com/json-iterator/go"
-	"github.com/prometheus/client_golang/api"
-	v1 "github.com/prometheus/client_golang/api/prometheus/v1"
 	prom "github.com/prometheus/common/model"
 )
 
-// decoding takes the ordinary replies to queries away from client_golang, which then finds an empty body.
-type decoding struct {
-	api.Client
-	result *result
+// envelope is what every reply of the API has around its data.
+type envelope struct {
+	Status, Error string
+	Warnings      []string
+	// IsPartial is VictoriaMetrics' warning.
+	IsPartial bool
 }
 
-func (d *decoding) Do(ctx context.Context, req *http.Request) (*http.Response, []byte, error) {
-	response, body, err := d.Client.Do(ctx, req)
-	if err == nil && response.StatusCode == http.StatusOK {
-		if d.result = decode(body); d.result != nil {
-			body = nil
+// decode is used in place of client_golang's decoder, which parses each point several times over.
+func decode[T any](body []byte) (envelope, T, error) {
+	var reply struct {
+		envelope
+		Data T
+	}
+	err := json.Unmarshal(body, &reply)
+	return reply.envelope, reply.Data, err
+}
+
+// queryResult is the data of a reply to a query. A vector's series have a Value, and a matrix's have Values.
+type queryResult struct {
+	ResultType string
+	Result     []*struct {
+		Metric prom.Metric
+		Value  *point
+		Values []point
+	}
+}
+
+func (c *Client) matrix(r queryResult) (matrix prom.Matrix, err error) {
+	if r.ResultType != "matrix" && r.ResultType != "vector" {
+		return nil, c.notPrometheus("a reply without series")
+	}
+	for _, series := range r.Result {
+		if series == nil || series.Metric == nil {
+			return nil, c.errorf(Failed, "answered with null for a series")
+		}
+		if series.Value != nil {
+			series.Values = []point{*series.Value}
+		}
+		values := make([]prom.SamplePair, len(series.Values))
+		for i, p := range series.Values {
+			values[i] = prom.SamplePair(p)
+		}
+		if len(values) > 0 {
+			matrix = append(matrix, &prom.SampleStream{Metric: series.Metric, Values: values})
 		}
 	}
-	return response, body, err
+	return matrix, nil
 }
 
-// result is a successful reply to a query.
-type result struct {
-	series   prom.Matrix
-	warnings v1.Warnings
-}
+type point prom.SamplePair
 
-// decode reads an ordinary reply in one pass, where client_golang takes several for each point.
-// For any other it returns nil, and leaves the verdict to client_golang.
-func decode(body []byte) *result {
-	d := decoder{Iterator: jsoniter.ParseBytes(jsoniter.ConfigFastest, body)}
-	var r result
-	var status, resultType string
-	d.ReadObjectCB(func(_ *jsoniter.Iterator, field string) bool {
-		switch field {
-		case "status":
-			status = d.ReadString()
-		case "warnings":
-			d.ReadVal(&r.warnings)
-		case "data":
-			resultType, r.series = d.data()
-		default:
-			d.Skip()
-		}
-		return d.Error == nil
-	})
-	whole := d.Error == nil && d.WhatIsNext() == jsoniter.InvalidValue && errors.Is(d.Error, io.EOF)
-	if !whole || status != "success" || resultType != "matrix" && resultType != "vector" {
-		return nil
-	}
-	return &r
-}
-
-type decoder struct {
-	*jsoniter.Iterator
-	// points is reused, so that each series is allocated once at its full length.
-	points []prom.SamplePair
-}
-
-func (d *decoder) data() (resultType string, all prom.Matrix) {
-	d.ReadObjectCB(func(_ *jsoniter.Iterator, field string) bool {
-		switch field {
-		case "resultType":
-			resultType = d.ReadString()
-		case "result":
-			d.ReadArrayCB(func(*jsoniter.Iterator) bool {
-				all = append(all, d.series())
-				return d.Error == nil
-			})
-		default:
-			d.Skip()
-		}
-		return d.Error == nil
-	})
-	return resultType, all
-}
-
-func (d *decoder) series() *prom.SampleStream {
-	s := &prom.SampleStream{Metric: prom.Metric{}}
-	d.points = d.points[:0]
-	d.ReadObjectCB(func(_ *jsoniter.Iterator, field string) bool {
-		switch field {
-		case "metric":
-			d.ReadObjectCB(func(_ *jsoniter.Iterator, name string) bool {
-				s.Metric[prom.LabelName(name)] = prom.LabelValue(d.ReadString())
-				return d.Error == nil
-			})
-		case "value":
-			d.point(nil)
-		case "values":
-			d.ReadArrayCB(d.point)
-		default:
-			d.Skip()
-		}
-		return d.Error == nil
-	})
-	if len(d.points) == 0 {
-		d.ReportError("series", "no points")
-	}
-	s.Values = append(s.Values, d.points...)
-	return s
-}
-
-// point reads [seconds, "value"].
-func (d *decoder) point(*jsoniter.Iterator) bool {
-	if !d.ReadArray() {
-		d.ReportError("point", "empty")
-		return false
-	}
-	at := prom.Time(math.Round(d.ReadFloat64() * 1000))
-	if !d.ReadArray() {
-		d.ReportError("point", "no value")
-		return false
-	}
-	v, err := strconv.ParseFloat(string(d.ReadStringAsSlice()), 64)
-	if err != nil || d.ReadArray() {
-		d.ReportError("point", "not one number")
-	}
-	d.points = append(d.points, prom.SamplePair{Timestamp: at, Value: prom.SampleValue(v)})
-	return d.Error == nil
+// UnmarshalJSON reads [seconds, "value"].
+func (p *point) UnmarshalJSON(text []byte) error {
+	first, second, _ := bytes.Cut(text, []byte(","))
+	seconds, timeErr := strconv.ParseFloat(string(bytes.Trim(first, "[ \t\r\n")), 64)
+	value, valueErr := strconv.ParseFloat(string(bytes.Trim(second, "\"] \t\r\n")), 64)
+	p.Timestamp, p.Value = prom.Time(math.Round(seconds*1000)), prom.SampleValue(value)
+	return errors.Join(timeErr, valueErr)
 }

@@ -14,8 +14,6 @@ import (
 	"regexp"
 	"strings"
 	"syscall"
-
-	v1 "github.com/prometheus/client_golang/api/prometheus/v1"
 )
 
 // Kind says what can be done about a failure.
@@ -57,23 +55,19 @@ var (
 		`err-mimir-max-(chunks|estimated|(total-)?query-length)|(chunks?|samples?|bytes|size) limit|time range exceeds|` +
 		`message larger than max|search\.max(Samples|Points|QueryDuration|Memory)|not enough memory`)
 	annotation = regexp.MustCompile(`(?i)^PromQL (info|warning)|might not be a counter`)
-	partial    = regexp.MustCompile(`^"isPartial"\s*:\s*true`)
 )
 
 // judge returns nil for a reply that is whole.
-func (c *Client) judge(reply *exchange, warnings v1.Warnings, err error) *Error {
+func (c *Client) judge(reply *exchange) *Error {
 	switch {
-	case reply.err != nil:
+	case reply.transportErr != nil:
 		return c.transportError(reply)
-	case err != nil && reply.response == nil:
-		return c.errorf(Failed, "could not be asked: %s", c.quote(err.Error(), reply))
-	case err != nil:
-		return c.replyError(reply, err)
-	}
-	if at := bytes.Index(reply.body, []byte(`"isPartial"`)); at >= 0 && partial.Match(reply.body[at:]) {
+	case reply.response.StatusCode/100 != 2 || reply.decodeErr != nil || reply.Status != "success":
+		return c.replyError(reply)
+	case reply.IsPartial:
 		return c.errorf(Partial, "gave a partial reply (isPartial): are all its storage nodes up?")
 	}
-	for _, w := range warnings {
+	for _, w := range reply.Warnings {
 		if !annotation.MatchString(w) && (c.harmless == nil || !c.harmless.MatchString(w)) {
 			return c.errorf(cmp.Or(limitIn(w), Partial),
 				"gave a partial reply (%s): if no data is missing, allow the warning with --prometheus-harmless-warnings", c.quote(w, reply))
@@ -83,7 +77,7 @@ func (c *Client) judge(reply *exchange, warnings v1.Warnings, err error) *Error 
 }
 
 func (c *Client) transportError(reply *exchange) *Error {
-	cause := reply.err
+	cause := reply.transportErr
 	// A url.Error repeats the URL with its query string.
 	if e, ok := errors.AsType[*url.Error](cause); ok {
 		cause = e.Err
@@ -107,12 +101,8 @@ func (c *Client) transportError(reply *exchange) *Error {
 	}
 }
 
-func (c *Client) replyError(reply *exchange, err error) *Error {
-	code, said := reply.response.StatusCode, err.Error()
-	var errorType v1.ErrorType
-	if e, ok := errors.AsType[*v1.Error](err); ok {
-		errorType, said = e.Type, cmp.Or(e.Detail, e.Msg)
-	}
+func (c *Client) replyError(reply *exchange) *Error {
+	code, said := reply.response.StatusCode, cmp.Or(reply.Error, string(reply.body), "no message")
 	status := strings.TrimSpace(fmt.Sprintf("%d %s", code, http.StatusText(code)))
 	e := c.errorf(Failed, "answered %s: %s", status, c.quote(said, reply))
 	switch {
@@ -126,9 +116,9 @@ func (c *Client) replyError(reply *exchange, err error) *Error {
 	// VictoriaMetrics answers an unknown path with 400.
 	case code == http.StatusNotFound || code == http.StatusMethodNotAllowed || strings.Contains(said, "unsupported path requested"):
 		return c.notPrometheus(status)
-	case code/100 == 2 && errorType == v1.ErrBadResponse && bytes.HasPrefix(reply.body, []byte(`{"status":"success"`)) && !json.Valid(reply.body):
+	case code/100 == 2 && bytes.HasPrefix(reply.body, []byte(`{"status":"success"`)) && !json.Valid(reply.body):
 		return c.cutOff()
-	case code/100 == 2 && errorType == v1.ErrBadResponse:
+	case code/100 == 2 && reply.Status != "error":
 		return c.notPrometheus("a reply that is not its JSON")
 	case code == http.StatusGatewayTimeout:
 		e.Kind, e.retry = TooLarge, true

@@ -6,7 +6,6 @@ import (
 	"io"
 	"net/http"
 	"reflect"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -33,20 +32,35 @@ func TestDecodeAgreesWithPrometheusTypes(t *testing.T) {
 		t.Fatal(err)
 	}
 	reply := `{"data":{"result":` + series + `,"resultType":"matrix"},"stats":{"a":[1]},"warnings":["w"],"status":"success"}`
-	got := decode([]byte(reply + "\n"))
-	if got == nil || !reflect.DeepEqual(got.series, want) || !slices.Equal(got.warnings, []string{"w"}) {
-		t.Fatalf("got %+v, want %v", got, want)
+	read := func(body string) (prom.Matrix, error) {
+		return clientOf(t, config.Prometheus{HarmlessWarnings: "^w$"}, &canned{200, []byte(body)}).Instant(t.Context(), "up", time.Unix(0, 0))
+	}
+	if got, err := read(reply + "\n"); err != nil || !reflect.DeepEqual(got, want) {
+		t.Fatalf("got %+v and %v, want %v", got, err, want)
 	}
 	for n := range reply {
-		if decode([]byte(reply[:n])) != nil {
+		if _, err := read(reply[:n]); err == nil {
 			t.Errorf("took %s", reply[:n])
 		}
 	}
-	for _, edit := range [][2]string{{`"success"}`, `"success"}x`}, {"success", "error"}, {"matrix", "scalar"}, {`"-2"`, `"two"`}, {`"-2"`, `"2","3"`}} {
-		if decode([]byte(strings.Replace(reply, edit[0], edit[1], 1))) != nil {
+	for _, edit := range [][2]string{
+		{`"success"}`, `"success"}x`}, {"success", "error"}, {"matrix", "scalar"}, {`"-2"`, `"two"`}, {`"-2"`, `"2","3"`}, {`["w"]`, `["store down"]`},
+	} {
+		if _, err := read(strings.Replace(reply, edit[0], edit[1], 1)); err == nil {
 			t.Errorf("took a reply with %s", edit[1])
 		}
 	}
+}
+
+func clientOf(t *testing.T, cfg config.Prometheus, server http.RoundTripper) *Client {
+	t.Helper()
+	cfg.URL = "http://127.0.0.1"
+	c, err := New(cfg, server, func(time.Duration, error) {})
+	if err != nil {
+		t.Fatal(err)
+	}
+	c.Attempts = 1
+	return c
 }
 
 // Any reply gives series that can be read, or a failure of a known kind that keeps the header's value to itself.
@@ -58,19 +72,14 @@ func FuzzReply(f *testing.F) {
 	f.Add(uint16(200), []byte(`{"status":"success","data":{"resultType":"matrix","result":[null]}}`))
 	f.Add(uint16(422), []byte(`{"status":"error","errorType":"execution","error":"too many samples for `+secret+`"}`))
 	f.Fuzz(func(t *testing.T, status uint16, body []byte) {
-		cfg := config.Prometheus{URL: "http://127.0.0.1", Headers: map[string]string{"X-Scope-OrgID": secret}}
-		c, err := New(cfg, &canned{200 + (int(status)+200)%400, body}, func(time.Duration, error) {})
-		if err != nil {
-			t.Fatal(err)
-		}
-		c.Attempts = 1
+		c := clientOf(t, config.Prometheus{Headers: map[string]string{"X-Scope-OrgID": secret}}, &canned{200 + (int(status)+200)%400, body})
 		matrix, err := c.Instant(t.Context(), "up", time.Unix(0, 0))
 		if err != nil && (KindOf(err) == "" || strings.Contains(err.Error(), secret)) {
 			t.Errorf("the failure is %q, of kind %q", err, KindOf(err))
 		}
 		for _, series := range matrix {
-			if series == nil {
-				t.Error("a series is nil")
+			if series == nil || len(series.Values) == 0 {
+				t.Error("a series is nil, or has no point")
 			}
 		}
 	})

@@ -98,9 +98,7 @@ func (s *splitter) findNamespaces(ctx context.Context) error {
 		if err != nil {
 			return fmt.Errorf("listing namespaces, to split a query of %s: %w", s.query.metrics[0], err)
 		}
-		for _, v := range values {
-			names = append(names, string(v))
-		}
+		names = append(names, values...)
 	}
 	slices.Sort(names)
 	s.present = slices.Compact(names)

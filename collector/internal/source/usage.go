@@ -60,7 +60,7 @@ func (s *Source) usage(ctx context.Context, in scope, chunk time.Duration, queri
 			}
 		}
 	}
-	var held prom.Matrix
+	var suppressions prom.Matrix
 	for from := span.From; from.Before(span.To); from = from.Add(chunk) {
 		in.Span = model.Span{From: from, To: from.Add(min(chunk, span.To.Sub(from)))}
 		results, err := s.measureAll(ctx, in, queries...)
@@ -75,10 +75,10 @@ func (s *Source) usage(ctx context.Context, in scope, chunk time.Duration, queri
 		})
 		if len(results) > len(demand) {
 			merge(results[2], setMemory)
-			held = append(held, results[3]...)
+			suppressions = append(suppressions, results[3]...)
 		}
 	}
-	markSuppressed(all, held, span)
+	markSuppressed(all, suppressions, span)
 	return all, nil
 }
 
@@ -101,8 +101,8 @@ func measuredSeries(all samplesByKey) (out []model.Series) {
 	return out
 }
 
-func markSuppressed(all samplesByKey, held prom.Matrix, span model.Span) {
-	pods := timelines(held, span, func(series *prom.SampleStream) (model.SeriesKey, bool) { return podKey(series), true })
+func markSuppressed(all samplesByKey, suppressions prom.Matrix, span model.Span) {
+	pods := timelines(suppressions, span, func(series *prom.SampleStream) (model.SeriesKey, bool) { return podKey(series), true })
 	for key, samples := range all {
 		for i, limit := range pods[model.SeriesKey{Namespace: key.Namespace, Pod: key.Pod}] {
 			samples[i].Constrained = limit != absent && !samples[i].Empty()

@@ -91,8 +91,14 @@ func (s *Store) Write(_ context.Context, b model.Batch) error {
 	horizon := s.watermark.Add(-sampleWindow)
 	ids := s.register(&b)
 	for _, cut := range b.Cuts() {
-		if !cut.Start.Before(b.Span.From) && !cut.Start.Add(time.Hour).After(horizon) {
-			s.summariseWhole(&b, cut.Start, ids)
+		first := model.Span{From: b.Span.From, To: cut.Start}.Minutes()
+		if first >= 0 && b.Summarised {
+			s.addSummaries(cut.Start, ids, func(i int) model.Summary { return b.Series[i].Hours[first/model.MinutesPerHour] })
+			continue
+		}
+		// The short way, for an hour that is all in this batch and too old for its samples to be kept.
+		if first >= 0 && !cut.Start.Add(time.Hour).After(horizon) {
+			s.addSummaries(cut.Start, ids, func(i int) model.Summary { return (*model.Hour)(b.Series[i].Samples[first:]).Summary() })
 			continue
 		}
 		if s.samples[cut.Start] == nil {
@@ -101,7 +107,8 @@ func (s *Store) Write(_ context.Context, b model.Batch) error {
 		hours := s.samples[cut.Start]
 		hours.Fill(cut, b.Series, ids)
 		if cut.Completes {
-			s.summarise(cut.Start, hours)
+			measured := slices.Sorted(maps.Keys(hours))
+			s.addSummaries(cut.Start, measured, func(i int) model.Summary { return hours[measured[i]].Summary() })
 		}
 		// Within the loop, so that a long batch is never held twice.
 		maps.DeleteFunc(s.samples, func(start time.Time, _ model.Hours) bool {
@@ -145,23 +152,13 @@ func (s *Store) register(b *model.Batch) []int32 {
 	return ids
 }
 
-// summariseWhole is the short way for an hour that is all in one batch, and too old for its samples to be kept.
-func (s *Store) summariseWhole(b *model.Batch, start time.Time, ids []int32) {
-	sealed := hourSummaries{start, make([]int32, 0, len(ids)), make([]model.Summary, 0, len(ids))}
-	first := model.Span{From: b.Span.From, To: start}.Minutes()
-	for i := range b.Series {
-		summary := (*model.Hour)(b.Series[i].Samples[first:]).Summary()
-		if summary.Minutes != (model.PerResource[uint64]{}) {
-			sealed.ids, sealed.summaries = append(sealed.ids, ids[i]), append(sealed.summaries, summary)
+// addSummaries stores one hour. summary gives that of the series with the i-th id.
+func (s *Store) addSummaries(start time.Time, ids []int32, summary func(i int) model.Summary) {
+	hour := hourSummaries{start, make([]int32, 0, len(ids)), make([]model.Summary, 0, len(ids))}
+	for i, id := range ids {
+		if each := summary(i); !each.Empty() {
+			hour.ids, hour.summaries = append(hour.ids, id), append(hour.summaries, each)
 		}
 	}
-	s.summaries = append(s.summaries, sealed)
-}
-
-func (s *Store) summarise(start time.Time, hours model.Hours) {
-	sealed := hourSummaries{start, slices.Sorted(maps.Keys(hours)), make([]model.Summary, len(hours))}
-	for i, id := range sealed.ids {
-		sealed.summaries[i] = hours[id].Summary()
-	}
-	s.summaries = append(s.summaries, sealed)
+	s.summaries = append(s.summaries, hour)
 }

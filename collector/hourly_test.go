@@ -3,6 +3,7 @@ package collector_test
 import (
 	"maps"
 	"math"
+	"math/bits"
 	"math/rand/v2"
 	"net/http"
 	"net/url"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/store/memstore"
 	"github.com/tare-k8s/tare/test/testenv"
 )
 
@@ -21,7 +23,7 @@ type peaksOf struct {
 	Memory              map[time.Time]model.Amount
 	Blocks              map[time.Time]bool
 	First, Last         time.Time
-	Constrained         []time.Time
+	ConstrainedHours    []time.Time
 	LastHour            []model.Sample
 }
 
@@ -54,15 +56,15 @@ func (p *peaksOf) add(minute time.Time, sample model.Sample) {
 		p.Blocks[minute.Add(-time.Minute).Truncate(5*time.Minute)] = true
 	}
 	if sample.Constrained {
-		p.Constrained = append(p.Constrained, minute)
+		p.ConstrainedHours = slices.Compact(append(p.ConstrainedHours, hour))
 	}
 	if minute.After(ago(time.Hour)) {
 		p.LastHour = append(p.LastHour, sample)
 	}
 }
 
-// eventfulDay has a pod for each thing that hourly maxima would hide.
-func eventfulDay() []testenv.Series {
+// irregularDay has a pod for each thing that hourly maxima would hide.
+func irregularDay() []testenv.Series {
 	random := rand.New(rand.NewPCG(3, 4))
 	at := func(hours float64) time.Time { return ago(time.Duration(hours * float64(time.Hour))) }
 	during := func(from, to float64) scrapes { return scrapes{at(from), at(to), 15 * time.Second} }
@@ -110,22 +112,42 @@ func eventfulDay() []testenv.Series {
 		[]testenv.Series{during(14.7, 14.52).gauge("tare_agent_suppressed_pod_limit_cores", "namespace=shop pod=held", 0.1)})
 }
 
+// storedPeaks has each pod's highest values in the summaries of a store, and the minutes that those count.
+func storedPeaks(t *testing.T, batches []model.Batch) map[string][3]int64 {
+	s, all := memstore.New(), map[string][3]int64{}
+	for _, b := range batches {
+		must(t, s.Write(t.Context(), b))
+	}
+	must(t, s.Read(t.Context(), time.Time{}, end, func(snapshot model.Snapshot) error {
+		for hour, err := range snapshot.Hours {
+			must(t, err)
+			pod := snapshot.Series[hour.Series].Pod
+			all[pod] = [3]int64{
+				max(all[pod][0], int64(hour.Max[model.CPU])), max(all[pod][1], int64(hour.Max[model.Memory])),
+				all[pod][2] + int64(bits.OnesCount64(hour.Minutes[model.CPU])),
+			}
+		}
+		return nil
+	}))
+	return all
+}
+
 func TestOnlyPeaksGivesThePeaksOfEveryMinute(t *testing.T) {
-	p := prometheus(t, eventfulDay())
+	p := prometheus(t, irregularDay())
 	read := func(url string, peaks ...func(time.Time) bool) *rig {
 		r := newRig(url)
 		r.Collector.Backfill, r.OnlyPeaks = 22*time.Hour, peaks
 		return r.once(t)
 	}
 	peaks := []func(time.Time) bool{func(time.Time) bool { return true }, everyThirdHour}
-	minutes, outlined := read(p.URL), read(p.URL, peaks...)
+	minutes, hourly := read(p.URL), read(p.URL, peaks...)
 	want := minutes.peaks()
-	equal(t, "peaks", outlined.peaks(), want)
+	equal(t, "peaks", hourly.peaks(), want)
 
 	flat := 0
 	for hour := range 22 {
 		minute := end.Add(-time.Duration(hour) * time.Hour)
-		if outlined.sample("steady", minute) != minutes.sample("steady", minute) {
+		if hourly.sample("steady", minute) != minutes.sample("steady", minute) {
 			flat++
 		}
 	}
@@ -133,11 +155,15 @@ func TestOnlyPeaksGivesThePeaksOfEveryMinute(t *testing.T) {
 		t.Error("every hour was read minute by minute")
 	}
 
-	equal(t, "start-ups", outlined.startupMillicores(), minutes.startupMillicores())
-	equal(t, "containers that started", slices.Sorted(maps.Keys(outlined.startupMillicores())), []string{"brief", "passing", "reset", "restarted", "starved"})
+	t.Run("the in-memory store has the same peaks", func(t *testing.T) {
+		equal(t, "peaks", storedPeaks(t, hourly.batches), storedPeaks(t, minutes.batches))
+	})
+
+	equal(t, "start-ups", hourly.startupMillicores(), minutes.startupMillicores())
+	equal(t, "containers that started", slices.Sorted(maps.Keys(hourly.startupMillicores())), []string{"brief", "passing", "reset", "restarted", "starved"})
 
 	t.Run("when a scrape renames the labels", func(t *testing.T) {
-		all := eventfulDay()
+		all := irregularDay()
 		for _, series := range all {
 			for _, name := range []string{"namespace", "pod"} {
 				series.Labels["exported_"+name], series.Labels[name] = series.Labels[name], "monitoring"
