@@ -70,8 +70,37 @@ func TestAServersWordsCannotSteerTheTerminal(t *testing.T) {
 	}
 }
 
+// A use that the chart's file no longer names would pass every check.
+func TestEveryNeedHasRightsInTheChart(t *testing.T) {
+	cfg := config.Default()
+	cfg.Sizing.Evict, cfg.Applier.LoadTaint.Enabled, cfg.Power.Enabled, cfg.QoS.Enabled, cfg.Placement.Enabled = true, true, true, true, true
+	cfg.Applier.LeaderElect, cfg.Agent.Suppression.Enabled, cfg.Placement.Extender.Listen = true, true, ":8443"
+	cfg.QoS.ConfigMap.Namespace, cfg.QoS.ConfigMap.Name, cfg.Applier.Webhook.Name = "volcano", "policies", "hook"
+	s := situation{Config: &cfg, to: chartRights("own"), registered: true, hasVPA: true, hasHardware: true}
+	got := map[string]string{}
+	for _, part := range components {
+		for _, n := range s.needs(part) {
+			if got[string(part)+" "+n.what] = describe(n.rights); len(n.rights) == 0 {
+				t.Errorf("the %s has no rights for %s", part, n.what)
+			}
+		}
+	}
+	for need, want := range map[string]string{
+		"collector autoscaler detection": "get configmaps named cluster-autoscaler-status in kube-system",
+		"applier webhook":                "get,update,create mutatingwebhookconfigurations.admissionregistration.k8s.io named hook; get,update,create secrets named hook in own",
+		"applier qos":                    "patch pods; list,watch configmaps named policies in volcano",
+		"applier extender":               "get pods; patch pods; get,update,create configmaps named tare-extender, secrets named tare-extender in own",
+		"agent twins":                    "get nodes; list,watch nodetwins.joulie.io",
+		"agent power":                    "patch nodetwins.joulie.io/status",
+	} {
+		if got[need] != want {
+			t.Errorf("%s: got %q, want %q", need, got[need], want)
+		}
+	}
+}
+
 func TestMissingRightsAreGrouped(t *testing.T) {
-	got := describe(append(on("list watch", []string{"a", "b"}, "pods", "jobs.batch"), right{"get", "secrets", "b", "tare"}))
+	got := describe(append(rights{{resource: "pods"}, {resource: "jobs.batch"}}.with(right{verbs: "list watch"}).in("a", "b"), right{"get", "secrets", "b", "tare"}))
 	if want := "list,watch pods, jobs.batch in a; list,watch pods, jobs.batch in b; get secrets named tare in b"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}

@@ -8,23 +8,21 @@ import (
 	"github.com/tare-k8s/tare/internal/model"
 )
 
-// right is some verbs on a resource, written as kubectl does: nodetwins.joulie.io/status.
-type right struct{ verbs, resource, namespace, name string }
-
 // need is the rights that one thing takes.
 type need struct {
 	what string
 	// without is the status if a right is missing.
 	without Status
 	lost    string
-	rights  []right
+	rights  rights
 }
 
 // situation is what needs depend on.
 type situation struct {
 	*config.Config
-	// own is Tare's namespace, and applying lists the namespaces that opted in.
-	own      string
+	// to has the rights that the chart grants for each use.
+	to map[string]rights
+	// applying lists the namespaces that opted in.
 	applying []string
 	// serving is Fail for an account, and Warn for a person, who may only mean to scan.
 	serving Status
@@ -32,40 +30,6 @@ type situation struct {
 	registered bool
 	// hasVPA and hasHardware say whether those CRDs are installed.
 	hasVPA, hasHardware bool
-}
-
-const (
-	twins    = "nodetwins.joulie.io"
-	hardware = "nodehardwares.joulie.io"
-	policies = "resourcepolicies.scheduling.sigs.x-k8s.io"
-	leases   = "leases.coordination.k8s.io"
-	vpas     = "verticalpodautoscalers.autoscaling.k8s.io"
-	// mostNamespaces bounds the reviews.
-	mostNamespaces = 10
-)
-
-var (
-	globalKinds     = []string{"nodes", "namespaces"}
-	namespacedKinds = []string{"pods", "limitranges", "resourcequotas", "horizontalpodautoscalers.autoscaling"}
-	ownerKinds      = []string{"replicasets.apps", "deployments.apps", "statefulsets.apps", "daemonsets.apps", "jobs.batch", "cronjobs.batch"}
-)
-
-// on is the same verbs on several resources, in some namespaces or else in all.
-func on(verbs string, namespaces []string, resources ...string) (rights []right) {
-	if len(namespaces) == 0 {
-		namespaces = []string{""}
-	}
-	for _, namespace := range namespaces[:min(len(namespaces), mostNamespaces)] {
-		for _, resource := range resources {
-			rights = append(rights, right{verbs: verbs, resource: resource, namespace: namespace})
-		}
-	}
-	return rights
-}
-
-// keeps is the rights to one object that Tare makes, unless the chart already has.
-func keeps(resource, namespace, name string) []right {
-	return []right{{"get update create", resource, namespace, name}}
 }
 
 func when[T any](condition bool, values ...T) []T {
@@ -99,36 +63,32 @@ func (s situation) needs(part component) []need {
 
 func (s situation) collectorNeeds() []need {
 	chosen := s.Collector.Namespaces
-	inventory := func(verb string) []right {
-		return slices.Concat(on(verb, nil, globalKinds...), on(verb, chosen, slices.Concat(namespacedKinds, when(s.hasVPA, vpas))...))
-	}
+	inventory := slices.Concat(s.to["inventory"], when(s.hasVPA, s.to["vpas"]...)).in(chosen...)
 	return slices.Concat([]need{
-		{"inventory", Fail, "`tare collect` and `tare scan` stop with an error.", inventory("list")},
-		{"watching", s.serving, "A long-running collector's inventory lags. `tare scan` doesn't watch.", inventory("watch")},
-		{"owners", Warn, "Chains of owners end at these kinds, and their labels are unknown.", on("list watch", chosen, ownerKinds...)},
-		{"autoscaler detection", Warn, "A Cluster Autoscaler that runs outside the cluster goes unnoticed.",
-			[]right{{"get", "configmaps", "kube-system", "cluster-autoscaler-status"}}},
-	}, when(s.hasHardware, need{"hardware", either(s.Power.Enabled, Warn, Info), "Nodes' hardware is known only from their labels.", on("list watch", nil, hardware)}))
+		{"inventory", Fail, "`tare collect` and `tare scan` stop with an error.", inventory.with(right{verbs: "list"})},
+		{"watching", s.serving, "A long-running collector's inventory lags. `tare scan` doesn't watch.", inventory.with(right{verbs: "watch"})},
+		{"owners", Warn, "Chains of owners end at these kinds, and their labels are unknown.", s.to["owners"].in(chosen...).with(right{verbs: "list watch"})},
+		{"autoscaler detection", Warn, "A Cluster Autoscaler that runs outside the cluster goes unnoticed.", s.to["autoscalerDetection"]},
+	}, when(s.hasHardware, need{"hardware", either(s.Power.Enabled, Warn, Info), "Nodes' hardware is known only from their labels.", s.to["readHardware"]}))
 }
 
 func (s situation) applierNeeds() []need {
-	resizing := need{"resizing", Info, "A pod that opts in with tare.sh/mode would not be resized.", on("patch", nil, "pods", "pods/resize")}
+	resizing := need{"resizing", Info, "A pod that opts in with tare.sh/mode would not be resized.", s.to["resizing"]}
 	switch {
 	case s.Sizing.Mode == model.ModeApply:
 		resizing.without, resizing.lost = Fail, "No pod is resized."
 	case len(s.applying) > 0:
-		resizing = need{"resizing", s.serving, "No pod is resized, though these namespaces opted in.", on("patch", s.applying, "pods", "pods/resize")}
+		resizing = need{"resizing", s.serving, "No pod is resized, though these namespaces opted in.", s.to["resizing"].in(s.applying...)}
 	}
 	writes := s.runs(asApplier)
-	const noStart = "The applier doesn't start."
 	return slices.Concat([]need{
-		{"reading", s.serving, noStart, on("list watch", nil, slices.Concat(globalKinds, namespacedKinds)...)},
-		{"owners", Warn, "The applier can't see the settings on these kinds.", on("get list watch", nil, ownerKinds...)},
+		{"reading", s.serving, "The applier doesn't start.", s.to["inventory"].in()},
+		{"owners", Warn, "The applier can't see the settings on these kinds.", s.to["owners"]},
 		resizing,
 	},
-		when(s.hasVPA, need{"VPAs", either(writes, s.serving, Warn), "The applier can't tell which pods a VPA manages, and sizes none.", on("list watch", nil, vpas)}),
-		when(s.Applier.LeaderElect, need{"leader election", s.serving, "No replica leads, so nothing is applied.", keeps(leases, s.own, "tare-applier")}),
-		when(writes, need{"events", Warn, "Changes show in tare.actions, but not as Events.", on("create patch", when(s.Sizing.Mode != model.ModeApply, s.applying...), "events")}),
+		when(s.hasVPA, need{"VPAs", either(writes, s.serving, Warn), "The applier can't tell which pods a VPA manages, and sizes none.", s.to["vpas"]}),
+		when(s.Applier.LeaderElect, need{"leader election", s.serving, "No replica leads, so nothing is applied.", s.to["leaderElection"]}),
+		when(writes, need{"events", Warn, "Changes show in tare.actions, but not as Events.", s.to["events"].in(when(s.Sizing.Mode != model.ModeApply, s.applying...)...)}),
 	)
 }
 
@@ -136,37 +96,33 @@ func (s situation) featureNeeds() []need {
 	w, x, q := s.Applier.Webhook, s.Placement.Extender, s.QoS.ConfigMap
 	loopback := strings.HasPrefix(x.Listen, "127.") || strings.HasPrefix(x.Listen, "localhost:") || strings.HasPrefix(x.Listen, "[::1]:")
 	ownCertificate := x.CertDir == "" && (x.Auth == config.ExtenderAuthTLS || x.Auth == config.ExtenderAuthAuto && !loopback)
+	webhook := slices.Concat(s.to["webhook"], when(w.CertDir == "", s.to["webhookCertificate"]...)).with(right{name: w.Name})
+	reservations := slices.Concat(s.to["liveObjects"].on("pods"), s.to["reservations"])
 	return slices.Concat(
-		when(w.On() || s.registered, need{"webhook", either(w.On(), Fail, Warn), "No pod is sized at admission.", slices.Concat(
-			keeps("mutatingwebhookconfigurations.admissionregistration.k8s.io", "", w.Name), when(w.CertDir == "", keeps("secrets", s.own, w.Name)...))}),
-		when(s.Sizing.Evict, need{"eviction", Fail, "No pod is evicted from a node that doesn't fit.",
-			slices.Concat(on("create", nil, "pods/eviction"), keeps(leases, s.own, "tare-evictions"))},
-			need{"pool growth", Warn, "A pod is evicted only to room that exists, never in the hope of a new node.",
-				append(on("get", nil, "nodepools.karpenter.sh"), right{"get", "configmaps", "kube-system", "cluster-autoscaler-status"})}),
-		when(s.Applier.LoadTaint.Enabled, need{"load taint", Fail, "No node is tainted.", on("patch", nil, "nodes")}),
-		when(s.Power.Enabled, need{"power", Fail, "No node is labelled or capped.",
-			slices.Concat(on("get patch", nil, "nodes"), on("get list watch create patch delete", nil, twins), on("patch", nil, twins+"/status"))}),
+		when(w.On() || s.registered, need{"webhook", either(w.On(), Fail, Warn), "No pod is sized at admission.", webhook}),
+		when(s.Sizing.Evict,
+			need{"eviction", Fail, "No pod is evicted from a node that doesn't fit.", s.to["eviction"]},
+			need{"pool growth", Warn, "A pod is evicted only to room that exists, never in the hope of a new node.", s.to["poolGrowth"]}),
+		when(s.Applier.LoadTaint.Enabled, need{"load taint", Fail, "No node is tainted.", s.to["loadTaint"]}),
+		when(s.Power.Enabled, need{"power", Fail, "No node is labelled or capped.", slices.Concat(s.to["liveObjects"].on("nodes"), s.to["power"])}),
 		when(s.QoS.Enabled,
-			need{"qos", Fail, "No pod gets a QoS level.", append(on("patch", nil, "pods"), right{"list watch", "configmaps", q.Namespace, q.Name})},
-			need{"qos backup", Warn, "After a restart with invalid policies, none are in force.", keeps("configmaps", s.own, "tare-qos-last-valid")}),
-		when(s.Placement.Enabled, need{"placement", Fail, "ResourcePolicies are not followed.",
-			slices.Concat(on("list watch", nil, policies), on("update", nil, policies+"/status"), on("patch", nil, "pods"))}),
-		when(x.Listen != "", need{"extender", Fail, "The scheduler's extender doesn't answer.", slices.Concat(
-			when(s.Placement.Enabled, append(on("get patch", nil, "pods"), keeps("configmaps", s.own, "tare-extender")...)...),
-			when(ownCertificate, keeps("secrets", s.own, "tare-extender")...))}),
+			need{"qos", Fail, "No pod gets a QoS level.", slices.Concat(s.to["qos"], s.to["qosPolicies"].in(q.Namespace).with(right{name: q.Name}))},
+			need{"qos backup", Warn, "After a restart with invalid policies, none are in force.", s.to["qosBackup"]}),
+		when(s.Placement.Enabled, need{"placement", Fail, "ResourcePolicies are not followed.", s.to["placement"]}),
+		when(x.Listen != "", need{"extender", Fail, "The scheduler's extender doesn't answer.",
+			slices.Concat(when(s.Placement.Enabled, reservations...), when(ownCertificate, s.to["extenderCertificate"]...))}),
 	)
 }
 
 func (s situation) agentNeeds() []need {
-	nodeVerb := "get"
+	nodes := s.to["ownNode"]
 	if s.Agent.Mode == config.AgentPool {
-		nodeVerb = "list"
+		nodes = s.to["poolOfNodes"]
 	}
 	return slices.Concat(
-		[]need{{"twins", Fail, "The agent never becomes ready.", slices.Concat(on(nodeVerb, nil, "nodes"), on("list watch", nil, twins))}},
-		when(s.hasHardware, need{"hardware", either(s.Power.Enabled, Fail, Warn), "Its node's hardware is not published.",
-			append(on("list create", nil, hardware), on("update", nil, hardware+"/status")...)}),
-		when(s.Power.Enabled, need{"power", Fail, "The caps in force go unreported.", on("patch", nil, twins+"/status")}),
-		when(s.Agent.Suppression.Enabled, need{"suppression", Fail, "No pod is held back.", append(on("list watch", nil, "pods"), on("get watch", nil, "namespaces")...)}),
+		[]need{{"twins", Fail, "The agent never becomes ready.", slices.Concat(nodes, s.to["readTwins"])}},
+		when(s.hasHardware, need{"hardware", either(s.Power.Enabled, Fail, Warn), "Its node's hardware is not published.", s.to["publishHardware"]}),
+		when(s.Power.Enabled, need{"power", Fail, "The caps in force go unreported.", s.to["reportCaps"]}),
+		when(s.Agent.Suppression.Enabled, need{"suppression", Fail, "No pod is held back.", s.to["suppression"]}),
 	)
 }

@@ -27,7 +27,7 @@ func (c *Cluster) rights(ctx context.Context, s situation) (findings []Finding) 
 		check := string(part) + " rights"
 		who, known := subjects[part]
 		if known {
-			s.own, s.serving = c.ownNamespace(who), either(who.account.Name == "", Warn, Fail)
+			s.to, s.serving = chartRights(c.ownNamespace(who)), either(who.account.Name == "", Warn, Fail)
 			findings = append(findings, c.rightsOf(ctx, check, who, s.needs(part))...)
 		} else if s.runs(part) {
 			findings = append(findings, finding(Skipped, check, "the settings need this component, but its account is not known").

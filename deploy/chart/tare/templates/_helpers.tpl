@@ -64,16 +64,6 @@ kind: {{ ternary "ClusterRole" "Role" (not (empty .cluster)) }}
 rules:
 {{- end }}
 
-{{/* What the guard rails read. Takes the chart. */}}
-{{- define "tare.inventoryRules" -}}
-- {apiGroups: [""], resources: [pods, nodes, namespaces, limitranges, resourcequotas], verbs: [list, watch]}
-- {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list, watch]}
-- {apiGroups: [autoscaling.k8s.io], resources: [verticalpodautoscalers], verbs: [list, watch]}
-{{- range concat .Values.ownerKinds .Values.extraOwnerKinds }}
-- {apiGroups: [{{ quote .group }}], resources: {{ toJson .resources }}, verbs: [get, list, watch]}
-{{- end }}
-{{- end }}
-
 {{/* A Secret that its user fills at run time. So no key passes through Helm or Git, nobody needs the right to create Secrets, and it goes with the release. */}}
 {{- define "tare.emptySecret" -}}
 apiVersion: v1

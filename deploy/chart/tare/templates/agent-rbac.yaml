@@ -4,17 +4,7 @@
 {{ include "tare.account" (dict "root" . "component" "agent" "namespace" $namespace) }}
 ---
 {{ include "tare.grant" $own }}
-  - {apiGroups: [""], resources: [nodes], verbs: [get]}
-  - {apiGroups: [joulie.io], resources: [nodetwins], verbs: [list, watch]}
-  - {apiGroups: [joulie.io], resources: [nodehardwares], verbs: [list, create]}
-  - {apiGroups: [joulie.io], resources: [nodehardwares/status], verbs: [update]}
-  {{- if .Values.power.enabled }}
-  - {apiGroups: [joulie.io], resources: [nodetwins/status], verbs: [patch]}
-  {{- end }}
-  {{- if .Values.suppression.enabled }}
-  - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
-  - {apiGroups: [""], resources: [namespaces], verbs: [get, watch]}
-  {{- end }}
+  {{- include "tare.rules" (dict "root" . "role" "agent") }}
 ---
 # RBAC can't narrow a right to one node. The token of a pod names its node, so admission can.
 apiVersion: admissionregistration.k8s.io/v1

@@ -29,11 +29,11 @@
 {{ include "tare.account" (merge (dict "annotations" .Values.collector.serviceAccountAnnotations) $own) }}
 ---
 {{ include "tare.grant" (merge (dict "cluster" true) $own) }}
-  {{- include "tare.inventoryRules" . | nindent 2 }}
-  - {apiGroups: [joulie.io], resources: [nodehardwares], verbs: [list, watch]}
+  {{- include "tare.inventoryRules" . }}
+  {{- include "tare.rules" (dict "root" . "role" "collector") }}
 ---
 {{ include "tare.grant" (merge (dict "name" "tare-collector-autoscaler" "namespace" "kube-system") $own) }}
-  - {apiGroups: [""], resources: [configmaps], resourceNames: [cluster-autoscaler-status], verbs: [get]}
+  {{- include "tare.rules" (dict "root" . "role" "collectorInKubeSystem") }}
 ---
 {{ include "tare.metricsService" $own }}
 {{- range $collectors }}
