@@ -49,6 +49,9 @@ type Options struct {
 	Via http.RoundTripper
 	// Retention bounds how far back an outage is caught up; 0 is no bound.
 	Retention time.Duration
+	// Pruner, if set, deletes what is older than Retention. RetentionGiven is false if that is only the default.
+	Pruner         Pruner
+	RetentionGiven bool
 	// Keep lists label and annotation keys to keep, besides model.Keys.
 	Keep []string
 	// Labels are those of Keep that the user wants in the outputs. One that no object has is reported.
@@ -75,13 +78,13 @@ type Collector struct {
 	options Options
 	source  *source.Source
 	// cluster is nil without access to Kubernetes.
-	cluster     *cluster.Reader
-	graph       *inventory.Graph
-	metrics     *metrics
-	warnGuessed sync.Once
-	notices     notices
-	// reviewed is when Prometheus was last asked what it lacks.
-	reviewed time.Time
+	cluster      *cluster.Reader
+	graph        *inventory.Graph
+	metrics      *metrics
+	warnNoOwners sync.Once
+	notices      notices
+	// reviewed is when Prometheus was last asked what it lacks, and pruned when old rows were last deleted.
+	reviewed, pruned time.Time
 	// readZeros is true once a container has read 0 bytes.
 	readZeros atomic.Bool
 	// last is the latest inventory that was stored, and lastEnd the end of its pass.
@@ -91,9 +94,6 @@ type Collector struct {
 
 // New checks the options. It contacts neither Prometheus nor Kubernetes.
 func New(o Options) (*Collector, error) {
-	if o.Sink == nil {
-		return nil, errors.New("the collector needs a sink")
-	}
 	if o.Clock == nil {
 		o.Clock = clock.RealClock{}
 	}
@@ -104,7 +104,7 @@ func New(o Options) (*Collector, error) {
 	o.Collector.Backfill = cmp.Or(o.Collector.Backfill, defaults.Backfill)
 	o.Collector.RateWindow = cmp.Or(o.Collector.RateWindow, defaults.RateWindow)
 
-	c := &Collector{options: o, graph: inventory.NewGraph(), metrics: newMetrics(), notices: notices{last: map[string]time.Time{}}}
+	c := &Collector{options: o, graph: inventory.NewGraph(), metrics: newMetrics(o.Metrics), notices: notices{last: map[string]time.Time{}}}
 	client, err := promapi.New(o.Prometheus, o.Via, c.metrics.observeQuery)
 	if err != nil {
 		return nil, err
@@ -115,38 +115,39 @@ func New(o Options) (*Collector, error) {
 			return nil, err
 		}
 	}
-	if err := c.metrics.register(o.Metrics); err != nil {
-		return nil, err
-	}
 	return c, nil
 }
 
-// Once stores the inventory, and the minutes up to at that have settled. A zero at is now.
+// Once stores the inventory, and the minutes up to at that have settled, and prunes. A zero at is now.
 func (c *Collector) Once(ctx context.Context, at time.Time) error {
-	err := c.pass(ctx, at)
-	if ctx.Err() == nil {
-		c.metrics.observePass(err)
+	if err := c.pass(ctx, at); err != nil {
+		return err
 	}
-	return err
+	return c.pruneIfDue(ctx)
 }
 
-// Run makes a pass each minute, and calls caughtUp, if any, after each that succeeds.
+// Run makes a pass each minute, and calls caughtUp, if any, after each that succeeds. It prunes each hour.
 // It returns nil when the context ends, or the error of a first pass that only the user can mend.
 func (c *Collector) Run(ctx context.Context, caughtUp func()) error {
 	if c.cluster != nil {
 		defer c.cluster.Watch()()
 	}
 	for first := true; ; first = false {
-		err := c.Once(ctx, time.Time{})
+		err := c.pass(ctx, time.Time{})
 		switch {
 		case ctx.Err() != nil:
 			return nil
-		case first && isMistake(err):
+		case first && isConfigError(err):
 			return err
 		case err != nil:
 			c.options.Log.Error("collection failed, and will be tried again within a minute", "error", err)
-		case caughtUp != nil:
-			caughtUp()
+		default:
+			if caughtUp != nil {
+				caughtUp()
+			}
+			if err := c.pruneIfDue(ctx); err != nil && ctx.Err() == nil {
+				c.options.Log.Error("old rows were not deleted", "error", err)
+			}
 		}
 
 		settled := c.options.Clock.Now().Add(-c.options.Collector.SettleDelay)
@@ -160,12 +161,12 @@ func (c *Collector) Run(ctx context.Context, caughtUp func()) error {
 	}
 }
 
-// mistake marks an error of Kubernetes that won't pass by itself.
-type mistake struct{ error }
+// configError marks an error of Kubernetes that won't pass by itself.
+type configError struct{ error }
 
-func (m mistake) Unwrap() error { return m.error }
+func (m configError) Unwrap() error { return m.error }
 
-func isMistake(err error) bool {
-	_, marked := errors.AsType[mistake](err)
+func isConfigError(err error) bool {
+	_, marked := errors.AsType[configError](err)
 	return marked || errors.Is(err, model.ErrShardConflict) || promapi.KindOf(err) == promapi.Misconfigured
 }

@@ -44,7 +44,7 @@ func (p *pass) writeInventory(ctx context.Context) error {
 
 // addLastPods stores the inventory again, if the minutes just read show workloads that it knows nothing of.
 func (p *pass) addLastPods(ctx context.Context) error {
-	wanted := p.graph.Idle.Wanted(&p.inventory, p.graph)
+	wanted := p.graph.Idle.TakeMissing(&p.inventory, p.graph)
 	pods, err := p.source.PastPods(ctx, wanted, p.options.Keep)
 	if err != nil || len(pods) == 0 {
 		return err
@@ -79,12 +79,12 @@ func (p *pass) outOfScope(ns model.Namespace) bool {
 }
 
 func (p *pass) fromPrometheus(ctx context.Context) (*inventory.Objects, *inventory.Graph, error) {
-	objects, guessed, err := p.source.Objects(ctx, model.Span{From: p.end.Add(-p.options.Collector.Backfill), To: p.end}, p.options.Keep)
+	objects, fromUsageOnly, err := p.source.Objects(ctx, model.Span{From: p.end.Add(-p.options.Collector.Backfill), To: p.end}, p.options.Keep)
 	if err != nil {
 		return nil, nil, err
 	}
-	if guessed {
-		p.warnGuessed.Do(func() {
+	if fromUsageOnly {
+		p.warnNoOwners.Do(func() {
 			p.options.Log.Warn("neither Kubernetes nor kube-state-metrics is available, so owners and requests are unknown: " +
 				"pass --kubeconfig, or have Prometheus scrape kube-state-metrics")
 		})
@@ -98,7 +98,7 @@ func (p *pass) fromPrometheus(ctx context.Context) (*inventory.Objects, *invento
 func (p *pass) fromKubernetes(ctx context.Context) (*inventory.Objects, *inventory.Graph, error) {
 	objects, err := p.cluster.Read(ctx)
 	if cluster.Misconfigured(err) {
-		err = mistake{err}
+		err = configError{err}
 	}
 	if err != nil {
 		return nil, nil, err
@@ -129,7 +129,7 @@ func (p *pass) setLineages(ctx context.Context, b *model.Batch) error {
 	for i := range b.Series {
 		b.Series[i].Lineage = p.graph.Lineage(pods[i])
 	}
-	p.graph.Idle.See(b)
+	p.graph.Idle.Note(b)
 	for i := range b.OOMKills {
 		b.OOMKills[i].Lineage = p.graph.Lineage(pods[len(b.Series)+i])
 	}
@@ -162,11 +162,11 @@ func (p *pass) resolve(ctx context.Context, pods []inventory.Key, during model.S
 
 // findVariants reads what pods that are gone declared, where only that tells an owner's pods apart.
 func (p *pass) findVariants(ctx context.Context, pods []inventory.Key, during model.Span) error {
-	var unknown []inventory.Sighting
+	var unknown []inventory.PodSpan
 	asked := map[inventory.Key]bool{}
 	for _, pod := range pods {
 		if l := p.graph.Lineage(pod); l.HasVariants() && l.Slot == "" && !asked[pod] {
-			asked[pod], unknown = true, append(unknown, inventory.Sighting{Pod: pod, During: during})
+			asked[pod], unknown = true, append(unknown, inventory.PodSpan{Pod: pod, During: during})
 		}
 	}
 	found, err := p.source.PastPods(ctx, unknown, nil)

@@ -2,10 +2,10 @@ package collector
 
 import (
 	"cmp"
-	"fmt"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/tare-k8s/tare/collector/internal/promapi"
 	"github.com/tare-k8s/tare/internal/model"
@@ -18,26 +18,28 @@ type metrics struct {
 	watermark, containers prometheus.Gauge
 }
 
-func newMetrics() *metrics {
+// newMetrics takes a nil Registerer too.
+func newMetrics(r prometheus.Registerer) *metrics {
+	auto := promauto.With(r)
 	const prefix = "tare_collector_"
 	m := &metrics{
-		passes: prometheus.NewCounterVec(prometheus.CounterOpts{
+		passes: auto.NewCounterVec(prometheus.CounterOpts{
 			Name: prefix + "passes_total", Help: "Passes, by result.",
 		}, []string{"result"}),
-		dropped: prometheus.NewCounterVec(prometheus.CounterOpts{
+		dropped: auto.NewCounterVec(prometheus.CounterOpts{
 			Name: prefix + "dropped_samples_total", Help: "Samples that could not be true, by reason.",
 		}, []string{"reason"}),
-		queries: prometheus.NewHistogramVec(prometheus.HistogramOpts{
+		queries: auto.NewHistogramVec(prometheus.HistogramOpts{
 			Name: prefix + "query_duration_seconds", Help: "Requests to Prometheus, by result.",
 			Buckets: prometheus.ExponentialBuckets(0.01, 4, 8),
 		}, []string{"result"}),
-		gapMinutes: prometheus.NewCounter(prometheus.CounterOpts{
+		gapMinutes: auto.NewCounter(prometheus.CounterOpts{
 			Name: prefix + "gap_minutes_total", Help: "Minutes recorded as having no usage.",
 		}),
-		watermark: prometheus.NewGauge(prometheus.GaugeOpts{
+		watermark: auto.NewGauge(prometheus.GaugeOpts{
 			Name: prefix + "watermark_timestamp_seconds", Help: "The last minute stored.",
 		}),
-		containers: prometheus.NewGauge(prometheus.GaugeOpts{
+		containers: auto.NewGauge(prometheus.GaugeOpts{
 			Name: prefix + "containers", Help: "Containers in the last batch.",
 		}),
 	}
@@ -45,18 +47,6 @@ func newMetrics() *metrics {
 	m.passes.WithLabelValues("ok")
 	m.passes.WithLabelValues("failed")
 	return m
-}
-
-func (m *metrics) register(r prometheus.Registerer) error {
-	if r == nil {
-		return nil
-	}
-	for _, c := range []prometheus.Collector{m.passes, m.dropped, m.queries, m.gapMinutes, m.watermark, m.containers} {
-		if err := r.Register(c); err != nil {
-			return fmt.Errorf("registering the collector's metrics: %w", err)
-		}
-	}
-	return nil
 }
 
 func (m *metrics) observePass(err error) {

@@ -14,6 +14,7 @@ import (
 	"github.com/tare-k8s/tare/collector/internal/inventory"
 	"github.com/tare-k8s/tare/collector/internal/source"
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/model/scrape"
 )
 
 const (
@@ -110,14 +111,9 @@ func (p *pass) reportInputs(ctx context.Context) {
 func (p *pass) reportAbsentKey(ctx context.Context, flag, key string) {
 	text := fmt.Sprintf("%s names %s, but no pod, workload or namespace has that label", flag, key)
 	if p.cluster == nil {
-		text += "; kube-state-metrics shows it only with " + AllowList(key)
+		text += "; kube-state-metrics shows it only with " + scrape.AllowList(key)
 	}
 	p.notify(ctx, slog.LevelWarn, text)
-}
-
-// AllowList is a flag with which kube-state-metrics exports a label.
-func AllowList(key string) string {
-	return fmt.Sprintf("--metric-labels-allowlist=pods=[%s],namespaces=[%[1]s]", key)
 }
 
 func carries(inv *model.Inventory, key string) bool {

@@ -32,7 +32,12 @@ type pass struct {
 	hourly *source.Hourly
 }
 
-func (c *Collector) pass(ctx context.Context, at time.Time) error {
+func (c *Collector) pass(ctx context.Context, at time.Time) (err error) {
+	defer func() {
+		if ctx.Err() == nil {
+			c.metrics.observePass(err)
+		}
+	}()
 	p := &pass{Collector: c, now: c.options.Clock.Now().UTC()}
 	p.end = p.now.Add(-c.options.Collector.SettleDelay)
 	if !at.IsZero() && at.Before(p.end) {

@@ -3,14 +3,12 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/tare-k8s/tare/internal/backtest"
 	"github.com/tare-k8s/tare/internal/backtest/trace"
+	"github.com/tare-k8s/tare/internal/cli/replay"
 	"github.com/tare-k8s/tare/internal/cli/report"
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/store"
@@ -40,68 +38,21 @@ func (e *env) backtest(ctx context.Context, f *backtestFlags) error {
 	if err := f.check(e.args); err != nil {
 		return misuse{err}
 	}
-	// The files come first, so that a wrong folder shows before the long work.
-	export, err := createIfNamed(f.export)
-	if err != nil {
+	result := &report.Backtest{Options: f.options, Sizing: e.config.Sizing, Strategies: f.strategies.orAll()}
+	job := replay.Job{
+		Read:  func() (*trace.Trace, error) { return e.readTrace(ctx, f) },
+		Files: f.files, Policy: recommender.Policy, Terminal: terminal(), Log: e.log,
+	}
+	if err := job.Run(ctx, result); err != nil {
 		return err
-	}
-	defer export.Discard()
-	decisions, err := createIfNamed(f.decisions)
-	if err != nil {
-		return err
-	}
-	defer decisions.Discard()
-
-	tr, err := e.readTrace(ctx, f)
-	if err != nil {
-		return err
-	}
-	if export != nil {
-		// A failed write fails the commit too, which names the file.
-		_ = report.WriteTrace(export, tr)
-		if err := export.Commit(); err != nil {
-			return err
-		}
-	}
-	result := &report.Backtest{Trace: tr, Options: f.options, Sizing: e.config.Sizing, Strategies: f.strategies.orAll()}
-	if result.Scores, err = e.replay(ctx, result, decisions); err != nil {
-		return err
-	}
-	if decisions != nil {
-		if err := decisions.Commit(); err != nil {
-			return err
-		}
 	}
 	return f.output.writer()(result, e.out)
-}
-
-func createIfNamed(path string) (*report.File, error) {
-	if path == "" {
-		return nil, nil
-	}
-	return report.CreateFile(path)
-}
-
-// replay writes the decisions of the only strategy, or else of the configured one.
-func (e *env) replay(ctx context.Context, b *report.Backtest, decisions *report.File) ([]backtest.Score, error) {
-	advance, finish := e.stepProgress("replaying", b.Trace.Steps*len(b.Strategies))
-	defer finish()
-	replays := make([]backtest.Replay, len(b.Strategies))
-	for i, strategy := range b.Strategies {
-		sizing, options := b.Sizing, b.Options
-		sizing.Strategy, options.Progress = strategy, advance
-		if decisions != nil && (len(replays) == 1 || strategy == b.Sizing.Strategy) {
-			options.Scored = report.Decisions(decisions, b.Trace)
-		}
-		replays[i] = backtest.Replay{Policy: recommender.Policy(sizing), Options: options}
-	}
-	return backtest.RunAll(ctx, b.Trace, replays)
 }
 
 // readTrace prefers what the command line names to what the environment or a file does.
 func (e *env) readTrace(ctx context.Context, f *backtestFlags) (*trace.Trace, error) {
 	if len(e.args) == 1 {
-		return readTraceFile(ctx, e.args[0])
+		return replay.ReadFile(ctx, e.args[0])
 	}
 	read := e.recordPrometheus
 	switch {
@@ -115,27 +66,6 @@ func (e *env) readTrace(ctx context.Context, f *backtestFlags) (*trace.Trace, er
 		return nil, err
 	}
 	return recorder.Trace()
-}
-
-// readTraceFile reads apart, since a read of a pipe can't be interrupted.
-func readTraceFile(ctx context.Context, path string) (*trace.Trace, error) {
-	var tr *trace.Trace
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		if path != "-" {
-			tr, err = trace.ReadFile(path)
-		} else if tr, err = trace.Read(os.Stdin); err != nil {
-			err = fmt.Errorf("read the trace on standard input: %w", err)
-		}
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return tr, err
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
 }
 
 // recordDatabase only reads, so it doesn't migrate.
@@ -153,8 +83,9 @@ func (e *env) recordPrometheus(ctx context.Context, into *trace.Recorder, at tim
 	if err != nil {
 		return err
 	}
-	e.config.Collector.Backfill = history
-	col, err := e.newCollector(into, c)
+	o := e.collectorOptions(into, c)
+	o.Collector.Backfill = history
+	col, err := newCollector(o)
 	if err != nil {
 		return err
 	}

@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -16,6 +14,7 @@ import (
 
 	"github.com/tare-k8s/tare/internal/backtest"
 	"github.com/tare-k8s/tare/internal/backtest/trace"
+	"github.com/tare-k8s/tare/internal/cli/replay"
 	"github.com/tare-k8s/tare/internal/cli/report"
 	"github.com/tare-k8s/tare/internal/config"
 )
@@ -23,12 +22,12 @@ import (
 type backtestWriter = func(*report.Backtest, io.Writer) error
 
 type backtestFlags struct {
-	strategies        strategyList
-	options           backtest.Options
-	decisions, export string
-	output            *output[backtestWriter]
-	history           time.Duration
-	at                moment
+	strategies strategyList
+	options    backtest.Options
+	files      replay.Files
+	output     *output[backtestWriter]
+	history    time.Duration
+	at         moment
 	// given reports whether a flag is on the command line.
 	given func(name string) bool
 }
@@ -47,7 +46,7 @@ func (f *backtestFlags) register(cmd *cobra.Command) {
 	flags.SortFlags, f.given = false, flags.Changed
 	f.options.WarmUp, f.history = backtest.WarmUp, 2*backtest.WarmUp
 	flags.Var(&f.strategies, "strategy", "one or more of "+strings.Join(allStrategies, ", ")+", with commas between; else all")
-	flags.StringVar(&f.decisions, "decisions", "", "write every decision of one strategy to this CSV file")
+	flags.StringVar(&f.files.Decisions, "decisions", "", "write every decision of one strategy to this CSV file")
 	flags.Var((*wholeSteps)(&f.options.WarmUp), "warm-up", "start of the history that is not scored")
 	flags.Var((*wholeSteps)(&f.options.Reshuffle), "reshuffle", "deal the workloads to the nodes anew this often, such as 24h")
 	flags.Uint64Var(&f.options.Seed, "seed", 0, "seed of --reshuffle")
@@ -55,7 +54,7 @@ func (f *backtestFlags) register(cmd *cobra.Command) {
 	f.output = outputFlag(cmd, "table", map[string]backtestWriter{"table": (*report.Backtest).WriteTable, "json": (*report.Backtest).WriteJSON})
 	flags.Var((*wholeSteps)(&f.history), "history", "how much to read from the database or Prometheus")
 	flags.Var(&f.at, "at", "end that history at this RFC 3339 time")
-	flags.StringVar(&f.export, "export", "", "save the history as a trace in this CSV file")
+	flags.StringVar(&f.files.Export, "export", "", "save the history as a trace in this CSV file")
 	settings.VisitAll(func(flag *pflag.Flag) {
 		if !slices.Contains(notInBacktest, flag.Name) {
 			flags.AddFlag(flag)
@@ -64,13 +63,12 @@ func (f *backtestFlags) register(cmd *cobra.Command) {
 }
 
 func (f *backtestFlags) check(args []string) error {
+	if err := f.files.Check(args); err != nil {
+		return err
+	}
 	switch {
-	case f.decisions != "" && len(f.strategies) > 1:
+	case f.files.Decisions != "" && len(f.strategies) > 1:
 		return errors.New("--decisions holds one strategy: name only one in --strategy")
-	case f.decisions == "-" || f.export == "-":
-		return errors.New("standard output has the scores: name a file for --decisions and --export")
-	case f.decisions != "" && f.export != "" && sameFile(f.decisions, f.export):
-		return errors.New("--decisions and --export name the same file")
 	case f.given("database-url") && f.given("prometheus-url"):
 		return errors.New("give --database-url or --prometheus-url, not both")
 	case len(args) == 0 && f.history <= f.options.WarmUp:
@@ -83,26 +81,7 @@ func (f *backtestFlags) check(args []string) error {
 			return fmt.Errorf("--%s is for reading a cluster's history: leave it out, or name no trace", flag)
 		}
 	}
-	input := args[0]
-	if input == "-" {
-		input = os.Stdin.Name()
-	}
-	for _, output := range []string{f.decisions, f.export} {
-		if output != "" && sameFile(output, input) {
-			return fmt.Errorf("%s is the trace itself: write to another file", output)
-		}
-	}
 	return nil
-}
-
-// sameFile sees through links. Files that don't exist yet are compared by folder and name.
-func sameFile(a, b string) bool {
-	same := func(a, b string) bool {
-		infoA, errA := os.Stat(a)
-		infoB, errB := os.Stat(b)
-		return errA == nil && errB == nil && os.SameFile(infoA, infoB)
-	}
-	return same(a, b) || filepath.Base(a) == filepath.Base(b) && same(filepath.Dir(a), filepath.Dir(b))
 }
 
 var allStrategies = []string{config.StrategyCalibrated, config.StrategyMaxSpike, config.StrategyPeak}

@@ -30,19 +30,17 @@ func newCollect() *cobra.Command {
 		defer s.Close()
 		if !o.wanted() {
 			return e.serve(ctx, func() ([]service.Part, error) {
-				part, _, err := e.collectorPart(s, c)
+				part, err := e.collectorPart(s, c, service.NewGate())
 				return []service.Part{part}, err
 			})
 		}
-		col, err := e.newCollector(s, c)
+		col, err := e.databaseCollector(s, c)
 		if err != nil {
 			return err
 		}
-		if err := col.Once(ctx, o.at.Time); errors.Is(err, model.ErrShardConflict) {
+		if err = col.Once(ctx, o.at.Time); errors.Is(err, model.ErrShardConflict) {
 			return misuse{err}
-		} else if err != nil {
-			return err
 		}
-		return e.prune(ctx, s)
+		return err
 	}, config.GroupServer, config.GroupPrometheus, config.GroupKubernetes, config.GroupCollector, config.GroupDatabase, config.GroupPower)
 }

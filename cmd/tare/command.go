@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 	"k8s.io/klog/v2"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
@@ -52,6 +53,14 @@ func command(cmd *cobra.Command, run func(context.Context, *env) error, groups .
 		return failure{err}
 	}
 	return cmd
+}
+
+// terminal is where a progress bar goes; nil unless a person is watching.
+func terminal() io.Writer {
+	if term.IsTerminal(int(os.Stderr.Fd())) {
+		return os.Stderr
+	}
+	return nil
 }
 
 func newLogger(c config.Log) *slog.Logger {

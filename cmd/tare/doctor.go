@@ -91,27 +91,27 @@ func (e *env) doctorAreas(accounts doctor.Accounts, timeout time.Duration) ([]do
 
 func (e *env) prometheusArea(c cluster, timeout time.Duration) (area doctor.Area, err error) {
 	area = doctor.Skip("prometheus", "no Prometheus was given", "Pass --prometheus-url, or --kubeconfig to find it in the cluster.")
-	var surveyor *collector.Surveyor
+	var inspector *collector.Inspector
 	switch {
 	case e.config.Prometheus.URL != "":
-		surveyor, err = collector.NewSurveyor(&e.config, nil)
+		inspector, err = collector.NewInspector(&e.config, nil)
 	case c.rest != nil:
 		err = promfind.CheckSettings(&e.config.Prometheus)
 	default:
 		return area, nil
 	}
 	area.Check = func(ctx context.Context) []doctor.Finding {
-		if surveyor == nil {
+		if inspector == nil {
 			// The other half of the time is for the checks.
 			err := e.findPrometheus(ctx, c, time.Now(), timeout/2)
 			if err == nil {
-				surveyor, err = collector.NewSurveyor(&e.config, e.via)
+				inspector, err = collector.NewInspector(&e.config, e.via)
 			}
 			if err != nil {
 				return doctor.NoPrometheus(err)
 			}
 		}
-		return doctor.Prometheus(ctx, surveyor, &e.config, c.rest != nil, time.Now())
+		return doctor.Prometheus(ctx, inspector, &e.config, c.rest != nil, time.Now())
 	}
 	return area, err
 }

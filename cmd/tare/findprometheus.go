@@ -12,8 +12,8 @@ import (
 	"github.com/tare-k8s/tare/internal/cli/promfind"
 )
 
-// probePatience is how long a Service has to show container metrics.
-const probePatience = 10 * time.Second
+// probeTimeout is how long a Service has to show container metrics.
+const probeTimeout = 10 * time.Second
 
 // reachPrometheus leaves a given URL alone, and otherwise looks in the cluster for usage as of now.
 func (e *env) reachPrometheus(ctx context.Context, c cluster, now time.Time) error {
@@ -23,7 +23,7 @@ func (e *env) reachPrometheus(ctx context.Context, c cluster, now time.Time) err
 	case c.rest == nil:
 		return misuse{fmt.Errorf("%w, or --kubeconfig to find it in the cluster", e.needPrometheus())}
 	}
-	err := e.findPrometheus(ctx, c, now, probePatience)
+	err := e.findPrometheus(ctx, c, now, probeTimeout)
 	if _, ok := errors.AsType[misuse](err); err != nil && !ok {
 		return fmt.Errorf("%w\nPass --prometheus-url, after a kubectl port-forward if need be", err)
 	}
@@ -31,21 +31,21 @@ func (e *env) reachPrometheus(ctx context.Context, c cluster, now time.Time) err
 }
 
 // findPrometheus points the settings at the best Service, through the API server.
-func (e *env) findPrometheus(ctx context.Context, c cluster, now time.Time, patience time.Duration) error {
+func (e *env) findPrometheus(ctx context.Context, c cluster, now time.Time, timeout time.Duration) error {
 	if err := promfind.CheckSettings(&e.config.Prometheus); err != nil {
 		return misuse{err}
 	}
 	found, err := promfind.Find(ctx, promfind.Search{
-		Kube: c.rest, Namespace: c.namespace, Patience: patience,
+		Kube: c.rest, Namespace: c.namespace, Timeout: timeout,
 		Probe: func(ctx context.Context, url string, via http.RoundTripper, pods []string) (promfind.Answer, error) {
 			cfg := e.config
 			cfg.Prometheus.URL = url
-			s, err := collector.NewSurveyor(&cfg, via)
+			inspector, err := collector.NewInspector(&cfg, via)
 			if err != nil {
 				return promfind.Answer{}, err
 			}
-			history, err := s.Probe(ctx, now)
-			return promfind.Answer{History: history, KnowsPods: err == nil && s.KnowsAny(ctx, now, pods)}, err
+			history, knowsPods, err := inspector.Probe(ctx, now, pods)
+			return promfind.Answer{History: history, KnowsPods: knowsPods}, err
 		},
 	})
 	if err != nil {

@@ -2,9 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
-	"sync"
-	"time"
 
 	"k8s.io/utils/clock"
 
@@ -30,56 +27,34 @@ func (e *env) serve(ctx context.Context, build func() ([]service.Part, error)) e
 	return service.Run(ctx, listener, registry, e.log, parts...)
 }
 
-func (e *env) newCollector(sink collector.Sink, c cluster, onlyPeaks ...func(time.Time) bool) (*collector.Collector, error) {
-	col, err := collector.New(collector.Options{
-		Prometheus: e.config.Prometheus, Collector: e.config.Collector, Retention: e.config.Database.Retention,
-		GroupByLabel: e.config.Sizing.GroupByLabel, Keep: e.config.KeptKeys(), Labels: e.config.Labels, Power: &e.config.Power, Kube: c.rest, Via: e.via, Sink: sink,
-		Clock: clock.RealClock{}, Log: e.log, Metrics: registry, Progress: progress(), OnlyPeaks: onlyPeaks,
-	})
+func (e *env) collectorOptions(sink collector.Sink, c cluster) collector.Options {
+	return collector.Options{
+		Prometheus: e.config.Prometheus, Collector: e.config.Collector, Kube: c.rest, Via: e.via, Sink: sink,
+		Retention: e.config.Database.Retention, RetentionGiven: e.config.Database.RetentionGiven,
+		GroupByLabel: e.config.Sizing.GroupByLabel, Keep: e.config.KeptKeys(), Labels: e.config.Labels, Power: &e.config.Power,
+		Clock: clock.RealClock{}, Log: e.log, Metrics: registry, Progress: terminal(),
+	}
+}
+
+func newCollector(o collector.Options) (*collector.Collector, error) {
+	col, err := collector.New(o)
 	if err != nil {
 		return nil, misuse{err}
 	}
 	return col, nil
 }
 
-// collectorPart collects and prunes. The channel closes once the backfill is done.
-func (e *env) collectorPart(s *store.Store, c cluster) (service.Part, <-chan struct{}, error) {
-	col, err := e.newCollector(s, c)
-	caughtUp := make(chan struct{})
-	announce := sync.OnceFunc(func() { close(caughtUp) })
-	var pruned time.Time
-	return service.Part{
-		Name: "collector",
-		Run: func(ctx context.Context) error {
-			return col.Run(ctx, func() {
-				announce()
-				if time.Since(pruned) < time.Hour {
-					return
-				}
-				pruned = time.Now()
-				if err := e.prune(ctx, s); err != nil && ctx.Err() == nil {
-					e.log.Error("old rows were not deleted", "error", err)
-				}
-			})
-		},
-		Ready: func(ctx context.Context) error {
-			select {
-			case <-caughtUp:
-				return s.Ping(ctx)
-			default:
-				return errors.New("still catching up")
-			}
-		},
-	}, caughtUp, err
+func (e *env) databaseCollector(s *store.Store, c cluster) (*collector.Collector, error) {
+	o := e.collectorOptions(s, c)
+	o.Pruner = s
+	return newCollector(o)
 }
 
-func (e *env) prune(ctx context.Context, s *store.Store) error {
-	if e.config.Database.RetentionGiven {
-		if err := s.Retain(ctx, e.config.Database.Retention); err != nil {
-			return err
-		}
-	}
-	return s.Prune(ctx, e.config.Database.Retention)
+// collectorPart opens the gate once the backfill is done.
+func (e *env) collectorPart(s *store.Store, c cluster, caughtUp service.Gate) (service.Part, error) {
+	col, err := e.databaseCollector(s, c)
+	run := func(ctx context.Context) error { return col.Run(ctx, caughtUp.Open) }
+	return service.Part{Name: "collector", Run: run, Ready: caughtUp.Ready(s.Ping)}, err
 }
 
 // newRecommender reports a bad hardware catalogue now, as the first run may be long in coming.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -42,7 +41,7 @@ func newReport() *cobra.Command {
 			return fmt.Errorf("the database has no run for cluster %q yet: check --cluster, run `tare collect --once` and "+
 				"`tare recommend --once`, or use `tare scan -o html`", e.config.Cluster)
 		}
-		if err := keepNamespaces(&d, *namespaces); err != nil {
+		if err := report.KeepNamespaces(&d, *namespaces); err != nil {
 			return err
 		}
 		if time.Since(d.At) > 24*time.Hour {
@@ -54,19 +53,6 @@ func newReport() *cobra.Command {
 		}
 		return report.WriteFile(*file, write)
 	}, config.GroupDatabase, config.GroupPrices)
-}
-
-// keepNamespaces refuses one that the run lacks, or a typo would send a team an empty page.
-func keepNamespaces(d *model.Decisions, namespaces []string) error {
-	for _, namespace := range namespaces {
-		if !slices.ContainsFunc(d.Workloads, func(r model.Recommendation) bool { return r.Workload.Namespace == namespace }) {
-			return fmt.Errorf("the latest run has no workload in namespace %q: check -n, and the collector's", namespace)
-		}
-	}
-	d.Workloads = slices.DeleteFunc(d.Workloads, func(r model.Recommendation) bool {
-		return len(namespaces) > 0 && !slices.Contains(namespaces, r.Workload.Namespace)
-	})
-	return nil
 }
 
 func (e *env) writePage(ctx context.Context, w io.Writer, history recommender.Source, d *model.Decisions, namespaces []string) error {

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -42,7 +40,7 @@ func runAll(ctx context.Context, e *env) (err error) {
 		}
 		defer func() { err = errors.Join(err, server.Stop()) }()
 		e.config.Database.URL = server.URL()
-		parts = append(parts, watchPostgres(server))
+		parts = append(parts, service.Part{Name: "private database", Run: server.Watch})
 	}
 	s, err := e.migratedStore(ctx)
 	if err != nil {
@@ -56,7 +54,8 @@ func runAll(ctx context.Context, e *env) (err error) {
 }
 
 func (e *env) stages(ctx context.Context, s *store.Store, c cluster) ([]service.Part, error) {
-	collect, caughtUp, err := e.collectorPart(s, c)
+	caughtUp := service.NewGate()
+	collect, err := e.collectorPart(s, c, caughtUp)
 	if err != nil {
 		return nil, err
 	}
@@ -65,15 +64,7 @@ func (e *env) stages(ctx context.Context, s *store.Store, c cluster) ([]service.
 		return nil, err
 	}
 	// A run on half a backfill would report everything as stale.
-	run := recommend.Run
-	recommend.Run = func(ctx context.Context) error {
-		select {
-		case <-caughtUp:
-			return run(ctx)
-		case <-ctx.Done():
-			return nil
-		}
-	}
+	recommend.Run = caughtUp.Run(recommend.Run)
 	if c.rest == nil {
 		e.log.Info("with no Kubernetes access, nothing is applied; pass --kubeconfig to resize pods")
 		return []service.Part{collect, recommend}, nil
@@ -89,7 +80,7 @@ func (e *env) startPostgres(ctx context.Context) (*localpg.Server, error) {
 	}
 	dir := e.config.Postgres.DataDir
 	if dir == "" {
-		if dir, err = defaultDataDir(); err != nil {
+		if dir, err = localpg.DefaultDataDir(); err != nil {
 			return nil, misuse{err}
 		}
 	}
@@ -98,27 +89,4 @@ func (e *env) startPostgres(ctx context.Context) (*localpg.Server, error) {
 		e.log.Info("the private database is up", "data_dir", dir, "connect", fmt.Sprintf("psql '%s'", server.PublicURL()))
 	}
 	return server, err
-}
-
-func defaultDataDir() (string, error) {
-	// PostgreSQL can't run as root, and no other user may enter root's home.
-	if os.Geteuid() == 0 {
-		return "/var/lib/tare", nil
-	}
-	home, err := os.UserHomeDir()
-	if err != nil {
-		return "", fmt.Errorf("find a folder for the database: %w; pass --data-dir", err)
-	}
-	return filepath.Join(home, ".local", "share", "tare"), nil
-}
-
-func watchPostgres(server *localpg.Server) service.Part {
-	return service.Part{Name: "private database", Run: func(ctx context.Context) error {
-		select {
-		case <-server.Done():
-			return server.Err()
-		case <-ctx.Done():
-			return nil
-		}
-	}}
 }

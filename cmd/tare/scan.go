@@ -94,7 +94,9 @@ func (e *env) scan(ctx context.Context, history *memstore.Store, now time.Time, 
 	if err != nil {
 		return model.Decisions{}, err
 	}
-	col, err := e.newCollector(history, c, onlyPeaks...)
+	o := e.collectorOptions(history, c)
+	o.OnlyPeaks = onlyPeaks
+	col, err := newCollector(o)
 	if err != nil {
 		return model.Decisions{}, err
 	}

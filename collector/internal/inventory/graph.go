@@ -9,12 +9,6 @@ import (
 	"github.com/tare-k8s/tare/internal/model"
 )
 
-// Kinds that are usually a step between a pod and its workload.
-const (
-	KindReplicaSet            = model.KindReplicaSet
-	KindReplicationController = model.KindReplicationController
-)
-
 // KindNode is the kind of a static pod's owner.
 const KindNode = "Node"
 
@@ -153,5 +147,5 @@ func (g *Graph) Top(pod Key) (top Key, certain bool) {
 // Resolved reports whether kube-state-metrics could add nothing to a pod's lineage.
 func (g *Graph) Resolved(pod Key) bool {
 	top, certain := g.Top(pod)
-	return certain || !slices.Contains([]string{model.KindPod, model.KindJob, KindReplicaSet, KindReplicationController}, top.Kind)
+	return certain || !slices.Contains([]string{model.KindPod, model.KindJob, model.KindReplicaSet, model.KindReplicationController}, top.Kind)
 }

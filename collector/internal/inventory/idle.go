@@ -12,8 +12,8 @@ import (
 // Idle follows the workloads that have usage but no pod. Where no template
 // can be read, a workload's last pod shows what it declares. The zero value is ready for use.
 type Idle struct {
-	// last holds the latest pod with usage of each workload, since the last call of Wanted.
-	last map[origin]Sighting
+	// last holds the latest pod with usage of each workload, since the last call of TakeMissing.
+	last map[origin]PodSpan
 	// found holds the last pods that were read.
 	found map[origin]lastPod
 }
@@ -37,16 +37,16 @@ func originOf(namespace string, l model.Lineage) origin {
 	return o
 }
 
-// Sighting is a pod, and a time in which it ran.
-type Sighting struct {
+// PodSpan is a pod, and a time in which it ran.
+type PodSpan struct {
 	Pod    Key
 	During model.Span
 }
 
-// See notes the pods of a batch. One that is a workload by itself will have no successor.
-func (idle *Idle) See(b *model.Batch) {
+// Note records the pods of a batch. One that is a workload by itself will have no successor.
+func (idle *Idle) Note(b *model.Batch) {
 	if idle.last == nil {
-		idle.last = map[origin]Sighting{}
+		idle.last = map[origin]PodSpan{}
 	}
 	for i := range b.Series {
 		s := &b.Series[i]
@@ -56,7 +56,7 @@ func (idle *Idle) See(b *model.Batch) {
 		for m := b.Span.Minutes() - 1; m >= 0; m-- {
 			if o := originOf(s.Namespace, s.Lineage); s.Has(model.Memory, m) {
 				if at := b.Span.Minute(m); at.After(idle.last[o].During.To) {
-					idle.last[o] = Sighting{PodKey(s.Namespace, s.Pod), model.Span{From: at, To: at}}
+					idle.last[o] = PodSpan{PodKey(s.Namespace, s.Pod), model.Span{From: at, To: at}}
 				}
 				break
 			}
@@ -67,8 +67,8 @@ func (idle *Idle) See(b *model.Batch) {
 // oneOffFor is how long a Job that has no successor is of interest. The recommender lists it no longer.
 const oneOffFor = 24 * time.Hour
 
-// Wanted lists the last pods, seen since the last call, of the workloads for which the inventory has neither a pod nor a template.
-func (idle *Idle) Wanted(inv *model.Inventory, graph *Graph) (pods []Sighting) {
+// TakeMissing lists the last pods, seen since the last call, of the workloads for which the inventory has neither a pod nor a template.
+func (idle *Idle) TakeMissing(inv *model.Inventory, graph *Graph) (pods []PodSpan) {
 	present := origins(inv)
 	for o, seen := range idle.last {
 		owners := graph.Owners(seen.Pod)

@@ -37,7 +37,7 @@ func newHTTPClient(cfg config.Prometheus, user *url.Userinfo) (*http.Client, err
 	settings := promconfig.HTTPClientConfig{
 		EnableHTTP2: true,
 		ProxyConfig: promconfig.ProxyConfig{ProxyFromEnvironment: true},
-		HTTPHeaders: &promconfig.Headers{Headers: map[string]promconfig.Header{}},
+		HTTPHeaders: secretHeaders(cfg.Headers),
 		TLSConfig: promconfig.TLSConfig{
 			CAFile: cfg.CAFile, CertFile: cfg.CertFile, KeyFile: cfg.KeyFile, InsecureSkipVerify: cfg.InsecureSkipVerify,
 		},
@@ -52,9 +52,6 @@ func newHTTPClient(cfg config.Prometheus, user *url.Userinfo) (*http.Client, err
 			Username: cfg.Username, Password: promconfig.Secret(cfg.Password), PasswordFile: cfg.PasswordFile,
 		}
 	}
-	for name, value := range cfg.Headers {
-		settings.HTTPHeaders.Headers[name] = promconfig.Header{Secrets: []promconfig.Secret{promconfig.Secret(value)}}
-	}
 	dialer := &net.Dialer{Timeout: dialTimeout}
 	client, err := promconfig.NewClientFromConfig(settings, "tare",
 		promconfig.WithDialContextFunc(dialer.DialContext), promconfig.WithUserAgent("tare"))
@@ -64,4 +61,12 @@ func newHTTPClient(cfg config.Prometheus, user *url.Userinfo) (*http.Client, err
 	client.Transport, err = sigv4.NewSigV4RoundTripper(
 		&sigv4.SigV4Config{Region: cfg.SigV4.Region, Profile: cfg.SigV4.Profile, RoleARN: cfg.SigV4.RoleARN}, client.Transport)
 	return client, err
+}
+
+func secretHeaders(values map[string]string) *promconfig.Headers {
+	headers := map[string]promconfig.Header{}
+	for name, value := range values {
+		headers[name] = promconfig.Header{Secrets: []promconfig.Secret{promconfig.Secret(value)}}
+	}
+	return &promconfig.Headers{Headers: headers}
 }

@@ -11,11 +11,11 @@ import (
 // Unlabelled counts the nodes on which cAdvisor names the cgroups of pods and of no container, as with cri-dockerd.
 func (s *Source) Unlabelled(ctx context.Context, at time.Time) (int, error) {
 	s.unlabelled = 0
-	pods, err := s.glance(ctx, podCgroupsByNode, s.at(at))
+	pods, err := s.readAnyCluster(ctx, podCgroupsByNode, s.at(at))
 	if err != nil || len(pods) == 0 {
 		return 0, err
 	}
-	containers, err := s.glance(ctx, containersByNode, s.at(at))
+	containers, err := s.readAnyCluster(ctx, containersByNode, s.at(at))
 	if err != nil {
 		return 0, err
 	}

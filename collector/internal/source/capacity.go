@@ -46,7 +46,7 @@ func (s *Source) exceededNodes(ctx context.Context, span model.Span, highest pea
 	if len(highest) == 0 {
 		return nil, nil
 	}
-	in := s.over(model.Span{From: span.From.Add(-s.rateWindow - lookback), To: span.To.Add(lookback)})
+	in := s.over(s.around(span))
 	nodes, err := s.nodeSizes(ctx, in)
 	if err != nil {
 		return nil, err
@@ -87,7 +87,7 @@ func (s *Source) nodeSizes(ctx context.Context, in scope) (map[string]model.Samp
 	add := func(series *prom.SampleStream, isCPU bool) {
 		name, v := cmp.Or(label(series, "node"), label(series, "instance")), value(series)
 		switch {
-		case flaw(v) != "":
+		case whyInvalid(v) != "":
 		case isCPU:
 			nodes[name] = larger(nodes[name], model.Sample{CPU: model.Microcores(v * rateError)})
 		default:

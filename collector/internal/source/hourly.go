@@ -145,7 +145,7 @@ func (o *Hourly) each(series *prom.SampleStream, hours []hourMaxima, set func(*h
 	for _, point := range series.Values {
 		switch i, v := o.index(point.Timestamp.Time())-1, float64(point.Value); {
 		case i < 0 || i >= len(hours):
-		case flaw(v) != "":
+		case whyInvalid(v) != "":
 			hours[i].interrupted = true
 		default:
 			set(&hours[i], v)

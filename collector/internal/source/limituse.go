@@ -74,7 +74,7 @@ func (s *Source) uncached(ctx context.Context, span model.Span, keys []model.Ser
 func highestOf(matrix prom.Matrix) map[model.SeriesKey]float64 {
 	highest := map[model.SeriesKey]float64{}
 	for _, series := range matrix {
-		if key, ok := containerKey(series); ok && flaw(value(series)) == "" {
+		if key, ok := containerKey(series); ok && whyInvalid(value(series)) == "" {
 			highest[key] = max(highest[key], value(series))
 		}
 	}

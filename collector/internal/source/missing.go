@@ -16,19 +16,19 @@ import (
 	"github.com/tare-k8s/tare/internal/model"
 )
 
-// lacking says that a metric is missing. It names no object, so that one text does for all that the metric concerns.
-func lacking(q query, unknown string) string {
+// missingText says that a metric is missing. It names no object, so that one text does for all that the metric concerns.
+func missingText(q query, unknown string) string {
 	return fmt.Sprintf("Prometheus has no %s, so %s", q.metrics[0], unknown)
 }
 
 var (
-	noHPAInfo     = lacking(hpaInfo, "it is unknown which workload an HPA scales")
-	noHPATargets  = lacking(hpaTargets, "it is unknown whether an HPA scales on requests")
-	noQuotas      = lacking(quotas, "it is unknown what a ResourceQuota counts")
-	noLimitRanges = lacking(limitRanges, "it is unknown what a LimitRange allows")
-	noRequests    = lacking(containerRequests, "containers' requests are unknown")
-	noLimits      = lacking(containerLimits, "containers' limits are unknown")
-	noPodOwners   = lacking(podOwner, "it is unknown which workload a pod belongs to")
+	noHPAInfo     = missingText(hpaInfo, "it is unknown which workload an HPA scales")
+	noHPATargets  = missingText(hpaTargets, "it is unknown whether an HPA scales on requests")
+	noQuotas      = missingText(quotas, "it is unknown what a ResourceQuota counts")
+	noLimitRanges = missingText(limitRanges, "it is unknown what a LimitRange allows")
+	noRequests    = missingText(containerRequests, "containers' requests are unknown")
+	noLimits      = missingText(containerLimits, "containers' limits are unknown")
+	noPodOwners   = missingText(podOwner, "it is unknown which workload a pod belongs to")
 )
 
 // NoOwner says that the owners of a kind of controller are missing. It is empty for a kind whose owners are never exported.
@@ -36,7 +36,7 @@ func NoOwner(kind string) string {
 	if !slices.Contains(list(model.KindReplicaSet, model.KindJob, model.KindReplicationController), kind) {
 		return ""
 	}
-	return lacking(controllerOwner(kind), "it is unknown which workload a "+kind+" belongs to")
+	return missingText(controllerOwner(kind), "it is unknown which workload a "+kind+" belongs to")
 }
 
 var bothResources = model.PerResource[bool]{true, true}
@@ -54,9 +54,9 @@ func (m missingInputs) add(namespace, text string, target model.Ref, resources m
 
 // askMissing finds the objects that are known to exist, while what Tare reads of them was dropped. Its step comes last.
 func askMissing(g group) func(*inventory.Objects) {
-	hpas, targets := g.ask(hpaSigns), g.ask(hpaTargets)
-	quotaSeries, rangeSeries := g.ask(quotaSigns), g.ask(limitRangeSigns)
-	limited, owned := g.ask(limitSigns), g.ask(anyPodOwner)
+	hpas, targets := g.ask(anyHPAMetric), g.ask(hpaTargets)
+	quotaSeries, rangeSeries := g.ask(anyQuotaMetric), g.ask(anyLimitRangeMetric)
+	limited, owned := g.ask(anyCgroupLimit), g.ask(anyPodOwner)
 	return func(o *inventory.Objects) {
 		m := missingInputs{}
 		m.ofHPAs(o, *hpas, *targets)
@@ -81,7 +81,7 @@ func keyOf(kind string, object metav1.Object) inventory.Key {
 	return inventory.Key{Namespace: object.GetNamespace(), Ref: model.Ref{Kind: kind, Name: object.GetName()}}
 }
 
-func (m missingInputs) ofHPAs(o *inventory.Objects, signs, targets prom.Matrix) {
+func (m missingInputs) ofHPAs(o *inventory.Objects, existing, targets prom.Matrix) {
 	const kind = "HorizontalPodAutoscaler"
 	scaled := map[inventory.Key]model.Ref{}
 	for _, hpa := range o.HPAs {
@@ -96,7 +96,7 @@ func (m missingInputs) ofHPAs(o *inventory.Objects, signs, targets prom.Matrix) 
 		}
 		onRequests[key] = resources
 	}
-	for _, series := range signs {
+	for _, series := range existing {
 		key := objectKey(kind, series)
 		resources, known := onRequests[key]
 		if !known {
@@ -109,13 +109,13 @@ func (m missingInputs) ofHPAs(o *inventory.Objects, signs, targets prom.Matrix) 
 	}
 }
 
-// addUnread holds the namespace of each object that has a sign, and is not among those read.
-func addUnread[T metav1.Object](m missingInputs, kind string, signs prom.Matrix, read []T, text string) {
+// addUnread marks the namespace of each object that shows in any metric, and is not among those read.
+func addUnread[T metav1.Object](m missingInputs, kind string, existing prom.Matrix, read []T, text string) {
 	known := map[inventory.Key]bool{}
 	for _, object := range read {
 		known[keyOf(kind, object)] = true
 	}
-	for _, series := range signs {
+	for _, series := range existing {
 		if key := objectKey(kind, series); !known[key] {
 			m.add(key.Namespace, text, model.Ref{}, bothResources)
 		}
@@ -180,8 +180,8 @@ func (m missingInputs) ofSizes(o *inventory.Objects, limited prom.Matrix) {
 	}
 }
 
-// Missing lists the texts of the inputs for which an inventory from kube-state-metrics would hold something back.
-func (s *Source) Missing(ctx context.Context, at time.Time) (texts []string, err error) {
+// missingInputs lists the texts of the inputs for which an inventory from kube-state-metrics would hold something back.
+func (s *Source) missingInputs(ctx context.Context, at time.Time) (texts []string, err error) {
 	o, err := s.objectsAt(ctx, at, nil)
 	if err != nil {
 		return nil, err

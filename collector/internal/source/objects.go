@@ -21,9 +21,9 @@ import (
 const outage = time.Hour
 
 // Objects rebuilds the cluster's objects at the end of a span, or at the last time
-// in it that has data. Without kube-state-metrics, guessed is true and there are
+// in it that has data. Without kube-state-metrics, fromUsageOnly is true and there are
 // only pods, made from the containers that have usage.
-func (s *Source) Objects(ctx context.Context, span model.Span, keep []string) (o *inventory.Objects, guessed bool, err error) {
+func (s *Source) Objects(ctx context.Context, span model.Span, keep []string) (o *inventory.Objects, fromUsageOnly bool, err error) {
 	if o, err = s.objectsAt(ctx, span.To, keep); err != nil || len(o.Pods) > 0 {
 		return o, false, err
 	}
@@ -107,7 +107,7 @@ func (s *Source) objectsAt(ctx context.Context, at time.Time, keep []string) (*i
 func askMeta(g group, keep []string) func(*inventory.Objects) {
 	const namespace = "Namespace"
 	results, spelt := map[string]*prom.Matrix{}, spellings(keep)
-	for _, kind := range list(namespace, "Deployment", inventory.KindReplicaSet,
+	for _, kind := range list(namespace, "Deployment", model.KindReplicaSet,
 		model.KindStatefulSet, model.KindDaemonSet, model.KindJob, model.KindCronJob) {
 		results[kind] = g.ask(metaOf(kind, keep))
 	}
@@ -165,7 +165,7 @@ func addMeta(meta *metav1.ObjectMeta, series *prom.SampleStream, spelt map[strin
 
 // setQuantity keeps the highest of duplicates. It rounds, since 0.07 cores is a little over 70m as a float.
 func setQuantity(into *corev1.ResourceList, name string, v float64) {
-	if flaw(v) != "" {
+	if whyInvalid(v) != "" {
 		return
 	}
 	q := resource.NewMilliQuantity(int64(math.Round(v*1000)), resource.DecimalSI)

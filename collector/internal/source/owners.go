@@ -47,15 +47,15 @@ func (s *Source) around(span model.Span) model.Span {
 }
 
 // PastPods rebuilds pods that may be gone, from what kube-state-metrics showed of them around the times at which they ran.
-func (s *Source) PastPods(ctx context.Context, seen []inventory.Sighting, keep []string) (pods []*corev1.Pod, err error) {
-	slices.SortFunc(seen, func(a, b inventory.Sighting) int { return a.During.From.Compare(b.During.From) })
-	for lot := range slices.Chunk(seen, mostNamedPods) {
+func (s *Source) PastPods(ctx context.Context, seen []inventory.PodSpan, keep []string) (pods []*corev1.Pod, err error) {
+	slices.SortFunc(seen, func(a, b inventory.PodSpan) int { return a.During.From.Compare(b.During.From) })
+	for some := range slices.Chunk(seen, mostNamedPods) {
 		wanted := map[inventory.Key]bool{}
 		var keys []model.SeriesKey
-		for _, each := range lot {
+		for _, each := range some {
 			wanted[each.Pod], keys = true, append(keys, model.SeriesKey{Namespace: each.Pod.Namespace, Pod: each.Pod.Name})
 		}
-		g := s.group(ctx, s.over(s.around(model.Span{From: lot[0].During.From, To: lot[len(lot)-1].During.To})).of(keys, false))
+		g := s.group(ctx, s.over(s.around(model.Span{From: some[0].During.From, To: some[len(some)-1].During.To})).of(keys, false))
 		ask := g.ask
 		g.ask = func(q query) *prom.Matrix { return ask(q.during()) }
 		fill := askPods(g, append(slices.Clone(keep), model.KeyOriginalResources), specFields)
@@ -73,7 +73,7 @@ func (s *Source) PastPods(ctx context.Context, seen []inventory.Sighting, keep [
 
 func askControllers(g group, when func(query) query) func() []inventory.Link {
 	results := map[string]*prom.Matrix{}
-	for _, kind := range list(inventory.KindReplicaSet, model.KindJob, inventory.KindReplicationController) {
+	for _, kind := range list(model.KindReplicaSet, model.KindJob, model.KindReplicationController) {
 		results[kind] = g.ask(when(controllerOwner(kind)))
 	}
 	return func() (links []inventory.Link) {

@@ -185,7 +185,7 @@ func setLimit(c *corev1.Container, s *prom.SampleStream) {
 }
 
 func timestamp(series *prom.SampleStream) metav1.Time {
-	if flaw(value(series)) != "" {
+	if whyInvalid(value(series)) != "" {
 		return metav1.Time{}
 	}
 	return metav1.Unix(int64(value(series)), 0)

@@ -309,26 +309,26 @@ var (
 
 // Signs that an object exists, which an allow-list may keep while it drops what Tare reads.
 var (
-	hpaSigns = query{
+	anyHPAMetric = query{
 		metrics: list("kube_horizontalpodautoscaler_spec_max_replicas", "kube_horizontalpodautoscaler_spec_min_replicas",
 			"kube_horizontalpodautoscaler_status_current_replicas", "kube_horizontalpodautoscaler_status_desired_replicas",
 			"kube_horizontalpodautoscaler_status_condition", "kube_horizontalpodautoscaler_metadata_generation",
 			"kube_horizontalpodautoscaler_labels", hpaInfo.metrics[0], hpaTargets.metrics[0]),
 		by: list("namespace", "horizontalpodautoscaler"),
 	}
-	quotaSigns = query{
+	anyQuotaMetric = query{
 		metrics: list("kube_resourcequota_created", "kube_resourcequota_labels", "kube_resourcequota_annotations", quotas.metrics[0]),
 		by:      list("namespace", "resourcequota"),
 	}
-	limitRangeSigns = ofNamespace("kube_limitrange_created", "limitrange")
-	limitSigns      = query{
+	anyLimitRangeMetric = ofNamespace("kube_limitrange_created", "limitrange")
+	anyCgroupLimit      = query{
 		metrics: list(cgroupLimits.metrics[0], "container_spec_cpu_quota", "container_cpu_cfs_periods_total"),
 		match:   realContainer, form: isSet, by: list("namespace", "pod"),
 	}
 	anyPodOwner = ofNamespace(podOwner.metrics[0])
 )
 
-// The survey. Each query is evaluated once, and returns a few series, or one for each node.
+// The inspection. Each query is evaluated once, and returns a few series, or one for each node.
 const (
 	containerLabels = "namespace,pod,container,exported_namespace,exported_pod,exported_container"
 	byContainer     = "count by (" + containerLabels + ")"
@@ -337,8 +337,8 @@ const (
 )
 
 var (
-	// heartbeat reads no series in bulk, and still has the server parse the selector.
-	heartbeat = query{metrics: list("prometheus_build_info"), form: "count($m)", global: true}
+	// ping reads no series in bulk, and still has the server parse the selector.
+	ping      = query{metrics: list("prometheus_build_info"), form: "count($m)", global: true}
 	cpuSeries = query{metrics: cpuUsage.metrics, match: labelled, form: "count($m)"}
 	cpuCount  = query{metrics: cpuUsage.metrics, match: labelled, form: "count(" + byContainer + " ($m))"}
 	// duplicateCount leaves out the labels that differ between the runs of a container that restarted.
@@ -355,17 +355,17 @@ var (
 	zeroCount        = query{metrics: inUse.metrics, match: labelled, form: "count(max by (" + containerLabels + ") ($m) == 0)"}
 
 	// The highest counters belong to containers that have run for long, so they have scrapes to measure.
-	veterans      = query{metrics: cpuUsage.metrics, match: labelled, form: "topk by (job) (3, last_over_time($m[15m]))"}
-	recentScrapes = query{metrics: cpuUsage.metrics, match: labelled}
+	longestRunning = query{metrics: cpuUsage.metrics, match: labelled, form: "topk by (job) (3, last_over_time($m[15m]))"}
+	recentScrapes  = query{metrics: cpuUsage.metrics, match: labelled}
 
-	// surveyedState is what every cluster has, if kube-state-metrics is scraped in full.
-	surveyedState = []query{
+	// requiredState is what every cluster has, if kube-state-metrics is scraped in full.
+	requiredState = []query{
 		podInfo, podOwner, controllerOwner("ReplicaSet"), podPhase, containerInfo, containerRequests, containerLimits, restarts, nodeInfo, nodeAllocatable,
 	}
-	// surveyedObjects have series only if the cluster has such objects.
-	surveyedObjects = []query{controllerOwner("Job"), hpaInfo, hpaTargets, limitRanges, quotas}
-	surveyedLimits  = []query{highestThrottled, highestRSS, anyOOMEvent}
-	podAnnotations  = query{metrics: list("kube_pod_annotations")}
+	// optionalState have series only if the cluster has such objects.
+	optionalState  = []query{controllerOwner("Job"), hpaInfo, hpaTargets, limitRanges, quotas}
+	limitMetrics   = []query{highestThrottled, highestRSS, anyOOMEvent}
+	podAnnotations = query{metrics: list("kube_pod_annotations")}
 	// labelCarriers are the kinds from which a workload takes its labels.
 	labelCarriers = list("Pod", "Namespace", "Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job", "CronJob")
 )

@@ -18,8 +18,8 @@ const lookback = 5 * time.Minute
 // largest is above any real reading, and leaves room to sum and double in an int64.
 const largest = 1 << 53
 
-// flaw says why a value can't be a measurement; empty if it can.
-func flaw(v float64) string {
+// whyInvalid says why a value can't be a measurement; empty if it can.
+func whyInvalid(v float64) string {
 	switch {
 	case math.IsNaN(v):
 		return "nan"
@@ -37,18 +37,18 @@ func (s *Source) measure(ctx context.Context, q query, in scope) (prom.Matrix, e
 	if err != nil {
 		return nil, err
 	}
-	flaws := map[string]int{}
+	invalid := map[string]int{}
 	for _, series := range matrix {
 		for _, point := range series.Values {
-			if reason := flaw(float64(point.Value)); reason != "" {
-				flaws[reason]++
+			if reason := whyInvalid(float64(point.Value)); reason != "" {
+				invalid[reason]++
 			}
 		}
 	}
-	for reason, n := range flaws {
+	for reason, n := range invalid {
 		s.dropped(q.metrics[0], reason, n)
 	}
-	if flaws["inf"] == 0 {
+	if invalid["inf"] == 0 {
 		return matrix, nil
 	}
 	// An infinite duplicate may have hidden a good one. Filtering always would cost
@@ -62,7 +62,7 @@ func minutes(series *prom.SampleStream, span model.Span) iter.Seq2[int, float64]
 		from, n := span.From.UnixMilli(), span.Minutes()
 		for _, point := range series.Values {
 			i := int(math.Round(float64(int64(point.Timestamp)-from)/60_000)) - 1
-			if v := float64(point.Value); i >= 0 && i < n && flaw(v) == "" && !yield(i, v) {
+			if v := float64(point.Value); i >= 0 && i < n && whyInvalid(v) == "" && !yield(i, v) {
 				return
 			}
 		}

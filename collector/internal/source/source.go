@@ -3,6 +3,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -34,8 +35,8 @@ type Source struct {
 	dropped    func(metric, reason string, samples int)
 	// excluded applies where namespaces is empty.
 	excluded []string
-	// silent holds the places of the node queries that had no result last time. Only Nodes uses it.
-	silent []int
+	// emptyNodeQueries holds the places of the node queries that had no result last time. Only Nodes uses it.
+	emptyNodeQueries []int
 
 	mu sync.Mutex
 	// cluster holds the value that each of clusterLabels has had since Begin.
@@ -95,12 +96,15 @@ func (s *Source) eachMinute(span model.Span) scope {
 
 // read runs a query. One object may have several series in the result, which callers merge.
 func (s *Source) read(ctx context.Context, q query, in scope) (prom.Matrix, error) {
+	matrix, err := s.readAnyCluster(ctx, q, in)
+	return matrix, cmp.Or(err, s.oneCluster(matrix))
+}
+
+// readAnyCluster leaves out the check for several clusters, which would hide every other answer of an inspection.
+func (s *Source) readAnyCluster(ctx context.Context, q query, in scope) (prom.Matrix, error) {
 	matrix, err := (&splitter{Source: s, query: q, whole: in}).read(ctx, in)
-	if err != nil {
-		return nil, err
-	}
 	restoreLabels(matrix)
-	return matrix, s.oneCluster(matrix)
+	return matrix, err
 }
 
 // group runs queries side by side; the client bounds how many reach the server.
@@ -110,12 +114,14 @@ type group struct {
 	ask func(query) *prom.Matrix
 }
 
-func (s *Source) group(ctx context.Context, in scope) group {
+func (s *Source) group(ctx context.Context, in scope) group { return newGroup(ctx, in, s.read) }
+
+func newGroup(ctx context.Context, in scope, read func(context.Context, query, scope) (prom.Matrix, error)) group {
 	g, ctx := errgroup.WithContext(ctx)
 	return group{g, func(q query) *prom.Matrix {
 		result := new(prom.Matrix)
 		g.Go(func() (err error) {
-			*result, err = s.read(ctx, q, in)
+			*result, err = read(ctx, q, in)
 			return err
 		})
 		return result

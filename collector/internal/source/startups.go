@@ -54,12 +54,12 @@ func (s *Source) startups(ctx context.Context, in scope, scraped bool) ([]model.
 	if err != nil {
 		return nil, err
 	}
-	lots := slices.Collect(slices.Chunk(starts(timelines(young, span, containerKey)), mostNamedPods))
-	found := make([][]model.Startup, len(lots))
+	chunks := slices.Collect(slices.Chunk(starts(timelines(young, span, containerKey)), mostNamedPods))
+	found := make([][]model.Startup, len(chunks))
 	g, ctx := errgroup.WithContext(ctx)
-	for i, lot := range lots {
+	for i, some := range chunks {
 		g.Go(func() (err error) {
-			found[i], err = s.measureStarts(ctx, span, lot, !renamed(young))
+			found[i], err = s.measureStarts(ctx, span, some, !renamed(young))
 			return err
 		})
 	}
@@ -118,19 +118,19 @@ func starts(young map[model.SeriesKey]timeline) (all []start) {
 	return all
 }
 
-func (s *Source) measureStarts(ctx context.Context, span model.Span, lot []start, ownLabels bool) ([]model.Startup, error) {
-	keys, last := make([]model.SeriesKey, len(lot)), 0
-	for i, start := range lot {
+func (s *Source) measureStarts(ctx context.Context, span model.Span, some []start, ownLabels bool) ([]model.Startup, error) {
+	keys, last := make([]model.SeriesKey, len(some)), 0
+	for i, start := range some {
 		keys[i], last = start.key, max(last, start.last)
 	}
-	g := s.group(ctx, s.eachMinute(model.Span{From: span.Minute(lot[0].first - 1), To: span.Minute(last)}).of(keys, ownLabels))
+	g := s.group(ctx, s.eachMinute(model.Span{From: span.Minute(some[0].first - 1), To: span.Minute(last)}).of(keys, ownLabels))
 	between, since := g.ask(startBetweenScrapes), g.ask(startSinceCreation)
 	if err := g.Wait(); err != nil {
 		return nil, err
 	}
 	rates := timelines(slices.Concat(*between, *since), span, containerKey)
 	var startups []model.Startup
-	for _, start := range lot {
+	for _, start := range some {
 		highest := model.Startup{SeriesKey: start.key}
 		for i := start.first; i <= start.last; i++ {
 			if rate := rates[start.key].at(i); rate != absent && model.Microcores(rate) > highest.CPU {

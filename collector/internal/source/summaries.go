@@ -39,11 +39,11 @@ func (o *Hourly) Summaries(ctx context.Context, span model.Span, chunk time.Dura
 	g.SetLimit(hoursAtOnce)
 	// No two of these write the same container's hour.
 	readMinutes := func(hour int, keys []model.SeriesKey, read func(scope) (samplesByKey, error), resources ...model.Resource) {
-		for in, lot := range o.scopes(hour, keys) {
+		for in, some := range o.scopes(hour, keys) {
 			g.Go(func() error {
 				found, err := read(in)
 				o.source.dropAboveNodes(found, o.exceeded)
-				for _, key := range lot {
+				for _, key := range some {
 					if found[key] != nil {
 						overwrite(&all[key][hour-first], model.Summarise(found[key], 1), resources)
 					}
@@ -52,8 +52,8 @@ func (o *Hourly) Summaries(ctx context.Context, span model.Span, chunk time.Dura
 			})
 		}
 	}
-	readAll := func(in scope) (samplesByKey, error) { return o.source.screenedUsage(ctx, in, chunk) }
-	readDemand := func(in scope) (samplesByKey, error) { return o.source.usage(ctx, in, chunk, demand) }
+	readAll := func(in scope) (samplesByKey, error) { return o.source.validUsage(ctx, in, chunk) }
+	readDemand := func(in scope) (samplesByKey, error) { return o.source.usage(ctx, in, chunk, true) }
 	for i := first; i < end; i++ {
 		readMinutes(i, incomplete[i], readAll, model.CPU, model.Memory)
 		readMinutes(i, mayHoldPeak[i], readDemand, model.CPU)
@@ -125,8 +125,8 @@ func (o *Hourly) scopes(hour int, keys []model.SeriesKey) iter.Seq2[scope, []mod
 			return
 		}
 		slices.SortFunc(keys, compareKeys)
-		for lot := range slices.Chunk(keys, mostNamedPods) {
-			if !yield(whole.of(lot, !o.renamed), lot) {
+		for some := range slices.Chunk(keys, mostNamedPods) {
+			if !yield(whole.of(some, !o.renamed), some) {
 				return
 			}
 		}

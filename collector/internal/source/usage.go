@@ -9,15 +9,8 @@ import (
 	"time"
 
 	prom "github.com/prometheus/common/model"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/tare-k8s/tare/internal/model"
-)
-
-// The queries that usage takes.
-var (
-	demand   = []query{cpuUsage, cpuPressure}
-	allUsage = []query{cpuUsage, cpuPressure, memoryUsage, suppressed}
 )
 
 // samplesByKey has each container's minutes of a span.
@@ -26,7 +19,7 @@ type samplesByKey map[model.SeriesKey][]model.Sample
 // Usage reads every container's samples in a span, at most chunk of it in one
 // query. The series are sorted, and have no Lineage.
 func (s *Source) Usage(ctx context.Context, span model.Span, chunk time.Duration) ([]model.Series, error) {
-	all, err := s.screenedUsage(ctx, s.eachMinute(span), chunk)
+	all, err := s.validUsage(ctx, s.eachMinute(span), chunk)
 	if err != nil {
 		return nil, err
 	}
@@ -42,7 +35,8 @@ func (s *Source) Usage(ctx context.Context, span model.Span, chunk time.Duration
 	return measuredSeries(all), nil
 }
 
-func (s *Source) usage(ctx context.Context, in scope, chunk time.Duration, queries []query) (samplesByKey, error) {
+// usage reads the minutes of a scope. With cpuOnly, it leaves out memory and suppression.
+func (s *Source) usage(ctx context.Context, in scope, chunk time.Duration, cpuOnly bool) (samplesByKey, error) {
 	span, all := in.Span, samplesByKey{}
 	merge := func(matrix prom.Matrix, set func(*model.Sample, float64)) {
 		for _, series := range matrix {
@@ -63,20 +57,22 @@ func (s *Source) usage(ctx context.Context, in scope, chunk time.Duration, queri
 	var suppressions prom.Matrix
 	for from := span.From; from.Before(span.To); from = from.Add(chunk) {
 		in.Span = model.Span{From: from, To: from.Add(min(chunk, span.To.Sub(from)))}
-		results, err := s.measureAll(ctx, in, queries...)
-		if err != nil {
+		g := newGroup(ctx, in, s.measure)
+		cpu, pressure, memory, limits := g.ask(cpuUsage), g.ask(cpuPressure), new(prom.Matrix), new(prom.Matrix)
+		if !cpuOnly {
+			memory, limits = g.ask(memoryUsage), g.ask(suppressed)
+		}
+		if err := g.Wait(); err != nil {
 			return nil, err
 		}
-		merge(results[0], setCPU)
-		merge(results[1], func(m *model.Sample, v float64) {
+		merge(*cpu, setCPU)
+		merge(*pressure, func(m *model.Sample, v float64) {
 			if m.CPU != model.Missing {
 				setPressure(m, v)
 			}
 		})
-		if len(results) > len(demand) {
-			merge(results[2], setMemory)
-			suppressions = append(suppressions, results[3]...)
-		}
+		merge(*memory, setMemory)
+		suppressions = append(suppressions, *limits...)
 	}
 	markSuppressed(all, suppressions, span)
 	return all, nil
@@ -108,18 +104,6 @@ func markSuppressed(all samplesByKey, suppressions prom.Matrix, span model.Span)
 			samples[i].Constrained = limit != absent && !samples[i].Empty()
 		}
 	}
-}
-
-func (s *Source) measureAll(ctx context.Context, in scope, queries ...query) ([]prom.Matrix, error) {
-	results := make([]prom.Matrix, len(queries))
-	g, ctx := errgroup.WithContext(ctx)
-	for i, q := range queries {
-		g.Go(func() (err error) {
-			results[i], err = s.measure(ctx, q, in)
-			return err
-		})
-	}
-	return results, g.Wait()
 }
 
 func compareKeys(a, b model.SeriesKey) int {

@@ -10,13 +10,12 @@ import (
 	prom "github.com/prometheus/common/model"
 
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/model/scrape"
 )
 
 const (
 	// block is how often start-ups and the use of limits are read, since each costs Prometheus about as much as usage.
 	block = 5 * time.Minute
-	// jitter is how far cAdvisor's own timestamps may stretch a measured interval.
-	jitter = 5 * time.Second
 	// remeasure is how long a measured scrape interval is relied on.
 	remeasure = time.Hour
 )
@@ -37,22 +36,8 @@ type windows struct {
 }
 
 func windowsFor(every, rateWindow time.Duration) windows {
-	least := every - min(jitter, every/10)
-	wholeMinutes := func(d time.Duration) time.Duration {
-		return max((d + time.Minute - 1).Truncate(time.Minute), time.Minute)
-	}
-	// A rate needs two scrapes. A window that has to grow gets a third, so that one may fail.
-	forRate := func(window time.Duration) time.Duration {
-		if window >= 2*least {
-			return window
-		}
-		return wholeMinutes(3 * least)
-	}
-	return windows{every: every, scrape: wholeMinutes(least), rateWindow: forRate(rateWindow), early: forRate(block)}
+	return windows{every: every, scrape: scrape.Window(1, every), rateWindow: scrape.RateWindow(every, rateWindow), early: scrape.RateWindow(every, block)}
 }
-
-// RateWindow is the window in use at a scrape interval, where another was asked for.
-func RateWindow(every, asked time.Duration) time.Duration { return windowsFor(every, asked).rateWindow }
 
 // placeholders lists each length that a query's form may name, followed by its value. No name begins with a later one.
 func (w windows) placeholders(in scope) []string {
@@ -97,7 +82,7 @@ func (s *Source) fitWindows(ctx context.Context, at time.Time) error {
 // interval reads the raw samples of a few pods. A container that two jobs scrape has the quicker one's interval.
 func (s *Source) interval(ctx context.Context, at time.Time) (longest time.Duration, err error) {
 	const mostSampled = 12
-	sample, err := s.glance(ctx, veterans, s.at(at))
+	sample, err := s.readAnyCluster(ctx, longestRunning, s.at(at))
 	keys := containerKeys(sample)
 	if err != nil || len(keys) == 0 {
 		return 0, err

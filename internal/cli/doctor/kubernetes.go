@@ -48,8 +48,8 @@ func NewCluster(access *rest.Config, namespace string, cfg *config.Config, accou
 	return &Cluster{client, objects, server.Scheme + "://" + server.Host, namespace, cfg, accounts}, err
 }
 
-// markers is what the namespaces say.
-type markers struct {
+// namespaceSettings is what the namespaces' labels and annotations say.
+type namespaceSettings struct {
 	clusterPaused    bool
 	paused, applying []string
 }
@@ -66,7 +66,7 @@ func (c *Cluster) Check(ctx context.Context) []Finding {
 		return []Finding{finding(Fail, "connection", "%s: %s", c.host, reason(err)).
 			so("The collector and the applier don't start.", "Check --kubeconfig and --context, the network, and that the credentials have not expired.")}
 	}
-	m, unread := c.markers(ctx)
+	m, unread := c.namespaceSettings(ctx)
 	applying := c.config.Sizing.Mode == model.ModeApply || len(m.applying) > 0
 	webhook, registered := c.webhook(ctx, applying)
 	return slices.Concat(
@@ -94,7 +94,7 @@ func (c *Cluster) serves(ctx context.Context, resource schema.GroupVersionResour
 	return err == nil && slices.ContainsFunc(served.APIResources, func(r metav1.APIResource) bool { return r.Name == resource.Resource }), err
 }
 
-func (c *Cluster) markers(ctx context.Context) (m markers, err error) {
+func (c *Cluster) namespaceSettings(ctx context.Context) (m namespaceSettings, err error) {
 	list, err := c.client.CoreV1().Namespaces().List(ctx, metav1.ListOptions{ResourceVersion: "0"})
 	if err != nil {
 		return m, err
@@ -127,7 +127,7 @@ func resize(version string, served, applying bool) Finding {
 	return finding(OK, check, "pods/resize is served")
 }
 
-func pause(m markers) Finding {
+func pause(m namespaceSettings) Finding {
 	switch {
 	case m.clusterPaused:
 		return finding(Warn, "pause", "the whole cluster is paused").so("Tare changes nothing.", "Run `tare resume`.")

@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/tare-k8s/tare/collector"
 	"github.com/tare-k8s/tare/internal/config"
+	"github.com/tare-k8s/tare/internal/model/scrape"
 )
 
 const noUsage = "No usage is read, so there are no recommendations."
@@ -18,9 +18,15 @@ func NoPrometheus(err error) []Finding {
 	return []Finding{finding(Fail, "discovery", "%s", reason(err)).so(noUsage, "Pass --prometheus-url, after a kubectl port-forward if need be.")}
 }
 
+// Inspector finds out what a Prometheus has, also of the given labels. It fails only if the server doesn't answer at all.
+type Inspector interface {
+	Inspect(ctx context.Context, now time.Time, labels []string) (*scrape.Report, error)
+}
+
 // Prometheus checks the series that the collector reads. hasCluster says whether the inventory comes from Kubernetes.
-func Prometheus(ctx context.Context, s *collector.Surveyor, cfg *config.Config, hasCluster bool, now time.Time) []Finding {
-	v, err := s.Survey(ctx, now)
+func Prometheus(ctx context.Context, server Inspector, cfg *config.Config, hasCluster bool, now time.Time) []Finding {
+	labels := when(!hasCluster, cfg.ChosenLabels()...)
+	v, err := server.Inspect(ctx, now, labels)
 	if err != nil {
 		return []Finding{finding(Fail, "connection", "%s", reason(err)).so(noUsage, "Check the --prometheus-* settings, the network and the server.")}
 	}
@@ -38,27 +44,25 @@ func Prometheus(ctx context.Context, s *collector.Surveyor, cfg *config.Config, 
 			unless(v.Interval.Err, interval(v.Interval.Value, cfg.Collector.RateWindow)),
 			unless(v.History.Err, retention(v.History.Value, &cfg.Sizing)),
 			unless(v.Duplicated.Err, duplicates(v.Duplicated.Value)),
-			unless(v.Pressure.Err, pressure(v)),
+			unless(v.PSI.Err, pressure(v)),
 			unless(v.StartTimes.Err, startTimes(v.StartTimes.Value)),
 			unless(v.Zero.Err, zeroReadings(v.Zero.Value)),
 			unless(v.LimitMetrics.Err, limitMetrics(v.LimitMetrics.Value)),
 		)
 	}
-	findings = append(findings, unless(v.State.Err, stateMetrics(v, hasCluster)))
-	if v.State.Value.Scraped {
-		missing, err := s.Missing(ctx, now)
-		findings = append(findings, unless(cmp.Or(err, v.State.Err), missingInputs(missing, v.State.Value.Unseen, hasCluster)))
+	findings = append(findings, unless(v.KubeState.Err, stateMetrics(v, hasCluster)))
+	if v.KubeState.Value.Scraped {
+		findings = append(findings, unless(cmp.Or(v.MissingInputs.Err, v.KubeState.Err), missingInputs(v.MissingInputs.Value, v.KubeState.Value.Unseen, hasCluster)))
 	}
-	if v.State.Value.Scraped && !hasCluster {
-		findings = append(findings, unless(v.State.Err, annotations(v.State.Value.Annotated)))
+	if v.KubeState.Value.Scraped && !hasCluster {
+		findings = append(findings, unless(v.KubeState.Err, annotations(v.KubeState.Value.Annotated)))
 	}
-	if keys := cfg.ChosenLabels(); len(keys) > 0 && !hasCluster {
-		absent, err := s.AbsentKeys(ctx, now, keys)
-		findings = append(findings, unless(err, chosenLabels(absent)))
+	if len(labels) > 0 {
+		findings = append(findings, unless(v.AbsentLabels.Err, chosenLabels(v.AbsentLabels.Value)))
 	}
 	return append(findings,
-		unless(v.Machines.Err, nodeLoad(v, cfg.Applier.LoadTaint.Enabled)),
-		unless(v.Machines.Err, power(v, cfg.Power.Enabled)),
+		unless(v.Nodes.Err, nodeLoad(v, cfg.Applier.LoadTaint.Enabled)),
+		unless(v.Nodes.Err, power(v, cfg.Power.Enabled)),
 	)
 }
 
@@ -70,8 +74,8 @@ func unless(err error, f Finding) Finding {
 	return f
 }
 
-func coverage(check string, c collector.Coverage, err error, cfg *config.Config) Finding {
-	const scrape = "Scrape each kubelet's /metrics/cadvisor, and let no relabelling drop this metric."
+func coverage(check string, c scrape.Coverage, err error, cfg *config.Config) Finding {
+	const scrapeKubelets = "Scrape each kubelet's /metrics/cadvisor, and let no relabelling drop this metric."
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
 		return unknown(check, err)
@@ -86,9 +90,9 @@ func coverage(check string, c collector.Coverage, err error, cfg *config.Config)
 		}
 		return finding(Fail, check, "%s has %d series, but none with namespace, pod and container", c.Metric, c.Unusable).so(noUsage, fix)
 	case cfg.Prometheus.Selector != "":
-		return finding(Fail, check, "no recent %s{%s}", c.Metric, cfg.Prometheus.Selector).so(noUsage, "Check --prometheus-selector. "+scrape)
+		return finding(Fail, check, "no recent %s{%s}", c.Metric, cfg.Prometheus.Selector).so(noUsage, "Check --prometheus-selector. "+scrapeKubelets)
 	}
-	return finding(Fail, check, "no recent %s", c.Metric).so(noUsage, scrape)
+	return finding(Fail, check, "no recent %s", c.Metric).so(noUsage, scrapeKubelets)
 }
 
 func oneCluster(several string) Finding {
@@ -98,12 +102,9 @@ func oneCluster(several string) Finding {
 	return finding(OK, "clusters", "the series are those of one cluster")
 }
 
-// jitter is how far cAdvisor's own timestamps may stretch a measured interval.
-const jitter = 5 * time.Second
-
 func interval(every, asked time.Duration) Finding {
 	const check = "scrape interval"
-	window := collector.RateWindow(every, asked)
+	window := scrape.RateWindow(every, asked)
 	switch {
 	case every == 0:
 		return finding(Warn, check, "the sampled containers have only one sample each").
@@ -111,7 +112,7 @@ func interval(every, asked time.Duration) Finding {
 	case window > asked:
 		return finding(Warn, check, "%s, so Tare widens the rate window from %s to %s", span(every), span(asked), span(window)).
 			so("Peaks shorter than that are averaged away.", "Scrape cAdvisor at least once a minute, and twice within --rate-window.")
-	case every > time.Minute+jitter:
+	case every > time.Minute+scrape.Jitter:
 		return finding(Warn, check, "%s, which is more than a minute", span(every)).
 			so("Short peaks of memory go unseen.", "Scrape cAdvisor at least once a minute.")
 	}

@@ -3,8 +3,8 @@ package doctor
 import (
 	"strings"
 
-	"github.com/tare-k8s/tare/collector"
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/model/scrape"
 )
 
 func containerLabel(nodes int) Finding {
@@ -83,5 +83,5 @@ func chosenLabels(absent []string) Finding {
 		return finding(OK, check, "each chosen label is exported")
 	}
 	return finding(Warn, check, "no pod, workload or namespace shows %s", strings.Join(absent, ", ")).
-		so("Nothing can be shown or grouped by it.", "Check the spelling, and give kube-state-metrics "+collector.AllowList(strings.Join(absent, ","))+".")
+		so("Nothing can be shown or grouped by it.", "Check the spelling, and give kube-state-metrics "+scrape.AllowList(strings.Join(absent, ","))+".")
 }

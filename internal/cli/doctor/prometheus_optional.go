@@ -3,7 +3,7 @@ package doctor
 import (
 	"strings"
 
-	"github.com/tare-k8s/tare/collector"
+	"github.com/tare-k8s/tare/internal/model/scrape"
 )
 
 func duplicates(containers int) Finding {
@@ -14,8 +14,8 @@ func duplicates(containers int) Finding {
 	return finding(OK, "duplicates", "each container is scraped once")
 }
 
-func pressure(v *collector.Survey) Finding {
-	p := v.Pressure.Value
+func pressure(v *scrape.Report) Finding {
+	p := v.PSI.Value
 	nodes := counted(p.Measured+p.Zero+p.Absent, "node")
 	if p.Zero+p.Absent == 0 {
 		return finding(OK, "psi", "CPU pressure is measured on %s", nodes)
@@ -53,9 +53,9 @@ var stateUses = map[string]string{
 	"kube_node_status_allocatable":             "the room on nodes",
 }
 
-func stateMetrics(v *collector.Survey, hasCluster bool) Finding {
+func stateMetrics(v *scrape.Report, hasCluster bool) Finding {
 	const check = "kube-state-metrics"
-	s := v.State.Value
+	s := v.KubeState.Value
 	switch {
 	case len(s.Missing) == 0 && s.Renamed:
 		return finding(OK, check, "present, with exported_ labels, which Tare restores")
@@ -80,9 +80,9 @@ func stateMetrics(v *collector.Survey, hasCluster bool) Finding {
 		so(lost+strings.Join(uses, "; ")+".", "Check its --resources and --metric-allowlist, and the scrape's relabelling.")
 }
 
-func nodeLoad(v *collector.Survey, tainting bool) Finding {
+func nodeLoad(v *scrape.Report, tainting bool) Finding {
 	const check = "node load"
-	m, lost := v.Machines.Value, "Only --load-taint needs it, and that is off."
+	m, lost := v.Nodes.Value, "Only --load-taint needs it, and that is off."
 	if tainting {
 		lost = "--load-taint taints no node."
 	}
@@ -97,8 +97,8 @@ func nodeLoad(v *collector.Survey, tainting bool) Finding {
 	return finding(either(tainting, Fail, Info), check, "no node_load1").so(lost, "Run and scrape node_exporter on each node.")
 }
 
-func power(v *collector.Survey, capping bool) Finding {
-	m := v.Machines.Value
+func power(v *scrape.Report, capping bool) Finding {
+	m := v.Nodes.Value
 	if m.Power > 0 {
 		return finding(OK, "power", "watts for %s, from %s", counted(m.Power, "node"), strings.Join(m.Meters, ", "))
 	}

@@ -73,11 +73,13 @@ func pods(d *model.Decisions, w model.Workload, container string) []Pod {
 			all = append(all, pod)
 		}
 	}
-	slices.SortFunc(all, func(a, b Pod) int { return cmp.Or(cmp.Compare(a.calm(), b.calm()), cmp.Compare(a.Name, b.Name)) })
+	slices.SortFunc(all, func(a, b Pod) int {
+		return cmp.Or(cmp.Compare(a.sortRank(), b.sortRank()), cmp.Compare(a.Name, b.Name))
+	})
 	return all
 }
 
-func (p *Pod) calm() int {
+func (p *Pod) sortRank() int {
 	switch {
 	case p.Evict:
 		return 0

@@ -116,7 +116,7 @@ func (p *page) pods(e *Explanation) {
 	}
 	for _, pod := range e.Pods[:min(len(e.Pods), mostPods)] {
 		p.line()
-		p.line(fmt.Sprintf("  %s on %s: %s", pod.Name, pod.Node, standing(&pod)))
+		p.line(fmt.Sprintf("  %s on %s: %s", pod.Name, pod.Node, podSummary(&pod)))
 		for _, c := range pod.Containers {
 			name := "  "
 			if len(e.Containers) > 1 {
@@ -138,7 +138,7 @@ func (p *page) pods(e *Explanation) {
 	}
 }
 
-func standing(pod *Pod) string {
+func podSummary(pod *Pod) string {
 	pool, eviction := fmt.Sprintf("a preview, as its mode is %s", pod.Mode), ""
 	if pod.Pool != nil {
 		size := model.Resources(*pod.Pool)

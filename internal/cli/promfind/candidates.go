@@ -51,8 +51,8 @@ var products = []product{
 	{"Mimir", []string{"mimir-query-frontend", "mimir-gateway", "mimir-nginx", "mimir-read"}, []int32{8080, 80}, "/prometheus"},
 }
 
-// bystanders end the names of Services that share a product's labels or pods, and answer no query.
-var bystanders = []string{
+// notQueryAPIs end the names of Services that share a product's labels or pods, and answer no query.
+var notQueryAPIs = []string{
 	"alertmanager", "exporter", "pushgateway", "operator", "adapter", "state-metrics", "discovery", "sidecar", "thanos", "grpc", "headless",
 }
 
@@ -79,13 +79,13 @@ func Candidates(services []corev1.Service) []Candidate {
 
 func (p product) matches(s *corev1.Service) bool {
 	// The proxy follows only endpoints that are pods.
-	if s.Spec.Type == corev1.ServiceTypeExternalName || endsWith(s.Name, bystanders) {
+	if s.Spec.Type == corev1.ServiceTypeExternalName || endsWith(s.Name, notQueryAPIs) {
 		return false
 	}
 	for _, labels := range []map[string]string{s.Labels, s.Spec.Selector} {
 		app := cmp.Or(labels["app.kubernetes.io/name"], labels["app"])
 		component := cmp.Or(labels["app.kubernetes.io/component"], labels["component"])
-		if endsWith(component, bystanders) {
+		if endsWith(component, notQueryAPIs) {
 			return false
 		}
 		if slices.Contains(p.names, app) || slices.Contains(p.names, app+"-"+component) {

@@ -48,8 +48,8 @@ type Search struct {
 	// Namespace is the kubeconfig's.
 	Namespace string
 	Probe     Probe
-	// Patience is how long each Service has to answer. All are asked at once.
-	Patience time.Duration
+	// Timeout is how long each Service has to answer. All are asked at once.
+	Timeout time.Duration
 }
 
 // Found is a query API, and the way to it.
@@ -101,7 +101,7 @@ func Find(ctx context.Context, s Search) (Found, error) {
 
 func (s Search) probeAll(ctx context.Context, via *proxy, candidates []Candidate) ([]Answer, []error) {
 	pods := s.somePods(ctx)
-	ctx, cancel := context.WithTimeout(ctx, s.Patience)
+	ctx, cancel := context.WithTimeout(ctx, s.Timeout)
 	defer cancel()
 	answers, failures := make([]Answer, len(candidates)), make([]error, len(candidates))
 	var probes sync.WaitGroup
@@ -109,7 +109,7 @@ func (s Search) probeAll(ctx context.Context, via *proxy, candidates []Candidate
 		probes.Go(func() {
 			answers[i], failures[i] = s.Probe(ctx, via.url(c), via, pods)
 			if errors.Is(failures[i], context.DeadlineExceeded) {
-				failures[i] = fmt.Errorf("no answer within %s: can the API server reach that port?", s.Patience)
+				failures[i] = fmt.Errorf("no answer within %s: can the API server reach that port?", s.Timeout)
 			}
 		})
 	}
@@ -119,7 +119,7 @@ func (s Search) probeAll(ctx context.Context, via *proxy, candidates []Candidate
 
 // somePods names running pods whose generated names no other cluster has. They only break a tie, so a failure gives none.
 func (s Search) somePods(ctx context.Context) (names []string) {
-	ctx, cancel := context.WithTimeout(ctx, s.Patience)
+	ctx, cancel := context.WithTimeout(ctx, s.Timeout)
 	defer cancel()
 	core, err := corev1client.NewForConfig(s.Kube)
 	if err != nil {
@@ -138,7 +138,7 @@ func (s Search) somePods(ctx context.Context) (names []string) {
 }
 
 func (s Search) services(ctx context.Context) (all []corev1.Service, where string, err error) {
-	ctx, cancel := context.WithTimeout(ctx, 3*s.Patience)
+	ctx, cancel := context.WithTimeout(ctx, 3*s.Timeout)
 	defer cancel()
 	core, err := corev1client.NewForConfig(s.Kube)
 	if err != nil {

@@ -24,9 +24,9 @@ func (s *Source) drop(metric, reason string, samples int) {
 	}
 }
 
-// screenedUsage is usage without the minutes that a reading of 0 bytes or a dip of the CPU counter has spoilt.
-func (s *Source) screenedUsage(ctx context.Context, in scope, chunk time.Duration) (samplesByKey, error) {
-	all, err := s.usage(ctx, in, chunk, allUsage)
+// validUsage is usage without the minutes that a reading of 0 bytes or a dip of the CPU counter has made invalid.
+func (s *Source) validUsage(ctx context.Context, in scope, chunk time.Duration) (samplesByKey, error) {
+	all, err := s.usage(ctx, in, chunk, false)
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +51,7 @@ func (s *Source) screenedUsage(ctx context.Context, in scope, chunk time.Duratio
 		return nil, err
 	}
 	dipped, least := timelines(*dipSeries, in.Span, containerKey), timelines(*leastSeries, in.Span, containerKey)
-	zeros, spoilt := 0, 0
+	zeros, aroundDips := 0, 0
 	for _, key := range keys {
 		for i := range all[key] {
 			switch sample := &all[key][i]; {
@@ -61,12 +61,12 @@ func (s *Source) screenedUsage(ctx context.Context, in scope, chunk time.Duratio
 				zeros++
 			case dipped[key].within(i, i+int(ahead/time.Minute)):
 				dropCPU(sample)
-				spoilt++
+				aroundDips++
 			}
 		}
 	}
 	s.drop(workingSet, Zero, zeros)
-	s.drop(cpuSeconds, Dip, spoilt)
+	s.drop(cpuSeconds, Dip, aroundDips)
 	return all, nil
 }
 

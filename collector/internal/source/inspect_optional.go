@@ -9,37 +9,15 @@ import (
 	prom "github.com/prometheus/common/model"
 
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/model/scrape"
 )
 
-// Pressure counts the nodes that have containers by what they report of PSI.
-type Pressure struct{ Measured, Zero, Absent int }
-
-// State is what there is of kube-state-metrics.
-type State struct {
-	Scraped bool
-	// Missing are absent metrics that every cluster has. Unseen are absent too, but the cluster may have no such objects.
-	Missing, Unseen []string
-	// Annotated is true if pods' annotations are exported.
-	Annotated bool
-	// Renamed is true if the scrape has turned its labels into exported_ ones.
-	Renamed bool
-}
-
-// Machines is what there is of load and power.
-type Machines struct {
-	// HasLoad is true if there is node_load1, and Load counts the nodes that it was matched to.
-	HasLoad     bool
-	Load, Power int
-	// Meters names the sources of power.
-	Meters []string
-}
-
-func (s *Source) pressure(ctx context.Context, at time.Time) (p Pressure, err error) {
-	usage, err := s.glance(ctx, cpuByNode, s.at(at))
+func (s *Source) pressure(ctx context.Context, at time.Time) (p scrape.PSI, err error) {
+	usage, err := s.readAnyCluster(ctx, cpuByNode, s.at(at))
 	if err != nil {
 		return p, err
 	}
-	waits, err := s.glance(ctx, pressureByNode, s.at(at))
+	waits, err := s.readAnyCluster(ctx, pressureByNode, s.at(at))
 	waited := highestByNode(waits)
 	for node := range highestByNode(usage) {
 		switch seconds, ok := waited[node]; {
@@ -77,14 +55,14 @@ func (s *Source) absent(ctx context.Context, at time.Time, queries ...query) (me
 	return metrics, nil
 }
 
-func (s *Source) state(ctx context.Context, at time.Time) (state State, err error) {
-	if state.Missing, err = s.absent(ctx, at, surveyedState...); err != nil {
+func (s *Source) state(ctx context.Context, at time.Time) (state scrape.KubeState, err error) {
+	if state.Missing, err = s.absent(ctx, at, requiredState...); err != nil {
 		return state, err
 	}
-	if state.Scraped = len(state.Missing) < len(surveyedState); !state.Scraped {
+	if state.Scraped = len(state.Missing) < len(requiredState); !state.Scraped {
 		return state, nil
 	}
-	if state.Unseen, err = s.absent(ctx, at, surveyedObjects...); err != nil {
+	if state.Unseen, err = s.absent(ctx, at, optionalState...); err != nil {
 		return state, err
 	}
 	if state.Annotated, err = s.exists(ctx, podAnnotations, at); err != nil {
@@ -96,11 +74,11 @@ func (s *Source) state(ctx context.Context, at time.Time) (state State, err erro
 }
 
 // machines reads one minute as the collector would, with the nodes that kube-state-metrics knows.
-func (s *Source) machines(ctx context.Context, at time.Time) (m Machines, err error) {
+func (s *Source) machines(ctx context.Context, at time.Time) (m scrape.Nodes, err error) {
 	if m.HasLoad, err = s.exists(ctx, nodeLoad, at); err != nil {
 		return m, err
 	}
-	infos, err := s.glance(ctx, nodeInfo, s.at(at))
+	infos, err := s.readAnyCluster(ctx, nodeInfo, s.at(at))
 	if err != nil {
 		return m, err
 	}

@@ -33,7 +33,7 @@ func (s *Source) Nodes(ctx context.Context, span model.Span, known []model.Node)
 	for _, m := range slices.Concat(cpuMeters, gpuMeters) {
 		queries = append(queries, m.query)
 	}
-	results, err := s.measureRare(ctx, s.eachMinute(span), queries)
+	results, err := s.measureMostlyEmpty(ctx, s.eachMinute(span), queries)
 	if err != nil {
 		return nil, err
 	}
@@ -83,21 +83,21 @@ func (s *Source) Nodes(ctx context.Context, span model.Span, known []model.Node)
 	return out, nil
 }
 
-// measureRare is measureAll for the same queries each time, of which a cluster
+// measureMostlyEmpty measures the same queries each time, of which a cluster
 // answers few. One query stands for all that were empty, for as long as it is empty too.
-func (s *Source) measureRare(ctx context.Context, in scope, queries []query) ([]prom.Matrix, error) {
+func (s *Source) measureMostlyEmpty(ctx context.Context, in scope, queries []query) ([]prom.Matrix, error) {
 	var skipped []int
-	if len(s.silent) > 1 {
-		var silent []query
-		for _, i := range s.silent {
-			silent = append(silent, queries[i])
+	if len(s.emptyNodeQueries) > 1 {
+		var empty []query
+		for _, i := range s.emptyNodeQueries {
+			empty = append(empty, queries[i])
 		}
-		found, err := s.read(ctx, anyOfThem(silent), in)
+		found, err := s.read(ctx, anyOfThem(empty), in)
 		if err != nil {
 			return nil, err
 		}
 		if len(found) == 0 {
-			skipped = s.silent
+			skipped = s.emptyNodeQueries
 		}
 	}
 	results := make([]prom.Matrix, len(queries))
@@ -113,10 +113,10 @@ func (s *Source) measureRare(ctx context.Context, in scope, queries []query) ([]
 	if err := g.Wait(); err != nil {
 		return nil, err
 	}
-	s.silent = nil
+	s.emptyNodeQueries = nil
 	for i, result := range results {
 		if len(result) == 0 {
-			s.silent = append(s.silent, i)
+			s.emptyNodeQueries = append(s.emptyNodeQueries, i)
 		}
 	}
 	return results, nil

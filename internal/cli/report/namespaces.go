@@ -1,0 +1,21 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/tare-k8s/tare/internal/model"
+)
+
+// KeepNamespaces narrows a run to some namespaces, if any are named. It refuses one that the run lacks, or a typo would send a team an empty page.
+func KeepNamespaces(d *model.Decisions, namespaces []string) error {
+	for _, namespace := range namespaces {
+		if !slices.ContainsFunc(d.Workloads, func(r model.Recommendation) bool { return r.Workload.Namespace == namespace }) {
+			return fmt.Errorf("the latest run has no workload in namespace %q: check -n, and the collector's", namespace)
+		}
+	}
+	d.Workloads = slices.DeleteFunc(d.Workloads, func(r model.Recommendation) bool {
+		return len(namespaces) > 0 && !slices.Contains(namespaces, r.Workload.Namespace)
+	})
+	return nil
+}
