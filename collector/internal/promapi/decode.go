@@ -6,6 +6,7 @@ import (
 	"errors"
 	"math"
 	"strconv"
+	"strings"
 
 	prom "github.com/prometheus/common/model"
 )
@@ -32,9 +33,8 @@ func decode[T any](body []byte) (envelope, T, error) {
 type queryResult struct {
 	ResultType string
 	Result     []*struct {
-		Metric prom.Metric
-		Value  *point
-		Values []point
+		Metric        prom.Metric
+		Value, Values points
 	}
 }
 
@@ -46,27 +46,29 @@ func (c *Client) matrix(r queryResult) (matrix prom.Matrix, err error) {
 		if series == nil || series.Metric == nil {
 			return nil, c.errorf(Failed, "answered with null for a series")
 		}
-		if series.Value != nil {
-			series.Values = []point{*series.Value}
-		}
-		values := make([]prom.SamplePair, len(series.Values))
-		for i, p := range series.Values {
-			values[i] = prom.SamplePair(p)
-		}
-		if len(values) > 0 {
-			matrix = append(matrix, &prom.SampleStream{Metric: series.Metric, Values: values})
+		if series.Values = append(series.Values, series.Value...); len(series.Values) > 0 {
+			matrix = append(matrix, &prom.SampleStream{Metric: series.Metric, Values: series.Values})
 		}
 	}
 	return matrix, nil
 }
 
-type point prom.SamplePair
+type points []prom.SamplePair
 
-// UnmarshalJSON reads [seconds, "value"].
-func (p *point) UnmarshalJSON(text []byte) error {
-	first, second, _ := bytes.Cut(text, []byte(","))
-	seconds, timeErr := strconv.ParseFloat(string(bytes.Trim(first, "[ \t\r\n")), 64)
-	value, valueErr := strconv.ParseFloat(string(bytes.Trim(second, "\"] \t\r\n")), 64)
-	p.Timestamp, p.Value = prom.Time(math.Round(seconds*1000)), prom.SampleValue(value)
-	return errors.Join(timeErr, valueErr)
+// UnmarshalJSON reads one [seconds, "value"], or a list of them. The text is known to be valid JSON.
+func (p *points) UnmarshalJSON(text []byte) error {
+	*p = make(points, 0, bytes.Count(text, []byte("]")))
+	for point := range strings.SplitSeq(string(text), "]") {
+		if point = strings.TrimLeft(point, ",[ \t\r\n"); point == "" || point == "null" {
+			continue
+		}
+		first, second, _ := strings.Cut(point, ",")
+		seconds, timeErr := strconv.ParseFloat(strings.TrimSpace(first), 64)
+		value, valueErr := strconv.ParseFloat(strings.Trim(strings.TrimSpace(second), `"`), 64)
+		if err := errors.Join(timeErr, valueErr); err != nil {
+			return err
+		}
+		*p = append(*p, prom.SamplePair{Timestamp: prom.Time(math.Round(seconds * 1000)), Value: prom.SampleValue(value)})
+	}
+	return nil
 }
