@@ -168,7 +168,7 @@ func (c *Client) send(ctx context.Context, method, path string, args url.Values)
 		req.Header["Idempotency-Key"] = nil
 	}
 	var e exchange
-	e.response, e.body, e.transportErr = c.api.Do(ctx, req)
+	e.response, e.body, e.transportErr = c.api.Do(ctx, req) //nolint:bodyclose // Do reads and closes it.
 	if method == http.MethodPost && e.response != nil && slices.Contains(noPOST, e.response.StatusCode) {
 		return c.send(ctx, http.MethodGet, path, args)
 	}
