@@ -16,7 +16,7 @@ generate: go
 	cp deploy/crds/*.yaml deploy/chart/tare/crds/
 	go run ./grafana/generate grafana/dashboards deploy/chart/tare/files/dashboards
 
-# Writes the generated parts of the reference pages in docs/.
+# Writes the generated parts of the reference pages in docs/reference.
 reference: go tools
 	go test ./cmd/tare ./internal/config ./test/manual ./internal/store -run '^TestReferenceOf' -update
 
@@ -96,7 +96,7 @@ demo: tools build
 # The text goes through the environment, where quotes in it do no harm.
 bench-quality: export BENCH_CAPTION = $(value CAPTION)
 bench-quality: go
-	$(if $(TRACE),,$(error Pass TRACE=file, a usage CSV of more than 7 days (see docs/development.md)))
+	$(if $(TRACE),,$(error Pass TRACE=file, a usage CSV of more than 7 days (see docs/benchmarks.md)))
 	@go -C bench build -o ../bin/bench-quality ./cmd/bench-quality
 	@bin/bench-quality -trace "$(TRACE)" -caption "$$BENCH_CAPTION" $(if $(SVG),-svg "$(SVG)") $(if $(filter-out 0,$(QUICK)),-quick)
 

@@ -32,10 +32,15 @@ type backtestFlags struct {
 	given func(name string) bool
 }
 
-// notInBacktest are the settings that a replay would ignore, or has a flag of its own for.
-var notInBacktest = []string{
-	"strategy", "mode", "recommend-only", "keep-guaranteed", "node-autoscaler", "allow-restart", "raise-under-quota", "startup-grace",
-	"image-evidence", "oom-raises-per-day", "rule", "labels", "retention", "backfill", "shard", "inventory-interval",
+// replayed lists, for each group that a replay uses only in part, the settings that it does.
+var replayed = map[config.Group][]string{
+	config.GroupSizing: {
+		"evict", "cpu-risk", "memory-risk", "timezone", "cpu-base-window", "memory-base-window",
+		"min-history", "tighten-limits", "limit-history", "min-samples", "stale-after",
+	},
+	config.GroupCollector: {"namespace", "settle-delay", "rate-window"},
+	config.GroupDatabase:  {"database-url"},
+	config.GroupLabels:    {"group-by-label"},
 }
 
 // register puts the command's own flags before those of the settings, which cmd already has.
@@ -56,7 +61,7 @@ func (f *backtestFlags) register(cmd *cobra.Command) {
 	flags.Var(&f.at, "at", "end that history at this RFC 3339 time")
 	flags.StringVar(&f.files.Export, "export", "", "save the history as a trace in this CSV file")
 	settings.VisitAll(func(flag *pflag.Flag) {
-		if !slices.Contains(notInBacktest, flag.Name) {
+		if names, partly := replayed[config.GroupOf(flag)]; !partly || slices.Contains(names, flag.Name) {
 			flags.AddFlag(flag)
 		}
 	})

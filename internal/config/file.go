@@ -126,7 +126,7 @@ func (f *fileReader) hint(key string) string {
 		}
 	}
 	if len(siblings) == 0 {
-		return "docs/configuration.md lists the keys"
+		return "docs/reference/configuration.md lists the keys"
 	}
 	slices.Sort(siblings)
 	return "the keys here are " + strings.Join(slices.Compact(siblings), ", ")

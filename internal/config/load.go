@@ -34,7 +34,7 @@ func NewLoader(flags *pflag.FlagSet, groups ...Group) *Loader {
 	flags.StringVar(&l.file, "config", "", "YAML file of settings; flags and TARE_* variables win over it")
 	groups = append(slices.Clip(groups), GroupGeneral)
 	if slices.Contains(groups, GroupSizing) || slices.Contains(groups, GroupCollector) {
-		groups = append(groups, groupLabels)
+		groups = append(groups, GroupLabels)
 	}
 	defaults := Default()
 	for _, section := range defaults.sections() {

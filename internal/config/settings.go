@@ -31,10 +31,9 @@ const (
 	GroupHardware    Group = "Hardware"
 	GroupAgent       Group = "Agent"
 	GroupPrices      Group = "Prices"
+	// GroupLabels comes with GroupSizing, which reads the labels, and with GroupCollector, which keeps only those that are named.
+	GroupLabels Group = "Labels and rules"
 )
-
-// groupLabels comes with GroupSizing, which reads the labels, and with GroupCollector, which keeps only those that are named.
-const groupLabels Group = "Labels and rules"
 
 // setting declares one field of Config. The YAML key, the flag, the variable and the reference page all follow from it.
 type setting struct {
@@ -99,7 +98,7 @@ func (c *Config) sections() []section {
 			{"recommender.schedule", "schedule", scalar(&c.Recommender.Schedule, "cron", schedule), "*/5 * * * *", "when to run: five cron fields in --timezone, optionally after CRON_TZ=Zone"},
 		}},
 		{GroupSizing, c.Sizing.settings()},
-		{groupLabels, []setting{
+		{GroupLabels, []setting{
 			{"labels", "labels", list(&c.Labels, labelKey), "", "workload and namespace labels to show in the views, such as team"},
 			{"sizing.groupByLabel", "group-by-label", scalar(&c.Sizing.GroupByLabel, "key", optionalLabelKey), "", "label whose value names the workload of uniquely named Jobs and bare pods"},
 			{"sizing.rules", "rule", &ruleList{&c.Sizing.Rules}, "", "bounds for the containers that match, as YAML; may be repeated"},

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// Code is the short, stable reason for a status, a skip or a clamp. docs/reasons.md explains each.
+// Code is the short, stable reason for a status, a skip or a clamp. docs/reference/reasons.md explains each.
 type Code string
 
 // CodeOK is the status of a size that no rule held back.

@@ -1,6 +1,6 @@
 package model
 
-// Codes of eviction. docs/eviction.md explains each.
+// Codes of eviction. docs/reference/reasons.md explains each.
 const (
 	CodeDatabaseDown Code = "database_down"
 	CodeNodeChanged  Code = "node_changed"

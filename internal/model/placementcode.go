@@ -1,6 +1,6 @@
 package model
 
-// Codes of placement. docs/placement.md explains each.
+// Codes of placement. docs/reference/reasons.md explains each.
 const (
 	CodeInUnit       Code = "in_unit"
 	CodeOutsideUnits Code = "outside_units"

@@ -1,6 +1,6 @@
 package model
 
-// Codes of the power reconciler. docs/power-applying.md explains each.
+// Codes of the power reconciler. docs/reference/reasons.md explains each.
 const (
 	CodeFullPower     Code = "full_power"
 	CodeDraining      Code = "draining"

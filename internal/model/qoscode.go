@@ -1,6 +1,6 @@
 package model
 
-// Codes of time-based QoS. docs/qos.md explains each.
+// Codes of time-based QoS. docs/reference/reasons.md explains each.
 const (
 	CodeQoSActive  Code = "qos_active"
 	CodeQoSExpired Code = "qos_expired"

@@ -96,7 +96,7 @@ ownerKinds:
   - {group: "", resources: [replicationcontrollers]}
 extraOwnerKinds: []
 
-# Any other key of docs/configuration.md, such as {labels: [team], sizing: {timezone: Europe/Paris}}.
+# Any other key of docs/reference/configuration.md, such as {labels: [team], sizing: {timezone: Europe/Paris}}.
 config: {}
 
 # CPU and GPU models to add to the built-in ones, in the format of a --hardware-catalog file.

@@ -1,4 +1,4 @@
-# Prometheus rules for Tare. docs/alerts.md says what to do about each.
+# Prometheus rules for Tare. docs/reference/alerts.md says what to do about each.
 groups:
   - name: tare
     rules:
