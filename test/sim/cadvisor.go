@@ -2,6 +2,8 @@ package sim
 
 import (
 	"math"
+	"path"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -18,11 +20,13 @@ const (
 	pauseBytes      = 220 << 10
 )
 
-// podMeter holds the counters of a pod's first container.
+// podMeter says which replica a pod is, and holds the counters of its containers by their IDs.
 type podMeter struct {
-	replica                    int
-	cpuSeconds, waitingSeconds float64
+	replica    int
+	containers map[string]counters
 }
+
+type counters struct{ cpuSeconds, waitingSeconds float64 }
 
 // cadvisor adds the series of every pod that has a Usage, and returns the cores in use on each node at each scrape.
 func (e *Exporter) cadvisor(b *batch, snapshot *Snapshot) map[string][]float64 {
@@ -35,16 +39,25 @@ func (e *Exporter) cadvisor(b *batch, snapshot *Snapshot) map[string][]float64 {
 	for i := range snapshot.Pods {
 		pod := &snapshot.Pods[i]
 		key, node := workloadKey(pod), pod.Spec.NodeName
-		if e.usage[key] == nil || cores[node] == nil {
+		if e.containers[key] == nil || cores[node] == nil {
 			continue
 		}
 		meter := e.pods[pod.UID]
 		if meter == nil {
-			meter = &podMeter{replica: e.replicas[key]}
+			meter = &podMeter{replica: e.replicas[key], containers: map[string]counters{}}
 			e.replicas[key]++
 		}
 		meters[pod.UID] = meter
-		meter.read(b, pod, e.usage[key], cores[node]).addTo(b, pod, psi[node])
+		for j, c := range e.containers[key] {
+			r, l := meter.read(b, pod, j, c.Usage, cores[node]), containerLabels(pod, j)
+			r.addTo(b, l, psi[node])
+			if j == 0 {
+				r.addSandbox(b, pod)
+			}
+			if e.lifecycle {
+				b.addConstant("container_start_time_seconds", l, float64(pod.Status.ContainerStatuses[j].State.Running.StartedAt.Unix()))
+			}
+		}
 	}
 	e.pods = meters
 	return cores
@@ -52,9 +65,10 @@ func (e *Exporter) cadvisor(b *batch, snapshot *Snapshot) map[string][]float64 {
 
 type readings struct{ cpu, memory, waiting []testenv.Point }
 
-// read advances the counters through the batch. Usage stops at the container's limits.
-func (m *podMeter) read(b *batch, pod *corev1.Pod, usage Usage, nodeCores []float64) readings {
-	limits := pod.Spec.Containers[0].Resources.Limits
+// read advances the nth container's counters through the batch. Usage stops at its limits.
+func (m *podMeter) read(b *batch, pod *corev1.Pod, nth int, usage Usage, nodeCores []float64) readings {
+	limits, id := pod.Spec.Containers[nth].Resources.Limits, runtimeID(pod, nth)
+	c := m.containers[id]
 	maxCores, maxBytes := ceiling(limits, corev1.ResourceCPU), ceiling(limits, corev1.ResourceMemory)
 	n := len(b.times)
 	r := readings{make([]testenv.Point, 0, n), make([]testenv.Point, 0, n), make([]testenv.Point, 0, n)}
@@ -65,12 +79,13 @@ func (m *podMeter) read(b *batch, pod *corev1.Pod, usage Usage, nodeCores []floa
 		}
 		cores := min(s.Cores, maxCores)
 		nodeCores[i] += cores
-		m.cpuSeconds += cores * b.seconds[i]
-		m.waitingSeconds += s.Pressure * b.seconds[i]
-		r.cpu = append(r.cpu, testenv.Point{Time: t, Value: m.cpuSeconds})
+		c.cpuSeconds += cores * b.seconds[i]
+		c.waitingSeconds += s.Pressure * b.seconds[i]
+		r.cpu = append(r.cpu, testenv.Point{Time: t, Value: c.cpuSeconds})
 		r.memory = append(r.memory, testenv.Point{Time: t, Value: math.Round(min(s.Bytes, maxBytes))})
-		r.waiting = append(r.waiting, testenv.Point{Time: t, Value: m.waitingSeconds})
+		r.waiting = append(r.waiting, testenv.Point{Time: t, Value: c.waitingSeconds})
 	}
+	m.containers[id] = c
 	return r
 }
 
@@ -81,26 +96,29 @@ func ceiling(limits corev1.ResourceList, name corev1.ResourceName) float64 {
 	return math.Inf(1)
 }
 
-// addTo adds the series of the container, of the pod's cgroup and of its pause container, as containerd labels them.
-func (r readings) addTo(b *batch, pod *corev1.Pod, psi PSI) {
-	c := &pod.Spec.Containers[0]
-	cgroup := labels{
-		"job": "kubelet", "metrics_path": "/metrics/cadvisor", "instance": pod.Spec.NodeName, "node": pod.Spec.NodeName,
-		"namespace": pod.Namespace, "pod": pod.Name, "id": "/kubepods/pod" + string(pod.UID),
-	}
-	inside := func(id string, more labels) labels {
-		return with(with(cgroup, more), labels{"id": cgroup["id"] + "/" + id, "name": id})
-	}
-	container := inside(containerID(pod, c.Name), labels{"container": c.Name, "image": c.Image})
-	pause := inside(containerID(pod, "pause"), labels{"image": "simulated.invalid/pause:3.10"})
-	total := labels{"cpu": "total"}
+// runtimeID changes when the nth container restarts.
+func runtimeID(pod *corev1.Pod, nth int) string {
+	return strings.TrimPrefix(pod.Status.ContainerStatuses[nth].ContainerID, "containerd://")
+}
 
-	b.add(cpuMetric, with(container, total), r.cpu)
+// cgroupLabels are those of the pod's cgroup or, with an ID, of a container in it, as containerd gives them.
+func cgroupLabels(pod *corev1.Pod, id string) labels {
+	return labels{
+		"job": "kubelet", "metrics_path": "/metrics/cadvisor", "instance": pod.Spec.NodeName, "node": pod.Spec.NodeName,
+		"namespace": pod.Namespace, "pod": pod.Name, "id": path.Join("/kubepods", "pod"+string(pod.UID), id), "name": id,
+	}
+}
+
+func containerLabels(pod *corev1.Pod, nth int) labels {
+	c := &pod.Spec.Containers[nth]
+	return with(cgroupLabels(pod, runtimeID(pod, nth)), labels{"container": c.Name, "image": c.Image})
+}
+
+var allCores = labels{"cpu": "total"}
+
+func (r readings) addTo(b *batch, container labels, psi PSI) {
+	b.add(cpuMetric, with(container, allCores), r.cpu)
 	b.add(memoryMetric, container, r.memory)
-	b.add(cpuMetric, with(cgroup, total), sparse(r.cpu, pauseCPUSeconds))
-	b.add(memoryMetric, cgroup, sparse(r.memory, pauseBytes))
-	b.addConstant(cpuMetric, with(pause, total), pauseCPUSeconds)
-	b.addConstant(memoryMetric, pause, pauseBytes)
 	switch psi {
 	case PSIReal:
 		b.add(pressureMetric, container, r.waiting)
@@ -108,4 +126,14 @@ func (r readings) addTo(b *batch, pod *corev1.Pod, psi PSI) {
 		b.addConstant(pressureMetric, container, 0)
 	case PSIAbsent:
 	}
+}
+
+// addSandbox adds the series that Tare must ignore: those of the pod's cgroup and of its pause container.
+func (r readings) addSandbox(b *batch, pod *corev1.Pod) {
+	cgroup := cgroupLabels(pod, "")
+	pause := with(cgroupLabels(pod, containerID(pod, "pause")), labels{"image": "simulated.invalid/pause:3.10"})
+	b.add(cpuMetric, with(cgroup, allCores), sparse(r.cpu, pauseCPUSeconds))
+	b.add(memoryMetric, cgroup, sparse(r.memory, pauseBytes))
+	b.addConstant(cpuMetric, with(pause, allCores), pauseCPUSeconds)
+	b.addConstant(memoryMetric, pause, pauseBytes)
 }

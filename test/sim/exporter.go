@@ -32,24 +32,44 @@ type Exporter struct {
 	// Progress, if set, is told the share of the history written so far.
 	Progress func(share float64)
 
-	writer   Writer
-	usage    map[client.ObjectKey]Usage
-	replicas map[client.ObjectKey]int
-	pods     map[types.UID]*podMeter
-	joules   map[string]float64
-	last     time.Time
+	writer Writer
+	// lifecycle adds the series of readiness, starts and kills. Backdated pods have no true ones to show.
+	lifecycle  bool
+	containers map[client.ObjectKey][]Container
+	replicas   map[client.ObjectKey]int
+	pods       map[types.UID]*podMeter
+	joules     map[string]float64
+	last       time.Time
 }
 
 // NewExporter returns an exporter of the workloads' usage. A pod's WorkloadLabel says which is its own.
 func NewExporter(workloads []Workload, writer Writer) *Exporter {
-	e := &Exporter{
-		writer: writer, usage: map[client.ObjectKey]Usage{}, replicas: map[client.ObjectKey]int{},
-		pods: map[types.UID]*podMeter{}, joules: map[string]float64{},
-	}
+	e := &Exporter{writer: writer, containers: map[client.ObjectKey][]Container{}, replicas: map[client.ObjectKey]int{}, joules: map[string]float64{}}
 	for i := range workloads {
-		e.usage[workloads[i].key()] = workloads[i].Usage
+		if w := &workloads[i]; w.Usage != nil {
+			e.containers[w.key()] = w.containers()
+		}
 	}
 	return e
+}
+
+// WriteSeries writes what Prometheus would have scraped, at an interval, from the fleet's start to a time.
+func (f *Fleet) WriteSeries(ctx context.Context, writer Writer, interval time.Duration, to time.Time) error {
+	// Real scrapes don't fall on whole minutes.
+	const offset = 7 * time.Second
+	e := NewExporter(f.Workloads, writer)
+	e.lifecycle = true
+	for hour := f.Start; hour.Before(to); hour = hour.Add(time.Hour) {
+		var times []time.Time
+		for t := hour.Add(offset); t.Before(to) && t.Sub(hour) < time.Hour; t = t.Add(interval) {
+			times = append(times, t)
+		}
+		if err := e.scrape(ctx, f.snapshot(hour), times); err != nil {
+			return err
+		}
+	}
+	// Prometheus keeps a record of each sample of a series' last write, which slows queries down. So that write is short.
+	return e.scrape(ctx, f.snapshot(e.last), []time.Time{e.last.Add(interval)})
 }
 
 // History writes a scrape for each minute in [from, to], as if the cluster had been like the snapshot all along.
@@ -104,7 +124,7 @@ func (e *Exporter) scrape(ctx context.Context, snapshot *Snapshot, times []time.
 	}
 	cores := e.cadvisor(b, snapshot)
 	e.nodeExporter(b, snapshot, cores)
-	kubeStateMetrics(b, snapshot)
+	e.kubeStateMetrics(b, snapshot)
 	return e.writer.Write(ctx, b.series)
 }
 

@@ -126,7 +126,7 @@ func (k *Kubelets) sync(ctx context.Context, pods cache.Store, key string) (agai
 
 	next := pod.DeepCopy()
 	if pod.Status.Phase != corev1.PodRunning {
-		startPod(next, k.startTime())
+		StartPod(next, k.startTime())
 	}
 	pending := k.ledger.admit(key, next)
 	followSpec(next, pending, time.Now())

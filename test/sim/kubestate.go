@@ -8,7 +8,7 @@ import (
 
 var kubeStateTarget = labels{"job": "kube-state-metrics", "instance": "kube-state-metrics:8080"}
 
-func kubeStateMetrics(b *batch, snapshot *Snapshot) {
+func (e *Exporter) kubeStateMetrics(b *batch, snapshot *Snapshot) {
 	for i := range snapshot.Nodes {
 		node := &snapshot.Nodes[i]
 		l := with(kubeStateTarget, labels{"node": node.Name})
@@ -17,7 +17,12 @@ func kubeStateMetrics(b *batch, snapshot *Snapshot) {
 		addResources(b, "kube_node_status_capacity", l, node.Status.Capacity)
 	}
 	for i := range snapshot.Pods {
-		addPod(b, &snapshot.Pods[i])
+		pod := &snapshot.Pods[i]
+		l := with(kubeStateTarget, labels{"namespace": pod.Namespace, "pod": pod.Name, "uid": string(pod.UID)})
+		addPod(b, l, pod)
+		if e.lifecycle {
+			addLifecycle(b, l, pod)
+		}
 	}
 	for i := range snapshot.ReplicaSets {
 		set := &snapshot.ReplicaSets[i]
@@ -28,9 +33,12 @@ func kubeStateMetrics(b *batch, snapshot *Snapshot) {
 	}
 }
 
-func addPod(b *batch, pod *corev1.Pod) {
-	l := with(kubeStateTarget, labels{"namespace": pod.Namespace, "pod": pod.Name, "uid": string(pod.UID)})
-	b.addConstant("kube_pod_info", with(l, labels{"node": pod.Spec.NodeName}), 1)
+func addPod(b *batch, l labels, pod *corev1.Pod) {
+	info := with(l, labels{"node": pod.Spec.NodeName})
+	if owner := metav1.GetControllerOf(pod); owner != nil {
+		info["created_by_kind"], info["created_by_name"] = owner.Kind, owner.Name
+	}
+	b.addConstant("kube_pod_info", info, 1)
 	b.addConstant("kube_pod_status_phase", with(l, labels{"phase": string(pod.Status.Phase)}), 1)
 	b.addConstant("kube_pod_status_qos_class", with(l, labels{"qos_class": string(pod.Status.QOSClass)}), 1)
 	addOwner(b, "kube_pod_owner", l, pod)
@@ -45,6 +53,19 @@ func addPod(b *batch, pod *corev1.Pod) {
 		container["node"] = pod.Spec.NodeName
 		addResources(b, "kube_pod_container_resource_requests", container, c.Resources.Requests)
 		addResources(b, "kube_pod_container_resource_limits", container, c.Resources.Limits)
+	}
+}
+
+func addLifecycle(b *batch, l labels, pod *corev1.Pod) {
+	b.addConstant("kube_pod_status_ready", with(l, labels{"condition": "true"}), 1)
+	b.addConstant("kube_pod_status_ready_time", l, float64(pod.Status.StartTime.Unix()))
+	for _, status := range pod.Status.ContainerStatuses {
+		container := with(l, labels{"container": status.Name})
+		b.addConstant("kube_pod_container_status_restarts_total", container, float64(status.RestartCount))
+		if ended := status.LastTerminationState.Terminated; ended != nil {
+			b.addConstant("kube_pod_container_status_last_terminated_reason", with(container, labels{"reason": ended.Reason}), 1)
+			b.addConstant("kube_pod_container_status_last_terminated_timestamp", container, float64(ended.FinishedAt.Unix()))
+		}
 	}
 }
 

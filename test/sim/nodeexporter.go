@@ -6,18 +6,21 @@ import (
 	"github.com/tare-k8s/tare/test/testenv"
 )
 
-// A made-up power curve, for each core of the machine.
-const idleWatts, busyWatts = 2.5, 8.0
+// watts is a made-up power curve, for a machine of that size with so many cores in use.
+func watts(size corev1.ResourceList, used float64) float64 {
+	const idle, busy = 2.5, 8.0 // for each core
+	cores := size.Cpu().AsApproximateFloat64()
+	return cores*idle + min(used, cores)*(busy-idle)
+}
 
 // nodeExporter adds load and energy, labelled by address as usual: only node_uname_info tells the node's name.
 func (e *Exporter) nodeExporter(b *batch, snapshot *Snapshot, cores map[string][]float64) {
 	for i := range snapshot.Nodes {
 		node := &snapshot.Nodes[i]
-		size := node.Status.Capacity.Cpu().AsApproximateFloat64()
 		load, energy := make([]testenv.Point, len(b.times)), make([]testenv.Point, len(b.times))
 		for j, t := range b.times {
 			used := cores[node.Name][j]
-			e.joules[node.Name] += (size*idleWatts + min(used, size)*(busyWatts-idleWatts)) * b.seconds[j]
+			e.joules[node.Name] += watts(node.Status.Capacity, used) * b.seconds[j]
 			load[j], energy[j] = testenv.Point{Time: t, Value: used}, testenv.Point{Time: t, Value: e.joules[node.Name]}
 		}
 		target := labels{"job": "node-exporter", "instance": address(node) + ":9100"}

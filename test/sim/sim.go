@@ -1,5 +1,5 @@
-// Package sim fills a real control plane and a real Prometheus with a simulated cluster:
-// kubelets that run no containers, and the series that its workloads' usage would give.
+// Package sim simulates a cluster from a description of its workloads. Start runs them on a real control plane, with
+// kubelets that run no containers. A Fleet needs none, and gives them as objects, Prometheus series or Tare's rows.
 package sim
 
 import (

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
@@ -14,7 +15,7 @@ import (
 // Snapshot is the objects that series are made from.
 type Snapshot struct {
 	Nodes []corev1.Node
-	// Pods holds only those that run, sorted by namespace and name.
+	// Pods holds only those that run. TakeSnapshot sorts them by namespace and name.
 	Pods        []corev1.Pod
 	ReplicaSets []appsv1.ReplicaSet
 	HPAs        []autoscalingv2.HorizontalPodAutoscaler
@@ -36,4 +37,21 @@ func TakeSnapshot(ctx context.Context, c client.Reader) (*Snapshot, error) {
 	}
 	running := slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool { return pod.Status.Phase != corev1.PodRunning })
 	return &Snapshot{Nodes: nodes.Items, Pods: running, ReplicaSets: replicaSets.Items, HPAs: hpas.Items}, nil
+}
+
+func (f *Fleet) snapshot(at time.Time) *Snapshot {
+	s := &Snapshot{}
+	for object := range f.Objects(at) {
+		switch object := object.(type) {
+		case *corev1.Node:
+			s.Nodes = append(s.Nodes, *object)
+		case *corev1.Pod:
+			s.Pods = append(s.Pods, *object)
+		case *appsv1.ReplicaSet:
+			s.ReplicaSets = append(s.ReplicaSets, *object)
+		case *autoscalingv2.HorizontalPodAutoscaler:
+			s.HPAs = append(s.HPAs, *object)
+		}
+	}
+	return s
 }

@@ -9,8 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// startPod sets the status of a pod whose containers all started at once.
-func startPod(pod *corev1.Pod, at time.Time) {
+// StartPod sets the status of a pod whose containers all started at once.
+func StartPod(pod *corev1.Pod, at time.Time) {
 	since := metav1.NewTime(at)
 	pod.Status.Phase, pod.Status.StartTime = corev1.PodRunning, &since
 	for _, kind := range []corev1.PodConditionType{corev1.PodInitialized, corev1.ContainersReady, corev1.PodReady} {

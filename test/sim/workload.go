@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"maps"
 	"time"
 
@@ -42,7 +43,7 @@ type Sample struct {
 // Usage gives what a replica, counted from 0, uses at a time. Returning false leaves a gap.
 type Usage func(t time.Time, replica int) (Sample, bool)
 
-// Workload is a controller of one-container pods, and what they use.
+// Workload is a controller of pods, and what they use. Resources and Usage are those of the main container.
 type Workload struct {
 	Namespace, Name string
 	// Kind defaults to Deployment.
@@ -55,6 +56,19 @@ type Workload struct {
 	// HPA adds an autoscaler that targets CPU utilisation. It has no metrics, so it never scales.
 	HPA   bool
 	Usage Usage
+	// Sidecars are ordinary containers, after the main one.
+	Sidecars []Container
+	// Only a Fleet follows these, and they fall on whole hours. Rollouts are the times, in order, when a Deployment's
+	// pods are all replaced. OOMKill, unless zero, is when the first replica's main container is killed and restarts.
+	Rollouts []time.Time
+	OOMKill  time.Time
+}
+
+// Container is one container of a workload's pods.
+type Container struct {
+	Name      string
+	Resources corev1.ResourceRequirements
+	Usage     Usage
 }
 
 // Resources parses CPU and memory quantities, and leaves out an empty one.
@@ -90,26 +104,34 @@ func (w *Workload) pods(nodes int) int {
 	return int(max(w.Replicas, 1))
 }
 
-func (w *Workload) objects() []client.Object {
-	meta := metav1.ObjectMeta{Namespace: w.Namespace, Name: w.Name}
-	labels := map[string]string{WorkloadLabel: w.Name}
-	selector := &metav1.LabelSelector{MatchLabels: labels}
-	replicas := max(w.Replicas, 1)
-	// The client decodes the server's reply into these objects, so they share no map with the caller.
-	template := corev1.PodTemplateSpec{
-		ObjectMeta: metav1.ObjectMeta{Labels: labels, Annotations: maps.Clone(w.Annotations)},
-		Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: containerName, Image: image, Resources: *w.Resources.DeepCopy()}}},
+func (w *Workload) kind() Kind { return cmp.Or(w.Kind, Deployment) }
+
+func (w *Workload) containers() []Container {
+	return append([]Container{{Name: containerName, Resources: w.Resources, Usage: w.Usage}}, w.Sidecars...)
+}
+
+// template shares no map with the workload, because a client decodes the server's reply into what it sent.
+func (w *Workload) template() corev1.PodTemplateSpec {
+	t := corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{WorkloadLabel: w.Name}, Annotations: maps.Clone(w.Annotations)}}
+	for _, c := range w.containers() {
+		t.Spec.Containers = append(t.Spec.Containers, corev1.Container{Name: c.Name, Image: image, Resources: *c.Resources.DeepCopy()})
 	}
+	return t
+}
+
+// objects are its controller, and its HPA if it has one.
+func (w *Workload) objects() []client.Object {
+	meta, template := metav1.ObjectMeta{Namespace: w.Namespace, Name: w.Name}, w.template()
+	selector := &metav1.LabelSelector{MatchLabels: template.Labels}
+	replicas := max(w.Replicas, 1)
 
 	var controller client.Object
-	kind := w.Kind
-	switch kind {
+	switch w.Kind {
 	case DaemonSet:
 		controller = &appsv1.DaemonSet{ObjectMeta: meta, Spec: appsv1.DaemonSetSpec{Selector: selector, Template: template}}
 	case StatefulSet:
 		controller = &appsv1.StatefulSet{ObjectMeta: meta, Spec: appsv1.StatefulSetSpec{Replicas: &replicas, Selector: selector, Template: template}}
 	default:
-		kind = Deployment
 		controller = &appsv1.Deployment{ObjectMeta: meta, Spec: appsv1.DeploymentSpec{Replicas: &replicas, Selector: selector, Template: template}}
 	}
 	if !w.HPA {
@@ -118,7 +140,7 @@ func (w *Workload) objects() []client.Object {
 	return []client.Object{controller, &autoscalingv2.HorizontalPodAutoscaler{
 		ObjectMeta: meta,
 		Spec: autoscalingv2.HorizontalPodAutoscalerSpec{
-			ScaleTargetRef: autoscalingv2.CrossVersionObjectReference{APIVersion: "apps/v1", Kind: string(kind), Name: w.Name},
+			ScaleTargetRef: autoscalingv2.CrossVersionObjectReference{APIVersion: "apps/v1", Kind: string(w.kind()), Name: w.Name},
 			MinReplicas:    &replicas,
 			MaxReplicas:    4 * replicas,
 			Metrics: []autoscalingv2.MetricSpec{{

@@ -55,29 +55,6 @@ type unsent struct {
 // Write sends series oldest first, and returns once they can be queried. A series that Prometheus
 // already has can only be extended forward in time.
 func (p *Prom) Write(ctx context.Context, series []Series) error {
-	return p.write(ctx, series, writeWindow)
-}
-
-// WriteAtOnce is a quicker Write, for a Prometheus that keeps all history in its head block and has older samples already.
-// Points must be in order, and calls must not overlap.
-func (p *Prom) WriteAtOnce(ctx context.Context, series []Series) error {
-	early := slices.Clone(series)
-	for i, s := range series {
-		early[i].Points = s.Points[:max(len(s.Points)-1, 0)]
-	}
-	if err := p.write(ctx, early, math.MaxInt64); err != nil {
-		return err
-	}
-	// Prometheus keeps a record of each sample of a series' last write, which makes queries several times slower.
-	// A later write clears it, unless an earlier one is still under way.
-	late := slices.Clone(series)
-	for i, s := range series {
-		late[i].Points = s.Points[len(early[i].Points):]
-	}
-	return p.write(ctx, late, math.MaxInt64)
-}
-
-func (p *Prom) write(ctx context.Context, series []Series, window time.Duration) error {
 	byTime := func(a, b Point) int { return a.Time.Compare(b.Time) }
 	queue := make([]unsent, len(series))
 	for i, s := range series {
@@ -93,7 +70,7 @@ func (p *Prom) write(ctx context.Context, series []Series, window time.Duration)
 			return p.flush(ctx)
 		}
 		oldest := slices.MinFunc(queue, func(a, b unsent) int { return byTime(a.points[0], b.points[0]) })
-		if err := p.writeBefore(ctx, queue, oldest.points[0].Time.Add(window)); err != nil {
+		if err := p.writeBefore(ctx, queue, oldest.points[0].Time.Add(writeWindow)); err != nil {
 			return err
 		}
 	}

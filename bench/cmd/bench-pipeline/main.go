@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
-	"maps"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -24,7 +23,7 @@ import (
 
 type part struct {
 	name    string
-	measure func(context.Context, rig.Rig) (rig.Figures, error)
+	measure func(context.Context, rig.Rig) error
 }
 
 var parts = []part{
@@ -35,7 +34,7 @@ var parts = []part{
 }
 
 func main() {
-	r := rig.Rig{Out: os.Stdout, Progress: os.Stderr}
+	r := rig.Rig{Out: os.Stdout, Progress: os.Stderr, Figures: map[string]float64{}}
 	flag.StringVar(&r.Tare, "tare", "bin/tare", "the tare `binary`")
 	flag.BoolVar(&r.Quick, "quick", false, "use little data, only to see that it runs")
 	only := flag.String("only", "", "run only these `parts`, with commas between")
@@ -56,15 +55,12 @@ func run(ctx context.Context, r rig.Rig, only string) error {
 	if r.Tare, err = filepath.Abs(r.Tare); err != nil {
 		return err
 	}
-	all := rig.Figures{}
 	for _, p := range chosen {
-		figures, err := p.run(ctx, r)
-		if err != nil {
+		if err := p.run(ctx, r); err != nil {
 			return fmt.Errorf("%s: %w", p.name, err)
 		}
-		maps.Copy(all, figures)
 	}
-	return json.NewEncoder(r.Out).Encode(all)
+	return json.NewEncoder(r.Out).Encode(r.Figures)
 }
 
 func choose(only string) ([]part, error) {
@@ -86,14 +82,14 @@ func choose(only string) ([]part, error) {
 	return chosen, nil
 }
 
-func (p part) run(ctx context.Context, r rig.Rig) (_ rig.Figures, err error) {
+func (p part) run(ctx context.Context, r rig.Rig) (err error) {
 	if r.Dir, err = os.MkdirTemp("", "tare-bench-"); err != nil {
-		return nil, err
+		return err
 	}
 	defer os.RemoveAll(r.Dir)
 	// As root, PostgreSQL runs as another user, who has to pass through.
 	if err := os.Chmod(r.Dir, 0o711); err != nil {
-		return nil, err
+		return err
 	}
 	return p.measure(ctx, r)
 }

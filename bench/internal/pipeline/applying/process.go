@@ -3,12 +3,8 @@ package applying
 import (
 	"context"
 	"fmt"
-	"io"
-	"net/http"
 	"os"
 	"path/filepath"
-	"strconv"
-	"strings"
 	"syscall"
 	"time"
 
@@ -39,7 +35,7 @@ func start(ctx context.Context, r rig.Rig, kubeconfig, database string) (*proces
 		return nil, err
 	}
 	defer log.Close()
-	cmd := r.Command(ctx, "apply", "--kubeconfig", kubeconfig, "--database-url", database, "--cluster", clusterName, "--listen", addresses[0],
+	cmd := r.Command(ctx, "apply", "--kubeconfig", kubeconfig, "--database-url", database, "--listen", addresses[0],
 		"--own-namespace", "default", "--leader-elect=false", "--evict", "--load-taint", "--qos", "--placement", "--extender-listen", addresses[1])
 	cmd.Stderr = log
 	started, err := child.Start(cmd, syscall.SIGTERM)
@@ -66,35 +62,4 @@ func (p *process) await(ctx context.Context, what string, done func() error) err
 		case <-time.After(time.Second):
 		}
 	}
-}
-
-// metrics holds each series by its name and labels, as they are written.
-type metrics map[string]float64
-
-func (p *process) scrape(ctx context.Context) (metrics, error) {
-	text, err := fetch(ctx, p.url+"/metrics")
-	m := metrics{}
-	for line := range strings.Lines(string(text)) {
-		if at := strings.LastIndexByte(line, ' '); at > 0 && line[0] != '#' {
-			m[line[:at]], _ = strconv.ParseFloat(strings.TrimSpace(line[at:]), 64)
-		}
-	}
-	return m, err
-}
-
-func fetch(ctx context.Context, url string) ([]byte, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, http.NoBody)
-	if err != nil {
-		return nil, err
-	}
-	reply, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return nil, err
-	}
-	defer reply.Body.Close()
-	text, err := io.ReadAll(reply.Body)
-	if err == nil && reply.StatusCode != http.StatusOK {
-		err = fmt.Errorf("GET %s: %s: %s", url, reply.Status, text)
-	}
-	return text, err
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/tare-k8s/tare/internal/kube"
 	"github.com/tare-k8s/tare/test/sim"
 )
 
@@ -53,7 +55,7 @@ func newTemplates(ctx context.Context, c client.Client) (*templates, error) {
 	for _, object := range []client.Object{&t.pod, &t.node, &t.deployment, &t.replicaSet} {
 		err = errors.Join(err, c.Create(ctx, object, client.FieldOwner("controller")))
 	}
-	run(&t.pod, time.Now().Add(-24*time.Hour))
+	run(&t.pod, time.Now().Add(-day))
 	err = errors.Join(err, c.Status().Update(ctx, &t.pod, client.FieldOwner("kubelet")))
 	for _, object := range []client.Object{t.pod.DeepCopy(), t.node.DeepCopy()} {
 		err = errors.Join(err, c.Delete(ctx, object, client.GracePeriodSeconds(0)))
@@ -79,33 +81,22 @@ func node() corev1.Node {
 
 var digest = strings.Repeat("5e88c1a0", 8)
 
-// run gives a pod the status that a kubelet would.
+// run gives a pod all the status that a kubelet would, since its size counts.
 func run(pod *corev1.Pod, since time.Time) {
-	s, at := &pod.Status, metav1.NewTime(since)
-	s.Phase, s.StartTime, s.HostIP, s.PodIP = corev1.PodRunning, &at, "10.0.0.1", "10.244.0.1"
+	s := &pod.Status
+	s.Conditions = nil
+	sim.StartPod(pod, since)
+	s.HostIP, s.PodIP = "10.0.0.1", "10.244.0.1"
 	s.HostIPs, s.PodIPs = []corev1.HostIP{{IP: s.HostIP}}, []corev1.PodIP{{IP: s.PodIP}}
-	s.Conditions, s.InitContainerStatuses, s.ContainerStatuses = nil, nil, nil
-	for _, kind := range []corev1.PodConditionType{
-		corev1.PodReadyToStartContainers, corev1.PodInitialized, corev1.PodReady, corev1.ContainersReady, corev1.PodScheduled,
-	} {
-		s.Conditions = append(s.Conditions, corev1.PodCondition{Type: kind, Status: corev1.ConditionTrue, LastTransitionTime: at})
+	for _, kind := range []corev1.PodConditionType{corev1.PodReadyToStartContainers, corev1.PodScheduled} {
+		s.Conditions = append(s.Conditions, corev1.PodCondition{Type: kind, Status: corev1.ConditionTrue, LastTransitionTime: *s.StartTime})
 	}
-	status := func(c corev1.Container, state corev1.ContainerState) corev1.ContainerStatus {
-		out := corev1.ContainerStatus{
-			Name: c.Name, State: state, Ready: true, Started: new(state.Running != nil), Image: c.Image, ImageID: c.Image + "@sha256:" + digest,
-			ContainerID: "containerd://" + digest, Resources: &c.Resources, AllocatedResources: c.Resources.Requests,
-			User: &corev1.ContainerUser{Linux: &corev1.LinuxContainerUser{UID: 1000, GID: 1000, SupplementalGroups: []int64{1000, 2000}}},
-		}
+	for _, c := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
+		status := kube.Status(pod, c.Name)
+		status.ImageID, status.ContainerID = c.Image+"@sha256:"+digest, "containerd://"+digest
+		status.User = &corev1.ContainerUser{Linux: &corev1.LinuxContainerUser{UID: 1000, GID: 1000, SupplementalGroups: []int64{1000, 2000}}}
 		for _, mount := range c.VolumeMounts {
-			out.VolumeMounts = append(out.VolumeMounts, corev1.VolumeMountStatus{Name: mount.Name, MountPath: mount.MountPath})
+			status.VolumeMounts = append(status.VolumeMounts, corev1.VolumeMountStatus{Name: mount.Name, MountPath: mount.MountPath})
 		}
-		return out
-	}
-	for _, c := range pod.Spec.InitContainers {
-		ended := &corev1.ContainerStateTerminated{Reason: "Completed", StartedAt: at, FinishedAt: at, ContainerID: "containerd://" + digest}
-		s.InitContainerStatuses = append(s.InitContainerStatuses, status(c, corev1.ContainerState{Terminated: ended}))
-	}
-	for _, c := range pod.Spec.Containers {
-		s.ContainerStatuses = append(s.ContainerStatuses, status(c, corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: at}}))
 	}
 }

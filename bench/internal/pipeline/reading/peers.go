@@ -4,9 +4,16 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
+	"github.com/prometheus/client_golang/api"
+	v1 "github.com/prometheus/client_golang/api/prometheus/v1"
 	prom "github.com/prometheus/common/model"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/tare-k8s/tare/bench/internal/pipeline/rig"
+	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/test/sim"
 )
 
 // peerQuery is an instant query, and the fewest series that show it did its work.
@@ -15,26 +22,25 @@ type peerQuery struct {
 	least int
 }
 
-// krrQueries are KRR's four for each container of a workload, over a week instead of its default two.
+// krrQueries are KRR's four for each container of a workload, over the history that a scan reads.
 // Its queries for the workload's pods are left out.
-func krrQueries(namespaces []namespace) (queries []peerQuery) {
-	for _, ns := range namespaces {
-		for _, d := range ns.deployments {
-			names, seen := make([]string, len(d.pods)), 0
-			for i, p := range d.pods {
-				names[i] = p.name
-				if p.from.Before(now.Add(-stateInterval)) && p.to.After(now.Add(-week+stateInterval)) {
-					seen++
-				}
-			}
-			match := fmt.Sprintf(`{namespace=%q,pod=~%q,container="app"}`, ns.name, strings.Join(names, "|"))
-			cpu, memory := "container_cpu_usage_seconds_total"+match, "container_memory_working_set_bytes"+match
-			for _, q := range [][2]string{
-				{"quantile_over_time(0.95, ", "rate(" + cpu + "[75s])"}, {"max_over_time(", memory},
-				{"count_over_time(", cpu}, {"count_over_time(", memory},
-			} {
-				queries = append(queries, peerQuery{q[0] + "max by (container,pod,job) (" + q[1] + ")[7d:75s])", seen})
-			}
+func krrQueries(fleet *sim.Fleet) (queries []peerQuery) {
+	// A pod that ran only at the very edge of the history may have no sample in it.
+	const edge = 2 * time.Minute
+	pods := map[*sim.Workload][]string{}
+	for p := range fleet.Pods(now.Add(-history+edge), now.Add(-edge)) {
+		pods[p.Workload] = append(pods[p.Workload], p.Name())
+	}
+	for i := range fleet.Workloads {
+		w := &fleet.Workloads[i]
+		match := fmt.Sprintf(`{namespace=%q,pod=~%q,container="app"}`, w.Namespace, strings.Join(pods[w], "|"))
+		cpu, memory := "container_cpu_usage_seconds_total"+match, "container_memory_working_set_bytes"+match
+		for _, q := range [][2]string{
+			{"quantile_over_time(0.95, ", "rate(" + cpu + "[75s])"}, {"max_over_time(", memory},
+			{"count_over_time(", cpu}, {"count_over_time(", memory},
+		} {
+			expr := fmt.Sprintf("%smax by (container,pod,job) (%s)[%s:75s])", q[0], q[1], prom.Duration(history))
+			queries = append(queries, peerQuery{expr, len(pods[w])})
 		}
 	}
 	return queries
@@ -42,12 +48,16 @@ func krrQueries(namespaces []namespace) (queries []peerQuery) {
 
 // rescanQueries are the eight that cover 7 days, of CruiseKube's 18 for each namespace and round.
 // The other ten are left out, and so is pressure.
-func rescanQueries(namespaces []namespace) (queries []peerQuery) {
+func rescanQueries(fleet *sim.Fleet, namespaces []model.Namespace) (queries []peerQuery) {
+	workloads := map[string]int{}
+	for _, w := range fleet.Workloads {
+		workloads[w.Namespace]++
+	}
 	for _, ns := range namespaces {
-		match := fmt.Sprintf(`{namespace=%q,container!=""}`, ns.name)
+		match := fmt.Sprintf(`{namespace=%q,container!=""}`, ns.Name)
 		highestReplica := func(usage string) string {
 			return fmt.Sprintf("max by (created_by_kind,created_by_name,namespace,container) (%s * on (namespace,pod,node) group_left (created_by_kind,created_by_name) "+
-				"max by (namespace,pod,node,created_by_kind,created_by_name) (kube_pod_info{namespace=%q}))", usage, ns.name)
+				"max by (namespace,pod,node,created_by_kind,created_by_name) (kube_pod_info{namespace=%q}))", usage, ns.Name)
 		}
 		cpu := highestReplica("max by (namespace,pod,container,node) (rate(container_cpu_usage_seconds_total" + match + "[1m]))")
 		memory := highestReplica("container_memory_working_set_bytes" + match)
@@ -60,19 +70,29 @@ func rescanQueries(namespaces []namespace) (queries []peerQuery) {
 			exprs = append(exprs, fmt.Sprintf("quantile_over_time(%g, %s[7d:1m])", quantile, cpu))
 		}
 		for _, expr := range exprs {
-			queries = append(queries, peerQuery{expr, len(ns.deployments)})
+			queries = append(queries, peerQuery{expr, workloads[ns.Name]})
 		}
 	}
 	return queries
 }
 
-// askAll sends ten queries at a time.
-func (w *world) askAll(ctx context.Context, queries []peerQuery) error {
+// askAll measures the queries, sent ten at a time.
+func (w *world) askAll(ctx context.Context, queries []peerQuery) (cost, error) {
+	client, err := api.NewClient(api.Config{Address: w.prom.URL})
+	if err != nil {
+		return cost{}, err
+	}
+	return w.spend(ctx, func() (rig.Cost, error) {
+		return w.Time(func() error { return ask(ctx, v1.NewAPI(client), queries) })
+	})
+}
+
+func ask(ctx context.Context, server v1.API, queries []peerQuery) error {
 	g, ctx := errgroup.WithContext(ctx)
 	g.SetLimit(10)
 	for _, q := range queries {
 		g.Go(func() error {
-			value, _, _, err := w.api.Query(ctx, q.expr, now)
+			value, _, _, err := server.Query(ctx, q.expr, now)
 			if err != nil {
 				return fmt.Errorf("%s: %w", q.expr, err)
 			}

@@ -4,35 +4,36 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"time"
 
 	"github.com/tare-k8s/tare/bench/internal/pipeline/rig"
 )
 
-func (w *world) scanSpeedup(ctx context.Context) (rig.Figures, error) {
+func (w *world) scanSpeedup(ctx context.Context) error {
 	fmt.Fprintln(w.Progress, "Scanning, as Tare and as KRR")
 	var out []byte
-	var process rig.Cost
-	scan, err := w.spend(ctx, func() (err error) {
-		out, process, err = w.Run(ctx, append([]string{"scan", "-o", "json"}, w.tareFlags()...)...)
-		return err
+	scan, err := w.spend(ctx, func() (c rig.Cost, err error) {
+		out, c, err = w.Run(ctx, "scan", "-o", "json", "--prometheus-url", w.prom.URL, "--at", now.Format(time.RFC3339))
+		return c, err
 	})
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if err := json.Unmarshal(out, &w.scanned); err != nil {
-		return nil, err
+		return err
 	}
 	if err := w.allSized(w.scanned); err != nil {
-		return nil, fmt.Errorf("tare scan: %w", err)
+		return fmt.Errorf("tare scan: %w", err)
 	}
-	queries := krrQueries(w.namespaces)
-	krr, err := w.spend(ctx, func() error { return w.askAll(ctx, queries) })
+	queries := krrQueries(w.fleet)
+	krr, err := w.askAll(ctx, queries)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	fmt.Fprintf(w.Out, "  tare scan: %.1f s (CPU: Prometheus %.1f s, Tare %.1f s)\n", scan.wall, scan.prometheus, process.CPU.Seconds())
-	fmt.Fprintf(w.Out, "  KRR's %d queries: %.1f s (CPU: Prometheus %.1f s)\n", len(queries), krr.wall, krr.prometheus)
-	return rig.Figures{"scan_speedup": krr.wall / scan.wall}, nil
+	fmt.Fprintf(w.Out, "  tare scan: %s\n", scan)
+	fmt.Fprintf(w.Out, "  KRR's %d queries: %.1f s (CPU: Prometheus %.1f s)\n", len(queries), krr.Wall.Seconds(), krr.prometheus.Seconds())
+	w.Figures["scan_speedup"] = krr.Wall.Seconds() / scan.Wall.Seconds()
+	return nil
 }
 
 // sizes is a row of workload_recommendations, or of a scan.
@@ -48,12 +49,12 @@ type sizes struct {
 }
 
 func (w *world) allSized(rows []sizes) error {
-	if len(rows) != w.deployments() {
-		return fmt.Errorf("%d recommendations for %d Deployments", len(rows), w.deployments())
+	if len(rows) != len(w.fleet.Workloads) {
+		return fmt.Errorf("%d recommendations for %d Deployments", len(rows), len(w.fleet.Workloads))
 	}
 	for _, row := range rows {
-		if row.HistoryHours < week.Hours()-1 || row.CPURequest == 0 || row.MemoryRequest == 0 {
-			return fmt.Errorf("not sized from a week: %+v", row)
+		if row.Status != "ok" || row.HistoryHours < history.Hours()-1 || row.CPURequest == 0 || row.MemoryRequest == 0 {
+			return fmt.Errorf("not sized from all the history: %+v", row)
 		}
 	}
 	return nil

@@ -12,7 +12,6 @@ import (
 	"github.com/tare-k8s/tare/bench/internal/pipeline/rig"
 	"github.com/tare-k8s/tare/collector"
 	"github.com/tare-k8s/tare/internal/config"
-	"github.com/tare-k8s/tare/internal/store"
 	"github.com/tare-k8s/tare/recommender"
 )
 
@@ -23,33 +22,32 @@ const (
 	rescanned = 4
 )
 
-func (w *world) rescanRatio(ctx context.Context) (rig.Figures, error) {
+func (w *world) rescanRatio(ctx context.Context) error {
 	fmt.Fprintln(w.Progress, "Running an hour as Tare, and part of a round as CruiseKube")
 	tare, err := w.steadyHour(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	sample := w.namespaces[:min(rescanned, len(w.namespaces))]
-	round, err := w.spend(ctx, func() error { return w.askAll(ctx, rescanQueries(sample)) })
+	all := w.fleet.Namespaces
+	sample := all[:min(rescanned, len(all))]
+	round, err := w.askAll(ctx, rescanQueries(w.fleet, sample))
 	if err != nil {
-		return nil, err
+		return err
 	}
-	hour := round.prometheus * roundsPerHour * float64(len(w.namespaces)) / float64(len(sample))
-	fmt.Fprintf(w.Out, "  an hour of Tare: %.1f CPU s (Prometheus %.1f, PostgreSQL %.1f, Tare %.1f)\n", tare.cpu(), tare.prometheus, tare.postgres, tare.own)
+	hour := round.prometheus.Seconds() * roundsPerHour * float64(len(all)) / float64(len(sample))
+	total := (tare.prometheus + tare.DatabaseCPU + tare.CPU).Seconds()
+	fmt.Fprintf(w.Out, "  an hour of Tare: %.1f CPU s in %s\n", total, tare)
 	fmt.Fprintf(w.Out, "  an hour of rescanning: %.0f CPU s in Prometheus, from %.1f for one round of %d of the %d namespaces\n",
-		hour, round.prometheus, len(sample), len(w.namespaces))
-	return rig.Figures{"rescan_ratio": hour / tare.cpu()}, nil
+		hour, round.prometheus.Seconds(), len(sample), len(all))
+	w.Figures["rescan_ratio"] = hour / total
+	return nil
 }
 
 // steadyHour drives a collector and a recommender in this process, on a fake clock: 60 passes, 12 runs and a pruning.
 func (w *world) steadyHour(ctx context.Context) (cost, error) {
 	cfg, log := config.Default(), slog.New(slog.NewTextHandler(w.Progress, &slog.HandlerOptions{Level: slog.LevelWarn}))
-	cfg.Cluster, cfg.Prometheus.URL = clusterName, w.prom.URL
-	s, err := store.Open(ctx, w.databaseURL, clusterName, log)
-	if err != nil {
-		return cost{}, err
-	}
-	defer s.Close()
+	cfg.Prometheus.URL = w.prom.URL
+	s := w.Store
 	clock := clocktesting.NewFakeClock(now.Add(cfg.Collector.SettleDelay))
 	col, err := collector.New(collector.Options{
 		Prometheus: cfg.Prometheus, Collector: cfg.Collector, Retention: cfg.Database.Retention, Keep: cfg.KeptKeys(), Sink: s, Clock: clock, Log: log,
@@ -65,7 +63,7 @@ func (w *world) steadyHour(ctx context.Context) (cost, error) {
 		return cost{}, err
 	}
 
-	hour, err := w.spend(ctx, func() error {
+	work := func() error {
 		for minute := 1; minute <= 60; minute++ {
 			clock.Step(time.Minute)
 			err := col.Once(ctx, time.Time{})
@@ -77,21 +75,22 @@ func (w *world) steadyHour(ctx context.Context) (cost, error) {
 			}
 		}
 		return s.Prune(ctx, cfg.Database.Retention)
-	})
+	}
+	hour, err := w.spend(ctx, func() (rig.Cost, error) { return w.Time(work) })
 	if err != nil {
 		return cost{}, err
 	}
 	if d, _, err := s.Decisions(ctx); err != nil {
 		return cost{}, err
-	} else if !d.Through.Equal(last) || len(d.Workloads) != w.deployments() {
+	} else if !d.Through.Equal(last) || len(d.Workloads) != len(w.fleet.Workloads) {
 		return cost{}, fmt.Errorf("the last run has %d recommendations, from usage through %s", len(d.Workloads), d.Through)
 	}
 	return hour, nil
 }
 
 func (w *world) agreesWithScan(ctx context.Context) error {
-	stored, err := query[[]sizes](ctx, w, "SELECT json_agg(r) FROM tare.workload_recommendations r WHERE cluster = $1", clusterName)
-	if err != nil {
+	var stored []sizes
+	if err := w.Conn.QueryRow(ctx, "SELECT json_agg(r) FROM tare.workload_recommendations r WHERE cluster = $1", config.Default().Cluster).Scan(&stored); err != nil {
 		return err
 	}
 	for _, row := range stored {
@@ -100,9 +99,4 @@ func (w *world) agreesWithScan(ctx context.Context) error {
 		}
 	}
 	return w.allSized(stored)
-}
-
-func query[T any](ctx context.Context, w *world, sql, cluster string) (result T, err error) {
-	err = w.conn.QueryRow(ctx, sql, cluster).Scan(&result)
-	return result, err
 }

@@ -14,14 +14,13 @@ const (
 	sizesADay        = 24
 )
 
-// age gives every table that a dashboard reads its 14 days, made from the latest run's rows.
+// age gives every other table that a dashboard reads its 14 days, made from the latest run's rows.
 func (c *cluster) age(ctx context.Context) error {
-	during := func(sql string) func() error { return c.exec(ctx, sql, fortnight, weekAgo.Add(7*day)) }
+	during := func(sql string) func() error { return c.exec(ctx, sql, oldest, lastHour) }
 	return inTurn(
 		c.exec(ctx, `SELECT setseed(0.1); SET work_mem = '1GB'`),
-		func() error { return c.loadSummaries(ctx, fortnight, weekAgo) },
 		func() error { return c.withoutIndexes(ctx, "node_minutes", during(pastNodes)) },
-		func() error { return c.withoutIndexes(ctx, "actions", c.exec(ctx, pastActions, fortnight, now)) },
+		func() error { return c.withoutIndexes(ctx, "actions", c.exec(ctx, pastActions, oldest, now)) },
 		during(pastRuns), c.exec(ctx, pastPromises), during(pastSavings), c.exec(ctx, pastHistory), during(pastKills),
 		c.tidy(ctx), c.exec(ctx, `RESET ALL`),
 	)

@@ -2,87 +2,94 @@ package recommending
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"path/filepath"
+	"slices"
 	"time"
-
-	"github.com/jackc/pgx/v5"
 
 	"github.com/tare-k8s/tare/bench/internal/pipeline/rig"
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/store"
-	"github.com/tare-k8s/tare/internal/store/localpg"
-	"github.com/tare-k8s/tare/test/testenv"
+	"github.com/tare-k8s/tare/test/sim"
 )
 
 const (
-	clusterName = "bench"
+	day = 24 * time.Hour
 	// interval is that of the default schedule.
 	interval = 5 * time.Minute
 )
 
-// now is the time of the measured run: half past, when the hour under way has its mean length.
 var (
-	now       = time.Date(2026, 1, 14, 12, 30, 0, 0, time.UTC)
-	thisHour  = now.Truncate(time.Hour)
-	weekAgo   = thisHour.Add(-7*day - time.Hour)
-	fortnight = thisHour.Add(-14 * day)
+	// now is the time of the measured run: half past, when the hour under way has its mean length.
+	now      = time.Date(2026, 1, 14, 12, 30, 0, 0, time.UTC)
+	thisHour = now.Truncate(time.Hour)
+	lastHour = thisHour.Add(-time.Hour)
+	// kept is the history that a run reads, and oldest its start.
+	kept   = config.Default().Database.Retention
+	oldest = thisHour.Add(-kept)
 )
 
-// cluster is a fleet with a database server of its own.
+// cluster is a fleet with a database of its own.
 type cluster struct {
-	*fleet
-	rig    rig.Rig
-	server *localpg.Server
-	store  *store.Store
-	conn   *pgx.Conn
+	*rig.Database
+	fleet *sim.Fleet
+	// pods has those that were replaced too, and series their containers.
+	pods   []sim.Pod
+	series []model.Series
 }
 
-func withCluster(ctx context.Context, r rig.Rig, containers int, use func(*cluster) error) (err error) {
-	c := &cluster{fleet: newFleet(containers, fortnight, now), rig: r}
-	if c.server, err = testenv.StartPostgres(ctx, filepath.Join(r.Dir, fmt.Sprint(containers))); err != nil {
-		return err
+func newCluster(db *rig.Database, containers int) *cluster {
+	c := &cluster{Database: db, fleet: sim.Shape{
+		Containers: containers, Nodes: containers * 3 / 100, Namespaces: max(containers/250, 4), DaemonSets: 3,
+		Replicas:     []int{1, 1, 1, 1, 1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 3, 3, 4, 6, 8, 25},
+		StatefulSets: 0.1, Sidecars: 1.0 / 3, Guaranteed: 0.1, HPAs: 0.1, PSI: 1, Applied: 0.5,
+		From: oldest, To: lastHour.Add(-time.Hour), PodLife: 7 * day,
+	}.Fleet()}
+	c.pods = slices.Collect(c.fleet.Pods(oldest, now))
+	for _, p := range c.pods {
+		c.series = append(c.series, p.Series()...)
 	}
-	defer func() { err = errors.Join(err, c.server.Stop()) }()
-	if c.store, err = store.Open(ctx, c.server.URL(), clusterName, nil); err != nil {
-		return err
-	}
-	defer c.store.Close()
-	if c.conn, err = pgx.Connect(ctx, c.server.URL()); err != nil {
-		return err
-	}
-	defer c.conn.Close(ctx)
-	return use(c)
+	return c
 }
 
-// settle brings the database to where a cluster's is just before a run: a week collected, and an earlier run published.
+// inventory has a label on every controller, so that each is stored.
+func (c *cluster) inventory() model.Inventory {
+	inventory := c.fleet.Inventory(now)
+	for _, w := range c.fleet.Workloads {
+		team := model.Meta{Labels: map[string]string{sim.TeamLabel: w.Namespace}}
+		inventory.Owners = append(inventory.Owners, model.Owner{Namespace: w.Namespace, Ref: model.Ref{Kind: string(w.Kind), Name: w.Name}, Meta: team})
+	}
+	return inventory
+}
+
+// settle brings the database to where a cluster's is just before a run: all the history collected, and an earlier run published.
 func (c *cluster) settle(ctx context.Context) error {
-	var watermark time.Time
-	collect := func(from, to time.Time) func() error {
+	// One early minute registers every series.
+	early := model.Batch{Span: model.Span{From: oldest.Add(-time.Minute), To: oldest}, Series: slices.Clone(c.series)}
+	for i := range early.Series {
+		early.Series[i].Samples = []model.Sample{{CPU: 1, Memory: 1}}
+	}
+	collect := func(watermark, from, to time.Time) func() error {
 		return func() error {
-			b := c.batch(watermark, model.Span{From: from, To: to})
-			watermark = to
-			return c.store.Write(ctx, b)
+			b := c.fleet.Batch(model.Span{From: from, To: to})
+			b.After = watermark
+			return c.Store.Write(ctx, b)
 		}
 	}
-	lastHour, lastRun := thisHour.Add(-time.Hour), now.Add(-interval)
+	lastRun := now.Add(-interval)
 	return inTurn(
-		func() error { return c.store.Migrate(ctx) },
-		// One early minute registers every series.
-		collect(fortnight.Add(-time.Minute), fortnight),
-		func() error { return c.loadSummaries(ctx, weekAgo, lastHour) },
-		collect(lastHour, lastRun),
-		func() error { return c.store.WriteInventory(ctx, c.Inventory) },
+		func() error { return c.Store.Write(ctx, early) },
+		func() error { return c.loadSummaries(ctx, oldest, lastHour) },
+		collect(oldest, lastHour, lastRun),
+		func() error { return c.Store.WriteInventory(ctx, c.inventory()) },
 		func() error {
 			run := store.Run{At: lastRun.Add(-interval), Strategy: config.StrategyCalibrated}
-			return c.store.Recommend(ctx, run, func(context.Context) (model.Decisions, error) {
-				return model.Decisions{State: model.State{Calibration: c.calibration(run.Strategy, run.At)}}, nil
+			return c.Store.Recommend(ctx, run, func(context.Context) (model.Decisions, error) {
+				return model.Decisions{State: model.State{Calibration: calibration(run.Strategy, len(c.fleet.Nodes), run.At)}}, nil
 			})
 		},
 		func() error { _, err := c.recommend(ctx, lastRun); return err },
-		collect(lastRun, now),
+		collect(lastRun, lastRun, now),
 		c.tidy(ctx),
 	)
 }
@@ -94,7 +101,7 @@ func (c *cluster) tidy(ctx context.Context) func() error {
 
 func (c *cluster) exec(ctx context.Context, sql string, args ...any) func() error {
 	return func() error {
-		if _, err := c.conn.Exec(ctx, sql, args...); err != nil {
+		if _, err := c.Conn.Exec(ctx, sql, args...); err != nil {
 			return fmt.Errorf("%.60s: %w", sql, err)
 		}
 		return nil

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -22,14 +21,13 @@ type timing struct {
 
 // timeDashboards runs each query once as the read-only role, in each view, and lists them slowest first.
 func (c *cluster) timeDashboards(ctx context.Context) ([]timing, error) {
-	if _, err := c.conn.Exec(ctx, `SET ROLE tare_reader`); err != nil {
+	if _, err := c.Conn.Exec(ctx, `SET ROLE tare_reader`); err != nil {
 		return nil, err
 	}
 	var namespace, workload string
-	if err := c.conn.QueryRow(ctx, `SELECT namespace, workload FROM tare.workload_recommendations ORDER BY replicas DESC, 1, 2 LIMIT 1`).Scan(&namespace, &workload); err != nil {
+	if err := c.Conn.QueryRow(ctx, `SELECT namespace, workload FROM tare.workload_recommendations ORDER BY replicas DESC, 1, 2 LIMIT 1`).Scan(&namespace, &workload); err != nil {
 		return nil, err
 	}
-	const kept = 14 * day
 	views := []struct {
 		name string
 		dashcheck.View
@@ -41,17 +39,16 @@ func (c *cluster) timeDashboards(ctx context.Context) ([]timing, error) {
 	}
 	var timings []timing
 	for _, view := range views {
-		statements, err := dashcheck.Statements(ctx, c.conn, view.View)
+		statements, err := dashcheck.Statements(ctx, c.Conn, view.View)
 		if err != nil {
 			return nil, err
 		}
 		for _, s := range statements {
 			t := timing{name: s.Name + ", " + view.name}
-			t.CPU, err = c.databaseCPUOf(func() error {
-				began := time.Now()
+			t.Cost, err = c.Time(func() error {
 				// As in Grafana, the statement is planned afresh.
-				tag, err := c.conn.Exec(ctx, s.SQL, pgx.QueryExecModeExec)
-				t.Wall, t.rows = time.Since(began), tag.RowsAffected()
+				tag, err := c.Conn.Exec(ctx, s.SQL, pgx.QueryExecModeExec)
+				t.rows = tag.RowsAffected()
 				return err
 			})
 			if err != nil {

@@ -5,6 +5,7 @@ package recommending
 import (
 	"context"
 	"fmt"
+	"maps"
 
 	"github.com/tare-k8s/tare/bench/internal/pipeline/rig"
 )
@@ -13,11 +14,12 @@ import (
 const slowestShown = 5
 
 // Measure runs `tare recommend --once` on two clusters, one ten times the other, and the dashboards on the smaller.
-func Measure(ctx context.Context, r rig.Rig) (rig.Figures, error) {
+func Measure(ctx context.Context, r rig.Rig) error {
 	containers := r.Size(10_000, 300)
 	var small, large result
 	var queries []timing
-	err := withCluster(ctx, r, containers, func(c *cluster) (err error) {
+	err := r.WithDatabase(ctx, func(db *rig.Database) (err error) {
+		c := newCluster(db, containers)
 		if small, err = c.measureRun(ctx); err != nil {
 			return err
 		}
@@ -28,25 +30,26 @@ func Measure(ctx context.Context, r rig.Rig) (rig.Figures, error) {
 		return err
 	})
 	if err != nil {
-		return nil, err
+		return err
 	}
 	fmt.Fprintf(r.Out, "The slowest of %d dashboard queries, at %d containers:\n", len(queries), containers)
 	for _, q := range queries[:slowestShown] {
-		fmt.Fprintf(r.Out, "  %.2f s (CPU %.2f s)  %s\n", q.Wall.Seconds(), q.CPU.Seconds(), q.name)
+		fmt.Fprintf(r.Out, "  %.2f s (CPU %.2f s)  %s\n", q.Wall.Seconds(), q.DatabaseCPU.Seconds(), q.name)
 	}
-	if err := withCluster(ctx, r, 10*containers, func(c *cluster) (err error) {
-		large, err = c.measureRun(ctx)
+	if err := r.WithDatabase(ctx, func(db *rig.Database) (err error) {
+		large, err = newCluster(db, 10*containers).measureRun(ctx)
 		return err
 	}); err != nil {
-		return nil, err
+		return err
 	}
-	return rig.Figures{
+	maps.Copy(r.Figures, map[string]float64{
 		"recommend_growth":          large.Wall.Seconds() / small.Wall.Seconds(),
-		"recommend_cpu_growth":      (large.CPU + large.databaseCPU).Seconds() / (small.CPU + small.databaseCPU).Seconds(),
+		"recommend_cpu_growth":      (large.CPU + large.DatabaseCPU).Seconds() / (small.CPU + small.DatabaseCPU).Seconds(),
 		"recommend_seconds":         large.Wall.Seconds(),
-		"recommend_peak_mib":        large.peakMiB,
+		"recommend_peak_mib":        large.PeakMiB,
 		"plan_load_seconds":         large.planLoad.Seconds(),
 		"plan_mib":                  large.planMiB,
 		"dashboard_slowest_seconds": queries[0].Wall.Seconds(),
-	}, nil
+	})
+	return nil
 }

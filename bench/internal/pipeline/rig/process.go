@@ -1,44 +1,54 @@
 package rig
 
 import (
+	"context"
+	"os"
+	"strconv"
+	"strings"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/prometheus/procfs"
+
+	"github.com/tare-k8s/tare/test/testenv"
 )
 
 // tick is the unit of CPU times in /proc.
 const tick = 10 * time.Millisecond
 
-// DatabaseCPU is what the connection's server has used, in the processes that have ended too.
-func DatabaseCPU(conn *pgx.Conn) (time.Duration, error) {
-	backend, err := procfs.NewProc(int(conn.PgConn().PID()))
+// used is the CPU so far of this process, and of the database's server, in its processes that have ended too.
+func (db *Database) used() (c Cost, err error) {
+	backend, err := procfs.NewProc(int(db.Conn.PgConn().PID()))
 	if err != nil {
-		return 0, err
+		return c, err
 	}
-	own, err := backend.Stat()
+	stat, err := backend.Stat()
 	if err != nil {
-		return 0, err
+		return c, err
 	}
+	server := stat.PPID
 	processes, err := procfs.AllProcs()
-	ticks := 0
 	for _, p := range processes {
-		// One that has ended since is in its parent's count.
-		if s, err := p.Stat(); err == nil && (s.PID == own.PPID || s.PPID == own.PPID) {
-			ticks += int(s.UTime+s.STime) + s.CUTime + s.CSTime
+		switch s, err := p.Stat(); {
+		case err != nil: // One that has ended since is in its parent's count.
+		case s.PID == os.Getpid():
+			c.CPU = time.Duration(s.UTime+s.STime) * tick
+		case s.PID == server || s.PPID == server:
+			c.DatabaseCPU += time.Duration(int(s.UTime+s.STime)+s.CUTime+s.CSTime) * tick
 		}
 	}
-	return time.Duration(ticks) * tick, err
+	return c, err
 }
 
-// OwnCPU is what this process has used.
-func OwnCPU() (time.Duration, error) {
-	self, err := procfs.Self()
+// ServerCPU is what a server has used, by its metrics.
+func ServerCPU(ctx context.Context, url string) (time.Duration, error) {
+	page, err := testenv.Fetch(ctx, url+"/metrics")
 	if err != nil {
 		return 0, err
 	}
-	s, err := self.Stat()
-	return time.Duration(s.UTime+s.STime) * tick, err
+	_, rest, _ := strings.Cut(page, "\nprocess_cpu_seconds_total ")
+	value, _, _ := strings.Cut(rest, "\n")
+	seconds, err := strconv.ParseFloat(value, 64)
+	return time.Duration(seconds * float64(time.Second)), err
 }
 
 // PeakMiB is the most memory that a running process has had resident.

@@ -1,4 +1,4 @@
-// Package rig is what the parts of the pipeline benchmark share: a folder, the binary, and the cost of a command.
+// Package rig is what the parts of the pipeline benchmark share: a folder, the binary, a database, and ways to measure.
 // Each part is a package beside it, with a function Measure.
 package rig
 
@@ -18,12 +18,13 @@ type Rig struct {
 	Tare, Dir string
 	// Quick shrinks the data to seconds of work. Its figures only show that the benchmark runs.
 	Quick bool
+	// Fsync makes a database flush its writes, as a real one does.
+	Fsync bool
 	// Out takes the results in words, and Progress what is going on.
 	Out, Progress io.Writer
+	// Figures takes the keys of the last line.
+	Figures map[string]float64
 }
-
-// Figures are a part's keys in the last line.
-type Figures map[string]float64
 
 // Size is the full size of something, or its quick one.
 func (r Rig) Size(full, quick int) int {
@@ -33,8 +34,13 @@ func (r Rig) Size(full, quick int) int {
 	return full
 }
 
-// Cost is what a command took.
-type Cost struct{ Wall, CPU time.Duration }
+// Cost is what some work took.
+type Cost struct {
+	// CPU is Tare's own.
+	Wall, CPU, DatabaseCPU time.Duration
+	// PeakMiB is the most memory that a command had resident.
+	PeakMiB float64
+}
 
 // Command is tare with none of the developer's own cluster or settings.
 func (r Rig) Command(ctx context.Context, args ...string) *exec.Cmd {
@@ -46,11 +52,24 @@ func (r Rig) Command(ctx context.Context, args ...string) *exec.Cmd {
 // Run runs tare to its end, and returns what it printed.
 func (r Rig) Run(ctx context.Context, args ...string) ([]byte, Cost, error) {
 	cmd, began := r.Command(ctx, args...), time.Now()
-	var log bytes.Buffer
-	cmd.Stderr = &log
-	out, err := cmd.Output()
-	if err != nil {
-		return nil, Cost{}, fmt.Errorf("tare %s: %w\n%s", args[0], err, &log)
+	var out, log bytes.Buffer
+	cmd.Stdout, cmd.Stderr = &out, &log
+	if err := cmd.Start(); err != nil {
+		return nil, Cost{}, err
 	}
-	return out, Cost{Wall: time.Since(began), CPU: cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()}, nil
+	ended := make(chan error)
+	go func() { ended <- cmd.Wait() }()
+	// The peak is polled for, since the figure that comes with a child's exit status can be its parent's.
+	for peak := 0.0; ; {
+		select {
+		case err := <-ended:
+			if err != nil {
+				return nil, Cost{}, fmt.Errorf("tare %s: %w\n%s", args[0], err, &log)
+			}
+			return out.Bytes(), Cost{Wall: time.Since(began), CPU: cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime(), PeakMiB: peak}, nil
+		case <-time.After(20 * time.Millisecond):
+			mib, _ := PeakMiB(cmd.Process.Pid) // It fails once the process has ended.
+			peak = max(peak, mib)
+		}
+	}
 }

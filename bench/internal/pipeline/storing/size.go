@@ -17,55 +17,55 @@ const (
 	pruned = day
 )
 
-func (db *database) measureSize(ctx context.Context) (rig.Figures, error) {
+func measureSize(ctx context.Context, db *rig.Database) error {
 	keep, live := config.Default().Database.Retention, time.Duration(db.Size(4, 1))*time.Hour
 	// The unsealed hour is at its longest.
 	end := lastHour.Add(55 * time.Minute)
-	db.cluster = newCluster(db.Size(1000, 100), lastHour.Add(-keep-pruned))
-	fmt.Fprintf(db.Progress, "storing %v of %d containers\n", keep+pruned, db.cluster.running)
-	for db.cluster.now.Before(end) {
-		if err := db.step(ctx, end.Add(-live), keep); err != nil {
-			return nil, err
+	c := newCluster(db, db.Size(1000, 100), lastHour.Add(-keep-pruned))
+	fmt.Fprintf(db.Progress, "storing %v of %d containers\n", keep+pruned, c.fleet.Containers())
+	for c.now.Before(end) {
+		if err := c.step(ctx, end.Add(-live), keep); err != nil {
+			return err
 		}
 	}
-	changes, err := db.repeatRuns(ctx, end, live, keep)
+	changes, err := c.repeatRuns(ctx, end, live, keep)
 	if err != nil {
-		return nil, fmt.Errorf("repeating the runs: %w", err)
+		return fmt.Errorf("repeating the runs: %w", err)
 	}
-	samples, oldest, err := db.countSamples(ctx)
+	samples, oldest, err := c.countSamples(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if held := end.Sub(oldest); held < keep || held > keep+time.Hour || changes == 0 {
-		return nil, fmt.Errorf("the database holds %v of usage, and the runs made %d changes", held, changes)
+		return fmt.Errorf("the database holds %v of usage, and the runs made %d changes", held, changes)
 	}
-	fmt.Fprintf(db.Out, "%d containers, %.0f%% with PSI, on %d nodes: %d samples in %v. The runs of the last %v changed %d sizes.\n",
-		db.cluster.running, 100*psiShare, len(db.cluster.nodes), samples, end.Sub(oldest), live, changes)
-	total, err := db.printSizes(ctx, samples)
-	return rig.Figures{"bytes_per_sample": total}, err
+	fmt.Fprintf(c.Out, "%d containers, %.0f%% with PSI, on %d nodes: %d samples in %v. The runs of the last %v changed %d sizes.\n",
+		c.fleet.Containers(), 100*psiShare, len(c.fleet.Nodes), samples, end.Sub(oldest), live, changes)
+	db.Figures["bytes_per_sample"], err = c.printSizes(ctx, samples)
+	return err
 }
 
 // step backfills at first, then collects by the hour, and from live on by the minute, with the recommender on its schedule.
-func (db *database) step(ctx context.Context, live time.Time, keep time.Duration) error {
-	at := db.cluster.now.Add(time.Minute)
-	switch now := db.cluster.now; {
+func (c *cluster) step(ctx context.Context, live time.Time, keep time.Duration) error {
+	at := c.now.Add(time.Minute)
+	switch now := c.now; {
 	case now.Before(lastHour.Add(-pruned)):
 		at = now.Add(6 * time.Hour)
 	case now.Add(time.Hour).Before(live):
 		at = now.Add(time.Hour)
 	}
 	runs := !at.Before(live) && at.Truncate(runsApart).Equal(at)
-	if _, err := db.collect(ctx, at, runs); err != nil {
+	if _, err := c.collect(ctx, at, runs); err != nil {
 		return err
 	}
 	if runs {
-		if _, _, err := db.Run(ctx, "recommend", "--once", "--at", at.Format(time.RFC3339), "--database-url", db.url); err != nil {
+		if _, err := c.RunOnce(ctx, at, "recommend"); err != nil {
 			return err
 		}
 	}
 	prunes := at.Minute() == 0 && at.After(lastHour.Add(-pruned))
 	if prunes {
-		if err := db.store.Prune(ctx, keep); err != nil {
+		if err := c.Store.Prune(ctx, keep); err != nil {
 			return err
 		}
 	}
@@ -73,14 +73,14 @@ func (db *database) step(ctx context.Context, live time.Time, keep time.Duration
 		return nil
 	}
 	// Time passes too fast here for autovacuum. Like it, this only lets dead rows' space be used again.
-	_, err := db.conn.Exec(ctx, `VACUUM`)
+	_, err := c.Conn.Exec(ctx, `VACUUM`)
 	return err
 }
 
 // repeatRuns copies what the real runs added, but for the first's, back over all the time kept. It returns their rows of history.
-func (db *database) repeatRuns(ctx context.Context, end time.Time, live, keep time.Duration) (changes int, err error) {
+func (c *cluster) repeatRuns(ctx context.Context, end time.Time, live, keep time.Duration) (changes int, err error) {
 	args := pgx.NamedArgs{"since": end.Add(-live), "live": live, "times": int(keep/live) - 1, "runs": int(live / runsApart), "days": int(keep / day)}
-	if err := db.conn.QueryRow(ctx, `SELECT count(*) FROM tare.recommendation_history WHERE computed_at > @since`, args).Scan(&changes); err != nil {
+	if err := c.Conn.QueryRow(ctx, `SELECT count(*) FROM tare.recommendation_history WHERE computed_at > @since`, args).Scan(&changes); err != nil {
 		return 0, err
 	}
 	// Each copy gets an earlier time and run, and they are inserted oldest first, so that indexes fill as they would.
@@ -98,7 +98,7 @@ func (db *database) repeatRuns(ctx context.Context, end time.Time, live, keep ti
 		`INSERT INTO tare_private.savings SELECT copy.* FROM tare_private.savings s, generate_series(1, @days::integer) n,
 			jsonb_populate_record(s, jsonb_build_object('day', s.day - n)) copy ORDER BY copy.day`,
 	} {
-		if _, err := db.conn.Exec(ctx, statement, args); err != nil {
+		if _, err := c.Conn.Exec(ctx, statement, args); err != nil {
 			return 0, err
 		}
 	}
@@ -106,8 +106,8 @@ func (db *database) repeatRuns(ctx context.Context, end time.Time, live, keep ti
 }
 
 // printSizes gives the bytes a sample of every table, with its indexes, TOAST and chunks.
-func (db *database) printSizes(ctx context.Context, samples int) (total float64, err error) {
-	rows, _ := db.conn.Query(ctx, `
+func (c *cluster) printSizes(ctx context.Context, samples int) (total float64, err error) {
+	rows, _ := c.Conn.Query(ctx, `
 		SELECT relname, pg_total_relation_size(oid) + (SELECT coalesce(sum(pg_total_relation_size(inhrelid)), 0) FROM pg_inherits WHERE inhparent = c.oid)
 		FROM pg_class c WHERE relkind = 'r' AND relnamespace = 'tare_private'::regnamespace ORDER BY 2 DESC`)
 	var table string
@@ -115,10 +115,10 @@ func (db *database) printSizes(ctx context.Context, samples int) (total float64,
 	_, err = pgx.ForEachRow(rows, []any{&table, &bytes}, func() error {
 		each := bytes / float64(samples)
 		if total += each; each >= 0.1 {
-			fmt.Fprintf(db.Out, "  %-20s %5.1f\n", table, each)
+			fmt.Fprintf(c.Out, "  %-20s %5.1f\n", table, each)
 		}
 		return nil
 	})
-	fmt.Fprintf(db.Out, "  %-20s %5.1f bytes a sample\n", "all tables", total)
+	fmt.Fprintf(c.Out, "  %-20s %5.1f bytes a sample\n", "all tables", total)
 	return total, err
 }
