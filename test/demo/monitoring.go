@@ -36,7 +36,7 @@ func (s *stack) checkMonitoring(ctx context.Context, source usageSource) (string
 			return fmt.Sprintf("Dashboards: all %d queries gave their panels data, as the read-only role. The alerts' %d metrics are served.", queries, metrics), nil
 		}
 		if time.Since(started) > resizeTimeout {
-			return "", s.withLog(fmt.Errorf("no data for %s", strings.Join(append(blank, missing...), ", ")))
+			return "", s.tare.WithLog(fmt.Errorf("no data for %s", strings.Join(append(blank, missing...), ", ")))
 		}
 		if err := s.pause(ctx); err != nil {
 			return "", err

@@ -3,15 +3,13 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
-	"path/filepath"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/tare-k8s/tare/internal/store/localpg/child"
 	"github.com/tare-k8s/tare/test/sim"
+	"github.com/tare-k8s/tare/test/testenv"
 )
 
 const (
@@ -54,24 +52,23 @@ func (s *stack) killOne(ctx context.Context, source usageSource) error {
 }
 
 func (s *stack) runEarlier(ctx context.Context, binary string) error {
-	step("Running `tare collect` and `tare recommend` once, as of %s UTC: they read 7 days from Prometheus", earlier.UTC().Format("15:04"))
+	step("Running `tare collect` and `tare recommend` once, as of %s UTC: they read the history from Prometheus", earlier.UTC().Format("15:04"))
 	for _, args := range [][]string{
 		{"collect", "--prometheus-url", s.prom.URL, "--kubeconfig", s.kube.Kubeconfig},
 		{"recommend"},
 	} {
-		logPath := filepath.Join(s.dir, args[0]+".log")
-		process, err := launch(binary, logPath, nil, append(args, "--once", "--labels", teamLabel, "--at", earlier.Format(time.RFC3339), "--database-url", s.postgres.PublicURL())...)
+		process, err := testenv.StartCommand(binary, s.dir, nil, append(args, "--once", "--labels", teamLabel, "--at", earlier.Format(time.RFC3339), "--database-url", s.postgres.PublicURL())...)
 		if err != nil {
 			return err
 		}
 		if err := awaitEnd(ctx, process); err != nil {
-			return fmt.Errorf("tare %s: %w\nThe end of its log:\n%s", args[0], err, child.LogTail(logPath))
+			return process.WithLog(err)
 		}
 	}
 	return nil
 }
 
-func awaitEnd(ctx context.Context, process *child.Process) error {
+func awaitEnd(ctx context.Context, process *testenv.Service) error {
 	ctx, cancel := context.WithTimeout(ctx, recommendTimeout)
 	defer cancel()
 	for {
@@ -79,7 +76,7 @@ func awaitEnd(ctx context.Context, process *child.Process) error {
 		case <-process.Done():
 			return process.Wait()
 		case <-ctx.Done():
-			_ = process.Stop(15 * time.Second)
+			process.Close()
 			return ctx.Err()
 		case <-time.After(2 * progressInterval):
 			step("  still reading history")

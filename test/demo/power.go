@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -15,7 +14,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tare-k8s/tare/internal/model"
-	"github.com/tare-k8s/tare/internal/store/localpg/child"
 	"github.com/tare-k8s/tare/test/testenv"
 )
 
@@ -43,7 +41,7 @@ func (s *stack) showPower(ctx context.Context) ([]stage, error) {
 		return nil, err
 	}
 	if !first.drains(draining) {
-		return nil, s.withLog(fmt.Errorf("%s did not keep draining at full power while its pod ran: %v", busyNode, draining.nodes))
+		return nil, s.tare.WithLog(fmt.Errorf("%s did not keep draining at full power while its pod ran: %v", busyNode, draining.nodes))
 	}
 
 	step("Ending the performance pod")
@@ -55,24 +53,17 @@ func (s *stack) showPower(ctx context.Context) ([]stage, error) {
 	return []stage{first, draining, last}, err
 }
 
-func (s *stack) awaitStage(ctx context.Context, title string, reached func(stage) bool) (stage, error) {
-	for deadline := time.After(powerTimeout); ; {
-		now, err := s.readStage(ctx, title)
-		if err == nil && reached(now) {
-			return now, nil
+func (s *stack) awaitStage(ctx context.Context, title string, reached func(stage) bool) (now stage, err error) {
+	err = s.power.agent.Await(ctx, 250*time.Millisecond, powerTimeout, func(ctx context.Context) (err error) {
+		if now, err = s.readStage(ctx, title); err == nil && !reached(now) {
+			err = fmt.Errorf("the power nodes did not reach %q: they are %v", title, now.nodes)
 		}
-		select {
-		case <-ctx.Done():
-			return stage{}, ctx.Err()
-		case <-s.power.agent.Done():
-			return stage{}, fmt.Errorf("tare agent ended:\n%s", child.LogTail(s.power.agentLog))
-		case <-deadline:
-			err = cmp.Or(err, fmt.Errorf("they are %v", now.nodes))
-			return stage{}, s.withLog(fmt.Errorf("the power nodes did not reach %q in %s: %w\nThe end of the agent's log:\n%s",
-				title, powerTimeout, err, child.LogTail(s.power.agentLog)))
-		case <-time.After(250 * time.Millisecond):
-		}
+		return err
+	})
+	if err != nil && s.tare != nil {
+		err = s.tare.WithLog(err)
 	}
+	return now, err
 }
 
 // readStage takes the profiles from the API server, and the watts from the agent's metrics.

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,6 +15,7 @@ import (
 	"github.com/tare-k8s/tare/internal/store/localpg/child"
 	"github.com/tare-k8s/tare/test/powersim"
 	"github.com/tare-k8s/tare/test/sim"
+	"github.com/tare-k8s/tare/test/testenv"
 )
 
 const (
@@ -31,11 +31,11 @@ var powerNodeNames = []string{"power-1", "power-2", freeNode, busyNode}
 
 // powerNodes take part in the partition, and run none of the sized pods: an eco cap would stop their CPU shrinks.
 type powerNodes struct {
-	stopKubelets           func()
-	simulator              *httptest.Server
-	agent                  *child.Process
-	agentAddress, agentLog string
-	pod                    *corev1.Pod
+	stopKubelets func()
+	simulator    *httptest.Server
+	agent        *testenv.Service
+	agentAddress string
+	pod          *corev1.Pod
 	// first is the nodes before Tare has planned anything.
 	first stage
 }
@@ -68,7 +68,7 @@ func (s *stack) startPower(ctx context.Context, binary string) error {
 		}
 	})
 	p := &powerNodes{
-		stopKubelets: func() { cancel(); running.Wait() }, simulator: httptest.NewServer(hardware), agentLog: filepath.Join(s.dir, "agent.log"),
+		stopKubelets: func() { cancel(); running.Wait() }, simulator: httptest.NewServer(hardware),
 		pod: &corev1.Pod{
 			ObjectMeta: metav1.ObjectMeta{
 				Namespace: metav1.NamespaceDefault, Name: "training",
@@ -101,7 +101,7 @@ func (p *powerNodes) startAgent(binary, dir, kubeconfig string) (err error) {
 		return err
 	}
 	control := p.simulator.URL + "/control/{node}"
-	p.agent, err = launch(binary, p.agentLog, []string{
+	p.agent, err = testenv.StartCommand(binary, dir, []string{
 		"AGENT_MODE=pool", "POOL_NODE_SELECTOR=" + managed, "POOL_SHARD_ID=0", "RECONCILE_INTERVAL=1s", "METRICS_ADDR=" + p.agentAddress,
 		"TELEMETRY_CPU_SOURCE=http", "TELEMETRY_CPU_HTTP_ENDPOINT=" + p.simulator.URL + "/telemetry/{node}",
 		"TELEMETRY_CPU_CONTROL=http", "TELEMETRY_CPU_CONTROL_HTTP_ENDPOINT=" + control,
@@ -111,9 +111,7 @@ func (p *powerNodes) startAgent(binary, dir, kubeconfig string) (err error) {
 }
 
 func (p *powerNodes) stop() {
-	if p.agent != nil {
-		_ = p.agent.Stop(15 * time.Second)
-	}
+	p.agent.Close()
 	p.simulator.Close()
 	p.stopKubelets()
 }

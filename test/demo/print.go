@@ -111,7 +111,7 @@ Everything keeps running until Ctrl-C. In another terminal:
 
 Prometheus is at %s, and Tare's metrics at http://%s/metrics.
 `, quote(kubectl), quote(s.kube.Kubeconfig), quote("custom-columns="+columns),
-		quote(psql), quote(s.postgres.PublicURL()), quote(s.tareLog()), s.prom.URL, s.tareAddress)
+		quote(psql), quote(s.postgres.PublicURL()), quote(s.tare.LogPath), s.prom.URL, s.tareAddress)
 	return err
 }
 

@@ -58,19 +58,12 @@ func (s *stack) showQoS(ctx context.Context) ([]shift, error) {
 
 // awaitBatch returns the batch namespace's pods once there are some, and they are as wanted.
 func (s *stack) awaitBatch(ctx context.Context, what string, holds func([]corev1.Pod) bool) ([]corev1.Pod, error) {
-	for started := time.Now(); time.Since(started) < resizeTimeout; {
-		if err := s.pause(ctx); err != nil {
-			return nil, err
-		}
-		var pods corev1.PodList
-		if err := s.kube.Client.List(ctx, &pods, client.InNamespace(batchNamespace)); err != nil {
-			return nil, err
-		}
-		if len(pods.Items) > 0 && holds(pods.Items) {
-			return pods.Items, nil
-		}
-	}
-	return nil, s.withLog(fmt.Errorf("the pods in namespace %s did not %s within %s", batchNamespace, what, resizeTimeout))
+	var pods corev1.PodList
+	err := s.await(ctx, "the pods in namespace "+batchNamespace+" to "+what, resizeTimeout, func() (bool, error) {
+		err := s.kube.Client.List(ctx, &pods, client.InNamespace(batchNamespace))
+		return len(pods.Items) > 0 && holds(pods.Items), err
+	})
+	return pods.Items, err
 }
 
 func printShifts(w io.Writer, shifts []shift) {

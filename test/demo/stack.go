@@ -4,11 +4,9 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -30,7 +28,7 @@ type stack struct {
 	prom            *testenv.Prom
 	kube            *testenv.Kube
 	simulation      *sim.Simulation
-	tare            *child.Process
+	tare            *testenv.Service
 	tareAddress     string
 	extenderAddress string
 	power           *powerNodes
@@ -91,8 +89,6 @@ func (s *stack) startSimulation(ctx context.Context, source usageSource) (err er
 	return err
 }
 
-func (s *stack) tareLog() string { return filepath.Join(s.dir, "tare.log") }
-
 func (s *stack) startTare(binary string) (err error) {
 	step("Starting `tare run`: it catches up, then recommends every minute")
 	if s.tareAddress, err = child.FreeAddress(); err != nil {
@@ -101,7 +97,7 @@ func (s *stack) startTare(binary string) (err error) {
 	if s.extenderAddress, err = child.FreeAddress(); err != nil {
 		return err
 	}
-	s.tare, err = launch(binary, s.tareLog(), nil, "run", "--prometheus-url", s.prom.URL, "--kubeconfig", s.kube.Kubeconfig,
+	s.tare, err = testenv.StartCommand(binary, s.dir, nil, "run", "--prometheus-url", s.prom.URL, "--kubeconfig", s.kube.Kubeconfig,
 		"--database-url", s.postgres.PublicURL(), "--listen", s.tareAddress, "--schedule", "* * * * *", "--labels", teamLabel,
 		// The canary still goes first, but in one step and with the minutes of its soak cut short.
 		"--canary-soak", "1s", "--canary-step-percent", "100", "--canary-per-minute", "60000",
@@ -119,29 +115,9 @@ func (s *stack) create(ctx context.Context, objects ...client.Object) error {
 	return nil
 }
 
-// launch starts tare with only the given variables, so that settings meant for the user's real cluster,
-// database or hardware can't reach it.
-func launch(binary, logPath string, env []string, args ...string) (*child.Process, error) {
-	logFile, err := os.OpenFile(logPath, os.O_WRONLY|os.O_CREATE, 0o600)
-	if err != nil {
-		return nil, err
-	}
-	defer logFile.Close()
-	cmd := exec.Command(binary, args...)
-	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH")}, env...)
-	cmd.Stdout, cmd.Stderr = logFile, logFile
-	process, err := child.Start(cmd, syscall.SIGTERM)
-	if err != nil {
-		return nil, fmt.Errorf("start tare %s (run make build): %w", args[0], err)
-	}
-	return process, nil
-}
-
 // stop ends each part before those that it depends on. Their errors no longer matter.
 func (s *stack) stop() {
-	if s.tare != nil {
-		_ = s.tare.Stop(15 * time.Second)
-	}
+	s.tare.Close()
 	if s.power != nil {
 		s.power.stop()
 	}

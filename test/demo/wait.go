@@ -11,7 +11,6 @@ import (
 	"github.com/jackc/pgx/v5"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/tare-k8s/tare/internal/store/localpg/child"
 	"github.com/tare-k8s/tare/test/sim"
 )
 
@@ -30,7 +29,7 @@ func (s *stack) pause(ctx context.Context) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	case <-s.tare.Done():
-		return s.withLog(fmt.Errorf("tare ended: %w", cmp.Or(s.tare.Wait(), errors.New("exit status 0"))))
+		return s.tare.WithLog(fmt.Errorf("tare ended: %w", cmp.Or(s.tare.Wait(), errors.New("exit status 0"))))
 	case <-s.postgres.Done():
 		return s.postgres.Err()
 	case <-s.simulation.Done():
@@ -40,8 +39,17 @@ func (s *stack) pause(ctx context.Context) error {
 	}
 }
 
-func (s *stack) withLog(err error) error {
-	return fmt.Errorf("%w\nThe end of tare's log:\n%s", err, child.LogTail(s.tareLog()))
+// await asks each second whether something is done. It fails on an error, and after the timeout.
+func (s *stack) await(ctx context.Context, what string, timeout time.Duration, done func() (bool, error)) error {
+	for started := time.Now(); time.Since(started) < timeout; {
+		if err := s.pause(ctx); err != nil {
+			return err
+		}
+		if ok, err := done(); ok || err != nil {
+			return err
+		}
+	}
+	return s.tare.WithLog(fmt.Errorf("waited %s in vain for %s", timeout, what))
 }
 
 // hold keeps everything running until the user interrupts.
@@ -63,29 +71,25 @@ func (s *stack) awaitRecommendation(ctx context.Context) error {
 	}
 	defer conn.Close(ctx)
 
-	started, reported := time.Now(), time.Now()
-	for time.Since(started) < recommendTimeout {
-		if err := s.pause(ctx); err != nil {
-			return err
-		}
+	reported := time.Now()
+	return s.await(ctx, "a recommendation", recommendTimeout, func() (bool, error) {
 		var failure string
 		var workloads int
 		err := conn.QueryRow(ctx, `SELECT coalesce(error, ''), coalesce(workloads, 0) FROM tare.runs
 			WHERE status IN ('succeeded', 'failed') AND computed_at > $1 ORDER BY id DESC LIMIT 1`, earlier).Scan(&failure, &workloads)
 		switch {
 		case err != nil && !errors.Is(err, pgx.ErrNoRows):
-			return fmt.Errorf("read tare.runs: %w", err)
+			return false, fmt.Errorf("read tare.runs: %w", err)
 		case failure != "":
-			return s.withLog(fmt.Errorf("the recommender failed: %s", failure))
+			return false, s.tare.WithLog(fmt.Errorf("the recommender failed: %s", failure))
 		case err == nil:
 			step("The recommender sized %d workloads; waiting for the applier", workloads)
-			return nil
 		case time.Since(reported) > 2*progressInterval:
 			step("  still reading history")
 			reported = time.Now()
 		}
-	}
-	return s.withLog(fmt.Errorf("no recommendation after %s", recommendTimeout))
+		return err == nil, nil
+	})
 }
 
 // awaitResizes returns each pod's change once the resizing has died down. That none was resized is an error.
@@ -111,7 +115,7 @@ func (s *stack) awaitResizes(ctx context.Context, before []corev1.Pod) ([]change
 		case resized && time.Since(lastChange) > quiet:
 			return changes, nil
 		case !resized && time.Since(started) > resizeTimeout:
-			return nil, s.withLog(fmt.Errorf("no pod was resized within %s of the first recommendation", resizeTimeout))
+			return nil, s.tare.WithLog(fmt.Errorf("no pod was resized within %s of the first recommendation", resizeTimeout))
 		}
 	}
 }

@@ -4,37 +4,29 @@ import (
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/tare-k8s/tare/internal/kube"
+	"github.com/tare-k8s/tare/internal/model"
 )
-
-// amount is millicores and bytes.
-type amount struct{ cpu, memory int64 }
-
-func amountOf(list corev1.ResourceList) amount {
-	return amount{list.Cpu().MilliValue(), list.Memory().Value()}
-}
-
-func (a amount) plus(b amount) amount  { return amount{a.cpu + b.cpu, a.memory + b.memory} }
-func (a amount) minus(b amount) amount { return amount{a.cpu - b.cpu, a.memory - b.memory} }
-func (a amount) within(b amount) bool  { return a.cpu <= b.cpu && a.memory <= b.memory }
 
 type grant struct {
 	node string
-	amount
+	model.Resources
 }
 
 // ledger tracks what each node has granted. The pods' statuses lag, so two resizes would be given the same room.
 type ledger struct {
-	allocatable map[string]amount
+	allocatable map[string]model.Resources
 
 	mu      sync.Mutex
-	granted map[string]amount // by node
-	grants  map[string]grant  // by pod
+	granted map[string]model.Resources // by node
+	grants  map[string]grant           // by pod
 }
 
 func newLedger(nodes []Node) *ledger {
-	l := &ledger{allocatable: map[string]amount{}, granted: map[string]amount{}, grants: map[string]grant{}}
+	l := &ledger{allocatable: map[string]model.Resources{}, granted: map[string]model.Resources{}, grants: map[string]grant{}}
 	for _, node := range nodes {
-		l.allocatable[node.Name] = amountOf(node.Allocatable)
+		l.allocatable[node.Name] = kube.Resources(node.Allocatable)
 	}
 	return l
 }
@@ -46,10 +38,10 @@ func (l *ledger) has(node string) bool {
 
 // admit grants a running pod the requests in its spec, or returns the reason why that is pending.
 func (l *ledger) admit(key string, pod *corev1.Pod) (pending string) {
-	var running, wanted amount
+	var running, wanted model.Resources
 	for container, status := range longRunning(pod) {
-		running = running.plus(amountOf(status.AllocatedResources))
-		wanted = wanted.plus(amountOf(container.Resources.Requests))
+		running = running.Add(kube.Resources(status.AllocatedResources))
+		wanted = wanted.Add(kube.Resources(container.Resources.Requests))
 	}
 	node := pod.Spec.NodeName
 
@@ -57,14 +49,14 @@ func (l *ledger) admit(key string, pod *corev1.Pod) (pending string) {
 	defer l.mu.Unlock()
 	l.remove(key)
 	switch {
-	case wanted.within(running):
-	case !wanted.within(l.allocatable[node]):
+	case wanted.Within(running):
+	case !wanted.Within(l.allocatable[node]):
 		pending, wanted = corev1.PodReasonInfeasible, running
-	case !wanted.plus(l.granted[node]).within(l.allocatable[node]):
+	case !wanted.Add(l.granted[node]).Within(l.allocatable[node]):
 		pending, wanted = corev1.PodReasonDeferred, running
 	}
 	l.grants[key] = grant{node, wanted}
-	l.granted[node] = l.granted[node].plus(wanted)
+	l.granted[node] = l.granted[node].Add(wanted)
 	return pending
 }
 
@@ -76,7 +68,7 @@ func (l *ledger) release(key string) {
 
 func (l *ledger) remove(key string) {
 	if g, ok := l.grants[key]; ok {
-		l.granted[g.node] = l.granted[g.node].minus(g.amount)
+		l.granted[g.node] = l.granted[g.node].Add(model.Resources{CPU: -g.CPU, Memory: -g.Memory})
 		delete(l.grants, key)
 	}
 }

@@ -26,9 +26,7 @@ func init() { utilruntime.Must(v1alpha1.AddToScheme(scheme.Scheme)) }
 // InstallCRDs makes NodeTwin and NodeHardware usable, through k.Client too. It may be called again.
 func InstallCRDs(t testing.TB, k *Kube) {
 	t.Helper()
-	if err := k.InstallCRDs(t.Context()); err != nil {
-		t.Fatal(err)
-	}
+	must(t, k.InstallCRDs(t.Context()))
 }
 
 // InstallCRDs creates the CRDs that are missing, and waits until they are served.

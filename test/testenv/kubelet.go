@@ -86,9 +86,7 @@ func RealCluster(t testing.TB) (*Kube, *Prom) {
 		}
 	})
 	for _, step := range []func(context.Context) error{k.configureNode, k.startContainerd, k.startKubelet} {
-		if err := step(t.Context()); err != nil {
-			t.Fatal(err)
-		}
+		must(t, step(t.Context()))
 	}
 	return k, Prometheus(t, "--config.file="+filepath.Join(k.dir, "prometheus.yaml"))
 }

@@ -32,7 +32,7 @@ type Kube struct {
 	EtcdURL string
 
 	dir      string
-	services []*service
+	services []*Service
 }
 
 // Cluster returns the etcd and API server that the package's tests share. No controllers run,
@@ -40,9 +40,7 @@ type Kube struct {
 func Cluster(t testing.TB) *Kube {
 	t.Helper()
 	k, err := sharedCluster()
-	if err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
 	return k
 }
 
@@ -69,19 +67,19 @@ func sharedKube(start func(context.Context, string) (*Kube, error)) func() (*Kub
 // OwnCluster is like Cluster, but of the test's own, so that it may have outages.
 func OwnCluster(t testing.TB) *Kube {
 	t.Helper()
-	k, err := StartCluster(t.Context(), t.TempDir())
-	must(t, err)
-	t.Cleanup(k.Stop)
-	return k
+	return ownKube(t, StartCluster)
 }
 
 // FullCluster starts a control plane of the test's own, with the controller manager and the scheduler.
 func FullCluster(t testing.TB) *Kube {
 	t.Helper()
-	k, err := StartFullCluster(t.Context(), t.TempDir())
-	if err != nil {
-		t.Fatal(err)
-	}
+	return ownKube(t, StartFullCluster)
+}
+
+func ownKube(t testing.TB, start func(context.Context, string) (*Kube, error)) *Kube {
+	t.Helper()
+	k, err := start(t.Context(), t.TempDir())
+	must(t, err)
 	t.Cleanup(k.Stop)
 	return k
 }
@@ -103,7 +101,7 @@ func StartFullCluster(ctx context.Context, dir string) (*Kube, error) {
 // Stop ends the servers. It may be called again.
 func (k *Kube) Stop() {
 	for _, s := range slices.Backward(k.services) {
-		s.stop()
+		s.Close()
 	}
 }
 
@@ -128,7 +126,7 @@ func StartCluster(ctx context.Context, dir string) (*Kube, error) {
 	return k, nil
 }
 
-func (k *Kube) start(name string, args ...string) (*service, error) {
+func (k *Kube) start(name string, args ...string) (*Service, error) {
 	s, err := startService(k.dir, name, args...)
 	if err == nil {
 		k.services = append(k.services, s)
@@ -203,13 +201,17 @@ func (k *Kube) connect(ctx context.Context, url, token string) error {
 			return err
 		}
 	}
+	return writeKubeconfig(k.Kubeconfig, url, authority, token, "")
+}
+
+func writeKubeconfig(path, url string, authority []byte, token, namespace string) error {
 	const name = "tare-test"
 	return clientcmd.WriteToFile(clientcmdapi.Config{
 		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: url, CertificateAuthorityData: authority}},
 		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: token}},
-		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
+		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name, Namespace: namespace}},
 		CurrentContext: name,
-	}, k.Kubeconfig)
+	}, path)
 }
 
 func (k *Kube) startControllers(ctx context.Context) error {

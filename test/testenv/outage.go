@@ -13,13 +13,13 @@ import (
 func (k *Kube) Outage(t testing.TB, meanwhile func()) {
 	t.Helper()
 	// An earlier one may have lost its port to another process.
-	var old *service
+	var old *Service
 	for _, s := range k.services {
 		if s.name == "kube-apiserver" {
 			old = s
 		}
 	}
-	old.stop()
+	old.Close()
 	meanwhile()
 	server, err := k.start(old.name, old.args...)
 	must(t, err)

@@ -37,9 +37,7 @@ func Database(t testing.TB) string {
 func PlainDatabase(t testing.TB) string {
 	t.Helper()
 	server, err := sharedPostgres()
-	if err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
 	return createDatabase(t, server.URL())
 }
 
@@ -73,9 +71,7 @@ func createDatabase(t testing.TB, serverURL string) string {
 	}
 	name := "tare_test_" + strings.ToLower(rand.Text())
 	// template1 may have extensions installed, and sessions that block a copy.
-	if err := execute(serverURL, "CREATE DATABASE "+name+" TEMPLATE template0"); err != nil {
-		t.Fatal(err)
-	}
+	must(t, execute(serverURL, "CREATE DATABASE "+name+" TEMPLATE template0"))
 	t.Cleanup(func() {
 		if err := execute(serverURL, "DROP DATABASE IF EXISTS "+name+" WITH (FORCE)"); err != nil {
 			t.Error(err)
@@ -90,9 +86,7 @@ func Query[T any](t testing.TB, database, sql string) T {
 	t.Helper()
 	ctx := context.Background()
 	conn, err := pgx.Connect(ctx, database)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
 	defer func() { _ = conn.Close(ctx) }()
 	var result T
 	if err := conn.QueryRow(ctx, sql).Scan(&result); err != nil {

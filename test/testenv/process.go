@@ -53,9 +53,7 @@ func startProcess(t testing.TB, cmd *exec.Cmd, variables ...string) *Process {
 	p.cmd.Dir = cmp.Or(cmd.Dir, home)
 	p.cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + home}, variables...)
 	p.cmd.Stdout, p.cmd.Stderr = &p.stdout, &p.stderr
-	if err := p.cmd.Start(); err != nil {
-		t.Fatal(err)
-	}
+	must(t, p.cmd.Start())
 	go func() {
 		_ = p.cmd.Wait() // Wait gives the status.
 		close(p.done)

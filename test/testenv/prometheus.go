@@ -15,16 +15,14 @@ import (
 type Prom struct {
 	URL     string
 	Backend Backend
-	service *service
+	service *Service
 }
 
 // Prometheus starts a Prometheus of the test's own. An extra flag, written --name=value, replaces the default.
 func Prometheus(t testing.TB, extraFlags ...string) *Prom {
 	t.Helper()
 	p, err := StartPrometheus(t.Context(), t.TempDir(), extraFlags...)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
 	t.Cleanup(p.Stop)
 	return p
 }
@@ -95,10 +93,8 @@ func routePrefix(flags []string) string {
 // Load writes series, and fails the test if Prometheus refuses any sample.
 func (p *Prom) Load(t testing.TB, series []Series) {
 	t.Helper()
-	if err := p.Write(t.Context(), series); err != nil {
-		t.Fatal(err)
-	}
+	must(t, p.Write(t.Context(), series))
 }
 
 // Stop ends the server. It may be called again.
-func (p *Prom) Stop() { p.service.stop() }
+func (p *Prom) Stop() { p.service.Close() }

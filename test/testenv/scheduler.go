@@ -30,5 +30,5 @@ func (k *Kube) StartScheduler(dir string, configuration []byte) (stop func(), er
 		return nil, err
 	}
 	k.services = append(k.services, s)
-	return s.stop, nil
+	return s.Close, nil
 }

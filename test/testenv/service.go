@@ -2,7 +2,6 @@ package testenv
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -20,17 +19,16 @@ const (
 	pollInterval = 100 * time.Millisecond
 )
 
-var errPortTaken = errors.New("another process took the port")
-
-// service is a server, logging to a file.
-type service struct {
+// Service is a program that runs in the background, and logs to a file.
+type Service struct {
+	*child.Process
+	PID     int
+	LogPath string
 	name    string
-	logPath string
 	args    []string
-	process *child.Process
 }
 
-func startService(dir, name string, args ...string) (*service, error) {
+func startService(dir, name string, args ...string) (*Service, error) {
 	program, err := Tool(name)
 	if err != nil {
 		return nil, err
@@ -38,8 +36,25 @@ func startService(dir, name string, args ...string) (*service, error) {
 	return startProgram(dir, program, args...)
 }
 
-func startProgram(dir, program string, args ...string) (*service, error) {
-	name := filepath.Base(program)
+func startProgram(dir, program string, args ...string) (*Service, error) {
+	cmd := exec.Command(program, args...)
+	// The data is thrown away, so a graceful stop would only cost time.
+	return start(cmd, dir, filepath.Base(program), syscall.SIGKILL)
+}
+
+// StartCommand starts a command of tare, with its log in dir. It gets only the given variables, so that settings
+// meant for the developer's own cluster, database or hardware can't reach it.
+func StartCommand(binary, dir string, variables []string, args ...string) (*Service, error) {
+	binary, err := filepath.Abs(binary)
+	if err != nil {
+		return nil, err
+	}
+	cmd := exec.Command(binary, args...)
+	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir}, variables...)
+	return start(cmd, dir, "tare-"+args[0], syscall.SIGTERM)
+}
+
+func start(cmd *exec.Cmd, dir, name string, stop syscall.Signal) (*Service, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
@@ -48,45 +63,56 @@ func startProgram(dir, program string, args ...string) (*service, error) {
 		return nil, err
 	}
 	defer logFile.Close()
-
-	cmd := exec.Command(program, args...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, logFile, logFile
-	// The data is thrown away, so a graceful stop would only cost time.
-	process, err := child.Start(cmd, syscall.SIGKILL)
+	process, err := child.Start(cmd, stop)
 	if err != nil {
 		return nil, fmt.Errorf("start %s: %w", name, err)
 	}
-	return &service{name: name, logPath: logFile.Name(), args: args, process: process}, nil
+	return &Service{Process: process, PID: cmd.Process.Pid, LogPath: logFile.Name(), name: name, args: cmd.Args[1:]}, nil
 }
 
-func (s *service) stop() {
-	_ = s.process.Stop(time.Second) // Always "killed".
+// Close ends the program, unless it is nil. How it ended no longer matters.
+func (s *Service) Close() {
+	if s != nil {
+		_ = s.Stop(15 * time.Second)
+	}
 }
 
-// await polls until ready returns nil. It stops the service if that never happens.
-func (s *service) await(ctx context.Context, ready func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+// WithLog adds the end of the log to an error.
+func (s *Service) WithLog(err error) error {
+	return fmt.Errorf("%w\nThe end of the log of %s:\n%s", err, s.name, child.LogTail(s.LogPath))
+}
+
+// Await polls until ready returns nil. It fails if the program ends first, or after the timeout.
+func (s *Service) Await(ctx context.Context, every, timeout time.Duration, ready func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	for {
-		attempt, cancel := context.WithTimeout(ctx, 5*time.Second)
-		err := ready(attempt)
-		cancel()
+		err := ready(ctx)
 		if err == nil {
 			return nil
 		}
 		select {
-		case <-s.process.Done():
-			tail := child.LogTail(s.logPath)
-			if strings.Contains(tail, "address already in use") {
-				return fmt.Errorf("start %s: %w", s.name, errPortTaken)
-			}
-			return fmt.Errorf("%s ended while starting:\n%s", s.name, tail)
+		case <-s.Done():
+			return s.WithLog(fmt.Errorf("%s ended", s.name))
 		case <-ctx.Done():
-			s.stop()
-			return fmt.Errorf("wait for %s: %w: %w\n%s", s.name, ctx.Err(), err, child.LogTail(s.logPath))
-		case <-time.After(pollInterval):
+			return s.WithLog(fmt.Errorf("wait for %s: %w: %w", s.name, ctx.Err(), err))
+		case <-time.After(every):
 		}
 	}
+}
+
+// await waits for a server to start, and stops it if it does not.
+func (s *Service) await(ctx context.Context, ready func(context.Context) error) error {
+	err := s.Await(ctx, pollInterval, startTimeout, func(ctx context.Context) error {
+		ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+		defer cancel()
+		return ready(ctx)
+	})
+	if err != nil {
+		s.Close()
+	}
+	return err
 }
 
 // onFreePort calls start with a free loopback port, and again with another if it was taken in the meantime.
@@ -96,7 +122,7 @@ func onFreePort(start func(port int) error) error {
 		if err != nil {
 			return err
 		}
-		if err := start(port); !errors.Is(err, errPortTaken) || attempt == 5 {
+		if err := start(port); err == nil || !strings.Contains(err.Error(), "address already in use") || attempt == 5 {
 			return err
 		}
 	}

@@ -11,10 +11,14 @@ import (
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/tare-k8s/tare/bench/internal/pipeline/rig"
+	"github.com/tare-k8s/tare/internal/store/localpg/child"
 	"github.com/tare-k8s/tare/test/testenv"
 )
 
-const scrapeEvery = 15 * time.Second
+const (
+	scrapeEvery = 15 * time.Second
+	patience    = 10 * time.Minute
+)
 
 // Measure starts the applier, gives it two plans, and then leaves it alone.
 func Measure(ctx context.Context, r rig.Rig) error {
@@ -32,18 +36,23 @@ func Measure(ctx context.Context, r rig.Rig) error {
 	}
 	fmt.Fprintln(r.Progress, "applying: starting the applier")
 	return r.WithDatabase(ctx, func(db *rig.Database) error {
-		p, err := start(ctx, r, k.Kubeconfig, db.URL)
+		address, err := child.FreeAddress()
 		if err != nil {
 			return err
 		}
-		defer func() { _ = p.Stop(10 * time.Second) }()
-		return measure(ctx, r, p, &planner{cluster: c, client: k.Client, store: db.Store})
+		applier, err := testenv.StartCommand(r.Tare, r.Dir, nil, "apply", "--kubeconfig", k.Kubeconfig, "--database-url", db.URL, "--listen", address,
+			"--own-namespace", "default", "--leader-elect=false", "--evict", "--load-taint", "--qos", "--placement", "--extender-listen", "127.0.0.1:0")
+		if err != nil {
+			return err
+		}
+		defer applier.Close()
+		return measure(ctx, r, applier, "http://"+address, &planner{cluster: c, client: k.Client, store: db.Store})
 	})
 }
 
-func measure(ctx context.Context, r rig.Rig, p *process, plans *planner) error {
-	if err := p.await(ctx, "readiness", func() error {
-		_, err := testenv.Fetch(ctx, p.url+"/readyz")
+func measure(ctx context.Context, r rig.Rig, p *testenv.Service, url string, plans *planner) error {
+	if err := p.Await(ctx, time.Second, patience, func(ctx context.Context) error {
+		_, err := testenv.Fetch(ctx, url+"/readyz")
 		return err
 	}); err != nil {
 		return err
@@ -54,7 +63,7 @@ func measure(ctx context.Context, r rig.Rig, p *process, plans *planner) error {
 		fmt.Fprintf(r.Progress, "applying: plan %d\n", round+1)
 		err := plans.follow(ctx, p, round)
 		if err == nil {
-			after[round], err = rig.ServerCPU(ctx, p.url)
+			after[round], err = rig.ServerCPU(ctx, url)
 		}
 		if err != nil {
 			return err
@@ -69,12 +78,12 @@ func measure(ctx context.Context, r rig.Rig, p *process, plans *planner) error {
 		case <-time.After(scrapeEvery):
 		}
 		var err error
-		if last, err = rig.ServerCPU(ctx, p.url); err != nil {
+		if last, err = rig.ServerCPU(ctx, url); err != nil {
 			return err
 		}
 	}
 	idle := 1000 * (last - after[1]).Seconds() / time.Since(began).Seconds()
-	peak, err := rig.PeakMiB(p.pid)
+	peak, err := rig.PeakMiB(p.PID)
 	perPlan, plan := (after[1] - after[0]).Seconds(), &plans.plan
 	fmt.Fprintf(r.Out, "The applier, with %d pods of %.1f kB in %d workloads on %d nodes, all in apply mode:\n"+
 		"  memory: %.0f MiB at the peak\n"+

@@ -12,6 +12,7 @@ import (
 	"github.com/tare-k8s/tare/internal/kube"
 	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/store"
+	"github.com/tare-k8s/tare/test/testenv"
 )
 
 // raisedPods is how many pods a plan changes. Nodes are taken in any order, so the last of them comes near the end of the pass.
@@ -25,7 +26,7 @@ type planner struct {
 }
 
 // follow publishes a plan that raises some pods, and returns once they have that size and are otherwise unchanged.
-func (p *planner) follow(ctx context.Context, applier *process, round int) error {
+func (p *planner) follow(ctx context.Context, applier *testenv.Service, round int) error {
 	want := make([]corev1.Pod, raisedPods)
 	for i := range want {
 		plan := &p.plan.Pods[i*(len(p.plan.Pods)/raisedPods)+round]
@@ -42,7 +43,7 @@ func (p *planner) follow(ctx context.Context, applier *process, round int) error
 	if err != nil {
 		return err
 	}
-	return applier.await(ctx, "the resizes", func() error {
+	return applier.Await(ctx, time.Second, patience, func(ctx context.Context) error {
 		for ; len(want) > 0; want = want[1:] {
 			var got corev1.Pod
 			if err := p.client.Get(ctx, client.ObjectKeyFromObject(&want[0]), &got); err != nil {

@@ -42,16 +42,10 @@ type Cost struct {
 	PeakMiB float64
 }
 
-// Command is tare with none of the developer's own cluster or settings.
-func (r Rig) Command(ctx context.Context, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, r.Tare, args...)
-	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + r.Dir}
-	return cmd
-}
-
-// Run runs tare to its end, and returns what it printed.
+// Run runs tare to its end, with none of the developer's own cluster or settings, and returns what it printed.
 func (r Rig) Run(ctx context.Context, args ...string) ([]byte, Cost, error) {
-	cmd, began := r.Command(ctx, args...), time.Now()
+	cmd, began := exec.CommandContext(ctx, r.Tare, args...), time.Now()
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + r.Dir}
 	var out, log bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &out, &log
 	if err := cmd.Start(); err != nil {
