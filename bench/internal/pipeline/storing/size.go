@@ -36,8 +36,13 @@ func measureSize(ctx context.Context, db *rig.Database) error {
 	if err != nil {
 		return err
 	}
-	if held := end.Sub(oldest); held < keep || held > keep+time.Hour || changes == 0 {
-		return fmt.Errorf("the database holds %v of usage, and the runs made %d changes", held, changes)
+	// Sizes cover the whole history by default, so some hours may pass without a change.
+	var sized int
+	if err := c.Conn.QueryRow(ctx, `SELECT count(*) FROM tare.pod_recommendations WHERE computed_at = $1 AND cpu_peak_millicores > 0`, end).Scan(&sized); err != nil {
+		return err
+	}
+	if held := end.Sub(oldest); held < keep || held > keep+time.Hour || sized != c.fleet.Containers() {
+		return fmt.Errorf("the database holds %v of usage, and the last run sized %d of %d containers", held, sized, c.fleet.Containers())
 	}
 	fmt.Fprintf(c.Out, "%d containers, %.0f%% with PSI, on %d nodes: %d samples in %v. The runs of the last %v changed %d sizes.\n",
 		c.fleet.Containers(), 100*psiShare, len(c.fleet.Nodes), samples, end.Sub(oldest), live, changes)
