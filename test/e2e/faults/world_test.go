@@ -34,7 +34,7 @@ const settings = `
 listen: 127.0.0.1:0
 collector: {backfill: 2d}
 recommender: {schedule: "@every 2s"}
-sizing: {mode: apply, limitHistory: 1d}
+sizing: {mode: apply, tightenLimits: true, limitHistory: 1d}
 applier: {pollInterval: 200ms, canary: {soak: 0s, stepPercent: 100, perMinute: 6000}}
 qos: {configMap: shop/qos}
 power: {guard: 100ms}
