@@ -3,8 +3,8 @@
 # From another makefile, or with -C, make would print a line after the JSON of bench-quality.
 MAKEFLAGS += --no-print-directory
 
-.PHONY: build containerd demo dist generate go lint reference tools
-.PHONY: fuzz test test-alerts test-browser test-compat test-dist test-e2e test-faults test-placement test-timescale
+.PHONY: build check-generated containerd demo dist generate go lint reference tools
+.PHONY: fuzz test test-alerts test-browser test-compat test-dist test-e2e test-faults test-placement test-race test-timescale
 .PHONY: bench-extender bench-pipeline bench-power bench-quality
 
 build: go
@@ -16,9 +16,12 @@ generate: go
 	cp deploy/crds/*.yaml deploy/chart/tare/crds/
 	go run ./grafana/generate grafana/dashboards deploy/chart/tare/files/dashboards
 
-# Writes the generated parts of the reference pages in docs/.
+# Writes the generated parts of the reference pages in docs/reference.
 reference: go tools
 	go test ./cmd/tare ./internal/config ./test/manual ./internal/store -run '^TestReferenceOf' -update
+
+check-generated: go tools
+	@scripts/check-generated.sh
 
 DIST ?= dist
 VERSION ?= $(shell git describe --tags --always --dirty)
@@ -29,9 +32,15 @@ dist: go
 test-dist: go tools
 	@scripts/test-dist.sh
 
+RACE_PACKAGES = ./agent/... ./applier/... ./internal/store/...
+
+# EXCEPT=race leaves out the packages of test-race, so that CI runs each test once.
 test: go tools
-	go test -timeout 20m ./...
+	go test -timeout 20m $(if $(filter race,$(EXCEPT)),$$(go list ./... | grep -vxF "$$(go list $(RACE_PACKAGES))"),./...)
 	go -C bench test ./...
+
+test-race: go tools
+	go test -race -timeout 20m $(RACE_PACKAGES)
 
 # The build comes first because it may download modules, and the test has no network.
 test-e2e: containerd tools build
@@ -87,7 +96,7 @@ demo: tools build
 # The text goes through the environment, where quotes in it do no harm.
 bench-quality: export BENCH_CAPTION = $(value CAPTION)
 bench-quality: go
-	$(if $(TRACE),,$(error Pass TRACE=file, a usage CSV of more than 7 days (see docs/development.md)))
+	$(if $(TRACE),,$(error Pass TRACE=file, a usage CSV of more than 7 days (see docs/benchmarks.md)))
 	@go -C bench build -o ../bin/bench-quality ./cmd/bench-quality
 	@bin/bench-quality -trace "$(TRACE)" -caption "$$BENCH_CAPTION" $(if $(SVG),-svg "$(SVG)") $(if $(filter-out 0,$(QUICK)),-quick)
 
