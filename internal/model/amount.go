@@ -111,8 +111,8 @@ func (r Resource) Format(a Amount) string {
 
 // Resources is a pair of requests or of limits.
 type Resources struct {
-	CPU    Millicores `json:"cpuMillicores,omitempty"`
-	Memory Bytes      `json:"memoryBytes,omitempty"`
+	CPU    Millicores
+	Memory Bytes
 }
 
 // Get returns one resource of the pair.
@@ -154,6 +154,6 @@ func (rs Resources) Min(o Resources) Resources {
 
 // Size is the requests and limits of one container.
 type Size struct {
-	Requests Resources `json:"requests,omitzero"`
-	Limits   Resources `json:"limits,omitzero"`
+	Requests Resources
+	Limits   Resources
 }

@@ -12,42 +12,42 @@ type Swing struct {
 // Calibration is the record of how node plans have compared with the usage that followed.
 type Calibration struct {
 	// Strategy is that of the plans that Period.Observed counts.
-	Strategy string `json:"strategy,omitempty"`
+	Strategy string
 	// Through is the end of the usage that has been compared.
-	Through time.Time `json:"through,omitzero"`
+	Through time.Time
 	// Periods are in order of time.
-	Periods PerResource[[]Period] `json:"periods,omitzero"`
+	Periods PerResource[[]Period]
 	// Pending are the runs whose time in force has not been wholly measured yet, oldest first.
-	Pending []Forecasts `json:"pending,omitempty"`
+	Pending []Forecasts
 }
 
 // Period is the residuals of all nodes over some hours.
 type Period struct {
-	Start time.Time `json:"start"`
+	Start time.Time
 	// Bins is a histogram of node-minutes by residual, and Minutes its sum.
-	Bins    []int32 `json:"bins"`
-	Minutes int64   `json:"minutes"`
+	Bins    []int32
+	Minutes int64
 	// Observed counts node-minutes under the present strategy, and Overloaded those above their plan.
-	Observed   int64 `json:"observed"`
-	Overloaded int64 `json:"overloaded"`
+	Observed   int64
+	Overloaded int64
 }
 
 // Forecasts is what one run planned for each node's pool.
 type Forecasts struct {
-	At    time.Time               `json:"at"`
-	Nodes PerResource[[]Forecast] `json:"nodes"`
+	At    time.Time
+	Nodes PerResource[[]Forecast]
 }
 
 // Forecast is the plan for the containers that share one pool.
 type Forecast struct {
 	// Containers holds hashes of their keys, and Requests is parallel to it.
-	Containers []uint64 `json:"containers"`
-	Requests   []Amount `json:"requests"`
-	Scale      Amount   `json:"scale"`
+	Containers []uint64
+	Requests   []Amount
+	Scale      Amount
 	// Lead is the residual of a usage that equals the requests.
-	Lead float64 `json:"lead"`
+	Lead float64
 	// Capped is how many scales the bounds on the requests kept them short of the need.
-	Capped float64 `json:"capped,omitempty"`
+	Capped float64
 }
 
 // Promise sets the risk that was asked for beside the overload that was seen, for one resource.

@@ -2,26 +2,25 @@ package model
 
 import "time"
 
-// Decisions is the outcome of one recommender run. It is stored under the Go names
-// of its fields, at every depth, so they may be added to but not renamed or retyped.
+// Decisions is the outcome of one recommender run.
 type Decisions struct {
 	At time.Time
 	// Through is the last minute of usage that the run saw.
 	Through  time.Time
 	Strategy string
 	// Evict is true if the sizes count on evictions to make room.
-	Evict     bool                 `json:",omitempty"`
-	Windows   Windows              `json:",omitzero"`
-	Promises  PerResource[Promise] `json:",omitzero"`
+	Evict     bool
+	Windows   Windows
+	Promises  PerResource[Promise]
 	Workloads []Recommendation
 	Pods      []PodPlan
 	Nodes     []NodePlan
 	// Power has the eligible nodes, whether or not power is switched on.
-	Power []PowerPlan `json:",omitempty"`
+	Power []PowerPlan
 	// PowerEnabled is false if the recommender made Power as a preview.
-	PowerEnabled bool `json:",omitempty"`
+	PowerEnabled bool
 	// State is for the next run alone, and is stored apart.
-	State State `json:"-"`
+	State State
 }
 
 // Windows are the settings that a run's evidence was cut by, kept so that it can be explained as it was made.
@@ -41,7 +40,7 @@ type Estimate struct {
 	Used Amount
 	// Latest is the newest sample within the base's window.
 	Latest Amount
-	Swing  Swing `json:",omitzero"`
+	Swing  Swing
 }
 
 // NoEstimate is the Estimate of a container without samples.
@@ -52,7 +51,7 @@ type Recommendation struct {
 	Workload  Workload
 	Container string
 	// Variant is that of the pods that the size is for, if their owner may make unlike ones; else empty.
-	Variant string `json:",omitempty"`
+	Variant string
 	Mode    Mode
 	// Replicas counts the active pods that have the container.
 	Replicas int
@@ -65,9 +64,9 @@ type Recommendation struct {
 	// Reason explains a status other than ok, and each rule that changed a size; else empty.
 	Reason string
 	// Notes are the rules behind Admission, and StaticNotes those behind Static.
-	Notes, StaticNotes Notes `json:",omitempty"`
+	Notes, StaticNotes Notes
 	// StartupRequest is the CPU that a new pod requests, if covering its start-up raises that; else 0.
-	StartupRequest Millicores `json:",omitempty"`
+	StartupRequest Millicores
 	// Declared is of the newest pod, and Current of the highest replica.
 	Declared, Current Size
 	// Admission is the size for a pod created this hour.
@@ -75,9 +74,9 @@ type Recommendation struct {
 	// Static is the requests that hold at any hour of any day.
 	Static Resources
 	// Burstable is what Static would be if a pod that is kept Guaranteed were not; else zero.
-	Burstable Resources `json:",omitzero"`
+	Burstable Resources
 	// TightensLimits is true if the user lets Tare lower and add limits.
-	TightensLimits bool `json:",omitempty"`
+	TightensLimits bool
 	// Held is true for a resource that Tare leaves as declared.
 	Held PerResource[bool]
 }
@@ -112,12 +111,12 @@ type PodPlan struct {
 	// EvictionOrder is the pod's place, from 1, among the candidates of a node that doesn't fit; else 0.
 	EvictionOrder int
 	// EvictFor says for lack of which resource a candidate may go.
-	EvictFor PerResource[bool] `json:",omitzero"`
+	EvictFor PerResource[bool]
 	// Frees is how far NodePlan.Needed falls if this pod alone leaves; 0 unless evictions are planned there.
 	// Several together free at least their sum, rounding aside.
-	Frees Resources `json:",omitzero"`
+	Frees Resources
 	// Unseen is true if no collector has seen the pod lately, so that it may be gone.
-	Unseen     bool `json:",omitempty"`
+	Unseen     bool
 	Containers []ContainerPlan
 }
 
@@ -149,7 +148,7 @@ type NodePlan struct {
 	Pool   Resources
 	Fits   bool
 	// Short is what the planned evictions must free. It is 0 for a resource that fits, or that no eviction can make fit.
-	Short Resources `json:",omitzero"`
+	Short Resources
 	// Load is node_load1 over CPU capacity; nil if unknown, or if Tare may be its cause.
 	Load *float64
 	// LoadAt is when the load was measured.

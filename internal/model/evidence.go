@@ -7,16 +7,16 @@ type Evidence struct {
 	Usage        PerResource[Estimate]
 	HistoryHours float64
 	// Lack says why the evidence can't justify a shrink. It is zero if it can.
-	Lack Note `json:",omitzero"`
+	Lack Note
 	// Missing says, for a resource that is to be left alone, which input could not be read.
-	Missing PerResource[Note] `json:",omitzero"`
+	Missing PerResource[Note]
 	// CoversLimit is true if the history is long enough to add or lower a memory limit.
 	CoversLimit bool
 	// Constrained is true if QoS suppression or an eco cap touched the last hour, or this hour on an
 	// earlier day; WeekConstrained if it touched any hour of the history.
 	Constrained, WeekConstrained bool
 	OOMCount                     int
-	Incidents                    Incidents `json:",omitzero"`
+	Incidents                    Incidents
 	// StartupCPU is the most that a container used in its first minutes; 0 if no start was seen.
 	StartupCPU Amount
 	// Unreclaimable is the most memory that was not page cache; 0 if unknown.
@@ -26,7 +26,7 @@ type Evidence struct {
 	// Throttled is the highest share of CFS periods, in millionths, that hit the CPU limit. It counts if ThrottlingKnown.
 	Throttled       int32
 	ThrottlingKnown bool
-	Template        Template `json:",omitzero"`
+	Template        Template
 	// Unproven is true while Template.Image has too little evidence of its own.
 	Unproven bool
 }
@@ -42,30 +42,30 @@ func Lacking(code Code, text string) Evidence {
 // Template is what the owner last asked for, and when that changed.
 type Template struct {
 	// Known is false if no pod of the workload has been seen.
-	Known    bool `json:"known,omitempty"`
-	Declared Size `json:"declared,omitzero"`
+	Known    bool
+	Declared Size
 	// Raised is when the owner last raised a resource's request or limit; zero if never seen.
-	Raised PerResource[time.Time] `json:"raised,omitzero"`
-	Image  string                 `json:"image,omitempty"`
+	Raised PerResource[time.Time]
+	Image  string
 	// ImageSince is when the image began to run in place of another; zero for the first one seen.
-	ImageSince time.Time `json:"imageSince,omitzero"`
+	ImageSince time.Time
 	// ImageWaiting is true until then. The usage so far is that of the image before.
-	ImageWaiting bool `json:"imageWaiting,omitempty"`
+	ImageWaiting bool
 }
 
 // State is what one recommender run hands to the next, since neither usage nor
-// the inventory holds it. It is stored as JSON, so its keys must stay readable.
+// the inventory holds it.
 type State struct {
-	Containers  []ContainerState `json:"containers,omitempty"`
-	Calibration Calibration      `json:"calibration,omitzero"`
-	Power       PowerState       `json:"power,omitzero"`
+	Containers  []ContainerState
+	Calibration Calibration
+	Power       PowerState
 }
 
 // ContainerState is the State of one container of a workload.
 type ContainerState struct {
-	Namespace string   `json:"namespace"`
-	Workload  Ref      `json:"workload"`
-	Container string   `json:"container"`
-	Template  Template `json:"template,omitzero"`
-	Hold      Hold     `json:"hold,omitzero"`
+	Namespace string
+	Workload  Ref
+	Container string
+	Template  Template
+	Hold      Hold
 }

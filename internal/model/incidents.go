@@ -2,7 +2,6 @@ package model
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
 	"time"
 )
@@ -12,37 +11,21 @@ const KillMemory = 7 * 24 * time.Hour
 
 // Incidents is what has gone wrong with a container, and bounds its size for a while.
 type Incidents struct {
-	Kills []Kill `json:"kills,omitempty"`
-	Hold  Hold   `json:"hold,omitzero"`
+	Kills []Kill
+	Hold  Hold
 }
 
 // Kill is one OOM kill, and the memory limit at the time; 0 if there was none.
 type Kill struct {
-	At    time.Time `json:"at"`
-	Limit Bytes     `json:"limitBytes"`
+	At    time.Time
+	Limit Bytes
 }
 
 // Hold keeps a container at its last good size, after a shrink was rolled back.
 type Hold struct {
-	Until  time.Time `json:"until"`
-	Size   Size      `json:"size"`
-	Reason string    `json:"reason"`
-}
-
-// UnmarshalJSON drops what has no Storable time, since whoever may edit a pod can write the annotation.
-func (in *Incidents) UnmarshalJSON(data []byte) error {
-	type plain Incidents
-	if err := json.Unmarshal(data, (*plain)(in)); err != nil {
-		return err
-	}
-	for i := range in.Kills {
-		in.Kills[i].At = Storable(in.Kills[i].At)
-	}
-	in.Kills = slices.DeleteFunc(in.Kills, func(k Kill) bool { return k.At.IsZero() })
-	if in.Hold.Until = Storable(in.Hold.Until); in.Hold.Until.IsZero() {
-		in.Hold = Hold{}
-	}
-	return nil
+	Until  time.Time
+	Size   Size
+	Reason string
 }
 
 // Empty reports whether nothing is on record.

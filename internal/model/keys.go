@@ -79,8 +79,8 @@ func Keys() []string {
 
 // Meta is the kept labels and annotations of an object.
 type Meta struct {
-	Labels      map[string]string `json:"labels,omitempty"`
-	Annotations map[string]string `json:"annotations,omitempty"`
+	Labels      map[string]string
+	Annotations map[string]string
 }
 
 // Lookup finds a key among the annotations, else among the labels.

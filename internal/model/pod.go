@@ -27,38 +27,38 @@ const (
 
 // Pod is what sizing needs to know of a pod.
 type Pod struct {
-	Namespace string `json:"namespace"`
-	Name      string `json:"name"`
-	UID       string `json:"uid,omitempty"`
-	Node      string `json:"node,omitempty"`
+	Namespace string
+	Name      string
+	UID       string
+	Node      string
 	Meta
 	// Owners is the chain of controllers, nearest first; empty for ownerless and static pods.
-	Owners []Ref `json:"owners,omitempty"`
+	Owners []Ref
 	// WorkloadName, if set, replaces the name that the owners give its workload.
-	WorkloadName string    `json:"workloadName,omitempty"`
-	Static       bool      `json:"static,omitempty"`
-	Phase        Phase     `json:"phase"`
-	Terminating  bool      `json:"terminating,omitempty"`
-	QoS          QoSClass  `json:"qos"`
-	Created      time.Time `json:"created,omitzero"`
+	WorkloadName string
+	Static       bool
+	Phase        Phase
+	Terminating  bool
+	QoS          QoSClass
+	Created      time.Time
 	// ReadySince is zero while the pod is not Ready.
-	ReadySince time.Time `json:"readySince,omitzero"`
+	ReadySince time.Time
 	// ResizedByHand is when anyone but Tare last resized the running pod; zero if nobody has.
-	ResizedByHand time.Time `json:"resizedByHand,omitzero"`
+	ResizedByHand time.Time
 	// Containers are those that keep running: the main ones and native sidecars.
-	Containers []Container `json:"containers"`
+	Containers []Container
 	// Init are the plain init containers, which Tare never changes.
-	Init     []Container `json:"init,omitempty"`
-	Overhead Resources   `json:"overhead,omitzero"`
+	Init     []Container
+	Overhead Resources
 	// PodLevel is spec.resources, if set.
-	PodLevel *Size `json:"podLevel,omitempty"`
-	Windows  bool  `json:"windows,omitempty"`
+	PodLevel *Size
+	Windows  bool
 	// PowerClass is what its node selector and required affinity say of power profiles.
-	PowerClass PowerClass `json:"powerClass,omitempty"`
+	PowerClass PowerClass
 	// ZeroLimit is true if a limit is set to 0. A Size takes that for none, but the API server for a ceiling.
-	ZeroLimit bool `json:"zeroLimit,omitempty"`
+	ZeroLimit bool
 	// NoResize is true if the pod's status shows that its node can't resize in place.
-	NoResize bool `json:"noResize,omitempty"`
+	NoResize bool
 }
 
 // UnknownCeiling is a MemoryCeiling that is set where Tare can't read it, as in a ConfigMap.
@@ -66,24 +66,24 @@ const UnknownCeiling Bytes = 1 << 50
 
 // Container is what sizing needs to know of a container.
 type Container struct {
-	Name    string `json:"name"`
-	Image   string `json:"image,omitempty"`
-	Sidecar bool   `json:"sidecar,omitempty"`
+	Name    string
+	Image   string
+	Sidecar bool
 	// Current is the size in the pod's spec, and Declared the one before Tare changed it.
-	Current  Size `json:"current,omitzero"`
-	Declared Size `json:"declared,omitzero"`
+	Current  Size
+	Declared Size
 	// RestartsOnResize is true where resizePolicy says RestartContainer.
-	RestartsOnResize PerResource[bool] `json:"restartsOnResize,omitzero"`
+	RestartsOnResize PerResource[bool]
 	// ReadsLimit is true where the process sizes itself from that limit: a resourceFieldRef, or signs of a runtime that does.
-	ReadsLimit PerResource[bool] `json:"readsLimit,omitzero"`
+	ReadsLimit PerResource[bool]
 	// MemoryCeiling is the memory that the process was told it may use, as by GOMEMLIMIT; 0 if none was found.
-	MemoryCeiling Bytes `json:"memoryCeiling,omitempty"`
+	MemoryCeiling Bytes
 	// Others names the requests and limits that are set besides CPU and memory, such as "limits.ephemeral-storage".
-	Others []string `json:"others,omitempty"`
+	Others []string
 	// Incidents are those that the applier recorded on this pod.
-	Incidents Incidents `json:"incidents,omitzero"`
+	Incidents Incidents
 	// SidecarsBefore counts the native sidecars that already run while this init container does.
-	SidecarsBefore int `json:"sidecarsBefore,omitempty"`
+	SidecarsBefore int
 }
 
 // OwnedBy reports whether an object is among the pod's owners. The API group is

@@ -34,21 +34,21 @@ func (p *Pod) Sensitive() bool {
 
 // Hardware is what a node computes with.
 type Hardware struct {
-	CPU Devices `json:"cpu,omitzero"`
-	GPU Devices `json:"gpu,omitzero"`
+	CPU Devices
+	GPU Devices
 	// Cores counts those of all sockets.
-	Cores int `json:"cores,omitempty"`
+	Cores int
 }
 
 // Devices is a node's CPU sockets, or its GPUs. What is not known is zero.
 type Devices struct {
-	RawModel string `json:"rawModel,omitempty"`
+	RawModel string
 	// Model is the key in the hardware catalogue.
-	Model string `json:"model,omitempty"`
-	Count int    `json:"count,omitempty"`
+	Model string
+	Count int
 	// MinWatts and MaxWatts are the range of the cap of one device.
-	MinWatts float64 `json:"minWatts,omitempty"`
-	MaxWatts float64 `json:"maxWatts,omitempty"`
+	MinWatts float64
+	MaxWatts float64
 }
 
 // Name is the model's key in the catalogue, else what the node calls it.
@@ -98,15 +98,15 @@ func (n NodeSample) Watts() (sum float64) {
 // PowerState is what one partition hands to the next.
 type PowerState struct {
 	// Hours has the highest pressure of each clock hour of the last week in which there was any.
-	Hours []Pressure `json:"hours,omitempty"`
+	Hours []Pressure
 	// Recent has each pressure of the last minutes that no later one has reached.
-	Recent []Pressure `json:"recent,omitempty"`
+	Recent []Pressure
 	// Performance names the nodes that were planned at full power.
-	Performance []string `json:"performance,omitempty"`
+	Performance []string
 }
 
 // Pressure is a count of the cluster's performance-sensitive pods, pending ones included.
 type Pressure struct {
-	At   time.Time `json:"at"`
-	Pods int       `json:"pods"`
+	At   time.Time
+	Pods int
 }

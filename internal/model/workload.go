@@ -4,10 +4,10 @@ import "strings"
 
 // Ref names an object within a namespace that the context gives.
 type Ref struct {
-	Kind string `json:"kind"`
-	Name string `json:"name"`
+	Kind string
+	Name string
 	// Group is the API group. It is empty if it is the kind's usual one, or if the source doesn't give it.
-	Group string `json:"group,omitempty"`
+	Group string
 }
 
 // Kinds that sizing treats specially. KindPod is the kind of a workload that is
@@ -61,11 +61,11 @@ func (r Ref) In(namespace string) Workload {
 
 // Workload is the pods that share one history and one size.
 type Workload struct {
-	Namespace string `json:"namespace"`
-	Kind      string `json:"kind"`
-	Name      string `json:"name"`
+	Namespace string
+	Kind      string
+	Name      string
 	// Group is as in Ref.
-	Group string `json:"group,omitempty"`
+	Group string
 }
 
 // Ref leaves out the namespace.

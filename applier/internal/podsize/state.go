@@ -54,10 +54,9 @@ type Raise struct {
 // RecordIncidents adds to the incidents in a pod's annotation.
 func RecordIncidents(pod *corev1.Pod, added map[string]model.Incidents, now time.Time) {
 	all := map[string]model.Incidents{}
-	recorded, _ := kube.Annotation[map[string]model.Incidents](pod, model.KeyIncidents)
-	maps.Copy(all, recorded)
+	maps.Copy(all, kube.Incidents(pod))
 	for container, incidents := range added {
 		all[container] = all[container].Merge(incidents, now)
 	}
-	kube.Annotate(pod, model.KeyIncidents, all)
+	kube.SetIncidents(pod, all)
 }

@@ -101,7 +101,7 @@ func (w *world) startSecondScheduler() {
 
 // example reads a configuration, and changes only where the extender and its files are, and what replace names.
 func (w *world) example(file string, replace ...string) []byte {
-	text, err := os.ReadFile(filepath.Join("..", "..", "deploy", "scheduler", file))
+	text, err := os.ReadFile(filepath.Join("..", "..", "..", "deploy", "scheduler", file))
 	w.check(err)
 	replace = append(replace, "tare-extender.tare-system.svc:9876", shared.address, "/etc/tare/extender", shared.certs)
 	return []byte(strings.NewReplacer(replace...).Replace(string(text)))

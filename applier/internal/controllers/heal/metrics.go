@@ -9,7 +9,6 @@ import (
 
 	"github.com/tare-k8s/tare/applier/internal/live"
 	"github.com/tare-k8s/tare/internal/kube"
-	"github.com/tare-k8s/tare/internal/model"
 )
 
 // shown is how long a kill keeps its series.
@@ -40,9 +39,8 @@ func (l lastKills) Collect(out chan<- prometheus.Metric) {
 }
 
 func lastKillsOf(pod *corev1.Pod, now time.Time) map[string]time.Time {
-	recorded, _ := kube.Annotation[map[string]model.Incidents](pod, model.KeyIncidents)
 	last := map[string]time.Time{}
-	for container, incidents := range recorded {
+	for container, incidents := range kube.Incidents(pod) {
 		for _, kill := range incidents.Kills {
 			if now.Sub(kill.At) < shown && kill.At.After(last[container]) {
 				last[container] = kill.At
