@@ -51,7 +51,7 @@ func TestAdmissionLowersAndAddsNoLimit(t *testing.T) {
 
 func TestAdmissionCoversTheHistoryUnlessRoomCanBeHadBack(t *testing.T) {
 	night := weekOf(250, 1536*mi)
-	night.Usage[model.CPU].Week, night.Usage[model.Memory].Week = model.Millicores(1400).Amount(), (6 * gi).Amount()
+	night.Usage[model.CPU].Highest, night.Usage[model.Memory].Highest = model.Millicores(1400).Amount(), (6 * gi).Amount()
 	for name, c := range map[string]struct {
 		strategy                        string
 		runEvicts, applierEvicts, quota bool

@@ -77,7 +77,7 @@ func (h hooked) register(name, url string, authority []byte) {
 // weekOf is the evidence of a week of steady usage.
 func weekOf(cpu model.Millicores, memory model.Bytes) model.Evidence {
 	steady := func(a model.Amount) model.Estimate {
-		return model.Estimate{Base: a, Peak: a, LastHour: a, SameHour: a, Week: a, Used: a}
+		return model.Estimate{Base: a, Peak: a, LastHour: a, SameHour: a, Highest: a, Used: a}
 	}
 	return model.Evidence{Usage: model.PerResource[model.Estimate]{steady(cpu.Amount()), steady(memory.Amount())}, HistoryHours: 168, CoversLimit: true}
 }

@@ -106,7 +106,7 @@ func (tr *trial) generate(s shapes, namespaces, podsEach int) {
 			pod, room, runs := kube.Pod(sp.pod, owners, nil), oneOf(s, model.Resources{}, model.Resources{CPU: 4000, Memory: 6 * gi}), s.chance(35)
 			for _, c := range pod.Containers {
 				if s.chance(95) {
-					row := model.Recommendation{Workload: pod.Workload(), Container: c.Name, Evidence: s.evidence(), Room: room}
+					row := model.Recommendation{Workload: pod.Workload(), Container: c.Name, Evidence: s.evidence(), MaxRequests: room}
 					rows = append(rows, row)
 					if row.Workload.Name += runningSuffix; runs {
 						rows = append(rows, row)
@@ -232,8 +232,15 @@ func (tr *trial) propose(pod *corev1.Pod, evidence []model.Evidence) (*guard.Pro
 	if err != nil {
 		return nil, err
 	}
-	subject.Room = model.Resources{CPU: 6000, Memory: 12 * gi}
-	return sizing.Propose(subject, guard.InPlace, evidence, func(i int, r model.Resource) model.Amount { return sizing.Peak(&evidence[i], r) }).Guard(), nil
+	subject.MaxRequests = model.Resources{CPU: 6000, Memory: 12 * gi}
+	running := sizing.NewRunning(subject, evidence, sizing.Surroundings{Replicas: 2, Workload: func() []model.Evidence { return evidence }})
+	peaks := make([]model.Size, len(evidence))
+	for i, demands := range running.Demands {
+		for _, r := range model.AllResources {
+			peaks[i].Requests.Set(r, sizing.AllSpikes(r, []sizing.Demand{demands[r]}).Requests[0])
+		}
+	}
+	return running.Target(peaks, nil), nil
 }
 
 func (tr *trial) checkResize(sp *specimen) error {

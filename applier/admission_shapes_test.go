@@ -158,7 +158,7 @@ func (s shapes) amount(r model.Resource) model.Amount {
 func (s shapes) incidents() (in model.Incidents) {
 	if s.chance(20) {
 		size := requests(s.amount(model.CPU).Millicores(), model.Bytes(s.amount(model.Memory)))
-		in.Hold = model.Hold{Until: time.Now().Add(time.Hour), Size: oneOf(s, size, model.Size{Requests: size.Requests, Limits: size.Requests})}
+		in.RollbackHold = model.RollbackHold{Until: time.Now().Add(time.Hour), Size: oneOf(s, size, model.Size{Requests: size.Requests, Limits: size.Requests})}
 		return in
 	}
 	limit := oneOf(s, 64*mi, 256*mi, gi, 3*gi)
@@ -169,19 +169,19 @@ func (s shapes) incidents() (in model.Incidents) {
 }
 
 func (s shapes) evidence() model.Evidence {
-	e := model.Evidence{HistoryHours: 168, CoversLimit: s.chance(75), Constrained: s.chance(5), Unproven: s.chance(5)}
+	e := model.Evidence{HistoryHours: 168, CoversLimit: s.chance(75), Constrained: s.chance(5), NewImage: s.chance(5)}
 	for _, r := range model.AllResources {
 		peak := s.amount(r)
-		e.Usage[r] = model.Estimate{Base: peak / 2, Used: peak / 2, LastHour: peak, Peak: peak, SameHour: oneOf(s, peak, peak, peak, model.Missing), Week: peak + peak*model.Amount(s.IntN(3))/2}
+		e.Usage[r] = model.Estimate{Base: peak / 2, Used: peak / 2, LastHour: peak, Peak: peak, SameHour: oneOf(s, peak, peak, peak, model.Missing), Highest: peak + peak*model.Amount(s.IntN(3))/2}
 		if s.chance(5) {
 			e.Template.Raised[r] = time.Now().Add(-time.Hour)
 		}
 	}
 	switch s.IntN(16) {
 	case 0:
-		e.Lack, e.CoversLimit = model.Note{Code: model.CodeShortHistory, Skip: true}, false
+		e.Insufficient, e.CoversLimit = model.Note{Code: model.CodeShortHistory, Skip: true}, false
 	case 1:
-		e = model.Evidence{Usage: model.PerResource[model.Estimate]{model.NoEstimate, model.NoEstimate}, Lack: model.Note{Code: oneOf(s, model.CodeTooLittleData, model.CodeStale), Skip: true}}
+		e = model.Evidence{Usage: model.PerResource[model.Estimate]{model.NoEstimate, model.NoEstimate}, Insufficient: model.Note{Code: oneOf(s, model.CodeTooLittleData, model.CodeStale), Skip: true}}
 	case 2, 3:
 		e.StartupCPU = s.amount(model.CPU)
 	}

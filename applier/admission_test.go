@@ -186,7 +186,7 @@ func TestAdmissionGuardRails(t *testing.T) {
 				h.create(&corev1.LimitRange{ObjectMeta: h.meta("range"), Spec: corev1.LimitRangeSpec{Limits: []corev1.LimitRangeItem{*c.limits}}})
 			}
 			row, pod := h.row("app", c.evidence), h.newPod(asDeclared)
-			if row.Room = c.room; c.change != nil {
+			if row.MaxRequests = c.room; c.change != nil {
 				c.change(h, pod)
 			}
 			h.serve(row)

@@ -85,7 +85,7 @@ func TestHarmAfterAStepIsRolledBackAndHeld(t *testing.T) {
 		},
 		"CPU pressure": func(h *harness) {
 			h.clock.skip(time.Minute)
-			h.publish(h.shrinkReplicas(func(p *model.PodPlan) { p.Containers[0].Pressure = model.FullPressure / 2 })...)
+			h.publish(h.shrinkReplicas(func(p *model.PodPlan) { p.Containers[0].CPUWait = model.FullCPUWait / 2 })...)
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

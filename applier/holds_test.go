@@ -18,8 +18,8 @@ import (
 // heldAt gives a pod the record of a rollback to that size.
 func heldAt(size model.Size) func(*corev1.Pod) {
 	return func(pod *corev1.Pod) {
-		hold := model.Hold{Until: time.Now().Add(time.Hour), Size: size, Reason: "it restarted"}
-		podsize.RecordIncidents(pod, map[string]model.Incidents{"app": {Hold: hold}}, time.Now())
+		hold := model.RollbackHold{Until: time.Now().Add(time.Hour), Size: size, Reason: "it restarted"}
+		podsize.RecordIncidents(pod, map[string]model.Incidents{"app": {RollbackHold: hold}}, time.Now())
 	}
 }
 
@@ -34,7 +34,7 @@ func TestNoReplicaFollowsACanaryUnderPressure(t *testing.T) {
 	})
 	h.clock.skip(6 * time.Minute)
 	plans := h.shrinkReplicas()
-	plans[0].Containers[0].Pressure = model.FullPressure / 2
+	plans[0].Containers[0].CPUWait = model.FullCPUWait / 2
 	h.pass("witness", plans...)
 	h.awaitAction("a", "rollback applied rolled_back")
 	h.awaitAction("c", "resize skipped rolled_back")

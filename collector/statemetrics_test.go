@@ -139,7 +139,7 @@ func TestInventoryFromStateMetrics(t *testing.T) {
 				Init: []model.Container{{Name: "migrate", Current: migrate, Declared: migrate, SidecarsBefore: 1}},
 			},
 		},
-		Nodes: []model.Node{{Name: "n1", Allocatable: model.Resources{CPU: 3900}, Addresses: []string{"10.0.0.1"}, Autoscaled: true, KeepsLimits: true}},
+		Nodes: []model.Node{{Name: "n1", Allocatable: model.Resources{CPU: 3900}, Addresses: []string{"10.0.0.1"}, Autoscaled: true, OldResize: true}},
 		Namespaces: []model.Namespace{{
 			Name: "shop", Meta: model.Meta{Annotations: map[string]string{model.KeyMode: "apply"}},
 			HPAs: []model.HPA{{Name: "h", Target: web, Resource: model.CPU}, {Name: "h", Target: web, Resource: model.Memory, Container: "app"}},

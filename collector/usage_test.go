@@ -44,9 +44,9 @@ func TestUsage(t *testing.T) {
 		{"just restarted", "restarted", ago(8 * time.Minute), model.Sample{CPU: 500_000, Memory: 200 * mib}},
 		{"a peak between two steps", "peak", ago(10 * time.Minute), model.Sample{CPU: model.Missing, Memory: 700 * mib}},
 		{"the minute after the peak", "peak", ago(9 * time.Minute), model.Sample{CPU: model.Missing, Memory: 100 * mib}},
-		{"with PSI", "psi", end, model.Sample{CPU: 200_000, Memory: mib, Pressure: 500_000}},
+		{"with PSI", "psi", end, model.Sample{CPU: 200_000, Memory: mib, CPUWait: 500_000}},
 		{"with PSI that is always 0", "cgroup1", end, model.Sample{CPU: 200_000, Memory: mib}},
-		{"with PSI above 1", "overfull", end, model.Sample{CPU: 200_000, Memory: mib, Pressure: model.FullPressure}},
+		{"with PSI above 1", "overfull", end, model.Sample{CPU: 200_000, Memory: mib, CPUWait: model.FullCPUWait}},
 	} {
 		equal(t, c.what, r.sample(c.pod, c.minute), c.want)
 	}

@@ -20,7 +20,7 @@ func Node(node *corev1.Node, keep []string) model.Node {
 		Allocatable:   Resources(node.Status.Allocatable),
 		Unschedulable: node.Spec.Unschedulable,
 		Profile:       model.Profile(node.Labels[model.KeyPowerProfile]),
-		KeepsLimits:   KeepsLimits(node.Status.NodeInfo.KubeletVersion),
+		OldResize:     OldResize(node.Status.NodeInfo.KubeletVersion),
 		Autoscaled:    node.Labels[model.KeyKarpenterPool] != "" || node.Labels[KeyKarpenterProvisioner] != "",
 	}
 	for _, a := range node.Status.Addresses {
@@ -29,8 +29,8 @@ func Node(node *corev1.Node, keep []string) model.Node {
 	return n
 }
 
-// KeepsLimits reports whether a Kubernetes version is too old to add or lower a memory limit in place.
-func KeepsLimits(gitVersion string) bool {
+// OldResize reports whether a Kubernetes version is too old to add or lower a memory limit in place.
+func OldResize(gitVersion string) bool {
 	v, err := version.ParseGeneric(gitVersion)
 	return err == nil && v.LessThan(version.MajorMinor(1, 34))
 }

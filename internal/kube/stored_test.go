@@ -23,7 +23,7 @@ func TestStoredOriginalsAndIncidentsOpen(t *testing.T) {
 	want := model.Container{
 		Name:     "app",
 		Declared: model.Size{Requests: model.Resources{CPU: 500, Memory: model.GiB}, Limits: model.Resources{CPU: 2000, Memory: 4 * model.GiB}},
-		Incidents: model.Incidents{Kills: []model.Kill{{At: noon, Limit: 7}}, Hold: model.Hold{
+		Incidents: model.Incidents{Kills: []model.Kill{{At: noon, Limit: 7}}, RollbackHold: model.RollbackHold{
 			Until: noon.Add(time.Hour), Reason: "rolled back",
 			Size: model.Size{Requests: model.Resources{CPU: 1, Memory: 2}, Limits: model.Resources{CPU: 3, Memory: 4}},
 		}},

@@ -50,8 +50,8 @@ type Forecast struct {
 	Capped float64
 }
 
-// Promise sets the risk that was asked for beside the overload that was seen, for one resource.
-type Promise struct {
+// RiskStatus sets the risk that was asked for beside the overload that was seen, for one resource.
+type RiskStatus struct {
 	// Risk is the share of time for which a pool's usage may exceed its requests.
 	Risk float64
 	// Calibrated is true if pools are sized to Risk. It is false under another strategy, and while evidence is short.

@@ -11,7 +11,7 @@ type Decisions struct {
 	// Evict is true if the sizes count on evictions to make room.
 	Evict     bool
 	Windows   Windows
-	Promises  PerResource[Promise]
+	Risks     PerResource[RiskStatus]
 	Workloads []Recommendation
 	Pods      []PodPlan
 	Nodes     []NodePlan
@@ -34,8 +34,8 @@ type Windows struct {
 type Estimate struct {
 	Base Amount
 	Peak Amount
-	// LastHour and SameHour are the maxima behind the peak. Week is that of all the history kept, which is at least a week.
-	LastHour, SameHour, Week Amount
+	// LastHour and SameHour are the maxima behind the peak. Highest is that of all the history kept, which is at least a week.
+	LastHour, SameHour, Highest Amount
 	// Used is the mean raw usage of the last hour.
 	Used Amount
 	// Latest is the newest sample within the base's window.
@@ -44,7 +44,7 @@ type Estimate struct {
 }
 
 // NoEstimate is the Estimate of a container without samples.
-var NoEstimate = Estimate{Base: Missing, Peak: Missing, LastHour: Missing, SameHour: Missing, Week: Missing, Used: Missing, Latest: Missing}
+var NoEstimate = Estimate{Base: Missing, Peak: Missing, LastHour: Missing, SameHour: Missing, Highest: Missing, Used: Missing, Latest: Missing}
 
 // Recommendation is the size for one container of a workload.
 type Recommendation struct {
@@ -58,9 +58,9 @@ type Recommendation struct {
 	// Labels are the chosen labels of the workload, else of its namespace.
 	Labels map[string]string
 	Evidence
-	// Room is the most that one of the workload's pods can request and still find a node; 0 if unknown.
-	Room   Resources
-	Status Code
+	// MaxRequests is the most that one of the workload's pods can request and still find a node; 0 if unknown.
+	MaxRequests Resources
+	Status      Code
 	// Reason explains a status other than ok, and each rule that changed a size; else empty.
 	Reason string
 	// Notes are the rules behind Admission, and StaticNotes those behind Static.
@@ -77,8 +77,8 @@ type Recommendation struct {
 	Burstable Resources
 	// TightensLimits is true if the user lets Tare lower and add limits.
 	TightensLimits bool
-	// Held is true for a resource that Tare leaves as declared.
-	Held PerResource[bool]
+	// Excluded is true for a resource that Tare leaves as declared.
+	Excluded PerResource[bool]
 }
 
 // Ranking orders pods for eviction.
@@ -127,14 +127,14 @@ type ContainerPlan struct {
 	// Notes are the rules that bore on the target. They give the status and the reason.
 	Notes Notes
 	Usage PerResource[Estimate]
-	// Pressure is the mean share of time spent waiting for CPU over the last 3 minutes, in millionths.
-	Pressure int32
+	// CPUWait is the mean share of time spent waiting for CPU over the last 3 minutes, in millionths.
+	CPUWait int32
 	// Target equals Current where nothing is to change.
 	Declared, Current, Target Size
 	// Unmet is how much more than Target the container needs, and would request if its node had the room.
 	Unmet Resources
-	// Held is true for a resource that Tare leaves as it is.
-	Held PerResource[bool]
+	// Excluded is true for a resource that Tare leaves as it is.
+	Excluded PerResource[bool]
 }
 
 // NodePlan is the plan of one node, with only the pods in apply mode changed.

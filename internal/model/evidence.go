@@ -6,15 +6,15 @@ import "time"
 type Evidence struct {
 	Usage        PerResource[Estimate]
 	HistoryHours float64
-	// Lack says why the evidence can't justify a shrink. It is zero if it can.
-	Lack Note
-	// Missing says, for a resource that is to be left alone, which input could not be read.
-	Missing PerResource[Note]
+	// Insufficient says why the evidence can't justify a shrink. It is zero if it can.
+	Insufficient Note
+	// MissingInput says, for a resource that is to be left alone, which input could not be read.
+	MissingInput PerResource[Note]
 	// CoversLimit is true if the history is long enough to add or lower a memory limit.
 	CoversLimit bool
 	// Constrained is true if QoS suppression or an eco cap touched the last hour, or this hour on an
-	// earlier day; WeekConstrained if it touched any hour of the history.
-	Constrained, WeekConstrained bool
+	// earlier day; EverConstrained if it touched any hour of the history.
+	Constrained, EverConstrained bool
 	OOMCount                     int
 	Incidents                    Incidents
 	// StartupCPU is the most that a container used in its first minutes; 0 if no start was seen.
@@ -27,16 +27,16 @@ type Evidence struct {
 	Throttled       int32
 	ThrottlingKnown bool
 	Template        Template
-	// Unproven is true while Template.Image has too little evidence of its own.
-	Unproven bool
+	// NewImage is true while Template.Image has too little evidence of its own.
+	NewImage bool
 }
 
 // Sufficient reports whether the evidence can justify a shrink.
-func (e *Evidence) Sufficient() bool { return e.Lack == Note{} }
+func (e *Evidence) Sufficient() bool { return e.Insufficient == Note{} }
 
-// Lacking is the evidence of a container of which nothing is known, for the given reason.
-func Lacking(code Code, text string) Evidence {
-	return Evidence{Usage: PerResource[Estimate]{NoEstimate, NoEstimate}, Lack: Note{Code: code, Text: text, Skip: true}}
+// NoEvidence is the evidence of a container of which nothing is known, for the given reason.
+func NoEvidence(code Code, text string) Evidence {
+	return Evidence{Usage: PerResource[Estimate]{NoEstimate, NoEstimate}, Insufficient: Note{Code: code, Text: text, Skip: true}}
 }
 
 // Template is what the owner last asked for, and when that changed.
@@ -63,9 +63,9 @@ type State struct {
 
 // ContainerState is the State of one container of a workload.
 type ContainerState struct {
-	Namespace string
-	Workload  Ref
-	Container string
-	Template  Template
-	Hold      Hold
+	Namespace    string
+	Workload     Ref
+	Container    string
+	Template     Template
+	RollbackHold RollbackHold
 }

@@ -11,8 +11,8 @@ const KillMemory = 7 * 24 * time.Hour
 
 // Incidents is what has gone wrong with a container, and bounds its size for a while.
 type Incidents struct {
-	Kills []Kill
-	Hold  Hold
+	Kills        []Kill
+	RollbackHold RollbackHold
 }
 
 // Kill is one OOM kill, and the memory limit at the time; 0 if there was none.
@@ -21,23 +21,23 @@ type Kill struct {
 	Limit Bytes
 }
 
-// Hold keeps a container at its last good size, after a shrink was rolled back.
-type Hold struct {
+// RollbackHold keeps a container at its last good size, after a shrink was rolled back.
+type RollbackHold struct {
 	Until  time.Time
 	Size   Size
 	Reason string
 }
 
 // Empty reports whether nothing is on record.
-func (in Incidents) Empty() bool { return len(in.Kills) == 0 && in.Hold.Until.IsZero() }
+func (in Incidents) Empty() bool { return len(in.Kills) == 0 && in.RollbackHold.Until.IsZero() }
 
 // Merge joins two records, and drops what has expired. The later hold stands. Of the
 // kills at one limit it keeps the first and the last, so a crash loop can't grow the list.
 func (in Incidents) Merge(other Incidents, now time.Time) Incidents {
 	var merged Incidents
-	for _, hold := range []Hold{in.Hold, other.Hold} {
-		if hold.Until.After(now) && hold.Until.After(merged.Hold.Until) {
-			merged.Hold = hold
+	for _, hold := range []RollbackHold{in.RollbackHold, other.RollbackHold} {
+		if hold.Until.After(now) && hold.Until.After(merged.RollbackHold.Until) {
+			merged.RollbackHold = hold
 		}
 	}
 	kills := slices.DeleteFunc(slices.Concat(in.Kills, other.Kills), func(k Kill) bool { return now.Sub(k.At) > KillMemory })

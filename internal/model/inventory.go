@@ -27,8 +27,8 @@ type Node struct {
 	Hardware Hardware
 	// Profile is the value of the profile label, whichever key is configured for it.
 	Profile Profile
-	// KeepsLimits is true if the kubelet is too old to add or lower a memory limit in place.
-	KeepsLimits bool
+	// OldResize is true if the kubelet is too old to add or lower a memory limit in place.
+	OldResize bool
 	// Autoscaled is true if Karpenter or Cluster Autoscaler may remove the node.
 	Autoscaled bool
 }

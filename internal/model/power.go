@@ -98,15 +98,15 @@ func (n NodeSample) Watts() (sum float64) {
 // PowerState is what one partition hands to the next.
 type PowerState struct {
 	// Hours has the highest pressure of each clock hour of the last week in which there was any.
-	Hours []Pressure
+	Hours []PerformanceDemand
 	// Recent has each pressure of the last minutes that no later one has reached.
-	Recent []Pressure
+	Recent []PerformanceDemand
 	// Performance names the nodes that were planned at full power.
 	Performance []string
 }
 
-// Pressure is a count of the cluster's performance-sensitive pods, pending ones included.
-type Pressure struct {
+// PerformanceDemand is a count of the cluster's performance-sensitive pods, pending ones included.
+type PerformanceDemand struct {
 	At   time.Time
 	Pods int
 }

@@ -16,8 +16,8 @@ type Sample struct {
 	CPU Amount
 	// Memory is the highest working set; or Missing.
 	Memory Amount
-	// Pressure is the share of time spent waiting for CPU, in millionths; 0 without PSI.
-	Pressure int32
+	// CPUWait is the share of time spent waiting for CPU, in millionths; 0 without PSI.
+	CPUWait int32
 	// Constrained is true under QoS suppression or an eco cap.
 	Constrained bool
 }
@@ -25,8 +25,8 @@ type Sample struct {
 // NoSample is a minute in which nothing was measured.
 var NoSample = Sample{CPU: Missing, Memory: Missing}
 
-// FullPressure is the Pressure of a container that waits all the time.
-const FullPressure = 1_000_000
+// FullCPUWait is the CPUWait of a container that waits all the time.
+const FullCPUWait = 1_000_000
 
 // Empty reports whether neither resource was measured.
 func (s Sample) Empty() bool { return s.CPU == Missing && s.Memory == Missing }
@@ -45,7 +45,7 @@ func (s Sample) Demand(r Resource) Amount {
 	if r == Memory || s.CPU == Missing || s.Constrained {
 		return s.Usage(r)
 	}
-	return s.CPU + (s.CPU*Amount(s.Pressure)+FullPressure/2)/FullPressure
+	return s.CPU + (s.CPU*Amount(s.CPUWait)+FullCPUWait/2)/FullCPUWait
 }
 
 // Microcores converts a finite, non-negative rate. Rounding to the nearest keeps

@@ -102,7 +102,7 @@ func size[T ~int64](v T) *int64 { return row.NonZero(int64(v)) }
 func (p *publication) promises(ctx context.Context) error {
 	return copyRows(ctx, p.tx, "promises", `run_id resource promised observed observed_hours multiplier evidence_hours needed_hours`,
 		rowsOf(model.AllResources[:], func(r *model.Resource) []any {
-			o := row.FromPromise(*r, p.decisions.Promises[*r])
+			o := row.FromPromise(*r, p.decisions.Risks[*r])
 			return []any{p.id, o.Resource, o.Promised, o.Observed, o.ObservedNodeHours, o.Multiplier, o.EvidenceNodeHours, o.NeededNodeHours}
 		}))
 }

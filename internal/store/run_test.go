@@ -31,7 +31,7 @@ func sized(cpu model.Millicores, workloads ...string) model.Decisions {
 		for _, pod := range names(name, 2) {
 			d.Pods = append(d.Pods, model.PodPlan{Workload: w, Pod: pod, Node: "n", Mode: model.ModeApply, Containers: []model.ContainerPlan{{
 				Name: "app", Usage: usage, Declared: requests(2000), Current: requests(1000), Target: requests(cpu),
-				Held: model.PerResource[bool]{model.Memory: true},
+				Excluded: model.PerResource[bool]{model.Memory: true},
 			}}})
 		}
 	}

@@ -54,7 +54,7 @@ func (w *writer) writeMinutes(ctx context.Context, cut model.Cut, series []model
 			more := true
 			for i := 0; more && i < len(series); i++ {
 				cut.Measured(&series[i], func(index int, s model.Sample) {
-					more = more && yield([]any{w.cluster, w.id, ids[i], hour.Minute(index), int32(s.CPU), int64(s.Memory), s.Pressure, s.Constrained})
+					more = more && yield([]any{w.cluster, w.id, ids[i], hour.Minute(index), int32(s.CPU), int64(s.Memory), s.CPUWait, s.Constrained})
 				})
 			}
 		})
@@ -65,7 +65,7 @@ const minuteColumns = `series_id, minute, cpu, memory, pressure, constrained`
 func asMinute(use func(id int32, minute time.Time, s model.Sample)) func(rawRow) bool {
 	return func(r rawRow) bool {
 		use(r.int32(0), r.time(1), model.Sample{
-			CPU: model.Amount(r.int32(2)), Memory: model.Amount(r.int64(3)), Pressure: r.int32(4), Constrained: r.bool(5),
+			CPU: model.Amount(r.int32(2)), Memory: model.Amount(r.int64(3)), CPUWait: r.int32(4), Constrained: r.bool(5),
 		})
 		return true
 	}

@@ -81,7 +81,7 @@ func randomUsage(r *rand.Rand) (all model.Batch, outage model.Span) {
 			}
 			if r.IntN(8) > 0 {
 				sample.CPU = model.Amount([]int32{0, math.MaxInt32, r.Int32N(4e6), r.Int32N(4e6)}[r.IntN(4)])
-				sample.Pressure, sample.Constrained = r.Int32N(model.FullPressure+1)*int32(p/3), r.IntN(5) == 0
+				sample.CPUWait, sample.Constrained = r.Int32N(model.FullCPUWait+1)*int32(p/3), r.IntN(5) == 0
 			}
 			if r.IntN(8) > 0 && p != 2 {
 				sample.Memory = model.Amount(r.Int64N(1 << 40))

@@ -33,8 +33,8 @@ func both[T any](v T) model.PerResource[T] { return model.PerResource[T]{v, v} }
 
 var (
 	storedRef       = model.Ref{Kind: "Deployment", Name: "web"}
-	storedHold      = model.Hold{Until: minute(1), Size: sizeFrom(10), Reason: "rolled back"}
-	storedIncidents = model.Incidents{Kills: []model.Kill{{At: minute(2), Limit: 1}}, Hold: storedHold}
+	storedHold      = model.RollbackHold{Until: minute(1), Size: sizeFrom(10), Reason: "rolled back"}
+	storedIncidents = model.Incidents{Kills: []model.Kill{{At: minute(2), Limit: 1}}, RollbackHold: storedHold}
 	storedTemplate  = model.Template{Known: true, Declared: sizeFrom(20), Raised: both(minute(3)), Image: "web:2", ImageSince: minute(4), ImageWaiting: true}
 	storedHardware  = model.Hardware{
 		CPU: model.Devices{RawModel: "a cpu", Model: "CPU", Count: 1, MinWatts: 2, MaxWatts: 3},
@@ -45,26 +45,26 @@ var (
 func storedDecisions() model.Decisions {
 	web := model.Workload{Namespace: "shop", Kind: "Deployment", Name: "web"}
 	note := model.Note{Code: model.CodeStale, Text: "old", Skip: true}
-	usage := both(model.Estimate{Base: 1, Peak: 2, LastHour: 3, SameHour: 4, Week: 5, Used: 6, Latest: 7, Swing: model.Swing{Week: 8, SameHour: 9, LastHour: 10}})
+	usage := both(model.Estimate{Base: 1, Peak: 2, LastHour: 3, SameHour: 4, Highest: 5, Used: 6, Latest: 7, Swing: model.Swing{Week: 8, SameHour: 9, LastHour: 10}})
 	return model.Decisions{
 		At: minute(5), Through: minute(6), Strategy: "calibrated", PowerEnabled: true,
-		Windows:  model.Windows{Zone: "Europe/Paris", Base: both(time.Minute), MinHistory: 1, LimitHistory: 2, StaleAfter: 3},
-		Promises: both(model.Promise{Risk: 1, Calibrated: true, Multiplier: 2, EvidenceHours: 3, NeededHours: 4, ObservedHours: 5, Overload: 6}),
+		Windows: model.Windows{Zone: "Europe/Paris", Base: both(time.Minute), MinHistory: 1, LimitHistory: 2, StaleAfter: 3},
+		Risks:   both(model.RiskStatus{Risk: 1, Calibrated: true, Multiplier: 2, EvidenceHours: 3, NeededHours: 4, ObservedHours: 5, Overload: 6}),
 		Workloads: []model.Recommendation{{
 			Workload: web, Container: "app", Mode: model.ModeApply, Replicas: 1, Labels: map[string]string{"team": "red"},
 			Evidence: model.Evidence{
-				Usage: usage, HistoryHours: 2, Lack: note, CoversLimit: true, Constrained: true, WeekConstrained: true,
-				OOMCount: 3, Incidents: storedIncidents, StartupCPU: 4, Template: storedTemplate, Unproven: true,
+				Usage: usage, HistoryHours: 2, Insufficient: note, CoversLimit: true, Constrained: true, EverConstrained: true,
+				OOMCount: 3, Incidents: storedIncidents, StartupCPU: 4, Template: storedTemplate, NewImage: true,
 			},
-			Room: pairFrom(30), Status: model.CodeOK, Reason: "why", Notes: model.Notes{note}, StaticNotes: model.Notes{note, note}, StartupRequest: 5,
-			Declared: sizeFrom(40), Current: sizeFrom(50), Admission: sizeFrom(60), Static: pairFrom(70), Held: both(true),
+			MaxRequests: pairFrom(30), Status: model.CodeOK, Reason: "why", Notes: model.Notes{note}, StaticNotes: model.Notes{note, note}, StartupRequest: 5,
+			Declared: sizeFrom(40), Current: sizeFrom(50), Admission: sizeFrom(60), Static: pairFrom(70), Excluded: both(true),
 		}},
 		Pods: []model.PodPlan{{
 			Workload: web, Pod: "web-1", UID: "uid", Node: "n", Mode: model.ModeRecommend, Ranking: model.RankLow,
 			Evict: true, EvictionOrder: 1, EvictFor: both(true), Frees: pairFrom(10), Unseen: true,
 			Containers: []model.ContainerPlan{{
-				Name: "app", Image: "web:1", Notes: model.Notes{note}, Usage: usage, Pressure: 2,
-				Declared: sizeFrom(20), Current: sizeFrom(30), Target: sizeFrom(40), Held: both(true),
+				Name: "app", Image: "web:1", Notes: model.Notes{note}, Usage: usage, CPUWait: 2,
+				Declared: sizeFrom(20), Current: sizeFrom(30), Target: sizeFrom(40), Excluded: both(true),
 			}},
 		}},
 		Nodes: []model.NodePlan{{
@@ -95,14 +95,14 @@ func TestAStoredDocumentOpens(t *testing.T) {
 func storedState() model.State {
 	forecast := model.Forecast{Containers: []uint64{1<<64 - 1}, Requests: []model.Amount{1}, Scale: 2, Lead: 3, Capped: 4}
 	return model.State{
-		Containers: []model.ContainerState{{Namespace: "shop", Workload: storedRef, Container: "app", Template: storedTemplate, Hold: storedHold}},
+		Containers: []model.ContainerState{{Namespace: "shop", Workload: storedRef, Container: "app", Template: storedTemplate, RollbackHold: storedHold}},
 		Calibration: model.Calibration{
 			Strategy: "calibrated", Through: minute(5),
 			Periods: both([]model.Period{{Start: minute(6), Bins: []int32{1, 2}, Minutes: 3, Observed: 4, Overloaded: 5}}),
 			Pending: []model.Forecasts{{At: minute(7), Nodes: both([]model.Forecast{forecast})}},
 		},
 		Power: model.PowerState{
-			Hours: []model.Pressure{{At: minute(8), Pods: 1}}, Recent: []model.Pressure{{At: minute(9), Pods: 2}}, Performance: []string{"n"},
+			Hours: []model.PerformanceDemand{{At: minute(8), Pods: 1}}, Recent: []model.PerformanceDemand{{At: minute(9), Pods: 2}}, Performance: []string{"n"},
 		},
 	}
 }
@@ -136,7 +136,7 @@ func storedInventory() model.Inventory {
 		}},
 		Nodes: []model.Node{{
 			Name: "n", Meta: meta, Capacity: pairFrom(10), Allocatable: pairFrom(20), Addresses: []string{"10.0.0.1"}, Unschedulable: true,
-			Hardware: storedHardware, Profile: model.ProfileDraining, KeepsLimits: true, Autoscaled: true,
+			Hardware: storedHardware, Profile: model.ProfileDraining, OldResize: true, Autoscaled: true,
 		}},
 		Namespaces: []model.Namespace{{
 			Name: "shop", Meta: meta,
@@ -188,7 +188,7 @@ func TestAStoredHourOpensAndIsPackedTheSame(t *testing.T) {
 	packed := []byte{1, 0b110, 0b1010, 0, 202, 1, 1, 0b1010, 12, 6, 2, 0b1100, 0, 14}
 	want, got := model.NewHour(), &model.Hour{}
 	want[1] = model.Sample{CPU: 101, Memory: 3 * 4096, Constrained: true}
-	want[2] = model.Sample{CPU: 100, Memory: 4 * 4096, Pressure: 7}
+	want[2] = model.Sample{CPU: 100, Memory: 4 * 4096, CPUWait: 7}
 	must(t, format.UnpackHour(packed, got))
 	same(t, "unpacked", want, got)
 	same(t, "packed", packed, format.PackHour(nil, want))

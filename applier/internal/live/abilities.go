@@ -15,8 +15,8 @@ import (
 // Abilities is what the API server can do in place.
 type Abilities struct {
 	Resize bool
-	// KeepsLimits is true if it can't add or lower a memory limit.
-	KeepsLimits bool
+	// OldResize is true if it can't add or lower a memory limit.
+	OldResize bool
 }
 
 // Discover asks the API server for its abilities.
@@ -30,8 +30,8 @@ func Discover(server discovery.DiscoveryInterface) (Abilities, error) {
 		return Abilities{}, fmt.Errorf("ask the API server what it serves: %w", err)
 	}
 	return Abilities{
-		Resize:      slices.ContainsFunc(core.APIResources, func(r metav1.APIResource) bool { return r.Name == "pods/resize" }),
-		KeepsLimits: kube.KeepsLimits(version.GitVersion),
+		Resize:    slices.ContainsFunc(core.APIResources, func(r metav1.APIResource) bool { return r.Name == "pods/resize" }),
+		OldResize: kube.OldResize(version.GitVersion),
 	}, nil
 }
 
@@ -45,7 +45,7 @@ func (c *Cluster) discover() error {
 
 // Restrict adds to a subject what the API server and the pod's node allow.
 func (a Abilities) Restrict(s *guard.Subject, node *corev1.Node) {
-	s.Room = kube.Resources(node.Status.Allocatable)
-	s.KeepsLimits = a.KeepsLimits || kube.KeepsLimits(node.Status.NodeInfo.KubeletVersion)
+	s.MaxRequests = kube.Resources(node.Status.Allocatable)
+	s.OldResize = a.OldResize || kube.OldResize(node.Status.NodeInfo.KubeletVersion)
 	s.Pod.NoResize = s.Pod.NoResize || !a.Resize
 }

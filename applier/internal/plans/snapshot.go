@@ -68,9 +68,9 @@ func (s *Snapshot) Evidence(pod *model.Pod, fresh bool) []model.Evidence {
 	for i := range all {
 		switch r := s.Recommendation(workload, pod.Containers[i].Name); {
 		case r == nil:
-			all[i] = model.Lacking(model.CodeTooLittleData, "there is no recommendation for the container yet")
+			all[i] = model.NoEvidence(model.CodeTooLittleData, "there is no recommendation for the container yet")
 		case !fresh:
-			all[i] = model.Lacking(model.CodeStalePlan, "the latest recommendation is too old to act on")
+			all[i] = model.NoEvidence(model.CodeStalePlan, "the latest recommendation is too old to act on")
 			all[i].Incidents = r.Incidents
 		default:
 			all[i] = r.Evidence

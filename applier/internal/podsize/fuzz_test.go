@@ -32,7 +32,7 @@ func FuzzAnnotations(f *testing.F) {
 	cfg, now := config.Default(), time.Date(2025, 3, 12, 12, 0, 0, 0, time.UTC)
 	size := model.Size{Requests: model.Resources{CPU: 500, Memory: 512 * model.MiB}, Limits: model.Resources{Memory: model.GiB}}
 	usage := model.Evidence{HistoryHours: 200, CoversLimit: true, Usage: model.PerResource[model.Estimate]{
-		model.CPU: {Base: 100, Peak: 200, Week: 200}, model.Memory: {Base: 1 << 27, Peak: 1 << 28, Week: 1 << 28},
+		model.CPU: {Base: 100, Peak: 200, Highest: 200}, model.Memory: {Base: 1 << 27, Peak: 1 << 28, Highest: 1 << 28},
 	}}
 	f.Fuzz(func(t *testing.T, text string) {
 		for _, key := range keys {

@@ -72,7 +72,7 @@ func pending(pod *corev1.Pod) bool {
 func Sequence(pod *corev1.Pod, p *guard.Proposal, denials *Denials) {
 	if Infeasible(pod) != nil && Arrived(pod, p) {
 		// Before 1.34 the condition names no generation, so it would be taken for the answer to this write.
-		p.HoldAll(guard.Skip(model.CodeBackOff, "the kubelet has yet to see that the refused resize was taken back"))
+		p.ExcludeAll(guard.Skip(model.CodeBackOff, "the kubelet has yet to see that the refused resize was taken back"))
 		return
 	}
 	limitsFirst(pod, p, denials.inForce(pod.UID, p.Now))
@@ -99,7 +99,7 @@ func limitsFirst(pod *corev1.Pod, p *guard.Proposal, denials []denial) {
 			most = min(most, has)
 		}
 		if c.To.Requests.Get(r) > most && (r == model.CPU || !p.Guaranteed) {
-			c.Held[r] = false
+			c.Excluded[r] = false
 			p.SetRequest(c, r, most)
 		}
 	})

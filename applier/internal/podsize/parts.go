@@ -44,7 +44,7 @@ func OnlyRaiseLimits(p *guard.Proposal) {
 
 // mend changes each resource that offends. Where Kubernetes' rules undo that, as a LimitRange's ratio may, it holds the resource.
 func mend(p *guard.Proposal, why model.Note, offends func(*guard.Change, model.Resource) bool, change func(*guard.Change, model.Resource)) {
-	hold := func(c *guard.Change, r model.Resource) { c.Hold(why, r) }
+	hold := func(c *guard.Change, r model.Resource) { c.Exclude(why, r) }
 	for _, remedy := range []func(*guard.Change, model.Resource){change, hold} {
 		found := false
 		each(p, func(c *guard.Change, r model.Resource) {
@@ -63,10 +63,10 @@ func mend(p *guard.Proposal, why model.Note, offends func(*guard.Change, model.R
 
 // makeAdmissible runs only Kubernetes' own rules. Tare's floors would put back what was just taken out.
 func makeAdmissible(p *guard.Proposal) {
-	previous := p.Stage
-	p.Stage = guard.Undo
+	previous := p.Moment
+	p.Moment = guard.Undo
 	p.Guard()
-	p.Stage = previous
+	p.Moment = previous
 }
 
 func each(p *guard.Proposal, visit func(*guard.Change, model.Resource)) {

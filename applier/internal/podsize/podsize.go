@@ -102,7 +102,7 @@ func (w Write) annotate(ctx context.Context, c client.Client) (*corev1.Pod, erro
 	if w.Before != nil {
 		w.Before(pod)
 	}
-	if state := StateOf(pod); (state.Reverted || state.Reverting != nil) && w.Proposal.Changed() && w.Proposal.Stage != guard.Undo {
+	if state := StateOf(pod); (state.Reverted || state.Reverting != nil) && w.Proposal.Changed() && w.Proposal.Moment != guard.Undo {
 		state.Reverted, state.Reverting = false, nil
 		state.Save(pod)
 	}

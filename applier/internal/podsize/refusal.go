@@ -103,7 +103,7 @@ func (r *Refusal) Remember(back *guard.Proposal, message string) {
 	}
 	asked, has := back.Pod.Footprint(r.Sizes), back.Pod.Footprint(back.Sizes())
 	for _, resource := range model.AllResources {
-		total, allocatable := asked.Get(resource), back.Room.Get(resource)
+		total, allocatable := asked.Get(resource), back.MaxRequests.Get(resource)
 		tooBig := says(resource.String()+", requested: ") || allocatable > 0 && total > allocatable
 		// Whatever the reason, a resource that changed alone is the one that was refused.
 		if alone := changed[model.CPU] != changed[model.Memory]; total > has.Get(resource) && (tooBig || alone) {
@@ -119,7 +119,7 @@ func (r Refusal) Avoid(p *guard.Proposal) (unmet model.Note) {
 	wanted := p.Sizes()
 
 	pinned := func(c *guard.Change, resource model.Resource) bool { return r.Pinned[resource] && c.Changes(resource) }
-	mend(p, why, pinned, func(c *guard.Change, resource model.Resource) { c.Hold(why, resource) })
+	mend(p, why, pinned, func(c *guard.Change, resource model.Resource) { c.Exclude(why, resource) })
 
 	swaps := func(c *guard.Change, resource model.Resource) bool {
 		return r.Swaps && resource == model.Memory && c.To.Requests.Memory != c.From.Requests.Memory
@@ -141,7 +141,7 @@ func (r Refusal) Avoid(p *guard.Proposal) (unmet model.Note) {
 	if p.Changed() && slices.Equal(p.Sizes(), r.Sizes) {
 		p.NoteAll(why)
 		if OnlyRaiseLimits(p); slices.Equal(p.Sizes(), r.Sizes) {
-			p.HoldAll(why)
+			p.ExcludeAll(why)
 		}
 	}
 

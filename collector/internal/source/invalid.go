@@ -89,6 +89,6 @@ func (s *Source) dropZeros(all samplesByKey) {
 }
 
 func dropCPU(m *model.Sample) {
-	m.CPU, m.Pressure = model.Missing, 0
+	m.CPU, m.CPUWait = model.Missing, 0
 	m.Constrained = m.Constrained && !m.Empty()
 }

@@ -31,7 +31,7 @@ func askNodes(g group, keys []string) func(*inventory.Objects) {
 		}
 		for _, series := range *infos {
 			// For some minutes after an upgrade both versions show, and the older is the safe one.
-			if info := &node(series).Status.NodeInfo; !kube.KeepsLimits(info.KubeletVersion) {
+			if info := &node(series).Status.NodeInfo; !kube.OldResize(info.KubeletVersion) {
 				info.KubeletVersion = label(series, "kubelet_version")
 			}
 		}

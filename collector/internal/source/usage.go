@@ -85,7 +85,7 @@ func setMemory(m *model.Sample, bytes float64) {
 }
 
 func setPressure(m *model.Sample, share float64) {
-	m.Pressure = max(m.Pressure, int32(math.Round(min(share, 1)*model.FullPressure)))
+	m.CPUWait = max(m.CPUWait, int32(math.Round(min(share, 1)*model.FullCPUWait)))
 }
 
 func measuredSeries(all samplesByKey) (out []model.Series) {

@@ -19,7 +19,7 @@ func TestRecorderKeepsTheHighestDemandOfAnyReplica(t *testing.T) {
 		key := model.SeriesKey{Namespace: "shop", Pod: pod, Container: "app"}
 		r.Add(&model.Series{SeriesKey: key, Lineage: lineage, Samples: samples}, start.Add(minute*time.Minute))
 	}
-	add("web-1", web, 4, model.Sample{CPU: 1e6, Memory: 10}, model.Sample{CPU: 2e6, Memory: 20, Pressure: model.FullPressure / 2})
+	add("web-1", web, 4, model.Sample{CPU: 1e6, Memory: 10}, model.Sample{CPU: 2e6, Memory: 20, CPUWait: model.FullCPUWait / 2})
 	// The owner of web-2 is found only later, and that of lost never.
 	add("web-2", model.Lineage{}, 0, model.Sample{CPU: 5e5, Memory: 40})
 	add("web-2", web, 9, model.Sample{CPU: 2.5e6, Memory: 5}, model.Sample{CPU: 9e6, Memory: model.Missing})

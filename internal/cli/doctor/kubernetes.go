@@ -120,7 +120,7 @@ func resize(version string, served, applying bool) Finding {
 	case !served:
 		return finding(either(applying, Fail, Warn), check, "%s doesn't serve pods/resize", version).
 			so("Running pods can't be resized. Recommendations, and sizing at admission, still work.", "Upgrade to Kubernetes 1.33 or later.")
-	case kube.KeepsLimits(version):
+	case kube.OldResize(version):
 		return finding(Info, check, "served, but %s can't add or lower a memory limit in place", version).
 			so("Such a limit changes only in new pods.", "Upgrade to Kubernetes 1.34 or later.")
 	}

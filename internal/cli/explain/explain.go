@@ -63,7 +63,7 @@ func New(cluster string, d *model.Decisions, w model.Workload, container string,
 		Stale: row.NonZero(staleness(d, now)), Pods: pods(d, w, container), static: sizesStatic(d),
 	}
 	for _, r := range model.AllResources {
-		e.Overload = append(e.Overload, row.FromPromise(r, d.Promises[r]))
+		e.Overload = append(e.Overload, row.FromPromise(r, d.Risks[r]))
 	}
 	for i := range d.Workloads {
 		r := &d.Workloads[i]

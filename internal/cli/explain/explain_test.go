@@ -26,7 +26,7 @@ func run() *model.Decisions {
 	var usage model.PerResource[model.Estimate]
 	for _, r := range model.AllResources {
 		u := 100 * r.Step()
-		usage[r] = model.Estimate{Base: u, LastHour: 2 * u, SameHour: 3 * u, Peak: 3 * u, Week: 4 * u}
+		usage[r] = model.Estimate{Base: u, LastHour: 2 * u, SameHour: 3 * u, Peak: 3 * u, Highest: 4 * u}
 	}
 	return &model.Decisions{
 		At: at, Through: at.Add(-2 * time.Minute), Strategy: "max-spike",
@@ -95,14 +95,14 @@ func TestText(t *testing.T) {
 			r.Incidents.Kills = []model.Kill{{At: at, Limit: 512 * model.MiB}}
 		},
 		"so 500m and 64Mi stand until 2025-06-11 14:20:00 UTC; it restarted": func(_ *model.Decisions, r *row, _ *plan) {
-			r.Incidents.Hold = model.Hold{Until: at, Size: size(500, 64, 0), Reason: "it restarted"}
+			r.Incidents.RollbackHold = model.RollbackHold{Until: at, Size: size(500, 64, 0), Reason: "it restarted"}
 		},
 		"so a new pod requests 2000m":             func(_ *model.Decisions, r *row, _ *plan) { r.StartupCPU, r.StartupRequest = 2e6, 2000 },
 		"a rule keeps a new pod from requesting":  func(_ *model.Decisions, r *row, _ *plan) { r.StartupCPU = 2e6 },
 		"Rule bound: at most 50m Pods":            func(_ *model.Decisions, r *row, _ *plan) { r.Notes, r.StaticNotes = bound, bound },
 		"Rule (static) bound":                     func(_ *model.Decisions, r *row, _ *plan) { r.StaticNotes = bound },
-		"wait up to 12.5% of the time":            func(_ *model.Decisions, _ *row, c *plan) { c.Pressure = 125_000 },
-		"CPU left alone at 1000m":                 func(_ *model.Decisions, _ *row, c *plan) { c.Held[model.CPU] = true },
+		"wait up to 12.5% of the time":            func(_ *model.Decisions, _ *row, c *plan) { c.CPUWait = 125_000 },
+		"CPU left alone at 1000m":                 func(_ *model.Decisions, _ *row, c *plan) { c.Excluded[model.CPU] = true },
 		"+ 50m by the pool and the rules":         func(_ *model.Decisions, _ *row, c *plan) { c.Notes = bound },
 		"base 100m, cut by the rules → 50m":       func(_ *model.Decisions, _ *row, c *plan) { c.Target.Requests.CPU = 50 },
 		"a preview, as its mode is recommend":     func(d *model.Decisions, _ *row, _ *plan) { d.Pods[0].Mode = model.ModeRecommend },

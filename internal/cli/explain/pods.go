@@ -93,7 +93,7 @@ func (p *Pod) sortRank() int {
 // the pool only if no rule moved the request, so otherwise it is not called that.
 func request(c *model.ContainerPlan, r model.Resource, static bool) string {
 	now, target, base := setting(r, c.Current.Requests), setting(r, c.Target.Requests), c.Usage[r].Base
-	if c.Held[r] {
+	if c.Excluded[r] {
 		return "left alone at " + now
 	}
 	result := fmt.Sprintf("→ %s (from %s)", target, now)
@@ -106,13 +106,13 @@ func request(c *model.ContainerPlan, r model.Resource, static bool) string {
 		return fmt.Sprintf("base %s, cut by the rules %s", amount(r, base), result)
 	case c.Notes.Has(model.CodeGuaranteed):
 		source = "to stay Guaranteed"
-	case static && c.Target.Requests.Get(r) == c.Usage[r].Week.RoundUp(r.Step()):
+	case static && c.Target.Requests.Get(r) == c.Usage[r].Highest.RoundUp(r.Step()):
 		source = "up to the history's highest"
 	case slices.ContainsFunc(c.Notes, func(n model.Note) bool { return mayMove(n.Code, r) }):
 		source = "by the pool and the rules"
 	case r == model.Memory && c.Notes.Has(model.CodePeakMemory):
 		source = "up to its peak"
-	case c.Target.Requests.Get(r) == sizing.Finish(r, 0) && c.Usage[r].Peak < sizing.Finish(r, 0):
+	case c.Target.Requests.Get(r) == sizing.RoundRequest(r, 0) && c.Usage[r].Peak < sizing.RoundRequest(r, 0):
 		source = "up to the floor"
 	}
 	return fmt.Sprintf("base %s + %s %s %s", amount(r, base), amount(r, rest), source, result)

@@ -24,7 +24,7 @@ func steps(d *model.Decisions, r *model.Recommendation) []Step {
 		{Name: "CPU pressure", Text: pressure(d, r)},
 		{Name: "Start-up", Text: startup(r)},
 		{Name: "OOM kills", Text: kills(r)},
-		{Name: "Hold", Text: hold(r.Incidents.Hold)},
+		{Name: "Hold", Text: hold(r.Incidents.RollbackHold)},
 		{Name: "Memory limit", Text: memoryLimit(r)},
 	})
 	return slices.DeleteFunc(all, func(s Step) bool { return s.Text == "" })
@@ -33,8 +33,8 @@ func steps(d *model.Decisions, r *model.Recommendation) []Step {
 func history(w model.Windows, r *model.Recommendation) string {
 	observed := fmt.Sprintf("%.1f hours observed", r.HistoryHours)
 	switch {
-	case r.Lack != model.Note{}:
-		return sentences(observed, r.Lack.Text)
+	case r.Insufficient != model.Note{}:
+		return sentences(observed, r.Insufficient.Text)
 	case !r.TightensLimits:
 		return fmt.Sprintf("%s: enough to shrink (%s)", observed, span(w.MinHistory))
 	case r.CoversLimit:
@@ -61,7 +61,7 @@ func usage(d *model.Decisions, r *model.Recommendation) []Step {
 		step("Last hour", cpu.LastHour, memory.LastHour, "highest of the last 60 minutes"),
 		step("Same hour", cpu.SameHour, memory.SameHour, "highest at this clock hour ("+w.Zone+") on the last 7 days; from :50, the next hour too"),
 		step("Peak", sizing.Peak(&r.Evidence, model.CPU), sizing.Peak(&r.Evidence, model.Memory), peak),
-		step("Highest", cpu.Week, memory.Week, "highest of all the history kept: the static request, before floors and rules"),
+		step("Highest", cpu.Highest, memory.Highest, "highest of all the history kept: the static request, before floors and rules"),
 	}
 }
 
@@ -73,7 +73,7 @@ func pressure(d *model.Decisions, r *model.Recommendation) string {
 		}
 		for _, c := range d.Pods[i].Containers {
 			if c.Name == r.Container {
-				highest = max(highest, c.Pressure)
+				highest = max(highest, c.CPUWait)
 			}
 		}
 	}
@@ -84,7 +84,7 @@ func pressure(d *model.Decisions, r *model.Recommendation) string {
 	case highest == 0:
 		return formula + "; no pod waits now, or the nodes have no PSI"
 	}
-	return fmt.Sprintf("%s; pods now wait up to %.1f%% of the time", formula, 100*float64(highest)/model.FullPressure)
+	return fmt.Sprintf("%s; pods now wait up to %.1f%% of the time", formula, 100*float64(highest)/model.FullCPUWait)
 }
 
 func startup(r *model.Recommendation) string {
@@ -113,7 +113,7 @@ func kills(r *model.Recommendation) string {
 	return fmt.Sprintf("%d in the last %s; the latest on %s, %s", max(r.OOMCount, 1), span(model.KillMemory), moment(last.At), limit)
 }
 
-func hold(h model.Hold) string {
+func hold(h model.RollbackHold) string {
 	if h.Until.IsZero() {
 		return ""
 	}
@@ -125,7 +125,7 @@ func memoryLimit(r *model.Recommendation) string {
 	if !r.TightensLimits {
 		return keptLimit(r)
 	}
-	needed, source := r.Usage[model.Memory].Week, "the history's highest"
+	needed, source := r.Usage[model.Memory].Highest, "the history's highest"
 	for _, kill := range r.Incidents.Kills {
 		if kill.Limit > 0 && kill.Limit.Amount() > needed {
 			needed, source = kill.Limit.Amount(), "the limit at an OOM kill"

@@ -9,7 +9,7 @@ var admissibility = []func(*Proposal){
 
 // keepSetValues follows the API server, which removes no limit or request in place.
 func keepSetValues(p *Proposal) {
-	if p.Stage == AtAdmission {
+	if p.Moment == AtAdmission {
 		return
 	}
 	p.each(func(c *Change, r model.Resource) {
@@ -26,8 +26,8 @@ func keepSetValues(p *Proposal) {
 func (p *Proposal) unsafeLimit(c *Change) model.Note {
 	from, to := c.From.Limits.Memory, c.To.Limits.Memory
 	switch {
-	case p.Stage == AtAdmission || to == 0 || from > 0 && to >= from:
-	case p.KeepsLimits:
+	case p.Moment == AtAdmission || to == 0 || from > 0 && to >= from:
+	case p.OldResize:
 		return Clamp(model.CodeLimitInUse, "Kubernetes 1.33 can't add or lower a memory limit in place")
 	case to < c.InUse+c.InUse*limitMarginPercent/100:
 		return Clamp(model.CodeLimitInUse, "the memory limit is not lowered to near what is in use")
@@ -90,23 +90,23 @@ func lastResort(p *Proposal) {
 	for _, r := range model.AllResources {
 		if why := p.broken(r); why != (model.Note{}) {
 			for i := range p.Containers {
-				p.Containers[i].Hold(why, r)
+				p.Containers[i].Exclude(why, r)
 			}
 		}
 	}
-	if p.Stage == AtAdmission || !p.Changed() {
+	if p.Moment == AtAdmission || !p.Changed() {
 		return
 	}
 	p.items(func(it item) {
 		if it.injects(p) {
-			p.HoldAll(Skip(model.CodeLimitDefaults, "a resize would also add the defaults of LimitRange %s, which is newer than the pod", it.Name))
+			p.ExcludeAll(Skip(model.CodeLimitDefaults, "a resize would also add the defaults of LimitRange %s, which is newer than the pod", it.Name))
 		} else if it.refuses(p) {
-			p.HoldAll(Skip(model.CodeLimitRange, "the pod is outside LimitRange %s, which refuses any resize", it.Name))
+			p.ExcludeAll(Skip(model.CodeLimitRange, "the pod is outside LimitRange %s, which refuses any resize", it.Name))
 		}
 	})
 	olderThanQuota(p)
 	if p.Pod.ClassWith(p.Sizes()) != p.Pod.ClassWith(p.Before()) {
-		p.HoldAll(Skip(model.CodeQoSClass, "the resize would change the pod's QoS class"))
+		p.ExcludeAll(Skip(model.CodeQoSClass, "the resize would change the pod's QoS class"))
 	}
 }
 
@@ -127,7 +127,7 @@ func (p *Proposal) broken(r model.Resource) (why model.Note) {
 		if request, limit := c.To.Requests.Get(r), c.To.Limits.Get(r); limit > 0 && (request > c.mostRequest(r) || request == 0 && limit != c.From.Limits.Get(r)) {
 			why = Skip(model.CodeAtLimit, "no %s request fits both the limit and the other rules", r)
 		}
-		if p.Stage != Undo && tighter(c.To.Limits.Get(r), c.From.Limits.Get(r)) && !p.mayTighten(c, r) {
+		if p.Moment != Undo && tighter(c.To.Limits.Get(r), c.From.Limits.Get(r)) && !p.mayTighten(c, r) {
 			why = Skip(model.CodeLimitRange, "only a lower %s limit would fit the namespace's LimitRanges", r)
 		}
 		if unsafe := p.unsafeLimit(c); r == model.Memory && unsafe != (model.Note{}) {

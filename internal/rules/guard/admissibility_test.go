@@ -25,7 +25,7 @@ func TestRefusalsOfTheAPIServer(t *testing.T) {
 	quota := model.Namespace{Quotas: []model.Quota{{Limits: model.PerResource[bool]{model.CPU: true}}}}
 	for _, c := range []struct {
 		name           string
-		stage          guard.Stage
+		stage          guard.Moment
 		namespace      model.Namespace
 		from, to, want model.Size
 	}{

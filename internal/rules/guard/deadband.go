@@ -16,8 +16,8 @@ var deadBandLeast = model.PerResource[model.Amount]{
 	model.Memory: (16 * model.MiB).Amount(),
 }
 
-// Noise reports whether a change from current to target is too small to be worth a write.
-func Noise(r model.Resource, current, target model.Amount) bool {
+// InDeadBand reports whether a change from current to target is too small to be worth a write.
+func InDeadBand(r model.Resource, current, target model.Amount) bool {
 	if current == 0 {
 		return target == 0
 	}
@@ -34,7 +34,7 @@ func DeadBand(current, target []model.Size) []model.Size {
 		var short model.Amount
 		raises = raises[:0]
 		for i := range next {
-			if Noise(r, current[i].Requests.Get(r), target[i].Requests.Get(r)) {
+			if InDeadBand(r, current[i].Requests.Get(r), target[i].Requests.Get(r)) {
 				next[i].Requests.Set(r, current[i].Requests.Get(r))
 				if short += raise(i); raise(i) > 0 {
 					raises = append(raises, i)
@@ -51,7 +51,7 @@ func DeadBand(current, target []model.Size) []model.Size {
 		for i := range next {
 			// The limit must cover the request, whichever of the two stays.
 			request, from, to := next[i].Requests.Get(r), current[i].Limits.Get(r), target[i].Limits.Get(r)
-			if from >= request && (Noise(r, from, to) || to > 0 && to < request) {
+			if from >= request && (InDeadBand(r, from, to) || to > 0 && to < request) {
 				next[i].Limits.Set(r, from)
 			}
 		}

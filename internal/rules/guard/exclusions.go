@@ -9,13 +9,13 @@ import (
 // The exclusions leave a pod or a resource alone, whatever is proposed. They run
 // first, so nothing that they hold takes part in a pool.
 var (
-	exclusions        = []func(*Proposal){badSettings, modeOff, unreadOwner, excluded, unsupported, managedByVPA, targetedByHPA, bestEffortUnderQuota}
+	exclusions        = []func(*Proposal){badSettings, modeOff, unreadOwner, excludedByUser, unsupported, managedByVPA, targetedByHPA, bestEffortUnderQuota}
 	inPlaceExclusions = []func(*Proposal){notResizable, wouldRestart}
 )
 
 func modeOff(p *Proposal) {
 	if p.Mode() == model.ModeOff {
-		p.HoldAll(Skip(model.CodeModeOff, "the mode is off"))
+		p.ExcludeAll(Skip(model.CodeModeOff, "the mode is off"))
 	}
 }
 
@@ -23,43 +23,43 @@ func modeOff(p *Proposal) {
 func unreadOwner(p *Proposal) {
 	sets := func(m model.Meta) bool { _, ok := m.Lookup(model.KeyMode); return ok }
 	if p.Unread != "" && !sets(p.Pod.Meta) && !slices.ContainsFunc(p.Owners, sets) {
-		p.HoldAll(Skip(model.CodeOwnerUnread, "Tare may not read the pod's %s, whose settings may rule out a change: grant it get, list and watch", p.Unread))
+		p.ExcludeAll(Skip(model.CodeOwnerUnread, "Tare may not read the pod's %s, whose settings may rule out a change: grant it get, list and watch", p.Unread))
 	}
 }
 
 func unsupported(p *Proposal) {
 	switch {
 	case p.Pod.PodLevel != nil:
-		p.HoldAll(Skip(model.CodeUnsupported, "the pod has pod-level resources"))
+		p.ExcludeAll(Skip(model.CodeUnsupported, "the pod has pod-level resources"))
 	case p.Pod.ZeroLimit:
-		p.HoldAll(Skip(model.CodeUnsupported, "a limit is set to 0, which allows no request"))
+		p.ExcludeAll(Skip(model.CodeUnsupported, "a limit is set to 0, which allows no request"))
 	case p.Pod.Windows:
-		p.HoldAll(Skip(model.CodeUnsupported, "Windows pods are not sized"))
+		p.ExcludeAll(Skip(model.CodeUnsupported, "Windows pods are not sized"))
 	}
 }
 
 func notResizable(p *Proposal) {
 	switch {
 	case p.Pod.Static:
-		p.HoldAll(Skip(model.CodeUnsupported, "a static pod takes its size from the kubelet's manifest"))
-	case !p.Pod.Active() || p.Pod.Phase == model.Pending && p.Stage == InPlace:
-		p.HoldAll(Skip(model.CodeNotRunning, "the pod is not running"))
+		p.ExcludeAll(Skip(model.CodeUnsupported, "a static pod takes its size from the kubelet's manifest"))
+	case !p.Pod.Active() || p.Pod.Phase == model.Pending && p.Moment == InPlace:
+		p.ExcludeAll(Skip(model.CodeNotRunning, "the pod is not running"))
 	case p.Pod.NoResize:
-		p.HoldAll(Skip(model.CodeNoResize, "this cluster or node can't resize a running pod, which needs Kubernetes 1.33"))
+		p.ExcludeAll(Skip(model.CodeNoResize, "this cluster or node can't resize a running pod, which needs Kubernetes 1.33"))
 	case p.Pod.ClassWith(p.Sizes()) == model.BestEffort:
-		p.HoldAll(Skip(model.CodeBestEffort, "a BestEffort pod can't be given requests in place"))
+		p.ExcludeAll(Skip(model.CodeBestEffort, "a BestEffort pod can't be given requests in place"))
 	}
 }
 
-// excluded reads each container's bounds. With one that can't be read, no size is known to be wanted.
-func excluded(p *Proposal) {
+// excludedByUser reads each container's bounds. With one that can't be read, no size is known to be wanted.
+func excludedByUser(p *Proposal) {
 	for i := range p.Containers {
 		c := &p.Containers[i]
 		var err error
 		if c.bounds, err = p.bounds(c.Container); err != nil {
-			c.Hold(Skip(model.CodeBadSetting, "%v", err), model.CPU, model.Memory)
+			c.Exclude(Skip(model.CodeBadSetting, "%v", err), model.CPU, model.Memory)
 		} else if c.bounds.Exclude {
-			c.Hold(Skip(model.CodeExcluded, "an annotation or a rule excludes the container"), model.CPU, model.Memory)
+			c.Exclude(Skip(model.CodeExcluded, "an annotation or a rule excludes the container"), model.CPU, model.Memory)
 		}
 	}
 }
@@ -67,7 +67,7 @@ func excluded(p *Proposal) {
 func wouldRestart(p *Proposal) {
 	p.each(func(c *Change, r model.Resource) {
 		if c.RestartsOnResize[r] && !p.allowsRestart() {
-			c.Hold(Skip(model.CodeWouldRestart, "resizing %s would restart the container; %s=true allows that", r, model.KeyAllowRestart), r)
+			c.Exclude(Skip(model.CodeWouldRestart, "resizing %s would restart the container; %s=true allows that", r, model.KeyAllowRestart), r)
 		}
 	})
 }
@@ -81,7 +81,7 @@ func (s Subject) Resizable(r model.Resource) bool {
 func managedByVPA(p *Proposal) {
 	for _, vpa := range p.Namespace.VPAs {
 		if p.Pod.OwnedBy(vpa.Target) {
-			p.HoldAll(Skip(model.CodeVPA, "VPA %s manages the pod", vpa.Name))
+			p.ExcludeAll(Skip(model.CodeVPA, "VPA %s manages the pod", vpa.Name))
 		}
 	}
 }
@@ -96,10 +96,10 @@ func targetedByHPA(p *Proposal) {
 		p.each(func(c *Change, r model.Resource) {
 			switch declared := c.Declared.Requests.Get(r); {
 			case r != hpa.Resource || hpa.Container != "" && hpa.Container != c.Name:
-			case p.Stage == InPlace && declared > 0 && (declared != c.From.Requests.Get(r) || p.wronglyTight(c, r)):
+			case p.Moment == InPlace && declared > 0 && (declared != c.From.Requests.Get(r) || p.wronglyTight(c, r)):
 				c.scaledBy[r] = hpa.Name
 			default:
-				c.Hold(Skip(model.CodeHPA, "%s is left alone, as HPA %s targets its utilisation", r, hpa.Name), r)
+				c.Exclude(Skip(model.CodeHPA, "%s is left alone, as HPA %s targets its utilisation", r, hpa.Name), r)
 			}
 		})
 	}

@@ -149,7 +149,7 @@ func (it item) fitPodRequests(p *Proposal) {
 			if limit := c.mostRequest(it.r); beyond || limit > 0 && limit < most {
 				most = limit
 			}
-			if given := min(most-request, short); given > 0 && !c.Held[it.r] {
+			if given := min(most-request, short); given > 0 && !c.Excluded[it.r] {
 				p.Floor(c, it.r, request+given, it.note())
 				short -= given
 			}

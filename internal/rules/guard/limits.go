@@ -14,7 +14,7 @@ func tighter(limit, than model.Amount) bool { return limit > 0 && (than == 0 || 
 // wronglyTight reports whether the container runs under a limit that an earlier release, or an opt-in that has ended, gave it.
 func (p *Proposal) wronglyTight(c *Change, r model.Resource) bool {
 	limit, declared := c.From.Limits.Get(r), c.Declared.Limits.Get(r)
-	lifted := declared == 0 && (r == model.CPU || limit >= p.Room.Get(r))
+	lifted := declared == 0 && (r == model.CPU || limit >= p.MaxRequests.Get(r))
 	return tighter(limit, declared) && !lifted && !p.mayTighten(c, r)
 }
 
@@ -33,7 +33,7 @@ func (p *Proposal) RestoreLimit(c *Change, r model.Resource) {
 	declared := c.Declared.Limits.Get(r)
 	if declared == 0 {
 		// A limit can't be removed in place, but one as large as the node is none.
-		declared = p.Room.Get(r)
+		declared = p.MaxRequests.Get(r)
 	}
 	if max(c.To.Limits.Get(r), from) < declared {
 		p.ChangeLimit(c, r, declared, Clamp(model.CodeLimitRestored, "the %s limit that Tare had tightened comes back", r))

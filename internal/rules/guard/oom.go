@@ -16,7 +16,7 @@ const LimitFactor = 2
 func (s Subject) OOMMemory(c *Change) (killedAt model.Bytes, leak bool) {
 	var raises []time.Time
 	var level model.Bytes
-	for _, kill := range c.Known.Kills {
+	for _, kill := range c.AllIncidents.Kills {
 		// Under a limit that Tare lowered or added, a kill is no sign of a leak. Replicas
 		// killed at about the same limit ask for the same raise.
 		if declared := c.Declared.Limits.Memory; declared > 0 && kill.Limit >= declared && 2*kill.Limit >= 3*level {

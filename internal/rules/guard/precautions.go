@@ -10,12 +10,12 @@ import (
 // precautions adjust what is proposed, for the workload's sake. Later ones have the last word.
 var precautions = []func(*Proposal){
 	warmingUp, resizedByHand, rolledBack, keepHealed, killedByNode,
-	userBounds, keepLimits, backForHPA, keepDeclaredLimits, aboveCeiling, withinRoom, withinQuota,
+	userBounds, keepLimits, backForHPA, keepDeclaredLimits, aboveCeiling, withinNode, withinQuota,
 }
 
 // warmingUp waits out a start, in which a pod often needs the most.
 func warmingUp(p *Proposal) {
-	if p.Stage != InPlace || !p.Pod.ReadySince.IsZero() && p.Now.Sub(p.Pod.ReadySince) >= p.Config.StartupGrace {
+	if p.Moment != InPlace || !p.Pod.ReadySince.IsZero() && p.Now.Sub(p.Pod.ReadySince) >= p.Config.StartupGrace {
 		return
 	}
 	why := Skip(model.CodeWarmingUp, "nothing shrinks until the pod has been Ready for %s", p.Config.StartupGrace)
@@ -26,7 +26,7 @@ func warmingUp(p *Proposal) {
 const RaiseStands = 24 * time.Hour
 
 func resizedByHand(p *Proposal) {
-	if p.Stage != InPlace || p.Now.Sub(p.Pod.ResizedByHand) >= RaiseStands {
+	if p.Moment != InPlace || p.Now.Sub(p.Pod.ResizedByHand) >= RaiseStands {
 		return
 	}
 	why := Skip(model.CodeResizedByHand, "someone else resized the pod, so nothing shrinks for 24 hours")
@@ -37,7 +37,9 @@ func resizedByHand(p *Proposal) {
 func killedByNode(p *Proposal) {
 	for i := range p.Containers {
 		c := &p.Containers[i]
-		if c.Declared.Limits.Memory == 0 && slices.ContainsFunc(c.Known.Kills, func(k model.Kill) bool { return k.Limit == 0 || k.Limit >= p.Room.Memory && p.Room.Memory > 0 }) {
+		if c.Declared.Limits.Memory == 0 && slices.ContainsFunc(c.AllIncidents.Kills, func(k model.Kill) bool {
+			return k.Limit == 0 || k.Limit >= p.MaxRequests.Memory && p.MaxRequests.Memory > 0
+		}) {
 			p.Floor(c, model.Memory, c.Declared.Requests.Memory.Amount(),
 				Clamp(model.CodeOOM, "the container was OOM-killed without a limit, so it requests no less memory than it declares"))
 		}
@@ -46,7 +48,7 @@ func killedByNode(p *Proposal) {
 
 func rolledBack(p *Proposal) {
 	p.each(func(c *Change, r model.Resource) {
-		if hold := c.Known.Hold; !hold.Until.IsZero() {
+		if hold := c.AllIncidents.RollbackHold; !hold.Until.IsZero() {
 			p.AtLeast(c, hold.Size, Skip(model.CodeRolledBack, "the last good size is held until %s: %s", hold.Until.UTC().Format("2006-01-02 15:04 MST"), hold.Reason), r)
 		}
 	})
@@ -90,10 +92,10 @@ func backForHPA(p *Proposal) {
 	})
 }
 
-// withinRoom gives up raises that no node has room for, since the pod would stay Pending.
-func withinRoom(p *Proposal) {
+// withinNode gives up raises that no node has room for, since the pod would stay Pending.
+func withinNode(p *Proposal) {
 	for _, r := range model.AllResources {
-		if room := p.Room.Get(r); room > 0 {
+		if room := p.MaxRequests.Get(r); room > 0 {
 			if excess := p.Pod.Footprint(p.Sizes()).Get(r) - room; excess > 0 {
 				p.takeBackRequests(r, excess, Clamp(model.CodeNodeSize, "the %s request stops at the %s that a node has room for", r, r.Format(room)))
 			}

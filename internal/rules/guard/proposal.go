@@ -8,12 +8,12 @@ import (
 	"github.com/tare-k8s/tare/internal/model"
 )
 
-// Stage says when a size would take effect. The API server allows less in place than at admission.
-type Stage int
+// Moment says when a size would take effect. The API server allows less in place than at admission.
+type Moment int
 
 // The stages.
 const (
-	AtAdmission Stage = iota
+	AtAdmission Moment = iota
 	InPlace
 	// Urgent is in place, to heal an OOM kill or to roll a shrink back. It may raise under a quota.
 	Urgent
@@ -24,7 +24,7 @@ const (
 // Proposal is a size for each of a pod's containers, on its way through the rules.
 type Proposal struct {
 	Subject
-	Stage Stage
+	Moment Moment
 	// Guaranteed is true if requests and limits must stay equal.
 	Guaranteed bool
 	// Containers is parallel to Pod.Containers.
@@ -36,11 +36,11 @@ type Change struct {
 	*model.Container
 	// From is the size without Tare's change: as declared at admission, as running in place.
 	From, To model.Size
-	// Held is true for a resource that is left alone. No later rule moves it.
-	Held  model.PerResource[bool]
-	Notes model.Notes
-	// Known is the incidents of this container, in this pod and its workload's others.
-	Known model.Incidents
+	// Excluded is true for a resource that is left alone. No later rule moves it.
+	Excluded model.PerResource[bool]
+	Notes    model.Notes
+	// AllIncidents is the incidents of this container, in this pod and its workload's others.
+	AllIncidents model.Incidents
 	// InUse is the most memory that the container has lately used; 0 if unknown.
 	InUse model.Bytes
 
@@ -50,15 +50,15 @@ type Change struct {
 }
 
 // Propose starts a proposal that changes nothing.
-func Propose(s Subject, stage Stage) *Proposal {
-	p := &Proposal{Subject: s, Stage: stage, Containers: make([]Change, len(s.Pod.Containers))}
+func Propose(s Subject, stage Moment) *Proposal {
+	p := &Proposal{Subject: s, Moment: stage, Containers: make([]Change, len(s.Pod.Containers))}
 	for i := range p.Containers {
 		c := &s.Pod.Containers[i]
 		from := c.Current
 		if stage == AtAdmission {
 			from = c.Declared
 		}
-		p.Containers[i] = Change{Container: c, From: from, To: from, Known: c.Incidents.Merge(s.Incidents[c.Name], s.Now)}
+		p.Containers[i] = Change{Container: c, From: from, To: from, AllIncidents: c.Incidents.Merge(s.Incidents[c.Name], s.Now)}
 	}
 	p.Guaranteed = s.Pod.ClassWith(p.Sizes()) == model.Guaranteed && (stage != AtAdmission || s.keepsGuaranteed())
 	if stage != Undo {
@@ -72,7 +72,7 @@ func Propose(s Subject, stage Stage) *Proposal {
 
 // Guard brings the proposed sizes within every rule. A second call changes nothing.
 func (p *Proposal) Guard() *Proposal {
-	if p.Stage != Undo {
+	if p.Moment != Undo {
 		p.run(precautions)
 	}
 	p.run(admissibility)
@@ -110,7 +110,7 @@ func (p *Proposal) Sizes() []model.Size {
 
 // SetRequest proposes a request. In a Guaranteed pod the limit follows.
 func (p *Proposal) SetRequest(c *Change, r model.Resource, a model.Amount) {
-	if c.Held[r] {
+	if c.Excluded[r] {
 		return
 	}
 	c.To.Requests.Set(r, a)
@@ -123,14 +123,14 @@ func (p *Proposal) SetRequest(c *Change, r model.Resource, a model.Amount) {
 func (p *Proposal) SetLimit(c *Change, r model.Resource, a model.Amount) {
 	if p.Guaranteed {
 		p.SetRequest(c, r, a)
-	} else if !c.Held[r] {
+	} else if !c.Excluded[r] {
 		c.To.Limits.Set(r, a)
 	}
 }
 
 // Floor raises a request to at least a, and notes why if that changed it.
 func (p *Proposal) Floor(c *Change, r model.Resource, a model.Amount, why model.Note) {
-	if !c.Held[r] && c.To.Requests.Get(r) < a {
+	if !c.Excluded[r] && c.To.Requests.Get(r) < a {
 		p.SetRequest(c, r, a)
 		// A memory limit that was sized from usage makes way. A CPU limit is the owner's.
 		if r == model.Memory && c.To.Limits.Memory > 0 {
@@ -156,12 +156,12 @@ func (p *Proposal) AtLeast(c *Change, size model.Size, why model.Note, resources
 
 // LiftLimit takes back a memory limit that was added. It can't be removed in place, but one as large as the node is none.
 func (p *Proposal) LiftLimit(c *Change) {
-	p.SetLimit(c, model.Memory, max(p.Room.Memory, c.From.Limits.Memory).Amount())
+	p.SetLimit(c, model.Memory, max(p.MaxRequests.Memory, c.From.Limits.Memory).Amount())
 }
 
 // ChangeLimit replaces the proposed limit, and notes why if that changed it.
 func (p *Proposal) ChangeLimit(c *Change, r model.Resource, a model.Amount, why model.Note) {
-	if !c.Held[r] && c.To.Limits.Get(r) != a {
+	if !c.Excluded[r] && c.To.Limits.Get(r) != a {
 		p.SetLimit(c, r, a)
 		c.Note(why)
 	}
@@ -169,7 +169,7 @@ func (p *Proposal) ChangeLimit(c *Change, r model.Resource, a model.Amount, why 
 
 // Cap lowers a request to at most a, and notes why if that changed it.
 func (p *Proposal) Cap(c *Change, r model.Resource, a model.Amount, why model.Note) {
-	if !c.Held[r] && c.To.Requests.Get(r) > a {
+	if !c.Excluded[r] && c.To.Requests.Get(r) > a {
 		p.SetRequest(c, r, a)
 		c.Note(why)
 	}
@@ -178,14 +178,14 @@ func (p *Proposal) Cap(c *Change, r model.Resource, a model.Amount, why model.No
 // Note records that a rule bore on the container.
 func (c *Change) Note(n model.Note) { c.Notes = c.Notes.With(n) }
 
-// Hold leaves the given resources alone, request and limit.
-func (c *Change) Hold(why model.Note, resources ...model.Resource) {
+// Exclude leaves the given resources alone, request and limit.
+func (c *Change) Exclude(why model.Note, resources ...model.Resource) {
 	for _, r := range resources {
-		if c.Held[r] {
+		if c.Excluded[r] {
 			continue
 		}
 		c.Reset(r)
-		c.Held[r] = true
+		c.Excluded[r] = true
 		c.Note(why)
 	}
 }
@@ -201,10 +201,10 @@ func (c *Change) Changes(r model.Resource) bool {
 	return c.To.Requests.Get(r) != c.From.Requests.Get(r) || c.To.Limits.Get(r) != c.From.Limits.Get(r)
 }
 
-// HoldAll leaves the whole pod alone.
-func (p *Proposal) HoldAll(why model.Note) {
+// ExcludeAll leaves the whole pod alone.
+func (p *Proposal) ExcludeAll(why model.Note) {
 	for i := range p.Containers {
-		p.Containers[i].Hold(why, model.CPU, model.Memory)
+		p.Containers[i].Exclude(why, model.CPU, model.Memory)
 	}
 }
 
@@ -219,7 +219,7 @@ func (p *Proposal) NoteAll(n model.Note) {
 func (p *Proposal) each(visit func(c *Change, r model.Resource)) {
 	for i := range p.Containers {
 		for _, r := range model.AllResources {
-			if c := &p.Containers[i]; !c.Held[r] {
+			if c := &p.Containers[i]; !c.Excluded[r] {
 				visit(c, r)
 			}
 		}

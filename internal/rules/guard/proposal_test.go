@@ -29,7 +29,9 @@ func TestGuardRails(t *testing.T) {
 	quota := func(s *guard.Subject) {
 		s.Namespace.Quotas = []model.Quota{{Requests: model.PerResource[bool]{true, true}}}
 	}
-	hpa := func(s *guard.Subject) { s.Namespace.HPAs = []model.HPA{{Name: "web", Target: owner, Resource: model.CPU}} }
+	hpa := func(s *guard.Subject) {
+		s.Namespace.HPAs = []model.HPA{{Name: "web", Target: owner, Resource: model.CPU}}
+	}
 	shrunk := func(also func(*guard.Subject)) func(*guard.Subject) {
 		return func(s *guard.Subject) { s.Pod.Containers[0].Current = shrink; also(s) }
 	}
@@ -49,7 +51,7 @@ func TestGuardRails(t *testing.T) {
 		{"someone resized it 23 hours ago", func(s *guard.Subject) { s.Pod.ResizedByHand = now.Add(-23 * time.Hour) }, shrink, declared, model.CodeResizedByHand},
 		{"someone resized it 24 hours ago", func(s *guard.Subject) { s.Pod.ResizedByHand = now.Add(-24 * time.Hour) }, shrink, shrink, ""},
 		{"a shrink was rolled back to 500m", func(s *guard.Subject) {
-			s.Pod.Containers[0].Incidents.Hold = model.Hold{Until: now.Add(time.Hour), Size: sized(500, 256, 4000, 4096)}
+			s.Pod.Containers[0].Incidents.RollbackHold = model.RollbackHold{Until: now.Add(time.Hour), Size: sized(500, 256, 4000, 4096)}
 		}, shrink, sized(500, 300, 4000, 4096), model.CodeRolledBack},
 		{"the user's bounds", annotated(model.KeyMinCPU, "250m", model.KeyMaxMemory, "256Mi"), shrink, sized(250, 256, 4000, 4096), model.CodeBound},
 		{"no limit is lowered", annotated(), sized(200, 300, 400, 600), shrink, model.CodeLimitKept},
@@ -58,7 +60,7 @@ func TestGuardRails(t *testing.T) {
 			s.Config.TightenLimits, s.Pod.Containers[0].MemoryCeiling = true, 800*model.MiB
 		}, sized(200, 300, 4000, 600), sized(200, 300, 4000, 1000), model.CodeLimitKept},
 		{"a limit tightened earlier comes back", func(s *guard.Subject) { s.Pod.Containers[0].Current = sized(200, 300, 4000, 600) }, sized(200, 300, 4000, 600), shrink, model.CodeLimitRestored},
-		{"the node has 2500m for it", func(s *guard.Subject) { s.Room = model.Resources{CPU: 2500, Memory: 8192 * model.MiB} }, raise, sized(2500, 3072, 4000, 4096), model.CodeNodeSize},
+		{"the node has 2500m for it", func(s *guard.Subject) { s.MaxRequests = model.Resources{CPU: 2500, Memory: 8192 * model.MiB} }, raise, sized(2500, 3072, 4000, 4096), model.CodeNodeSize},
 		{"under a quota, a raise stops at what was declared", shrunk(quota), raise, declared, model.CodeQuota},
 		{"a LimitRange asks for 300m", func(s *guard.Subject) { s.Namespace.LimitRanges = []model.LimitRange{{Min: model.Resources{CPU: 300}}} }, shrink, sized(300, 300, 4000, 4096), model.CodeLimitRange},
 		{"a request stops at its limit", annotated(), sized(5000, 300, 4000, 4096), sized(4000, 300, 4000, 4096), model.CodeAtLimit},

@@ -8,14 +8,14 @@ import (
 
 // bestEffortUnderQuota keeps a pod in its class, since a quota's scope may tell the classes apart.
 func bestEffortUnderQuota(p *Proposal) {
-	if len(p.Namespace.Quotas) > 0 && p.Stage == AtAdmission && p.Pod.ClassWith(p.Before()) == model.BestEffort {
-		p.HoldAll(Skip(model.CodeQuota, "under ResourceQuota %s, a BestEffort pod gets no requests", p.Namespace.Quotas[0].Name))
+	if len(p.Namespace.Quotas) > 0 && p.Moment == AtAdmission && p.Pod.ClassWith(p.Before()) == model.BestEffort {
+		p.ExcludeAll(Skip(model.CodeQuota, "under ResourceQuota %s, a BestEffort pod gets no requests", p.Namespace.Quotas[0].Name))
 	}
 }
 
 // quotas lists those that forbid a raise above the declared size at this stage.
 func (p *Proposal) quotas() []model.Quota {
-	if p.Stage == AtAdmission || p.Stage == InPlace && len(p.Namespace.Quotas) > 0 && !p.raisesUnderQuota() {
+	if p.Moment == AtAdmission || p.Moment == InPlace && len(p.Namespace.Quotas) > 0 && !p.raisesUnderQuota() {
 		return p.Namespace.Quotas
 	}
 	return nil
@@ -45,7 +45,7 @@ func withinQuota(p *Proposal) {
 				p.ChangeLimit(c, r, most, why)
 			}
 			if most := c.allowance().Requests.Get(r); q.Requests[r] && most == 0 {
-				c.Hold(why, r)
+				c.Exclude(why, r)
 			} else if q.Requests[r] {
 				p.Cap(c, r, most, why)
 			}
@@ -56,7 +56,7 @@ func withinQuota(p *Proposal) {
 // olderThanQuota leaves a pod that lacks a value that a quota counts, as the quota refuses to resize it.
 // Healing and undoing still try, since the quota's scopes may not cover the pod.
 func olderThanQuota(p *Proposal) {
-	if p.Stage != InPlace {
+	if p.Moment != InPlace {
 		return
 	}
 	for _, q := range p.Namespace.Quotas {
@@ -65,7 +65,7 @@ func olderThanQuota(p *Proposal) {
 				return q.Requests[r] && s.Requests.Get(r) == 0 || q.Limits[r] && s.Limits.Get(r) == 0
 			}
 			if slices.ContainsFunc(p.Sizes(), lacks) || slices.ContainsFunc(p.Pod.Init, func(c model.Container) bool { return lacks(c.Current) }) {
-				p.HoldAll(Skip(model.CodeQuota, "ResourceQuota %s refuses any resize, as a container lacks the %s request or limit that it counts", q.Name, r))
+				p.ExcludeAll(Skip(model.CodeQuota, "ResourceQuota %s refuses any resize, as a container lacks the %s request or limit that it counts", q.Name, r))
 			}
 		}
 	}

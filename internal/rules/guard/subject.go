@@ -25,10 +25,10 @@ type Subject struct {
 	Now       time.Time
 	// ClusterPaused is true while the marker on kube-system is set.
 	ClusterPaused bool
-	// Room is the most that the pod can request and still have a node; 0 if unknown.
-	Room model.Resources
-	// KeepsLimits is true where Kubernetes is too old to add or lower a memory limit in place.
-	KeepsLimits bool
+	// MaxRequests is the most that the pod can request and still have a node; 0 if unknown.
+	MaxRequests model.Resources
+	// OldResize is true where Kubernetes is too old to add or lower a memory limit in place.
+	OldResize bool
 	// Incidents holds, by container, those known of the pod's whole workload.
 	Incidents map[string]model.Incidents
 }

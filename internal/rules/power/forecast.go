@@ -24,7 +24,7 @@ func hourOf(t time.Time, zone *time.Location) time.Time {
 
 // remember adds the present pressure to a copy of the state's maxima, and drops those too old to count.
 func remember(old model.PowerState, at time.Time, zone *time.Location, pods int) (state model.PowerState) {
-	hour, oldest := model.Pressure{At: hourOf(at, zone), Pods: pods}, hourOf(at.In(zone).AddDate(0, 0, -forecastDays), zone)
+	hour, oldest := model.PerformanceDemand{At: hourOf(at, zone), Pods: pods}, hourOf(at.In(zone).AddDate(0, 0, -forecastDays), zone)
 	for _, p := range old.Hours {
 		if p.At.Equal(hour.At) {
 			hour.Pods = max(hour.Pods, p.Pods)
@@ -41,7 +41,7 @@ func remember(old model.PowerState, at time.Time, zone *time.Location, pods int)
 		state.Hours = append(state.Hours, hour)
 	}
 	if pods > 0 {
-		state.Recent = append(state.Recent, model.Pressure{At: at.UTC(), Pods: pods})
+		state.Recent = append(state.Recent, model.PerformanceDemand{At: at.UTC(), Pods: pods})
 	}
 	return state
 }
@@ -49,7 +49,7 @@ func remember(old model.PowerState, at time.Time, zone *time.Location, pods int)
 // expect is the pressure that forecast_v1 plans for, and the words for where it comes from.
 func expect(state model.PowerState, at time.Time, zone *time.Location, present int) (pods int, from string) {
 	pods, from = present, " now"
-	note := func(p model.Pressure, source string) {
+	note := func(p model.PerformanceDemand, source string) {
 		if p.Pods > pods {
 			pods, from = p.Pods, source
 		}
@@ -60,7 +60,7 @@ func expect(state model.PowerState, at time.Time, zone *time.Location, present i
 	for _, t := range []time.Time{at, at.Add(lead)} {
 		for day := 1; day <= forecastDays; day++ {
 			hour := hourOf(t.In(zone).AddDate(0, 0, -day), zone)
-			if i := slices.IndexFunc(state.Hours, func(p model.Pressure) bool { return p.At.Equal(hour) }); i >= 0 {
+			if i := slices.IndexFunc(state.Hours, func(p model.PerformanceDemand) bool { return p.At.Equal(hour) }); i >= 0 {
 				note(state.Hours[i], hour.In(zone).Format(" in the hour from Mon 15:04"))
 			}
 		}

@@ -85,7 +85,7 @@ func (a *Amounts) add(c *model.ContainerPlan, r model.Resource) {
 	a.Declared += c.Declared.Requests.Get(r)
 	a.Current += c.Current.Requests.Get(r)
 	a.Recommended += c.Target.Requests.Get(r)
-	if c.Held[r] {
+	if c.Excluded[r] {
 		a.Excluded += c.Declared.Requests.Get(r)
 	}
 	if used := c.Usage[r].Used; used != model.Missing {

@@ -40,7 +40,7 @@ func TestByWorkload(t *testing.T) {
 	// Tare leaves the memory of this container as it is, and has no reading of it.
 	app := model.ContainerPlan{
 		Declared: size(4, 80), Current: size(3, 70), Target: size(2, 70),
-		Usage: model.PerResource[model.Estimate]{{Used: 1000}, model.NoEstimate}, Held: model.PerResource[bool]{model.Memory: true},
+		Usage: model.PerResource[model.Estimate]{{Used: 1000}, model.NoEstimate}, Excluded: model.PerResource[bool]{model.Memory: true},
 	}
 	idle := model.ContainerPlan{}
 	apps := func(n model.Amount) model.PerResource[Amounts] {

@@ -24,7 +24,7 @@ func forSmallestNode(p *guard.Proposal) *guard.Proposal {
 		return p
 	}
 	for _, r := range model.AllResources {
-		if need, room := p.Pod.Footprint(p.Sizes()).Get(r), p.Room.Get(r); room > 0 && need > room/2 {
+		if need, room := p.Pod.Footprint(p.Sizes()).Get(r), p.MaxRequests.Get(r); room > 0 && need > room/2 {
 			dropRaises(p, r, guard.Skip(model.CodeNodeSize,
 				"no one size fits: the busiest node needs %s of %s, and the smallest has %s for all its pods; raise each pod in place, or split the DaemonSet",
 				r.Format(need), r, r.Format(room)))

@@ -13,8 +13,8 @@ var leastRequest = model.PerResource[model.Amount]{
 	model.Memory: (16 * model.MiB).Amount(),
 }
 
-// Finish is the last step to a request: rounded up, and no lower than the floor.
-func Finish(r model.Resource, a model.Amount) model.Amount {
+// RoundRequest is the last step to a request: rounded up, and no lower than the floor.
+func RoundRequest(r model.Resource, a model.Amount) model.Amount {
 	return max(a, leastRequest[r]).RoundUp(r.Step())
 }
 
@@ -40,7 +40,7 @@ func Base(samples []model.Sample, r model.Resource) model.Amount {
 func WithPeaks(u model.Estimate, sameHour, allHours model.Amount) model.Estimate {
 	u.SameHour = sameHour
 	u.Peak = max(u.Base, u.LastHour, sameHour)
-	u.Week = max(u.Peak, allHours)
+	u.Highest = max(u.Peak, allHours)
 	return u
 }
 
@@ -48,7 +48,7 @@ func WithPeaks(u model.Estimate, sameHour, allHours model.Amount) model.Estimate
 // history's maximum stands in, since a gap is not zero usage.
 func Peak(e *model.Evidence, r model.Resource) model.Amount {
 	if e.Usage[r].SameHour == model.Missing {
-		return e.Usage[r].Week
+		return e.Usage[r].Highest
 	}
 	return e.Usage[r].Peak
 }
@@ -68,7 +68,7 @@ func asBusyAs(pod, workload model.Evidence) model.Evidence {
 		u.Used, u.Latest = pod.Usage[r].Used, pod.Usage[r].Latest
 		pod.Usage[r] = u
 	}
-	pod.Constrained, pod.WeekConstrained = workload.Constrained, workload.WeekConstrained
+	pod.Constrained, pod.EverConstrained = workload.Constrained, workload.EverConstrained
 	return pod
 }
 

@@ -7,11 +7,11 @@ import (
 
 // applyFloors covers the cases in which the history, though long enough, understates what is to come.
 func applyFloors(p *guard.Proposal, c *guard.Change, e model.Evidence) {
-	if e.Constrained || e.WeekConstrained && (p.Guaranteed || coversHistory(p, model.CPU)) {
+	if e.Constrained || e.EverConstrained && (p.Guaranteed || coversHistory(p, model.CPU)) {
 		p.Floor(c, model.CPU, c.From.Requests.CPU.Amount(),
 			model.Note{Code: model.CodeConstrained, Text: "CPU doesn't shrink, as QoS suppression or an eco cap may have held it down"})
 	}
-	if e.Unproven || e.Template.Image != "" && c.Image != "" && c.Image != e.Template.Image {
+	if e.NewImage || e.Template.Image != "" && c.Image != "" && c.Image != e.Template.Image {
 		p.AtLeast(c, c.From, model.Note{Code: model.CodeNewImage, Text: "nothing shrinks until the new image has evidence of its own", Skip: true},
 			model.CPU, model.Memory)
 	}
@@ -21,7 +21,7 @@ func applyFloors(p *guard.Proposal, c *guard.Change, e model.Evidence) {
 		if e.Template.Known && Raised(known, c.Declared, r) || p.Now.Sub(e.Template.Raised[r]) < guard.RaiseStands && !Raised(c.Declared, known, r) {
 			p.AtLeast(c, c.Declared, guard.Skip(model.CodeTemplateRaised, "the owner raised %s, which is a floor for 24 hours", r), r)
 		}
-		if !c.Held[r] && p.UnderQuota(r) && Finish(r, e.Usage[r].Week) > Finish(r, Peak(&e, r)) {
+		if !c.Excluded[r] && p.UnderQuota(r) && RoundRequest(r, e.Usage[r].Highest) > RoundRequest(r, Peak(&e, r)) {
 			c.Note(guard.Clamp(model.CodeQuota, "others could take the quota that %s frees, so it covers the whole history", r))
 		}
 	}
@@ -37,13 +37,13 @@ func Raised(before, after model.Size, r model.Resource) bool {
 // coverStartup requests the CPU that the container has been seen to need in its first minutes.
 func coverStartup(p *guard.Proposal, c *guard.Change, e model.Evidence) {
 	if e.StartupCPU > 0 && !p.Guaranteed {
-		p.Floor(c, model.CPU, Finish(model.CPU, e.StartupCPU), model.Note{Code: model.CodeStartupCPU, Text: "the CPU request covers the start-up"})
+		p.Floor(c, model.CPU, RoundRequest(model.CPU, e.StartupCPU), model.Note{Code: model.CodeStartupCPU, Text: "the CPU request covers the start-up"})
 	}
 }
 
 func keepPeakMemory(p *guard.Proposal, c *guard.Change, e model.Evidence) {
-	if !p.Guaranteed && !c.Held[model.Memory] && !coversHistory(p, model.Memory) {
-		p.SetRequest(c, model.Memory, max(c.To.Requests.Memory.Amount(), Finish(model.Memory, Peak(&e, model.Memory))))
+	if !p.Guaranteed && !c.Excluded[model.Memory] && !coversHistory(p, model.Memory) {
+		p.SetRequest(c, model.Memory, max(c.To.Requests.Memory.Amount(), RoundRequest(model.Memory, Peak(&e, model.Memory))))
 		c.Note(guard.Clamp(model.CodePeakMemory, "memory stays at its peak, as the pod is a single replica or is never evicted"))
 	}
 }

@@ -9,7 +9,7 @@ import (
 
 // occasion is what sets the sizes of one pod apart: the one it is admitted at, runs at, or could be given in Git.
 type occasion struct {
-	stage guard.Stage
+	moment guard.Moment
 	// demand is the usage to cover in the i-th container: its peak for a new pod, its highest ever for a
 	// static size, and for a running pod its base with a share of the node's pool.
 	demand func(i int, r model.Resource) model.Amount
@@ -32,25 +32,25 @@ type occasion struct {
 //
 // In each case the CPU limit goes, and the memory limit stays at 2 GiB.
 func size(s guard.Subject, evidence []model.Evidence, o occasion) *guard.Proposal {
-	p := guard.Propose(s, o.stage)
+	p := guard.Propose(s, o.moment)
 	for i, e := range evidence {
 		c := &p.Containers[i]
-		c.Known, c.InUse = c.Known.Merge(e.Incidents, s.Now), model.Bytes(max(e.Usage[model.Memory].LastHour, 0))
+		c.AllIncidents, c.InUse = c.AllIncidents.Merge(e.Incidents, s.Now), model.Bytes(max(e.Usage[model.Memory].LastHour, 0))
 
 		var request model.PerResource[model.Amount]
 		for _, r := range model.AllResources {
 			demand := o.demand(i, r)
 			if coversHistory(p, r) {
-				demand = max(demand, e.Usage[r].Week)
+				demand = max(demand, e.Usage[r].Highest)
 			}
-			request[r] = Finish(r, demand)
+			request[r] = RoundRequest(r, demand)
 		}
 
 		switch {
-		case e.Lack.Code == model.CodeShortHistory && o.stage == guard.AtAdmission && !p.Guaranteed:
+		case e.Insufficient.Code == model.CodeShortHistory && o.moment == guard.AtAdmission && !p.Guaranteed:
 			raiseOnly(p, c, e, request)
 		case !e.Sufficient():
-			leave(p, c, e.Lack, model.CPU, model.Memory)
+			leave(p, c, e.Insufficient, model.CPU, model.Memory)
 		case p.Guaranteed:
 			sizeGuaranteed(p, c, e)
 		default:

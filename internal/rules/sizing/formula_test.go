@@ -54,7 +54,7 @@ func declaring(s model.Size) func(*example) {
 }
 
 func insufficient(code model.Code) func(*example) {
-	return func(x *example) { x.Lack, x.CoversLimit = guard.Skip(code, "too little"), false }
+	return func(x *example) { x.Insufficient, x.CoversLimit = guard.Skip(code, "too little"), false }
 }
 
 type given = []func(*example)
@@ -83,9 +83,9 @@ func TestAdmission(t *testing.T) {
 		{"or tightened: 4 × 410m for bursts", given{declaring(sized(2500, 1024, 2500, 1024)), tightening, func(x *example) { x.ThrottlingKnown = true }}, sized(1640, 700, 1640, 700)},
 		{"a short history only raises", given{declaring(sized(100, 1024, 2000, 2048)), insufficient(model.CodeShortHistory)}, sized(410, 1024, 2000, 2048)},
 		{"stale data changes nothing", given{declaring(sized(100, 1024, 2000, 2048)), insufficient(model.CodeStale)}, sized(100, 1024, 2000, 2048)},
-		{"a missing input holds its resource", given{func(x *example) { x.Missing[model.CPU] = guard.Skip(model.CodeMissingInput, "no HPAs") }}, sized(1000, 350, 2000, 2048)},
+		{"a missing input holds its resource", given{func(x *example) { x.MissingInput[model.CPU] = guard.Skip(model.CodeMissingInput, "no HPAs") }}, sized(1000, 350, 2000, 2048)},
 		{"CPU that Tare held down doesn't shrink", given{func(x *example) { x.Constrained = true }}, sized(1000, 350, 0, 2048)},
-		{"nor does a new image", given{func(x *example) { x.Unproven = true }}, sized(1000, 1024, 0, 2048)},
+		{"nor does a new image", given{func(x *example) { x.NewImage = true }}, sized(1000, 1024, 0, 2048)},
 	} {
 		x := newExample(c.given...)
 		if got := Admission(x.Subject, []model.Evidence{x.Evidence}).Sizes()[0]; got != c.want {
@@ -107,7 +107,7 @@ func TestRunning(t *testing.T) {
 	busierSibling := func(x *example) {
 		x.Pod.Owners[0].Kind = model.KindStatefulSet
 		busiest := x.Evidence
-		busiest.Usage[model.CPU].Week = 800_000
+		busiest.Usage[model.CPU].Highest = 800_000
 		x.around.Workload = func() []model.Evidence { return []model.Evidence{busiest} }
 	}
 	for _, c := range []struct {

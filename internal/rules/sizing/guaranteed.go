@@ -22,7 +22,7 @@ func sizeGuaranteed(p *guard.Proposal, c *guard.Change, e model.Evidence) {
 		leave(p, c, why, model.CPU)
 		p.RestoreLimit(c, model.Memory)
 		if setMemoryLimit(p, c, e); !c.Changes(model.Memory) {
-			c.Hold(why, model.Memory)
+			c.Exclude(why, model.Memory)
 		}
 		return
 	}
@@ -46,7 +46,7 @@ func guaranteedCPU(c *guard.Change, e model.Evidence) model.Amount {
 	case !e.CoversLimit:
 		why = "the history is too short to lower it"
 	default:
-		return min(Finish(model.CPU, max(burstFactor*e.Usage[model.CPU].Week, e.StartupCPU)), declared.Amount())
+		return min(RoundRequest(model.CPU, max(burstFactor*e.Usage[model.CPU].Highest, e.StartupCPU)), declared.Amount())
 	}
 	c.Note(guard.Clamp(model.CodeLimitKept, "the CPU limit is as declared, since %s", why))
 	return declared.Amount()

@@ -7,7 +7,7 @@ import (
 
 // raiseOnly is the rule for a short history: it can prove a size too small, but not too large.
 func raiseOnly(p *guard.Proposal, c *guard.Change, e model.Evidence, request model.PerResource[model.Amount]) {
-	c.Note(e.Lack)
+	c.Note(e.Insufficient)
 	for _, r := range model.AllResources {
 		p.SetRequest(c, r, max(request[r], c.From.Requests.Get(r)))
 	}
@@ -18,7 +18,7 @@ func raiseOnly(p *guard.Proposal, c *guard.Change, e model.Evidence, request mod
 // back, and an OOM kill is answered. A container that keeps being killed may never gather any other evidence.
 func leave(p *guard.Proposal, c *guard.Change, why model.Note, resources ...model.Resource) {
 	for _, r := range resources {
-		if c.Held[r] {
+		if c.Excluded[r] {
 			continue
 		}
 		c.Reset(r)
@@ -27,7 +27,7 @@ func leave(p *guard.Proposal, c *guard.Change, why model.Note, resources ...mode
 			Heal(p, c)
 		}
 		if !c.Changes(r) {
-			c.Hold(why, r)
+			c.Exclude(why, r)
 		}
 	}
 }
@@ -35,7 +35,7 @@ func leave(p *guard.Proposal, c *guard.Change, why model.Note, resources ...mode
 // leaveWithoutInputs keeps a resource that an input which can't be read might have protected.
 func leaveWithoutInputs(p *guard.Proposal, c *guard.Change, e model.Evidence) {
 	for _, r := range model.AllResources {
-		if missing := e.Missing[r]; missing != (model.Note{}) {
+		if missing := e.MissingInput[r]; missing != (model.Note{}) {
 			leave(p, c, missing, r)
 		}
 	}

@@ -16,7 +16,7 @@ func limitFor(needed model.Bytes) model.Bytes {
 
 // PlainLimit is the memory limit of a Burstable container that has never been killed, under --tighten-limits.
 func PlainLimit(e *model.Evidence, present model.Bytes) model.Bytes {
-	return covered(e, limitFor(model.Bytes(e.Usage[model.Memory].Week)), max(present, leastLimit))
+	return covered(e, limitFor(model.Bytes(e.Usage[model.Memory].Highest)), max(present, leastLimit))
 }
 
 // covered lets a limit only rise, and none be added, until the history covers it.
@@ -53,7 +53,7 @@ const nearPercent = 90
 // raiseNearLimit makes way for memory that can't be reclaimed. Page cache grows into any limit, so it is no reason.
 func raiseNearLimit(p *guard.Proposal, c *guard.Change, e model.Evidence) {
 	declared, need := c.Declared.Limits.Memory, model.Bytes(e.Unreclaimable)
-	if workingSet := model.Bytes(e.Usage[model.Memory].Week); need == 0 && e.LimitRaised && workingSet > declared {
+	if workingSet := model.Bytes(e.Usage[model.Memory].Highest); need == 0 && e.LimitRaised && workingSet > declared {
 		// It was used under a limit that was raised after a kill, which may be forgotten by now.
 		need = workingSet
 	}
@@ -61,7 +61,7 @@ func raiseNearLimit(p *guard.Proposal, c *guard.Change, e model.Evidence) {
 		return
 	}
 	// A leak would push the limit up for ever, so beyond one doubling it takes a kill.
-	limit := min(guard.WithMargin(need), max(guard.LimitFactor*declared, model.Bytes(Finish(model.Memory, need.Amount()))))
+	limit := min(guard.WithMargin(need), max(guard.LimitFactor*declared, model.Bytes(RoundRequest(model.Memory, need.Amount()))))
 	if limit = withinNode(p, c, limit); limit > c.To.Limits.Memory {
 		p.ChangeLimit(c, model.Memory, limit.Amount(), guard.Clamp(model.CodeNearLimit, "the memory limit rises, as memory that can't be reclaimed has come near it"))
 	}
@@ -69,7 +69,7 @@ func raiseNearLimit(p *guard.Proposal, c *guard.Change, e model.Evidence) {
 
 // tightenMemoryLimit sizes the limit from the history's maximum.
 func tightenMemoryLimit(p *guard.Proposal, c *guard.Change, e model.Evidence) {
-	most := e.Usage[model.Memory].Week
+	most := e.Usage[model.Memory].Highest
 	present, limit := c.From.Limits.Memory, limitFor(model.Bytes(most))
 	if mostlyCache := e.Unreclaimable > 0 && guard.LimitFactor*e.Unreclaimable < most; mostlyCache && present > 0 {
 		limit = min(limit, max(present, limitFor(model.Bytes(e.Unreclaimable))))
@@ -91,7 +91,7 @@ func tightenMemoryLimit(p *guard.Proposal, c *guard.Change, e model.Evidence) {
 		limit = max(limit, min(c.To.Requests.Memory, c.From.Requests.Memory))
 	}
 	p.SetLimit(c, model.Memory, covered(&e, limit, present).Amount())
-	if e.Lack == (model.Note{}) && !e.CoversLimit && !c.Held[model.Memory] && c.To.Limits.Memory == present {
+	if e.Insufficient == (model.Note{}) && !e.CoversLimit && !c.Excluded[model.Memory] && c.To.Limits.Memory == present {
 		c.Note(guard.Clamp(model.CodeLimitHistory, "the history is too short to add or lower a memory limit"))
 	}
 }
@@ -106,7 +106,7 @@ func Heal(p *guard.Proposal, c *guard.Change) {
 		c.Note(guard.Skip(model.CodeProbableLeak, "probably a memory leak: the container was killed again after each raise, so its limit stops at %s", limitFor(killedAt)))
 	}
 	limit := limitFor(killedAt)
-	if slices.ContainsFunc(c.Known.Kills, func(k model.Kill) bool { return k.Limit > 0 && guard.LimitFactor*k.Limit <= killedAt }) {
+	if slices.ContainsFunc(c.AllIncidents.Kills, func(k model.Kill) bool { return k.Limit > 0 && guard.LimitFactor*k.Limit <= killedAt }) {
 		// One doubling was not enough, so history is no guide. The owner's limit comes back at once.
 		limit = max(limit, c.Declared.Limits.Memory)
 	}
@@ -117,8 +117,8 @@ func Heal(p *guard.Proposal, c *guard.Change) {
 
 // withinNode bounds a raise. Under a limit above the node's room, the container would take the node down with it.
 func withinNode(p *guard.Proposal, c *guard.Change, limit model.Bytes) model.Bytes {
-	most := max(p.Room.Memory, c.From.Limits.Memory)
-	if p.Room.Memory == 0 || limit <= most {
+	most := max(p.MaxRequests.Memory, c.From.Limits.Memory)
+	if p.MaxRequests.Memory == 0 || limit <= most {
 		return limit
 	}
 	c.Note(guard.Clamp(model.CodeNodeSize, "the memory limit stops at what the node has room for"))

@@ -27,7 +27,7 @@ func pooled(e *model.Evidence, r model.Resource, current model.Amount, b bounds)
 
 // unrounded is the measured value if no rule moved it, since rounding comes last; else the guarded one.
 func unrounded(r model.Resource, measured, guarded model.Amount) model.Amount {
-	if Finish(r, measured) == guarded {
+	if RoundRequest(r, measured) == guarded {
 		return measured
 	}
 	return guarded
@@ -44,18 +44,18 @@ func fixed(e *model.Evidence, r model.Resource, request model.Amount) Demand {
 
 // PlainDemand is the demand of a container that no guard rail bears on.
 func PlainDemand(e *model.Evidence, r model.Resource, current model.Amount, cfg *config.Sizing) Demand {
-	if e.Lack != (model.Note{}) {
+	if e.Insufficient != (model.Note{}) {
 		// A trace has no owner to declare a first size, so the peak so far stands in. Nothing shrinks, as in a run.
-		if e.Lack.Code != model.CodeStale {
-			current = max(current, Finish(r, e.Usage[r].Peak))
+		if e.Insufficient.Code != model.CodeStale {
+			current = max(current, RoundRequest(r, e.Usage[r].Peak))
 		}
 		return Pinned(current)
 	}
 	if cfg.Strategy == config.StrategyCalibrated && !cfg.Evict {
-		return fixed(e, r, Finish(r, e.Usage[r].Week))
+		return fixed(e, r, RoundRequest(r, e.Usage[r].Highest))
 	}
 	peak := Peak(e, r)
 	return pooled(e, r, current, bounds{
-		Finish(r, baseOrPeak(e, r)), Finish(r, peak), Finish(r, mostPeaks*peak),
+		RoundRequest(r, baseOrPeak(e, r)), RoundRequest(r, peak), RoundRequest(r, mostPeaks*peak),
 	})
 }

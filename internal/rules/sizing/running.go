@@ -32,7 +32,7 @@ type Surroundings struct {
 
 // NewRunning takes the evidence over.
 func NewRunning(s guard.Subject, evidence []model.Evidence, around Surroundings) *Running {
-	rn := &Running{subject: s, Evidence: evidence, occasion: occasion{stage: guard.InPlace}}
+	rn := &Running{subject: s, Evidence: evidence, occasion: occasion{moment: guard.InPlace}}
 	if s.FollowsSiblings() {
 		for i, busiest := range around.Workload() {
 			evidence[i] = asBusyAs(evidence[i], busiest)
@@ -65,7 +65,7 @@ func (rn *Running) measure() {
 		e, c := &rn.Evidence[i], &rn.atPeak.Containers[i]
 		for _, r := range model.AllResources {
 			rn.Demands[i][r] = Pinned(c.To.Requests.Get(r))
-			if c.Held[r] || !e.Sufficient() {
+			if c.Excluded[r] || !e.Sufficient() {
 				continue
 			}
 			rn.Sized[r], rn.Spike[r] = true, max(rn.Spike[r], rn.peak(i, r)-rn.base(i, r))

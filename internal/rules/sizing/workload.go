@@ -13,20 +13,20 @@ func peaks(evidence []model.Evidence) func(int, model.Resource) model.Amount {
 
 // Hourly is a workload's size for this hour, its start-up aside. evidence is parallel to the pod's containers.
 func Hourly(s guard.Subject, evidence []model.Evidence) *guard.Proposal {
-	return forUnknownNode(size(s, evidence, occasion{stage: guard.AtAdmission, demand: peaks(evidence)})).Guard()
+	return forUnknownNode(size(s, evidence, occasion{moment: guard.AtAdmission, demand: peaks(evidence)})).Guard()
 }
 
 // Admission sizes a pod that is being created: the hourly size, and enough to start.
 func Admission(s guard.Subject, evidence []model.Evidence) *guard.Proposal {
-	return forUnknownNode(size(s, evidence, occasion{stage: guard.AtAdmission, demand: peaks(evidence), starting: true})).Guard()
+	return forUnknownNode(size(s, evidence, occasion{moment: guard.AtAdmission, demand: peaks(evidence), starting: true})).Guard()
 }
 
 // Static is a workload's size for any hour of any day. For a DaemonSet, s.Room is that of its smallest node.
 func Static(s guard.Subject, evidence []model.Evidence) *guard.Proposal {
 	evidence = slices.Clone(evidence)
 	for i, e := range evidence {
-		evidence[i].Constrained = e.Constrained || e.WeekConstrained
+		evidence[i].Constrained = e.Constrained || e.EverConstrained
 	}
-	highest := func(i int, r model.Resource) model.Amount { return evidence[i].Usage[r].Week }
-	return forSmallestNode(size(s, evidence, occasion{stage: guard.AtAdmission, demand: highest})).Guard()
+	highest := func(i int, r model.Resource) model.Amount { return evidence[i].Usage[r].Highest }
+	return forSmallestNode(size(s, evidence, occasion{moment: guard.AtAdmission, demand: highest})).Guard()
 }

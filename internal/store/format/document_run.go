@@ -24,7 +24,7 @@ func (s *runV1) link(d direction, m *model.Decisions) {
 	field(d, &s.Evict, &m.Evict)
 	field(d, &s.PowerEnabled, &m.PowerEnabled)
 	s.Windows.link(d, &m.Windows)
-	perResource(d, &s.Promises, &m.Promises, (*promise).link)
+	perResource(d, &s.Promises, &m.Risks, (*promise).link)
 	list(d, &s.Nodes, &m.Nodes, (*nodePlan).link)
 	list(d, &s.Power, &m.Power, (*powerPlan).link)
 }
@@ -49,7 +49,7 @@ type promise struct {
 	EvidenceHours, NeededHours, ObservedHours float64
 }
 
-func (s *promise) link(d direction, m *model.Promise) {
+func (s *promise) link(d direction, m *model.RiskStatus) {
 	field(d, &s.Calibrated, &m.Calibrated)
 	field(d, &s.Risk, &m.Risk)
 	field(d, &s.Multiplier, &m.Multiplier)

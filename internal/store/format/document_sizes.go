@@ -34,11 +34,11 @@ func (s *recommendationV1) link(d direction, m *model.Recommendation) {
 	s.Declared.link(d, &m.Declared)
 	s.Current.link(d, &m.Current)
 	s.Admission.link(d, &m.Admission)
-	s.Room.link(d, &m.Room)
+	s.Room.link(d, &m.MaxRequests)
 	s.Static.link(d, &m.Static)
 	s.Burstable.link(d, &m.Burstable)
 	field(d, &s.TightensLimits, &m.TightensLimits)
-	field(d, &s.Held, &m.Held)
+	field(d, &s.Held, &m.Excluded)
 }
 
 type evidence struct {
@@ -58,14 +58,14 @@ type evidence struct {
 func (s *evidence) link(d direction, m *model.Evidence) {
 	perResource(d, &s.Usage, &m.Usage, (*estimate).link)
 	field(d, &s.HistoryHours, &m.HistoryHours)
-	s.Lack.link(d, &m.Lack)
-	perResource(d, &s.Missing, &m.Missing, (*note).link)
+	s.Lack.link(d, &m.Insufficient)
+	perResource(d, &s.Missing, &m.MissingInput, (*note).link)
 	field(d, &s.CoversLimit, &m.CoversLimit)
 	field(d, &s.Constrained, &m.Constrained)
-	field(d, &s.WeekConstrained, &m.WeekConstrained)
+	field(d, &s.WeekConstrained, &m.EverConstrained)
 	field(d, &s.LimitRaised, &m.LimitRaised)
 	field(d, &s.ThrottlingKnown, &m.ThrottlingKnown)
-	field(d, &s.Unproven, &m.Unproven)
+	field(d, &s.Unproven, &m.NewImage)
 	field(d, &s.OOMCount, &m.OOMCount)
 	s.Incidents.link(d, &m.Incidents)
 	field(d, &s.StartupCPU, &m.StartupCPU)
@@ -116,12 +116,12 @@ func (s *containerPlan) link(d direction, m *model.ContainerPlan) {
 	field(d, &s.Image, &m.Image)
 	list(d, &s.Notes, &m.Notes, (*note).link)
 	perResource(d, &s.Usage, &m.Usage, (*estimate).link)
-	field(d, &s.Pressure, &m.Pressure)
+	field(d, &s.Pressure, &m.CPUWait)
 	s.Declared.link(d, &m.Declared)
 	s.Current.link(d, &m.Current)
 	s.Target.link(d, &m.Target)
 	s.Unmet.link(d, &m.Unmet)
-	field(d, &s.Held, &m.Held)
+	field(d, &s.Held, &m.Excluded)
 }
 
 type workload struct {
@@ -157,7 +157,7 @@ func (s *estimate) link(d direction, m *model.Estimate) {
 	field(d, &s.Peak, &m.Peak)
 	field(d, &s.LastHour, &m.LastHour)
 	field(d, &s.SameHour, &m.SameHour)
-	field(d, &s.Week, &m.Week)
+	field(d, &s.Week, &m.Highest)
 	field(d, &s.Used, &m.Used)
 	field(d, &s.Latest, &m.Latest)
 	s.Swing.link(d, &m.Swing)

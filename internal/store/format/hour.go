@@ -28,7 +28,7 @@ func PackHour(data []byte, h *model.Hour) []byte {
 	var columns [len(absent)]column
 	var constrained uint64
 	for i, s := range h {
-		columns[0][i], columns[1][i], columns[2][i] = int64(s.CPU), int64(s.Memory), int64(s.Pressure)
+		columns[0][i], columns[1][i], columns[2][i] = int64(s.CPU), int64(s.Memory), int64(s.CPUWait)
 		if s.Constrained {
 			constrained |= 1 << i
 		}
@@ -83,7 +83,7 @@ func UnpackHour(data []byte, h *model.Hour) error {
 	for i := range h {
 		h[i] = model.Sample{
 			CPU: model.Amount(columns[0][i]), Memory: model.Amount(columns[1][i]),
-			Pressure: int32(columns[2][i]), Constrained: constrained>>i&1 == 1,
+			CPUWait: int32(columns[2][i]), Constrained: constrained>>i&1 == 1,
 		}
 	}
 	return nil

@@ -14,7 +14,7 @@ func randomHour(r *rand.Rand) *model.Hour {
 	for i := range h {
 		if r.IntN(holes) == 0 {
 			h[i].CPU = model.Amount([]int32{0, math.MaxInt32, r.Int32N(4e6)}[r.IntN(3)])
-			h[i].Pressure, h[i].Constrained = r.Int32N(model.FullPressure+1)*r.Int32N(2), r.IntN(3) == 0
+			h[i].CPUWait, h[i].Constrained = r.Int32N(model.FullCPUWait+1)*r.Int32N(2), r.IntN(3) == 0
 		}
 		if r.IntN(holes) == 0 {
 			h[i].Memory = model.Amount([]int64{0, math.MaxInt64, r.Int64()}[r.IntN(3)]) >> shift << shift

@@ -15,7 +15,7 @@ type Incidents struct {
 
 func (s *Incidents) link(d direction, m *model.Incidents) {
 	list(d, &s.Kills, &m.Kills, (*kill).link)
-	s.Hold.link(d, &m.Hold)
+	s.Hold.link(d, &m.RollbackHold)
 	if d == toModel {
 		dropUnstorable(m)
 	}
@@ -39,8 +39,8 @@ func dropUnstorable(m *model.Incidents) {
 		m.Kills[i].At = model.Storable(m.Kills[i].At)
 	}
 	m.Kills = slices.DeleteFunc(m.Kills, func(k model.Kill) bool { return k.At.IsZero() })
-	if m.Hold.Until = model.Storable(m.Hold.Until); m.Hold.Until.IsZero() {
-		m.Hold = model.Hold{}
+	if m.RollbackHold.Until = model.Storable(m.RollbackHold.Until); m.RollbackHold.Until.IsZero() {
+		m.RollbackHold = model.RollbackHold{}
 	}
 }
 
@@ -60,7 +60,7 @@ type hold struct {
 	Reason string    `json:"reason"`
 }
 
-func (s *hold) link(d direction, m *model.Hold) {
+func (s *hold) link(d direction, m *model.RollbackHold) {
 	field(d, &s.Until, &m.Until)
 	s.Size.link(d, &m.Size)
 	field(d, &s.Reason, &m.Reason)

@@ -43,7 +43,7 @@ func (s *nodeV1) link(d direction, m *model.Node) {
 	field(d, &s.Unschedulable, &m.Unschedulable)
 	s.Hardware.link(d, &m.Hardware)
 	field(d, &s.Profile, &m.Profile)
-	field(d, &s.KeepsLimits, &m.KeepsLimits)
+	field(d, &s.KeepsLimits, &m.OldResize)
 	field(d, &s.Autoscaled, &m.Autoscaled)
 }
 

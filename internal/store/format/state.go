@@ -64,7 +64,7 @@ func (s *containerState) link(d direction, m *model.ContainerState) {
 	s.Workload.link(d, &m.Workload)
 	field(d, &s.Container, &m.Container)
 	s.Template.link(d, &m.Template)
-	s.Hold.link(d, &m.Hold)
+	s.Hold.link(d, &m.RollbackHold)
 }
 
 type calibration struct {
@@ -144,7 +144,7 @@ type podCount struct {
 	Pods int       `json:"pods"`
 }
 
-func (s *podCount) link(d direction, m *model.Pressure) {
+func (s *podCount) link(d direction, m *model.PerformanceDemand) {
 	field(d, &s.At, &m.At)
 	field(d, &s.Pods, &m.Pods)
 }

@@ -15,7 +15,7 @@ type Overload struct {
 }
 
 // FromPromise flattens the promise for one resource.
-func FromPromise(r model.Resource, p model.Promise) Overload {
+func FromPromise(r model.Resource, p model.RiskStatus) Overload {
 	o := Overload{
 		Resource: r.String(), Calibrated: p.Calibrated, Promised: p.Risk,
 		ObservedNodeHours: p.ObservedHours, EvidenceNodeHours: p.EvidenceHours, NeededNodeHours: p.NeededHours,

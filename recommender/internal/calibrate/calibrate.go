@@ -30,9 +30,9 @@ func ID(key model.SeriesKey) uint64 {
 
 // Run is the calibration of one recommender run.
 type Run struct {
-	state    model.Calibration
-	config   *config.Sizing
-	promises model.PerResource[model.Promise]
+	state  model.Calibration
+	config *config.Sizing
+	risks  model.PerResource[model.RiskStatus]
 }
 
 // Begin settles the earlier runs' forecasts against the usage since. It takes the state over, and changes it.
@@ -51,8 +51,8 @@ func Begin(state model.Calibration, usage Usage, at time.Time, cfg *config.Sizin
 				periods[i].Observed, periods[i].Overloaded = 0, 0
 			}
 		}
-		run.promises[r] = promise(periods, at, cfg.Risk[r], cfg.MinHistory)
-		run.promises[r].Calibrated = run.promises[r].Calibrated && cfg.Strategy == config.StrategyCalibrated && cfg.Evict
+		run.risks[r] = promise(periods, at, cfg.Risk[r], cfg.MinHistory)
+		run.risks[r].Calibrated = run.risks[r].Calibrated && cfg.Strategy == config.StrategyCalibrated && cfg.Evict
 	}
 	run.state.Strategy = cfg.Strategy
 	return run
@@ -61,8 +61,8 @@ func Begin(state model.Calibration, usage Usage, at time.Time, cfg *config.Sizin
 // Strategy is the configured one. Calibrated is peak for a resource whose evidence is still short.
 func (run *Run) Strategy(r model.Resource, demands []sizing.Demand) sizing.Sharing {
 	switch {
-	case run.promises[r].Calibrated:
-		return sizing.Calibrated(r, demands, run.promises[r].Multiplier)
+	case run.risks[r].Calibrated:
+		return sizing.Calibrated(r, demands, run.risks[r].Multiplier)
 	case run.config.Strategy == config.StrategyMaxSpike:
 		return sizing.MaxSpike(r, demands)
 	}
@@ -92,7 +92,7 @@ func (run *Run) Record(r model.Resource, pool Pool) {
 	// Measuring residuals from the real plan takes in rounding, floors and slack, so the promise is about that plan.
 	outlook := sizing.OutlookOf(r, pool.Demands)
 	origin, multiplier := outlook.Centre, 0.0
-	if p := run.promises[r]; p.Calibrated {
+	if p := run.risks[r]; p.Calibrated {
 		origin, multiplier = sizing.PooledTotal(pool.Demands, pool.Wanted), p.Multiplier
 		f.Capped = float64(max(outlook.Need(multiplier)-origin, 0)) / float64(outlook.Scale)
 	}
@@ -102,8 +102,8 @@ func (run *Run) Record(r model.Resource, pool Pool) {
 	forecasts.Nodes[r] = append(forecasts.Nodes[r], f)
 }
 
-// Promises is the risk asked for beside the overload seen.
-func (run *Run) Promises() model.PerResource[model.Promise] { return run.promises }
+// Risks is the risk asked for beside the overload seen.
+func (run *Run) Risks() model.PerResource[model.RiskStatus] { return run.risks }
 
 // State is for the next run's Begin.
 func (run *Run) State() model.Calibration { return run.state }

@@ -33,7 +33,7 @@ func newFleet(nodes int) *fleet {
 	return f
 }
 
-func (f *fleet) run(d time.Duration, cores func() float64) model.Promise {
+func (f *fleet) run(d time.Duration, cores func() float64) model.RiskStatus {
 	demands := []sizing.Demand{{Pooled: true, Base: 1e6, Peak: 9e6, Min: 1e6, Max: 18e6, Latest: 1e6, Swing: model.Swing{Week: 500_000}}}
 	for end := f.now.Add(d); f.now.Before(end); f.now = f.now.Add(5 * time.Minute) {
 		through := f.now.Add(-2 * time.Minute)
@@ -50,7 +50,7 @@ func (f *fleet) run(d time.Duration, cores func() float64) model.Promise {
 		}
 		f.state = f.last.State()
 	}
-	return f.last.Promises()[model.CPU]
+	return f.last.Risks()[model.CPU]
 }
 
 func exponential(seed uint64, mean float64) func() float64 {

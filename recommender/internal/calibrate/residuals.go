@@ -50,7 +50,7 @@ func neededMinutes(risk float64) float64 {
 }
 
 // promise finds the multiplier for a risk, from the residuals of all nodes together.
-func promise(periods []model.Period, at time.Time, risk float64, leastSpan time.Duration) model.Promise {
+func promise(periods []model.Period, at time.Time, risk float64, leastSpan time.Duration) model.RiskStatus {
 	var minutes, observed, overloaded int64
 	first := len(periods)
 	for i, p := range slices.Backward(periods) {
@@ -62,7 +62,7 @@ func promise(periods []model.Period, at time.Time, risk float64, leastSpan time.
 			observed, overloaded = observed+p.Observed, overloaded+p.Overloaded
 		}
 	}
-	result := model.Promise{
+	result := model.RiskStatus{
 		Risk: risk, EvidenceHours: float64(minutes) / 60, NeededHours: neededMinutes(risk) / 60,
 		ObservedHours: float64(observed) / 60, Overload: float64(overloaded) / float64(max(observed, 1)),
 	}

@@ -30,7 +30,7 @@ type cluster struct {
 	// replicas counts each workload's active pods.
 	replicas    map[model.Workload]int
 	tracked     map[history.Key]*tracked
-	rooms       rooms
+	maxRequests nodeMaxima
 	calibration *calibrate.Run
 	// behind is Snapshot.Behind.
 	behind map[string]time.Time
@@ -47,7 +47,7 @@ func Decide(snapshot *model.Snapshot, at time.Time, cfg *config.Sizing, labels [
 	c := index(&snapshot.Inventory)
 	c.at, c.config, c.labels, c.history = at, cfg, labels, h
 	c.behind = snapshot.Behind
-	c.rooms = c.measureRooms(snapshot.Inventory.Nodes)
+	c.maxRequests = c.measureNodes(snapshot.Inventory.Nodes)
 	c.track(snapshot.State)
 	c.noteTemplates()
 	c.calibration = calibrate.Begin(snapshot.State.Calibration, recentUsage(snapshot), at, cfg)
@@ -69,7 +69,7 @@ func Decide(snapshot *model.Snapshot, at time.Time, cfg *config.Sizing, labels [
 		d.Nodes, d.Pods = append(d.Nodes, plan), append(d.Pods, pods...)
 	}
 	markUnseen(d.Pods, snapshot, at.Add(-cfg.StaleAfter))
-	d.Promises, d.State.Calibration = c.calibration.Promises(), c.calibration.State()
+	d.Risks, d.State.Calibration = c.calibration.Risks(), c.calibration.State()
 	return d, nil
 }
 

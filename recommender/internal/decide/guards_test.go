@@ -66,7 +66,7 @@ func TestGuardRailsRunBeforeThePlan(t *testing.T) {
 		"under a quota a shrink covers the week": {func(w *world, p *testPod) { quota(w); p.usage[0] = flat(100, gi).spike(30*time.Hour, 900, gi) },
 			sized(900, gi, 4000, 2*gi), sized(900, gi, 4000, 2*gi), model.CodeQuota},
 		"not Ready": {func(_ *world, p *testPod) { p.ReadySince = time.Time{} }, usual, declared, model.CodeWarmingUp},
-		"1.33":      {func(w *world, _ *testPod) { w.nodes[0].KeepsLimits = true }, usual, sized(100, gi, 4000, 8*gi), model.CodeLimitInUse},
+		"1.33":      {func(w *world, _ *testPod) { w.nodes[0].OldResize = true }, usual, sized(100, gi, 4000, 8*gi), model.CodeLimitInUse},
 		"8 cores on a 4-core node with a DaemonSet": {func(w *world, p *testPod) {
 			w.nodes[0].Allocatable.CPU, p.usage[0] = 4000, flat(8000, gi)
 			w.pod("agent", none).of("DaemonSet").sized(size(500, gi), model.Resources{})
@@ -157,7 +157,7 @@ func TestANewImageNeedsEvidenceOfItsOwn(t *testing.T) {
 
 func TestAHoldOutlivesItsPodAndThenExpires(t *testing.T) {
 	w := newWorld()
-	w.pod("web", flat(100, gi)).Containers[0].Incidents.Hold = model.Hold{Until: noon.Add(day), Size: model.Size{Requests: size(700, 2*gi)}, Reason: "it restarted"}
+	w.pod("web", flat(100, gi)).Containers[0].Incidents.RollbackHold = model.RollbackHold{Until: noon.Add(day), Size: model.Size{Requests: size(700, 2*gi)}, Reason: "it restarted"}
 	w.decide(t)
 	rollOut(w, func(p *testPod) { p.Containers[0].Incidents = model.Incidents{} })
 	held := w.decide(t).workload(t, "web")

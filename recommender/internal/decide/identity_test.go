@@ -109,7 +109,7 @@ func TestAWorkloadWithoutAPodIsSizedFromItsTemplate(t *testing.T) {
 			template := nightly(w, 2*time.Hour, kinds...).Pod
 			r := w.decide(t).workload(t, "nightly")
 			equal(t, "status without a template", r.Status, model.CodeMissingInput)
-			equal(t, "the webhook is told so too", r.Lack.Code, model.CodeMissingInput)
+			equal(t, "the webhook is told so too", r.Insufficient.Code, model.CodeMissingInput)
 			equal(t, "size without a template", r.Admission, model.Size{})
 
 			template.Name, template.Node, template.Phase = "", "", model.Finished

@@ -102,8 +102,8 @@ func (c *cluster) recommendIdle(next *nextPod) []model.Recommendation {
 	evidence := c.workloadEvidence(&unknown)
 	for i := range evidence {
 		// A short history would still raise a request.
-		if lack := evidence[i].Lack.Code; lack == "" || lack == model.CodeShortHistory {
-			evidence[i].Lack, evidence[i].CoversLimit = unknownDeclaration, false
+		if lack := evidence[i].Insufficient.Code; lack == "" || lack == model.CodeShortHistory {
+			evidence[i].Insufficient, evidence[i].CoversLimit = unknownDeclaration, false
 		}
 	}
 	return append(rows, c.size(&unknown, evidence, replicas)...)

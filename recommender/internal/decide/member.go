@@ -19,11 +19,11 @@ type member struct {
 
 func (c *cluster) member(pod *model.Pod, node *model.Node) *member {
 	s := c.subject(pod)
-	s.Room, s.KeepsLimits = c.rooms.of(pod), node.KeepsLimits
+	s.MaxRequests, s.OldResize = c.maxRequests.of(pod), node.OldResize
 	evidence, cpuWait := make([]model.Evidence, len(pod.Containers)), make([]int32, len(pod.Containers))
 	for i, container := range pod.Containers {
 		evidence[i] = c.complete(c.history.Running(pod, container.Name), pod, &container)
-		cpuWait[i] = c.history.Pressure(pod, container.Name)
+		cpuWait[i] = c.history.CPUWait(pod, container.Name)
 	}
 	around := sizing.Surroundings{
 		Workload: func() []model.Evidence { return c.workloadEvidence(pod) },

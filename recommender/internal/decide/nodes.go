@@ -102,8 +102,8 @@ func (s scenario) planPod(i int, m *member) model.PodPlan {
 			}
 		}
 		plan.Containers = append(plan.Containers, model.ContainerPlan{
-			Name: c.Name, Image: c.Image, Notes: c.Notes, Usage: m.Evidence[j].Usage, Pressure: m.cpuWait[j],
-			Declared: c.Declared, Current: c.Current, Target: c.To, Unmet: unmet, Held: c.Held,
+			Name: c.Name, Image: c.Image, Notes: c.Notes, Usage: m.Evidence[j].Usage, CPUWait: m.cpuWait[j],
+			Declared: c.Declared, Current: c.Current, Target: c.To, Unmet: unmet, Excluded: c.Excluded,
 		})
 	}
 	return plan

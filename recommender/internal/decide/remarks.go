@@ -18,7 +18,7 @@ func remarks(row *model.Recommendation, static *guard.Proposal) (notes model.Not
 		for _, size := range static.Sizes() {
 			running += size.Requests.Get(r)
 		}
-		if reserved := static.Pod.Total(static.Sizes()).Requests.Get(r); reserved > running && !row.Held[r] {
+		if reserved := static.Pod.Total(static.Sizes()).Requests.Get(r); reserved > running && !row.Excluded[r] {
 			largest := slices.MaxFunc(static.Pod.Init, func(a, b model.Container) int {
 				return int(a.Current.Requests.Get(r) - b.Current.Requests.Get(r))
 			})

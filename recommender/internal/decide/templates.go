@@ -23,7 +23,7 @@ func (c *cluster) track(state model.State) {
 	for _, s := range state.Containers {
 		key := history.Key{Workload: s.Workload.In(s.Namespace), Container: s.Container}
 		if c.history.Has(key) {
-			c.tracked[key] = &tracked{template: s.Template, incidents: model.Incidents{Hold: s.Hold}.Merge(model.Incidents{}, c.at)}
+			c.tracked[key] = &tracked{template: s.Template, incidents: model.Incidents{RollbackHold: s.RollbackHold}.Merge(model.Incidents{}, c.at)}
 		}
 	}
 	for workload, pods := range c.podsOfWorkload {
@@ -96,7 +96,7 @@ func (c *cluster) complete(e model.Evidence, pod *model.Pod, container *model.Co
 	for _, r := range model.AllResources {
 		// They may have been another application, so they keep a request from shrinking, and never raise it.
 		if earlier := min(c.history.Predecessors(key, r), container.Declared.Requests.Get(r)); earlier > 0 {
-			e.Usage[r].Week = max(e.Usage[r].Week, earlier)
+			e.Usage[r].Highest = max(e.Usage[r].Highest, earlier)
 		}
 	}
 	for _, missing := range c.namespace(pod.Namespace).Missing {
@@ -104,18 +104,18 @@ func (c *cluster) complete(e model.Evidence, pod *model.Pod, container *model.Co
 			continue
 		}
 		for _, r := range model.AllResources {
-			if missing.Resources[r] && e.Missing[r] == (model.Note{}) {
-				e.Missing[r] = guard.Skip(model.CodeMissingInput, "%s", missing.Text)
+			if missing.Resources[r] && e.MissingInput[r] == (model.Note{}) {
+				e.MissingInput[r] = guard.Skip(model.CodeMissingInput, "%s", missing.Text)
 			}
 		}
 	}
 	if t := c.tracked[key]; t != nil {
 		e.LimitRaised = t.limitRaised
 		e.Template, e.Incidents = t.template, e.Incidents.Merge(t.incidents, c.at)
-		e.Unproven = t.template.ImageWaiting || !t.template.ImageSince.IsZero() && !c.history.ObservedSince(key, t.template.ImageSince, c.config.ImageEvidence)
+		e.NewImage = t.template.ImageWaiting || !t.template.ImageSince.IsZero() && !c.history.ObservedSince(key, t.template.ImageSince, c.config.ImageEvidence)
 	}
 	if note, late := c.late(key.Namespace); late {
-		e.Lack, e.CoversLimit = note, false
+		e.Insufficient, e.CoversLimit = note, false
 	}
 	return e
 }
@@ -126,7 +126,7 @@ func (c *cluster) state() model.State {
 	for key, t := range c.tracked {
 		state.Containers = append(state.Containers, model.ContainerState{
 			Namespace: key.Namespace, Workload: key.Ref(), Container: key.Container,
-			Template: t.template, Hold: t.incidents.Hold,
+			Template: t.template, RollbackHold: t.incidents.RollbackHold,
 		})
 	}
 	slices.SortFunc(state.Containers, func(a, b model.ContainerState) int {

@@ -68,7 +68,7 @@ func (c *cluster) recommend(pods []*model.Pod) []model.Recommendation {
 // size gives a row for each container of a pod, as the webhook would size it. replicas show on which nodes it may run.
 func (c *cluster) size(pod *model.Pod, evidence []model.Evidence, replicas []*model.Pod) []model.Recommendation {
 	subject := c.subject(pod)
-	subject.Room = c.rooms.ofWorkload(replicas)
+	subject.MaxRequests = c.maxRequests.ofWorkload(replicas)
 	hourly := sizing.Hourly(subject, evidence)
 	starting := hourly
 	if slices.ContainsFunc(evidence, func(e model.Evidence) bool { return e.StartupCPU > 0 }) {
@@ -81,7 +81,7 @@ func (c *cluster) size(pod *model.Pod, evidence []model.Evidence, replicas []*mo
 	}
 	everywhere := subject
 	if pod.Controller() == model.KindDaemonSet {
-		everywhere.Room = c.rooms.ofEach(replicas)
+		everywhere.MaxRequests = c.maxRequests.ofEach(replicas)
 	}
 	static := sizing.Static(everywhere, evidence)
 	burstable := sizing.AsBurstable(static, evidence)
@@ -92,7 +92,7 @@ func (c *cluster) size(pod *model.Pod, evidence []model.Evidence, replicas []*mo
 		row := &rows[i]
 		*row = model.Recommendation{
 			Workload: pod.Workload(), Container: change.Name, Mode: subject.Mode(), Labels: c.chosenLabels(subject),
-			Evidence: e, Room: subject.Room, Held: change.Held, TightensLimits: subject.TightensLimits(),
+			Evidence: e, MaxRequests: subject.MaxRequests, Excluded: change.Excluded, TightensLimits: subject.TightensLimits(),
 			Declared: change.Declared, Admission: change.To, Static: fixed.To.Requests, Burstable: burstable[i],
 		}
 		if pod.Lineage().HasVariants() {

@@ -10,7 +10,7 @@ import (
 func TestWorkloadSizes(t *testing.T) {
 	steady := flat(100, 200*mi)
 	waiting := usage(func(time.Duration) model.Sample {
-		return model.Sample{CPU: 500_000, Memory: gi.Amount(), Pressure: 200_000}
+		return model.Sample{CPU: 500_000, Memory: gi.Amount(), CPUWait: 200_000}
 	})
 	suppressed := usage(func(ago time.Duration) model.Sample { s := waiting(ago); s.Constrained = true; return s })
 	declared := size(4000, 4*gi)

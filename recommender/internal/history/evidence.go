@@ -13,7 +13,7 @@ import (
 func (h *History) Workload(key Key) model.Evidence {
 	g := h.groups[key]
 	if g == nil {
-		return model.Lacking(model.CodeTooLittleData, "too little data: no samples")
+		return model.NoEvidence(model.CodeTooLittleData, "too little data: no samples")
 	}
 	if g.evidence == nil {
 		g.evidence = new(h.ofGroup(g))
@@ -26,7 +26,7 @@ func (h *History) ofGroup(g *group) model.Evidence {
 		HistoryHours: g.all.observed().Hours(), OOMCount: g.oomCount, StartupCPU: g.startupCPU,
 		Incidents:     model.Incidents{Kills: g.kills}.Merge(model.Incidents{}, h.at),
 		Unreclaimable: g.limitUse.Unreclaimable, Throttled: max(g.limitUse.Throttled, 0), ThrottlingKnown: g.limitUse.Throttled != model.Unmeasured,
-		WeekConstrained: g.all.weekConstrained,
+		EverConstrained: g.all.everConstrained,
 		Constrained:     g.all.sameHourConstrained || slices.ContainsFunc(g.replicas, func(rep *replica) bool { return constrained(rep.samples) }),
 	}
 	for _, r := range model.AllResources {
@@ -39,8 +39,8 @@ func (h *History) ofGroup(g *group) model.Evidence {
 		u.Used = meanUsage(r, g.replicas...)
 		e.Usage[r] = withEarlierDays(u, g.all, r)
 	}
-	e.Lack = h.lack(g)
-	e.CoversLimit = e.Lack == model.Note{} && h.coversLimit(g, g.all)
+	e.Insufficient = h.insufficient(g)
+	e.CoversLimit = e.Insufficient == model.Note{} && h.coversLimit(g, g.all)
 	return e
 }
 
@@ -52,8 +52,8 @@ func (h *History) Pod(pod *model.Pod, container string) model.Evidence {
 	if rep == nil {
 		rep = &replica{}
 	}
-	if e.Lack == (model.Note{}) && h.at.Sub(pod.Created) > h.config.StaleAfter && !h.fresh(rep) {
-		e.Lack = guard.Skip(model.CodeStale, "stale data: the pod has no sample in the last %s", brief(h.config.StaleAfter))
+	if e.Insufficient == (model.Note{}) && h.at.Sub(pod.Created) > h.config.StaleAfter && !h.fresh(rep) {
+		e.Insufficient = guard.Skip(model.CodeStale, "stale data: the pod has no sample in the last %s", brief(h.config.StaleAfter))
 		e.CoversLimit = false
 	}
 	for _, r := range model.AllResources {
@@ -77,7 +77,7 @@ func (h *History) Pod(pod *model.Pod, container string) model.Evidence {
 		if age >= time.Hour {
 			u.LastHour = highest(rep.samples, r)
 			u.Swing.LastHour = u.LastHour - u.Used
-			e.Constrained, e.WeekConstrained = earlier.sameHourConstrained || constrained(rep.samples), earlier.weekConstrained
+			e.Constrained, e.EverConstrained = earlier.sameHourConstrained || constrained(rep.samples), earlier.everConstrained
 		}
 		e.Usage[r] = withEarlierDays(u, earlier, r)
 	}
@@ -87,22 +87,22 @@ func (h *History) Pod(pod *model.Pod, container string) model.Evidence {
 // withEarlierDays completes an estimate that has its base and last hour.
 func withEarlierDays(u model.Estimate, rec *record, r model.Resource) model.Estimate {
 	u.Swing.Week, u.Swing.SameHour = rec.weekSwing[r].rootMeanSquare(r), rec.sameHourSwing[r].rootMeanSquare(r)
-	return sizing.WithPeaks(u, rec.sameHour[r], rec.week[r])
+	return sizing.WithPeaks(u, rec.sameHour[r], rec.highest[r])
 }
 
-// pressureWindow is short, so that pressure after a shrink shows in the next run.
-const pressureWindow = 3 * time.Minute
+// cpuWaitWindow is short, so that pressure after a shrink shows in the next run.
+const cpuWaitWindow = 3 * time.Minute
 
-// Pressure is a container's recent share of time spent waiting for CPU, Tare's own caps aside.
-func (h *History) Pressure(pod *model.Pod, container string) int32 {
+// CPUWait is a container's recent share of time spent waiting for CPU, Tare's own caps aside.
+func (h *History) CPUWait(pod *model.Pod, container string) int32 {
 	rep := h.replicaOf(pod, container)
 	if rep == nil {
 		return 0
 	}
 	var sum, n int32
-	for _, s := range h.tail(rep.samples, pressureWindow) {
+	for _, s := range h.tail(rep.samples, cpuWaitWindow) {
 		if s.CPU != model.Missing && !s.Constrained {
-			sum += s.Pressure
+			sum += s.CPUWait
 			n++
 		}
 	}

@@ -21,10 +21,10 @@ type record struct {
 	blocks coverage
 	// covered is the length of those blocks.
 	covered                              time.Duration
-	week, sameHour                       model.PerResource[model.Amount]
+	highest, sameHour                    model.PerResource[model.Amount]
 	seen                                 interval
 	weekSwing, sameHourSwing             model.PerResource[swing]
-	weekConstrained, sameHourConstrained bool
+	everConstrained, sameHourConstrained bool
 }
 
 // coverage has a set of blocks for each hour, back from the present one.
@@ -42,13 +42,13 @@ func (c *coverage) add(ago int, blocks uint16) uint16 {
 
 func newRecord() *record {
 	none := model.PerResource[model.Amount]{model.Missing, model.Missing}
-	return &record{week: none, sameHour: none}
+	return &record{highest: none, sameHour: none}
 }
 
 func (rec *record) add(c *Calendar, ago int, s *model.Summary, seen interval, ended bool) {
 	sameHour := c.isSameHour(ago)
 	for _, r := range model.AllResources {
-		rec.week[r] = max(rec.week[r], s.Max[r])
+		rec.highest[r] = max(rec.highest[r], s.Max[r])
 		if sameHour {
 			rec.sameHour[r] = max(rec.sameHour[r], s.Max[r])
 		}
@@ -59,7 +59,7 @@ func (rec *record) add(c *Calendar, ago int, s *model.Summary, seen interval, en
 			}
 		}
 	}
-	rec.weekConstrained = rec.weekConstrained || s.Constrained
+	rec.everConstrained = rec.everConstrained || s.Constrained
 	rec.sameHourConstrained = rec.sameHourConstrained || s.Constrained && sameHour
 	rec.covered += length(rec.blocks.add(ago, measuredBlocks(s)))
 	rec.seen = rec.seen.union(seen)

@@ -19,8 +19,8 @@ const (
 	limitSlack = 10 * time.Minute
 )
 
-// lack says why a group's history can't justify a shrink, or is zero.
-func (h *History) lack(g *group) model.Note {
+// insufficient says why a group's history can't justify a shrink, or is zero.
+func (h *History) insufficient(g *group) model.Note {
 	needed := time.Duration(h.config.MinSamples) * time.Minute
 	life := min(leastLife, needed)
 	switch observed := g.all.observed(); {

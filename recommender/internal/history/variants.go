@@ -21,7 +21,7 @@ func (h *History) Predecessors(key Key, r model.Resource) (most model.Amount) {
 	began := own.all.seen.from
 	for _, g := range h.variants[ownersKey(key)] {
 		if g != own && g.all.seen.from < began && g.all.seen.to <= began+int64(longestRollout.Seconds()) {
-			most = max(most, g.all.week[r])
+			most = max(most, g.all.highest[r])
 		}
 	}
 	return most

@@ -27,7 +27,7 @@ func size(pod *corev1.Pod, s guard.Subject, plan *plans.Snapshot, fresh bool) (*
 			c.Declared = c.Current
 		}
 	}
-	s.Room = leastAllocatable(s.Room, plan.Workloads[plan.WorkloadOf(s.Pod)])
+	s.MaxRequests = leastAllocatable(s.MaxRequests, plan.Workloads[plan.WorkloadOf(s.Pod)])
 	// The pod gets the size that the run shows, unless that counts on evictions which this applier won't make.
 	settings := *s.Config
 	settings.Strategy, settings.Evict, s.Config = cmp.Or(plan.Strategy, settings.Strategy), plan.Evict && settings.Evict, &settings
@@ -86,7 +86,7 @@ func leastAllocatable(node model.Resources, workload []model.Recommendation) mod
 	least := node
 	for i := range workload {
 		for _, r := range model.AllResources {
-			if bound := workload[i].Room.Get(r); bound > 0 && (least.Get(r) == 0 || bound < least.Get(r)) {
+			if bound := workload[i].MaxRequests.Get(r); bound > 0 && (least.Get(r) == 0 || bound < least.Get(r)) {
 				least.Set(r, bound)
 			}
 		}

@@ -60,9 +60,9 @@ func (p *pass) destinations(ctx context.Context) (*fit.Cluster, error) {
 
 // admission is the size that the webhook would give a new pod like this one.
 func (p *pass) admission(s guard.Subject) *guard.Proposal {
-	s.Room, s.KeepsLimits = model.Resources{}, false
+	s.MaxRequests, s.OldResize = model.Resources{}, false
 	if containers := p.snapshot.Workloads[s.Pod.Workload()]; len(containers) > 0 {
-		s.Room = containers[0].Room
+		s.MaxRequests = containers[0].MaxRequests
 	}
 	return sizing.Admission(s, p.snapshot.Evidence(s.Pod, true))
 }

@@ -103,22 +103,22 @@ func (c *Controller) heal(ctx context.Context, pod *corev1.Pod, subject guard.Su
 		status := kube.Status(pod, container.Name)
 		at := podsize.RecentKill(status, subject.Now)
 		if at.IsZero() {
-			container.Held, container.Notes = model.PerResource[bool]{true, true}, nil
+			container.Excluded, container.Notes = model.PerResource[bool]{true, true}, nil
 			continue
 		}
 		if r := plan.Recommendation(plan.WorkloadOf(subject.Pod), container.Name); r != nil {
-			container.Known = container.Known.Merge(r.Incidents, subject.Now)
+			container.AllIncidents = container.AllIncidents.Merge(r.Incidents, subject.Now)
 		}
 		limit := open.inForce(status, podsize.Running(pod, container.Container).Limits.Memory)
 		if kill, isNew := identify(container, at, limit); isNew {
 			kills[container.Name] = model.Incidents{Kills: []model.Kill{kill}}
-			container.Known = container.Known.Merge(kills[container.Name], subject.Now)
+			container.AllIncidents = container.AllIncidents.Merge(kills[container.Name], subject.Now)
 		}
 		if container.From.Limits.Memory == 0 {
 			// The guard rails bring its declared request back.
 			container.Note(guard.Skip(model.CodeNoLimit, "the container has no memory limit to raise: its node ran out of memory"))
 		}
-		container.Held[model.CPU] = true
+		container.Excluded[model.CPU] = true
 		if sizing.Heal(p, container); open.nudge(p, container, status) {
 			why.Text = "the container was raised while it was down, and the kubelet lifts the pod's limit only for one that runs"
 		}
@@ -157,8 +157,8 @@ func identify(c *guard.Change, at time.Time, running model.Bytes) (model.Kill, b
 		}
 	}
 	// If a run has seen the kill first, the limit may have been raised since.
-	if i := slices.IndexFunc(c.Known.Kills, func(k model.Kill) bool { return k.At.Equal(at) }); i >= 0 {
-		kill.Limit = min(kill.Limit, c.Known.Kills[i].Limit)
+	if i := slices.IndexFunc(c.AllIncidents.Kills, func(k model.Kill) bool { return k.At.Equal(at) }); i >= 0 {
+		kill.Limit = min(kill.Limit, c.AllIncidents.Kills[i].Limit)
 	}
 	return kill, true
 }

@@ -58,7 +58,7 @@ func (s *canaryState) add(p *pass, object *corev1.Pod) {
 	sizes := map[string]model.Size{}
 	for i := range replica.subject.Pod.Containers {
 		c := &replica.subject.Pod.Containers[i]
-		if until := c.Incidents.Hold.Until; until.After(s.holdUntil[c.Name]) {
+		if until := c.Incidents.RollbackHold.Until; until.After(s.holdUntil[c.Name]) {
 			s.holdUntil[c.Name], s.restsOn[object.Name] = until, true
 		}
 		// One that is in its next step has soaked at the size that it came from.
@@ -115,7 +115,7 @@ func (p soakedReplica) covers(proposal *guard.Proposal) bool {
 		has := p.sizes[c.Name]
 		for _, r := range model.AllResources {
 			untried := func(from, to, has model.Amount) bool {
-				return to > 0 && (to < from || from == 0) && (has == 0 || has > to && !guard.Noise(r, has, to))
+				return to > 0 && (to < from || from == 0) && (has == 0 || has > to && !guard.InDeadBand(r, has, to))
 			}
 			if c.From.Requests.Get(r) > 0 && untried(c.From.Requests.Get(r), c.To.Requests.Get(r), has.Requests.Get(r)) ||
 				untried(c.From.Limits.Get(r), c.To.Limits.Get(r), has.Limits.Get(r)) {
@@ -138,7 +138,7 @@ type verdict struct {
 
 func (s *canaryState) judge(proposal *guard.Proposal, now time.Time) verdict {
 	unaware := func(c guard.Change) bool {
-		return s.holdUntil[c.Name].After(now) && s.holdUntil[c.Name].After(c.Known.Hold.Until)
+		return s.holdUntil[c.Name].After(now) && s.holdUntil[c.Name].After(c.AllIncidents.RollbackHold.Until)
 	}
 	return verdict{
 		harmed:    s.harmed || slices.ContainsFunc(proposal.Containers, unaware),

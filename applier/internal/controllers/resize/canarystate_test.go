@@ -88,7 +88,7 @@ func unready(pod *corev1.Pod) { pod.Status.Conditions = nil }
 
 func TestAVerdictFollowsEachChangeOfASibling(t *testing.T) {
 	holdUntil := func(pod *corev1.Pod) {
-		podsize.RecordIncidents(pod, map[string]model.Incidents{"app": {Hold: model.Hold{Until: noon.Add(time.Hour)}}}, noon)
+		podsize.RecordIncidents(pod, map[string]model.Incidents{"app": {RollbackHold: model.RollbackHold{Until: noon.Add(time.Hour)}}}, noon)
 	}
 	s := newReplicaSet()
 	for _, name := range []string{"a", "b", "c", "d"} {

@@ -25,7 +25,7 @@ func (p *pass) apply(ctx context.Context, pods []*pod) {
 		paced := p.pace(pod, &w)
 		// Pacing runs the guard rails again, whose floors may put back what the kubelet refuses.
 		p.heedKubelet(pod)
-		if pod.proposal.Direction() == guard.Both && !p.requested.Add(pod.proposal.Growth()).Within(pod.proposal.Room) {
+		if pod.proposal.Direction() == guard.Both && !p.requested.Add(pod.proposal.Growth()).Within(pod.proposal.MaxRequests) {
 			// The kubelet defers a resize whole, so two such pods would each wait for the other's room.
 			// The write brings the node here again, and the raise follows then.
 			dropRaises(pod.proposal)

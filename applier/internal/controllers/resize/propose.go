@@ -37,12 +37,12 @@ func (p *pass) propose(pod *pod) bool {
 			c.Note(note)
 		}
 		for _, r := range model.AllResources {
-			if proposal.RestoreLimit(c, r); planned.Held[r] && !c.Changes(r) {
-				c.Held[r] = true
+			if proposal.RestoreLimit(c, r); planned.Excluded[r] && !c.Changes(r) {
+				c.Excluded[r] = true
 			}
 			proposal.SetLimit(c, r, planned.Target.Limits.Get(r))
 			proposal.SetRequest(c, r, planned.Target.Requests.Get(r))
-			if least := min(planned.Usage[r].Week.RoundUp(r.Step()), c.From.Requests.Get(r)); static && c.To.Requests.Get(r) < least {
+			if least := min(planned.Usage[r].Highest.RoundUp(r.Step()), c.From.Requests.Get(r)); static && c.To.Requests.Get(r) < least {
 				proposal.SetRequest(c, r, least)
 			}
 		}
@@ -57,8 +57,8 @@ func onlyRestoreLimits(p *guard.Proposal, why model.Note) {
 	for i := range p.Containers {
 		c := &p.Containers[i]
 		for _, r := range model.AllResources {
-			if p.RestoreLimit(c, r); !c.Changes(r) && !c.Held[r] {
-				if c.Held[r] = true; why != (model.Note{}) {
+			if p.RestoreLimit(c, r); !c.Changes(r) && !c.Excluded[r] {
+				if c.Excluded[r] = true; why != (model.Note{}) {
 					c.Note(why)
 				}
 			}

@@ -21,7 +21,7 @@ const (
 	// soaksWatched is for how many soaks a step stays suspect.
 	soaksWatched = 3
 	// harmfulStall is the share of time spent waiting for CPU that undoes a step, if it is also twice that before.
-	harmfulStall = model.FullPressure / 4
+	harmfulStall = model.FullCPUWait / 4
 )
 
 // setback says what has gone wrong with a pod since a recent step, by its status; else it is empty.
@@ -55,8 +55,8 @@ func (p *pass) cpuStall(pod *pod) string {
 	}
 	for _, c := range pod.subject.Pod.Containers {
 		was, plan := s.Before[c.Name], pod.planned(c.Name)
-		if plan != nil && c.Current.Requests.CPU < was.Size.Requests.CPU && plan.Pressure >= max(harmfulStall, 2*was.CPUStall) {
-			return fmt.Sprintf("container %s waited for CPU %d%% of the time after a shrink", c.Name, 100*plan.Pressure/model.FullPressure)
+		if plan != nil && c.Current.Requests.CPU < was.Size.Requests.CPU && plan.CPUWait >= max(harmfulStall, 2*was.CPUStall) {
+			return fmt.Sprintf("container %s waited for CPU %d%% of the time after a shrink", c.Name, 100*plan.CPUWait/model.FullCPUWait)
 		}
 	}
 	return ""
@@ -91,8 +91,8 @@ func (p *pass) rollBack(ctx context.Context, pod *pod) bool {
 			back.LiftLimit(c)
 		}
 		if c.To != c.From {
-			hold := model.Hold{Until: s.At.Add(soaksWatched*canary.Soak + canary.Hold), Size: good.Size, Reason: reason}
-			holds[c.Name] = model.Incidents{Hold: hold}
+			hold := model.RollbackHold{Until: s.At.Add(soaksWatched*canary.Soak + canary.Hold), Size: good.Size, Reason: reason}
+			holds[c.Name] = model.Incidents{RollbackHold: hold}
 		}
 	}
 	next := pod.state

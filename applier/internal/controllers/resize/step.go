@@ -53,7 +53,7 @@ func newStep(pod *pod, now time.Time, canary bool) podsize.Step {
 	for _, c := range pod.proposal.Containers {
 		b := podsize.Before{Size: c.From}
 		if planned := pod.planned(c.Name); planned != nil {
-			b.CPUStall = planned.Pressure
+			b.CPUStall = planned.CPUWait
 		}
 		if status := kube.Status(pod.object, c.Name); status != nil {
 			b.Restarts = status.RestartCount

@@ -31,7 +31,7 @@ func (p *pass) reportUnmet(pod *pod) {
 	for _, c := range pod.plan.Containers {
 		needed := c.Target
 		for _, r := range model.AllResources {
-			if planned := c.Target.Requests.Get(r); !guard.Noise(r, planned, planned+c.Unmet.Get(r)) {
+			if planned := c.Target.Requests.Get(r); !guard.InDeadBand(r, planned, planned+c.Unmet.Get(r)) {
 				needed.Requests.Set(r, planned+c.Unmet.Get(r))
 			}
 		}

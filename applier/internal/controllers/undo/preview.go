@@ -50,7 +50,7 @@ func (u Sizes) previewOne(ctx context.Context, pod *corev1.Pod, requested map[st
 	}
 	p := nearestToDeclared(pod, subject)
 	left := leftovers(p)
-	full := p.Direction() != guard.Down && node != "" && !requested[node].Add(p.Growth()).Within(p.Room)
+	full := p.Direction() != guard.Down && node != "" && !requested[node].Add(p.Growth()).Within(p.MaxRequests)
 	if full || podsize.Deferred(pod) != nil {
 		podsize.DropRaises(p, podsize.AllRequests, nodeFull)
 		left = append(left, journal.About(p.Pod, "", actionType, model.OutcomeRefused, nodeFull))

@@ -42,7 +42,7 @@ func nearestToDeclared(pod *corev1.Pod, subject guard.Subject) *guard.Proposal {
 	// A pod that was admitted smaller may be on a node that could never have held it.
 	for _, r := range model.AllResources {
 		var tooBig podsize.Values
-		allocatable := p.Room.Get(r)
+		allocatable := p.MaxRequests.Get(r)
 		tooBig.Requests[r] = allocatable > 0 && p.Pod.Footprint(p.Sizes()).Get(r) > allocatable
 		podsize.DropRaises(p, tooBig, guard.Skip(model.CodeNodeSize, "the declared %s request is more than the node's %s", r, r.Format(allocatable)))
 	}

@@ -11,8 +11,8 @@ import (
 // Advice is for one container of a workload.
 type Advice struct {
 	// Size is as declared for a resource that is held.
-	Size model.Size
-	Held model.PerResource[bool]
+	Size     model.Size
+	Excluded model.PerResource[bool]
 	// Status and Reason are those of the static size, which a rule may bind where this hour's is free.
 	Status model.Code
 	Reason string
@@ -40,8 +40,8 @@ func For(rec *model.Recommendation) Advice {
 	for _, r := range model.AllResources {
 		request, limit := rec.Static.Get(r), rec.Admission.Limits.Get(r)
 		same := request == rec.Declared.Requests.Get(r)
-		unproven := rec.Lack != model.Note{} && same && limit == rec.Declared.Limits.Get(r)
-		if a.Held[r] = rec.Held[r] || request == 0 || unproven || same && refused; a.Held[r] {
+		unproven := rec.Insufficient != model.Note{} && same && limit == rec.Declared.Limits.Get(r)
+		if a.Excluded[r] = rec.Excluded[r] || request == 0 || unproven || same && refused; a.Excluded[r] {
 			continue
 		}
 		if guaranteed || limit > 0 && limit < request {

@@ -24,7 +24,7 @@ func TestFor(t *testing.T) {
 			func(r *model.Recommendation) { r.StaticNotes = model.Notes{{Code: model.CodeGuaranteed}} }, size(300, 300, 400, 400), model.PerResource[bool]{},
 		},
 		"a held resource stays as declared": {
-			func(r *model.Recommendation) { r.Held[model.CPU] = true }, size(1000, 2000, 400, 800), model.PerResource[bool]{model.CPU: true},
+			func(r *model.Recommendation) { r.Excluded[model.CPU] = true }, size(1000, 2000, 400, 800), model.PerResource[bool]{model.CPU: true},
 		},
 		"a size that no LimitRange takes keeps its limit too": {
 			func(r *model.Recommendation) {
@@ -33,13 +33,13 @@ func TestFor(t *testing.T) {
 		},
 		"a short history holds what it doesn't raise": {
 			func(r *model.Recommendation) {
-				r.Lack, r.Admission, r.Static = model.Note{Code: model.CodeShortHistory}, declared, model.Resources{CPU: 1500, Memory: 1000}
+				r.Insufficient, r.Admission, r.Static = model.Note{Code: model.CodeShortHistory}, declared, model.Resources{CPU: 1500, Memory: 1000}
 			}, size(1500, 2000, 1000, 2000), model.PerResource[bool]{model.Memory: true},
 		},
 	} {
 		rec := model.Recommendation{Declared: declared, Admission: size(100, 0, 200, 800), Static: model.Resources{CPU: 300, Memory: 400}}
 		c.change(&rec)
-		if got := For(&rec); got.Size != c.want || got.Held != c.held {
+		if got := For(&rec); got.Size != c.want || got.Excluded != c.held {
 			t.Errorf("%s: got %+v, want %+v held %v", name, got, c.want, c.held)
 		}
 	}

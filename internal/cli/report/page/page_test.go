@@ -25,7 +25,7 @@ func sized(replicas int, declared, static model.Resources) *model.Recommendation
 func TestTotalsWeighReplicasAndKeepWhatIsHeldApart(t *testing.T) {
 	large, small := model.Resources{CPU: 2000, Memory: 4 * model.GiB}, model.Resources{CPU: 500, Memory: model.GiB}
 	scaled := sized(2, large, model.Resources{CPU: 2000, Memory: model.GiB})
-	scaled.Held[model.CPU] = true
+	scaled.Excluded[model.CPU] = true
 	var got totals
 	add := func(rec *model.Recommendation, running ...model.Resources) {
 		got.add(rec, new(advice.For(rec)), running)
@@ -60,7 +60,7 @@ func TestFit(t *testing.T) {
 		"no pod to tell":         {0, 0, 10, 1, ""},
 	} {
 		rec := sized(c.replicas, model.Resources{CPU: c.declared}, model.Resources{CPU: c.static})
-		rec.Usage[model.CPU].Week = c.week.Amount()
+		rec.Usage[model.CPU].Highest = c.week.Amount()
 		if got := fit(rec, new(advice.For(rec)), model.CPU); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}

@@ -52,7 +52,7 @@ func newRow(rec *model.Recommendation, a *advice.Advice, w *week) row {
 		s := size{
 			Declared: steps(rec.Declared.Requests.Get(r)), Static: steps(a.Size.Requests.Get(r)),
 			DeclaredLimit: steps(rec.Declared.Limits.Get(r)), Limit: steps(a.Size.Limits.Get(r)),
-			Held: a.Held[r], Fit: fit(rec, a, r), Top: steps(top), Series: series,
+			Held: a.Excluded[r], Fit: fit(rec, a, r), Top: steps(top), Series: series,
 		}
 		if current := steps(rec.Current.Requests.Get(r)); current != s.Declared {
 			s.Current = current
@@ -65,12 +65,12 @@ func newRow(rec *model.Recommendation, a *advice.Advice, w *week) row {
 // fit judges the declared request. Usage above it counts even where a guard rail forbids the raise.
 func fit(rec *model.Recommendation, a *advice.Advice, r model.Resource) string {
 	declared, static := rec.Declared.Requests.Get(r), a.Size.Requests.Get(r)
-	switch need := max(static, rec.Usage[r].Week); {
+	switch need := max(static, rec.Usage[r].Highest); {
 	case declared == 0 && rec.Replicas == 0:
 		// Without a pod, what is declared may just be unknown.
-	case need > declared && !guard.Noise(r, declared, need):
+	case need > declared && !guard.InDeadBand(r, declared, need):
 		return "under"
-	case static < declared && !guard.Noise(r, declared, static):
+	case static < declared && !guard.InDeadBand(r, declared, static):
 		return "over"
 	}
 	return ""

@@ -39,7 +39,7 @@ func (t *totals) add(rec *model.Recommendation, a *advice.Advice, running []mode
 		t.Freed.add(r, max(saved, 0), rec.Replicas)
 		t.Added.add(r, max(-saved, 0), rec.Replicas)
 		t.Net.add(r, saved, rec.Replicas)
-		if a.Held[r] {
+		if a.Excluded[r] {
 			t.Held.add(r, declared, rec.Replicas)
 		}
 		for i := range rec.Replicas {

@@ -72,7 +72,7 @@ func (p *Patch) add(rec *model.Recommendation, pod *model.Pod, templates Templat
 		return
 	}
 	for _, r := range model.AllResources {
-		if c.Held[r] {
+		if c.Excluded[r] {
 			p.leftOut = append(p.leftOut, fmt.Sprintf("%s of %s: %s", r, rec.Container, c.Reason))
 		}
 	}
@@ -97,8 +97,8 @@ func unfit(c *container, pod *model.Pod) string {
 	// Names may come from a metric's labels, and go into paths.
 	case len(validation.IsDNS1123Label(w.Namespace))+len(validation.IsDNS1123Subdomain(w.Name))+len(validation.IsDNS1123Label(c.rec.Container)) > 0:
 		return "a name is not one that Kubernetes allows"
-	case c.rec.Lack != model.Note{}, c.Held[model.CPU] && c.Held[model.Memory]:
-		return cmp.Or(c.Reason, c.rec.Lack.Text, "no size is known")
+	case c.rec.Insufficient != model.Note{}, c.Excluded[model.CPU] && c.Excluded[model.Memory]:
+		return cmp.Or(c.Reason, c.rec.Insufficient.Text, "no size is known")
 	case pod == nil:
 		return "the workload has no pod now, and its template is unknown"
 	}

@@ -92,7 +92,7 @@ func (p *Patch) document() string {
 func (c *container) entry() string {
 	var requests, limits string
 	for _, r := range model.AllResources {
-		if c.Held[r] {
+		if c.Excluded[r] {
 			continue
 		}
 		requests += field(r, c.Size.Requests, c.rec.Declared.Requests)

@@ -2,8 +2,8 @@ package decide
 
 import "github.com/tare-k8s/tare/internal/model"
 
-// rooms knows how much a single pod could have of each node: all but what the pods that can't leave it take.
-type rooms struct {
+// nodeMaxima knows how much a single pod could have of each node: all but what the pods that can't leave it take.
+type nodeMaxima struct {
 	byNode   map[string]model.Resources
 	smallest model.Resources
 }
@@ -12,8 +12,8 @@ func resident(pod *model.Pod) bool {
 	return pod.Active() && (pod.Static || pod.Controller() == model.KindDaemonSet)
 }
 
-func (c *cluster) measureRooms(nodes []model.Node) rooms {
-	r := rooms{byNode: map[string]model.Resources{}}
+func (c *cluster) measureNodes(nodes []model.Node) nodeMaxima {
+	r := nodeMaxima{byNode: map[string]model.Resources{}}
 	for _, node := range nodes {
 		room := node.Allocatable
 		if room.CPU == 0 || room.Memory == 0 {
@@ -36,7 +36,7 @@ func (c *cluster) measureRooms(nodes []model.Node) rooms {
 }
 
 // of is the room for a pod on its own node.
-func (r rooms) of(pod *model.Pod) model.Resources {
+func (r nodeMaxima) of(pod *model.Pod) model.Resources {
 	room, known := r.byNode[pod.Node]
 	if known && resident(pod) {
 		return room.Add(pod.Footprint(pod.Sizes()))
@@ -45,7 +45,7 @@ func (r rooms) of(pod *model.Pod) model.Resources {
 }
 
 // ofWorkload goes by the nodes that the workload is known to be allowed on, or else by the smallest.
-func (r rooms) ofWorkload(pods []*model.Pod) model.Resources {
+func (r nodeMaxima) ofWorkload(pods []*model.Pod) model.Resources {
 	var room model.Resources
 	for _, pod := range pods {
 		room = room.Max(r.of(pod))
@@ -57,7 +57,7 @@ func (r rooms) ofWorkload(pods []*model.Pod) model.Resources {
 }
 
 // ofEach is the room that each of the pods has on its own node.
-func (r rooms) ofEach(pods []*model.Pod) model.Resources {
+func (r nodeMaxima) ofEach(pods []*model.Pod) model.Resources {
 	least := r.ofWorkload(pods)
 	for _, pod := range pods {
 		if room := r.of(pod); room != (model.Resources{}) {
