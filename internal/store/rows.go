@@ -88,17 +88,12 @@ func forEachRaw(ctx context.Context, tx pgx.Tx, query string, args []any, use fu
 // must not stop a whole cluster's writes, so both are replaced.
 var jsonWithoutNUL = strings.NewReplacer(`\\`, `\\`, `\u0000`, `\ufffd`)
 
-func toJSONB[T any](v T) (string, error) {
-	data, err := json.Marshal(v)
-	return jsonWithoutNUL.Replace(string(data)), err
-}
-
 func labelsJSONB(labels map[string]string) string {
 	if len(labels) == 0 {
 		return "{}"
 	}
-	text, _ := toJSONB(labels) // strings always marshal
-	return text
+	data, _ := json.Marshal(labels) // strings always marshal
+	return jsonWithoutNUL.Replace(string(data))
 }
 
 // freeText is null if it is empty.

@@ -80,7 +80,7 @@ func (m *podMeter) read(b *batch, pod *corev1.Pod, nth int, usage Usage, nodeCor
 		cores := min(s.Cores, maxCores)
 		nodeCores[i] += cores
 		c.cpuSeconds += cores * b.seconds[i]
-		c.waitingSeconds += s.Pressure * b.seconds[i]
+		c.waitingSeconds += s.CPUWait * b.seconds[i]
 		r.cpu = append(r.cpu, testenv.Point{Time: t, Value: c.cpuSeconds})
 		r.memory = append(r.memory, testenv.Point{Time: t, Value: math.Round(min(s.Bytes, maxBytes))})
 		r.waiting = append(r.waiting, testenv.Point{Time: t, Value: c.waitingSeconds})

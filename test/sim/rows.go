@@ -51,7 +51,7 @@ func (p Pod) sample(usage Usage, minute time.Time) model.Sample {
 	}
 	sample := model.Sample{CPU: model.Microcores(s.Cores), Memory: model.Amount(s.Bytes)}
 	if p.Node.PSI == PSIReal {
-		sample.CPUWait = int32(s.Pressure * model.FullCPUWait)
+		sample.CPUWait = int32(s.CPUWait * model.FullCPUWait)
 	}
 	return sample
 }

@@ -117,6 +117,6 @@ func randomUsage(r *rand.Rand, cores, bytes float64) Usage {
 			load *= 2
 		}
 		memory := bytes * (0.9 + 0.2*own) * (1 + wave/6) * (1 + noise*(drift+jitter)/6)
-		return Sample{Cores: cores * load, Bytes: pageSize * math.Ceil(memory/pageSize), Pressure: 0.04 * jitter}, true
+		return Sample{Cores: cores * load, Bytes: pageSize * math.Ceil(memory/pageSize), CPUWait: 0.04 * jitter}, true
 	}
 }

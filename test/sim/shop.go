@@ -49,7 +49,7 @@ func daily(lowCores, highCores, mebibytes float64) Usage {
 func spiky(seed uint64, calmCores, burstCores, mebibytes float64) Usage {
 	return func(t time.Time, replica int) (Sample, bool) {
 		if random(^seed, replica, t.Unix()/600) < 1.0/12 {
-			return Sample{Cores: burstCores, Bytes: 3 * mebibytes * mebibyte, Pressure: 0.05}, true
+			return Sample{Cores: burstCores, Bytes: 3 * mebibytes * mebibyte, CPUWait: 0.05}, true
 		}
 		return Sample{Cores: calmCores, Bytes: mebibytes * mebibyte}, true
 	}
@@ -69,7 +69,7 @@ func nightly(hourUTC int, idleCores, busyCores, mebibytes float64) Usage {
 func starved(usage Usage) Usage {
 	return func(t time.Time, replica int) (Sample, bool) {
 		s, ok := usage(t, replica)
-		s.Pressure = 0.2
+		s.CPUWait = 0.2
 		return s, ok
 	}
 }

@@ -36,8 +36,8 @@ const (
 // Sample is what a container uses at one moment.
 type Sample struct {
 	Cores, Bytes float64
-	// Pressure is the share of time spent waiting for a CPU. Only nodes with PSI report it.
-	Pressure float64
+	// CPUWait is the share of time spent waiting for a CPU. Only nodes with PSI report it.
+	CPUWait float64
 }
 
 // Usage gives what a replica, counted from 0, uses at a time. Returning false leaves a gap.

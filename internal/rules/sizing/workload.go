@@ -21,7 +21,7 @@ func Admission(s guard.Subject, evidence []model.Evidence) *guard.Proposal {
 	return forUnknownNode(size(s, evidence, occasion{moment: guard.AtAdmission, demand: peaks(evidence), starting: true})).Guard()
 }
 
-// Static is a workload's size for any hour of any day. For a DaemonSet, s.Room is that of its smallest node.
+// Static is a workload's size for any hour of any day. For a DaemonSet, s.MaxRequests is that of its smallest node.
 func Static(s guard.Subject, evidence []model.Evidence) *guard.Proposal {
 	evidence = slices.Clone(evidence)
 	for i, e := range evidence {
