@@ -91,7 +91,7 @@ func (s shapes) pod(namespace, name string) *corev1.Pod {
 		pod.Spec.ActiveDeadlineSeconds = new(int64(3600))
 	}
 	if s.chance(8) {
-		kube.Annotate(pod, model.KeyIncidents, map[string]model.Incidents{"main0": s.incidents()})
+		kube.SetIncidents(pod, map[string]model.Incidents{"main0": s.incidents()})
 	}
 	return pod
 }

@@ -205,7 +205,7 @@ func TestAdmissionWithAStalePlanOnlyHeals(t *testing.T) {
 	testenv.Eventually(t, "the plan not to be used", func() bool { return containerSize(h.try(h.newPod(asDeclared, owned)), "app") == asDeclared })
 
 	h.create(h.newPod(asDeclared, owned, func(p *corev1.Pod) {
-		kube.Annotate(p, model.KeyIncidents, map[string]model.Incidents{"app": {Kills: []model.Kill{{At: time.Now(), Limit: 2 * gi}}}})
+		kube.SetIncidents(p, map[string]model.Incidents{"app": {Kills: []model.Kill{{At: time.Now(), Limit: 2 * gi}}}})
 	}))
 	h.awaitAction("shop-1-", "admission skipped stale_plan")
 	testenv.Eventually(t, "the kill to raise the next pod's limit", func() bool {

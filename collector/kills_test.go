@@ -1,23 +1,23 @@
 package collector_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/tare-k8s/tare/internal/kube"
 	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/test/testenv"
 )
 
-func recording(t *testing.T, kills ...model.Kill) string {
-	t.Helper()
-	text, err := json.Marshal(map[string]model.Incidents{"app": {Kills: kills}})
-	must(t, err)
-	return string(text)
+func recording(kills ...model.Kill) string {
+	var pod corev1.Pod
+	kube.SetIncidents(&pod, map[string]model.Incidents{"app": {Kills: kills}})
+	return pod.Annotations[model.KeyIncidents]
 }
 
 func (s *sink) kills() (all []model.Kill) {
@@ -32,7 +32,7 @@ func TestAKillKeepsItsLimitAfterTheApplierRaisedIt(t *testing.T) {
 		model.Kill{At: ago(20 * time.Minute), Limit: 32 * mib}, model.Kill{At: ago(10 * time.Minute), Limit: 32 * mib}
 	unrecorded := model.Kill{At: ago(11 * time.Minute), Limit: 32 * mib}
 	pod := fmt.Sprintf("{apiVersion: v1, kind: Pod, metadata: {namespace: healed, name: a, annotations: {%s: '%s'}}, spec: %s}",
-		model.KeyIncidents, recording(t, gone, first, final), podSpec)
+		model.KeyIncidents, recording(gone, first, final), podSpec)
 	create(t, "{apiVersion: v1, kind: Namespace, metadata: {name: healed}}", pod)
 	killed := func(k model.Kill) string {
 		return fmt.Sprintf(`{"terminated":{"exitCode":137,"reason":"OOMKilled","finishedAt":%q}}`, k.At.Format(time.RFC3339))
@@ -52,7 +52,7 @@ func TestRecordsFromStateMetrics(t *testing.T) {
 	for name, dated := range map[string]bool{"with the kill's time": true, "without it": false} {
 		t.Run(name, func(t *testing.T) {
 			annotations := shown.gauge("kube_pod_annotations", "job=ksm namespace=shop pod=a", 1)
-			annotations.Labels["annotation_tare_sh_incidents"] = recording(t, kill)
+			annotations.Labels["annotation_tare_sh_incidents"] = recording(kill)
 			annotations.Labels["annotation_tare_sh_original_resources"] = `{"app":{"limits":{"memory":"100Mi"}}}`
 			series := []testenv.Series{
 				annotations, shown.gauge("kube_pod_container_status_last_terminated_reason", app+"reason=OOMKilled", 1),

@@ -43,8 +43,11 @@ func (c *Client) matrix(r queryResult) (matrix prom.Matrix, err error) {
 		return nil, c.notPrometheus("a reply without series")
 	}
 	for _, series := range r.Result {
-		if series == nil || series.Metric == nil {
+		if series == nil {
 			return nil, c.errorf(Failed, "answered with null for a series")
+		}
+		if series.Metric == nil {
+			series.Metric = prom.Metric{}
 		}
 		if series.Values = append(series.Values, series.Value...); len(series.Values) > 0 {
 			matrix = append(matrix, &prom.SampleStream{Metric: series.Metric, Values: series.Values})

@@ -38,6 +38,9 @@ func TestDecodeAgreesWithPrometheusTypes(t *testing.T) {
 	if got, err := read(reply + "\n"); err != nil || !reflect.DeepEqual(got, want) {
 		t.Fatalf("got %+v and %v, want %v", got, err, want)
 	}
+	if got, err := read(strings.Replace(reply, `, "metric": {}`, "", 1)); err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("without labels: got %+v and %v, want %v", got, err, want)
+	}
 	for n := range reply {
 		if _, err := read(reply[:n]); err == nil {
 			t.Errorf("took %s", reply[:n])

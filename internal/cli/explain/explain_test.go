@@ -87,7 +87,7 @@ func TestText(t *testing.T) {
 		"base 100m + 50m of the pool → 150m (from 1000m)":        nil,
 
 		"Peak 400m 300Mi the history's highest stands in": func(_ *model.Decisions, r *row, _ *plan) { r.Usage[model.CPU].SameHour = model.Missing },
-		"Highest no samples no samples": func(_ *model.Decisions, r *row, _ *plan) {
+		"Week no samples no samples": func(_ *model.Decisions, r *row, _ *plan) {
 			r.Usage = model.PerResource[model.Estimate]{model.NoEstimate, model.NoEstimate}
 		},
 		"but not to add or lower a memory limit (7 days)": func(_ *model.Decisions, r *row, _ *plan) { r.CoversLimit = false },

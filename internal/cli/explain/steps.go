@@ -61,7 +61,7 @@ func usage(d *model.Decisions, r *model.Recommendation) []Step {
 		step("Last hour", cpu.LastHour, memory.LastHour, "highest of the last 60 minutes"),
 		step("Same hour", cpu.SameHour, memory.SameHour, "highest at this clock hour ("+w.Zone+") on the last 7 days; from :50, the next hour too"),
 		step("Peak", sizing.Peak(&r.Evidence, model.CPU), sizing.Peak(&r.Evidence, model.Memory), peak),
-		step("Highest", cpu.Highest, memory.Highest, "highest of all the history kept: the static request, before floors and rules"),
+		step("Week", cpu.Highest, memory.Highest, "highest of all the history kept: the static request, before floors and rules"),
 	}
 }
 

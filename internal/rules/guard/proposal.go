@@ -11,7 +11,7 @@ import (
 // Moment says when a size would take effect. The API server allows less in place than at admission.
 type Moment int
 
-// The stages.
+// The moments.
 const (
 	AtAdmission Moment = iota
 	InPlace
@@ -50,21 +50,21 @@ type Change struct {
 }
 
 // Propose starts a proposal that changes nothing.
-func Propose(s Subject, stage Moment) *Proposal {
-	p := &Proposal{Subject: s, Moment: stage, Containers: make([]Change, len(s.Pod.Containers))}
+func Propose(s Subject, moment Moment) *Proposal {
+	p := &Proposal{Subject: s, Moment: moment, Containers: make([]Change, len(s.Pod.Containers))}
 	for i := range p.Containers {
 		c := &s.Pod.Containers[i]
 		from := c.Current
-		if stage == AtAdmission {
+		if moment == AtAdmission {
 			from = c.Declared
 		}
 		p.Containers[i] = Change{Container: c, From: from, To: from, AllIncidents: c.Incidents.Merge(s.Incidents[c.Name], s.Now)}
 	}
-	p.Guaranteed = s.Pod.ClassWith(p.Sizes()) == model.Guaranteed && (stage != AtAdmission || s.keepsGuaranteed())
-	if stage != Undo {
+	p.Guaranteed = s.Pod.ClassWith(p.Sizes()) == model.Guaranteed && (moment != AtAdmission || s.keepsGuaranteed())
+	if moment != Undo {
 		p.run(exclusions)
 	}
-	if stage != AtAdmission {
+	if moment != AtAdmission {
 		p.run(inPlaceExclusions)
 	}
 	return p

@@ -13,7 +13,7 @@ func bestEffortUnderQuota(p *Proposal) {
 	}
 }
 
-// quotas lists those that forbid a raise above the declared size at this stage.
+// quotas lists those that forbid a raise above the declared size at this moment.
 func (p *Proposal) quotas() []model.Quota {
 	if p.Moment == AtAdmission || p.Moment == InPlace && len(p.Namespace.Quotas) > 0 && !p.raisesUnderQuota() {
 		return p.Namespace.Quotas

@@ -49,7 +49,7 @@ type evidence struct {
 	CoversLimit, Constrained, WeekConstrained bool
 	LimitRaised, ThrottlingKnown, Unproven    bool
 	OOMCount                                  int
-	Incidents                                 Incidents
+	Incidents                                 incidents
 	StartupCPU, Unreclaimable                 model.Amount
 	Throttled                                 int32
 	Template                                  template

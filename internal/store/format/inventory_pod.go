@@ -67,7 +67,7 @@ type container struct {
 	ReadsLimit       model.PerResource[bool] `json:"readsLimit,omitzero"`
 	MemoryCeiling    model.Bytes             `json:"memoryCeiling,omitempty"`
 	Others           []string                `json:"others,omitempty"`
-	Incidents        Incidents               `json:"incidents,omitzero"`
+	Incidents        incidents               `json:"incidents,omitzero"`
 	SidecarsBefore   int                     `json:"sidecarsBefore,omitempty"`
 }
 
