@@ -64,11 +64,14 @@ func TestQuickScoresTheDefaults(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	cfg := config.Default().Sizing
-	for _, cfg.Strategy = range []string{config.StrategyCalibrated, config.StrategyMaxSpike, config.StrategyPeak} {
+	for _, name := range []string{"default", config.StrategyCalibrated, config.StrategyMaxSpike, config.StrategyPeak} {
+		cfg := config.Default().Sizing
+		if name != "default" {
+			cfg.Strategy, cfg.Evict, cfg.TightenLimits = name, true, true
+		}
 		want, err := backtest.Run(t.Context(), tr, recommender.Policy(cfg), backtest.Options{WarmUp: backtest.WarmUp})
-		if got := scores[cfg.Strategy]; err != nil || got != want {
-			t.Errorf("%s: got %+v; its own replay gives %+v, %v", cfg.Strategy, got, want, err)
+		if got := scores[name]; err != nil || got != want {
+			t.Errorf("%s: got %+v; its own replay gives %+v, %v", name, got, want, err)
 		}
 	}
 }
