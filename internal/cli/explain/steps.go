@@ -33,7 +33,7 @@ func steps(d *model.Decisions, r *model.Recommendation) []Step {
 func history(w model.Windows, r *model.Recommendation) string {
 	observed := fmt.Sprintf("%.1f hours observed", r.HistoryHours)
 	switch {
-	case r.Insufficient != model.Note{}:
+	case !r.Sufficient():
 		return sentences(observed, r.Insufficient.Text)
 	case !r.TightensLimits:
 		return fmt.Sprintf("%s: enough to shrink (%s)", observed, span(w.MinHistory))

@@ -91,7 +91,7 @@ func tightenMemoryLimit(p *guard.Proposal, c *guard.Change, e model.Evidence) {
 		limit = max(limit, min(c.To.Requests.Memory, c.From.Requests.Memory))
 	}
 	p.SetLimit(c, model.Memory, covered(&e, limit, present).Amount())
-	if e.Insufficient == (model.Note{}) && !e.CoversLimit && !c.Excluded[model.Memory] && c.To.Limits.Memory == present {
+	if e.Sufficient() && !e.CoversLimit && !c.Excluded[model.Memory] && c.To.Limits.Memory == present {
 		c.Note(guard.Clamp(model.CodeLimitHistory, "the history is too short to add or lower a memory limit"))
 	}
 }

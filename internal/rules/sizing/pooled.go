@@ -44,7 +44,7 @@ func fixed(e *model.Evidence, r model.Resource, request model.Amount) Demand {
 
 // PlainDemand is the demand of a container that no guard rail bears on.
 func PlainDemand(e *model.Evidence, r model.Resource, current model.Amount, cfg *config.Sizing) Demand {
-	if e.Insufficient != (model.Note{}) {
+	if !e.Sufficient() {
 		// A trace has no owner to declare a first size, so the peak so far stands in. Nothing shrinks, as in a run.
 		if e.Insufficient.Code != model.CodeStale {
 			current = max(current, RoundRequest(r, e.Usage[r].Peak))

@@ -40,7 +40,7 @@ func (h *History) ofGroup(g *group) model.Evidence {
 		e.Usage[r] = withEarlierDays(u, g.all, r)
 	}
 	e.Insufficient = h.insufficient(g)
-	e.CoversLimit = e.Insufficient == model.Note{} && h.coversLimit(g, g.all)
+	e.CoversLimit = e.Sufficient() && h.coversLimit(g, g.all)
 	return e
 }
 
@@ -52,7 +52,7 @@ func (h *History) Pod(pod *model.Pod, container string) model.Evidence {
 	if rep == nil {
 		rep = &replica{}
 	}
-	if e.Insufficient == (model.Note{}) && h.at.Sub(pod.Created) > h.config.StaleAfter && !h.fresh(rep) {
+	if e.Sufficient() && h.at.Sub(pod.Created) > h.config.StaleAfter && !h.fresh(rep) {
 		e.Insufficient = guard.Skip(model.CodeStale, "stale data: the pod has no sample in the last %s", brief(h.config.StaleAfter))
 		e.CoversLimit = false
 	}

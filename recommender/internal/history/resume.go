@@ -16,7 +16,7 @@ const longestPause = 5 * time.Minute
 func (h *History) Running(pod *model.Pod, container string) model.Evidence {
 	e := h.Pod(pod, container)
 	rep := h.replicaOf(pod, container)
-	if e.Insufficient == (model.Note{}) && rep != nil && h.resuming(rep) {
+	if e.Sufficient() && rep != nil && h.resuming(rep) {
 		e.Insufficient = guard.Skip(model.CodeStale, "stale data: the pod's samples have been back for less than %s, after a gap", brief(h.config.StaleAfter))
 		e.CoversLimit = false
 	}

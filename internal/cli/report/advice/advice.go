@@ -40,7 +40,7 @@ func For(rec *model.Recommendation) Advice {
 	for _, r := range model.AllResources {
 		request, limit := rec.Static.Get(r), rec.Admission.Limits.Get(r)
 		same := request == rec.Declared.Requests.Get(r)
-		unproven := rec.Insufficient != model.Note{} && same && limit == rec.Declared.Limits.Get(r)
+		unproven := !rec.Sufficient() && same && limit == rec.Declared.Limits.Get(r)
 		if a.Excluded[r] = rec.Excluded[r] || request == 0 || unproven || same && refused; a.Excluded[r] {
 			continue
 		}
