@@ -10,8 +10,10 @@ MAKEFLAGS += --no-print-directory
 build: go
 	go build -o bin/tare ./cmd/tare
 
-# Run it after a change in api/ or grafana/. The generator stays out of go.mod. Watts and percentages are fractional, which it calls dangerous.
+# Run it after a change in api/, grafana/ or a stored type. The generators stay out of go.mod.
+# Watts and percentages are fractional, which controller-gen calls dangerous.
 generate: go
+	go run github.com/jmattheis/goverter/cmd/goverter@v1.11.1 gen ./internal/store/format
 	go run sigs.k8s.io/controller-tools/cmd/controller-gen@v0.22.0 object crd:allowDangerousTypes=true paths=./api/... output:crd:dir=deploy/crds
 	cp deploy/crds/*.yaml deploy/chart/tare/crds/
 	go run ./grafana/generate grafana/dashboards deploy/chart/tare/files/dashboards

@@ -25,9 +25,7 @@ type documentHead struct {
 
 // EncodeDocument writes a run's decisions, without their State.
 func EncodeDocument(d *model.Decisions) ([]byte, error) {
-	var run runV1
-	run.link(fromModel, d)
-	rest, err := json.Marshal(&run)
+	rest, err := json.Marshal(storeRun(*d))
 	if err != nil {
 		return nil, err
 	}
@@ -36,8 +34,8 @@ func EncodeDocument(d *model.Decisions) ([]byte, error) {
 	stream := gob.NewEncoder(zip)
 	err = errors.Join(
 		stream.Encode(documentHead{Rest: rest, Workloads: len(d.Workloads), Pods: len(d.Pods)}),
-		encodeEach(stream, d.Workloads, (*recommendationV1).link),
-		encodeEach(stream, d.Pods, (*podPlanV1).link),
+		encodeEach(stream, d.Workloads, storeRecommendation),
+		encodeEach(stream, d.Pods, storePodPlan),
 		zip.Close(),
 	)
 	return document.Bytes(), err
@@ -57,19 +55,18 @@ func DecodeDocument(document []byte) (d model.Decisions, err error) {
 	if err := json.Unmarshal(head.Rest, &run); err != nil {
 		return d, err
 	}
-	run.link(toModel, &d)
-	if d.Workloads, err = decodeEach(stream, head.Workloads, (*recommendationV1).link); err != nil {
+	d = loadRun(run)
+	if d.Workloads, err = decodeEach(stream, head.Workloads, loadRecommendation); err != nil {
 		return d, err
 	}
-	d.Pods, err = decodeEach(stream, head.Pods, (*podPlanV1).link)
+	d.Pods, err = decodeEach(stream, head.Pods, loadPodPlan)
 	return d, err
 }
 
-func encodeEach[S, M any](stream *gob.Encoder, values []M, each link[S, M]) error {
-	var stored, zero S
+func encodeEach[S, M any](stream *gob.Encoder, values []M, store func(M) S) error {
+	var stored S
 	for i := range values {
-		stored = zero
-		each(&stored, fromModel, &values[i])
+		stored = store(values[i])
 		if err := stream.Encode(&stored); err != nil {
 			return err
 		}
@@ -77,7 +74,7 @@ func encodeEach[S, M any](stream *gob.Encoder, values []M, each link[S, M]) erro
 	return nil
 }
 
-func decodeEach[S, M any](stream *gob.Decoder, count int, each link[S, M]) ([]M, error) {
+func decodeEach[S, M any](stream *gob.Decoder, count int, load func(S) M) ([]M, error) {
 	if count <= 0 {
 		return nil, nil
 	}
@@ -89,7 +86,7 @@ func decodeEach[S, M any](stream *gob.Decoder, count int, each link[S, M]) ([]M,
 		if err := stream.Decode(&stored); err != nil {
 			return nil, err
 		}
-		each(&stored, toModel, &values[i])
+		values[i] = load(stored)
 	}
 	return values, nil
 }

@@ -79,7 +79,7 @@ func survives[M any](t *testing.T, encode func(*M) ([]byte, error), decode func(
 			got, err := decode(data)
 			must(t, err)
 			if !reflect.DeepEqual(want, got) {
-				t.Fatalf("add the field to its stored type, and to that type's link (-want +got):\n%s", cmp.Diff(want, got))
+				t.Fatalf("add the field to its stored type, and run make generate (-want +got):\n%s", cmp.Diff(want, got))
 			}
 		}
 	})

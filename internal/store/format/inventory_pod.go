@@ -32,31 +32,6 @@ type podV1 struct {
 	NoResize      bool             `json:"noResize,omitempty"`
 }
 
-func (s *podV1) link(d direction, m *model.Pod) {
-	field(d, &s.Namespace, &m.Namespace)
-	field(d, &s.Name, &m.Name)
-	field(d, &s.UID, &m.UID)
-	field(d, &s.Node, &m.Node)
-	s.meta.link(d, &m.Meta)
-	list(d, &s.Owners, &m.Owners, (*ref).link)
-	field(d, &s.WorkloadName, &m.WorkloadName)
-	field(d, &s.Static, &m.Static)
-	field(d, &s.Phase, &m.Phase)
-	field(d, &s.Terminating, &m.Terminating)
-	field(d, &s.QoS, &m.QoS)
-	field(d, &s.Created, &m.Created)
-	field(d, &s.ReadySince, &m.ReadySince)
-	field(d, &s.ResizedByHand, &m.ResizedByHand)
-	list(d, &s.Containers, &m.Containers, (*container).link)
-	list(d, &s.Init, &m.Init, (*container).link)
-	s.Overhead.link(d, &m.Overhead)
-	optional(d, &s.PodLevel, &m.PodLevel, (*size).link)
-	field(d, &s.Windows, &m.Windows)
-	field(d, &s.PowerClass, &m.PowerClass)
-	field(d, &s.ZeroLimit, &m.ZeroLimit)
-	field(d, &s.NoResize, &m.NoResize)
-}
-
 type container struct {
 	Name             string                  `json:"name"`
 	Image            string                  `json:"image,omitempty"`
@@ -69,18 +44,4 @@ type container struct {
 	Others           []string                `json:"others,omitempty"`
 	Incidents        incidents               `json:"incidents,omitzero"`
 	SidecarsBefore   int                     `json:"sidecarsBefore,omitempty"`
-}
-
-func (s *container) link(d direction, m *model.Container) {
-	field(d, &s.Name, &m.Name)
-	field(d, &s.Image, &m.Image)
-	field(d, &s.Sidecar, &m.Sidecar)
-	s.Current.link(d, &m.Current)
-	s.Declared.link(d, &m.Declared)
-	field(d, &s.RestartsOnResize, &m.RestartsOnResize)
-	field(d, &s.ReadsLimit, &m.ReadsLimit)
-	field(d, &s.MemoryCeiling, &m.MemoryCeiling)
-	field(d, &s.Others, &m.Others)
-	s.Incidents.link(d, &m.Incidents)
-	field(d, &s.SidecarsBefore, &m.SidecarsBefore)
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/tare-k8s/tare/internal/model"
 )
 
-var stateJSON = asJSON((*stateV1).link)
+var stateJSON = asJSON(&storeState, &loadState)
 
 // EncodeState writes what a run hands to the next, as gzipped JSON.
 func EncodeState(state *model.State) ([]byte, error) {
@@ -45,12 +45,6 @@ type stateV1 struct {
 	Power       powerState       `json:"power,omitzero"`
 }
 
-func (s *stateV1) link(d direction, m *model.State) {
-	list(d, &s.Containers, &m.Containers, (*containerState).link)
-	s.Calibration.link(d, &m.Calibration)
-	s.Power.link(d, &m.Power)
-}
-
 type containerState struct {
 	Namespace string   `json:"namespace"`
 	Workload  ref      `json:"workload"`
@@ -59,28 +53,11 @@ type containerState struct {
 	Hold      hold     `json:"hold,omitzero"`
 }
 
-func (s *containerState) link(d direction, m *model.ContainerState) {
-	field(d, &s.Namespace, &m.Namespace)
-	s.Workload.link(d, &m.Workload)
-	field(d, &s.Container, &m.Container)
-	s.Template.link(d, &m.Template)
-	s.Hold.link(d, &m.RollbackHold)
-}
-
 type calibration struct {
 	Strategy string      `json:"strategy,omitempty"`
 	Through  time.Time   `json:"through,omitzero"`
 	Periods  [2][]period `json:"periods,omitzero"`
 	Pending  []forecasts `json:"pending,omitempty"`
-}
-
-func (s *calibration) link(d direction, m *model.Calibration) {
-	field(d, &s.Strategy, &m.Strategy)
-	field(d, &s.Through, &m.Through)
-	for i, r := range model.AllResources {
-		list(d, &s.Periods[i], &m.Periods[r], (*period).link)
-	}
-	list(d, &s.Pending, &m.Pending, (*forecasts).link)
 }
 
 type period struct {
@@ -91,24 +68,9 @@ type period struct {
 	Overloaded int64     `json:"overloaded"`
 }
 
-func (s *period) link(d direction, m *model.Period) {
-	field(d, &s.Start, &m.Start)
-	field(d, &s.Bins, &m.Bins)
-	field(d, &s.Minutes, &m.Minutes)
-	field(d, &s.Observed, &m.Observed)
-	field(d, &s.Overloaded, &m.Overloaded)
-}
-
 type forecasts struct {
 	At    time.Time     `json:"at"`
 	Nodes [2][]forecast `json:"nodes"`
-}
-
-func (s *forecasts) link(d direction, m *model.Forecasts) {
-	field(d, &s.At, &m.At)
-	for i, r := range model.AllResources {
-		list(d, &s.Nodes[i], &m.Nodes[r], (*forecast).link)
-	}
 }
 
 type forecast struct {
@@ -119,32 +81,13 @@ type forecast struct {
 	Capped     float64        `json:"capped,omitempty"`
 }
 
-func (s *forecast) link(d direction, m *model.Forecast) {
-	field(d, &s.Containers, &m.Containers)
-	field(d, &s.Requests, &m.Requests)
-	field(d, &s.Scale, &m.Scale)
-	field(d, &s.Lead, &m.Lead)
-	field(d, &s.Capped, &m.Capped)
-}
-
 type powerState struct {
 	Hours       []podCount `json:"hours,omitempty"`
 	Recent      []podCount `json:"recent,omitempty"`
 	Performance []string   `json:"performance,omitempty"`
 }
 
-func (s *powerState) link(d direction, m *model.PowerState) {
-	list(d, &s.Hours, &m.Hours, (*podCount).link)
-	list(d, &s.Recent, &m.Recent, (*podCount).link)
-	field(d, &s.Performance, &m.Performance)
-}
-
 type podCount struct {
 	At   time.Time `json:"at"`
 	Pods int       `json:"pods"`
-}
-
-func (s *podCount) link(d direction, m *model.PerformanceDemand) {
-	field(d, &s.At, &m.At)
-	field(d, &s.Pods, &m.Pods)
 }
