@@ -95,12 +95,14 @@ demo: tools build
 	@bin/demo -tare bin/tare $(if $(filter-out 0,$(KEEP)),-keep) $(if $(TRACE),-trace "$(TRACE)")
 
 # TRACE=file is required. QUICK=1 scores only the defaults. SVG=file and CAPTION=text are for the picture.
+# NODE_SIZE=8,32Gi and AUTOSCALER=cluster-autoscaler choose the nodes, and ONLY=vpa,calibrated the strategies.
 # The text goes through the environment, where quotes in it do no harm.
 bench-quality: export BENCH_CAPTION = $(value CAPTION)
 bench-quality: go
 	$(if $(TRACE),,$(error Pass TRACE=file, a usage CSV of more than 7 days (see docs/benchmarks.md)))
 	@go -C bench build -o ../bin/bench-quality ./cmd/bench-quality
-	@bin/bench-quality -trace "$(TRACE)" -caption "$$BENCH_CAPTION" $(if $(SVG),-svg "$(SVG)") $(if $(filter-out 0,$(QUICK)),-quick)
+	@bin/bench-quality -trace "$(TRACE)" -caption "$$BENCH_CAPTION" $(if $(SVG),-svg "$(SVG)") $(if $(filter-out 0,$(QUICK)),-quick) \
+		$(if $(NODE_SIZE),-node-size "$(NODE_SIZE)") $(if $(AUTOSCALER),-autoscaler "$(AUTOSCALER)") $(if $(ONLY),-only "$(ONLY)")
 
 # CURVES=dir has the measured curves; without it they are made up.
 bench-power: go

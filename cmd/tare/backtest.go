@@ -7,10 +7,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tare-k8s/tare/internal/backtest"
 	"github.com/tare-k8s/tare/internal/backtest/trace"
 	"github.com/tare-k8s/tare/internal/cli/replay"
 	"github.com/tare-k8s/tare/internal/cli/report"
 	"github.com/tare-k8s/tare/internal/config"
+	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/store"
 	"github.com/tare-k8s/tare/recommender"
 )
@@ -18,18 +20,18 @@ import (
 func newBacktest() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "backtest [TRACE]",
-		Short: "Replay history, and score the sizing strategies on it",
-		Long: "Replay history, and score the sizing strategies on it.\n\n" +
+		Short: "Replay history on nodes under an autoscaler, and score the sizing strategies",
+		Long: "Replay history on nodes under an autoscaler, and score the sizing strategies.\n\n" +
 			"TRACE is CSV, plain or gzip, or - for standard input, with the columns\n" +
 			"timestamp,workload,cpu_cores,memory_bytes and perhaps cpu_request_cores,memory_request_bytes.\n" +
 			"Without it, the history comes from --database-url or --prometheus-url.",
 		Example: "  tare backtest --prometheus-url http://localhost:9090 --export usage.csv.gz\n" +
-			"  tare backtest usage.csv.gz --strategy calibrated --cpu-risk 1% --decisions decisions.csv",
+			"  tare backtest usage.csv.gz --node-size 8,32Gi --evict --strategy calibrated --decisions decisions.csv",
 		Args: cobra.MaximumNArgs(1),
 	}
 	var f backtestFlags
 	command(cmd, func(ctx context.Context, e *env) error { return e.backtest(ctx, &f) },
-		config.GroupSizing, config.GroupDatabase, config.GroupPrometheus, config.GroupKubernetes, config.GroupCollector)
+		config.GroupSizing, config.GroupApplier, config.GroupDatabase, config.GroupPrometheus, config.GroupKubernetes, config.GroupCollector)
 	f.register(cmd)
 	return cmd
 }
@@ -38,10 +40,16 @@ func (e *env) backtest(ctx context.Context, f *backtestFlags) error {
 	if err := f.check(e.args); err != nil {
 		return misuse{err}
 	}
-	result := &report.Backtest{Options: f.options, Sizing: e.config.Sizing, Strategies: f.strategies.orAll()}
+	result := &report.Backtest{Options: f.options, Sizing: e.config.Sizing, Strategies: f.strategies}
+	result.Options.Canary = e.config.Applier.Canary
 	job := replay.Job{
-		Read:  func() (*trace.Trace, error) { return e.readTrace(ctx, f) },
-		Files: f.files, Policy: recommender.Policy, Terminal: terminal(), Log: e.log,
+		Read: func() (*trace.Trace, error) { return e.readTrace(ctx, f) },
+		Policy: func(strategy string) backtest.NewPolicy {
+			cfg := e.config
+			cfg.Sizing.Strategy = strategy
+			return recommender.Policy(cfg)
+		},
+		Node: model.Resources(f.node), Files: f.files, Terminal: terminal(), Log: e.log,
 	}
 	if err := job.Run(ctx, result); err != nil {
 		return err

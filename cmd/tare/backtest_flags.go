@@ -17,6 +17,7 @@ import (
 	"github.com/tare-k8s/tare/internal/cli/replay"
 	"github.com/tare-k8s/tare/internal/cli/report"
 	"github.com/tare-k8s/tare/internal/config"
+	"github.com/tare-k8s/tare/internal/model"
 )
 
 type backtestWriter = func(*report.Backtest, io.Writer) error
@@ -24,6 +25,7 @@ type backtestWriter = func(*report.Backtest, io.Writer) error
 type backtestFlags struct {
 	strategies strategyList
 	options    backtest.Options
+	node       nodeSize
 	files      replay.Files
 	output     *output[backtestWriter]
 	history    time.Duration
@@ -37,7 +39,9 @@ var replayed = map[config.Group][]string{
 	config.GroupSizing: {
 		"evict", "cpu-risk", "memory-risk", "timezone", "cpu-base-window", "memory-base-window",
 		"min-history", "tighten-limits", "limit-history", "min-samples", "stale-after",
+		"per-replica", "keep-guaranteed", "allow-restart", "raise-under-quota", "startup-grace",
 	},
+	config.GroupApplier:   {"canary-soak", "canary-step-percent", "canary-per-minute", "eviction-interval"},
 	config.GroupCollector: {"namespace", "settle-delay", "rate-window"},
 	config.GroupDatabase:  {"database-url"},
 	config.GroupLabels:    {"group-by-label"},
@@ -49,13 +53,16 @@ func (f *backtestFlags) register(cmd *cobra.Command) {
 	cmd.ResetFlags()
 	flags := cmd.Flags()
 	flags.SortFlags, f.given = false, flags.Changed
-	f.options.WarmUp, f.history = backtest.WarmUp, 2*backtest.WarmUp
-	flags.Var(&f.strategies, "strategy", "one or more of "+strings.Join(allStrategies, ", ")+", with commas between; else all")
+	f.options, f.history = backtest.DefaultOptions(), 2*backtest.WarmUp
+	flags.Var(&f.strategies, "strategy", "one or more of "+strings.Join(replay.Strategies, ", ")+", with commas between; else all")
+	flags.Var(&f.node, "node-size", "cores and memory of a node; else the cluster's commonest, or 16,64Gi")
+	flags.Var(&f.options.Autoscaler, "autoscaler", "rule that removes nodes: "+backtest.AutoscalerNames)
 	flags.StringVar(&f.files.Decisions, "decisions", "", "write every decision of one strategy to this CSV file")
 	flags.Var((*wholeSteps)(&f.options.WarmUp), "warm-up", "start of the history that is not scored")
-	flags.Var((*wholeSteps)(&f.options.Reshuffle), "reshuffle", "deal the workloads to the nodes anew this often, such as 24h")
+	flags.Var((*wholeSteps)(&f.options.Reshuffle), "reshuffle", "replace every pod this often, such as 24h")
 	flags.Uint64Var(&f.options.Seed, "seed", 0, "seed of --reshuffle")
-	flags.BoolVar(&f.options.Late, "late", false, "withhold the newest step from each decision")
+	flags.Bool("late", true, "has no effect: every decision is one step late")
+	flags.Lookup("late").Hidden = true
 	f.output = outputFlag(cmd, "table", map[string]backtestWriter{"table": (*report.Backtest).WriteTable, "json": (*report.Backtest).WriteJSON})
 	flags.Var((*wholeSteps)(&f.history), "history", "how much to read from the database or Prometheus")
 	flags.Var(&f.at, "at", "end that history at this RFC 3339 time")
@@ -89,8 +96,6 @@ func (f *backtestFlags) check(args []string) error {
 	return nil
 }
 
-var allStrategies = []string{config.StrategyCalibrated, config.StrategyMaxSpike, config.StrategyPeak}
-
 type strategyList []string
 
 func (l *strategyList) Type() string   { return "list" }
@@ -98,8 +103,8 @@ func (l *strategyList) String() string { return strings.Join(*l, ",") }
 
 func (l *strategyList) Set(s string) error {
 	for name := range strings.SplitSeq(strings.ToLower(s), ",") {
-		if name = strings.TrimSpace(name); !slices.Contains(allStrategies, name) {
-			return fmt.Errorf("%q is not one of %s", name, strings.Join(allStrategies, ", "))
+		if name = strings.TrimSpace(name); !slices.Contains(replay.Strategies, name) {
+			return fmt.Errorf("%q is not one of %s", name, strings.Join(replay.Strategies, ", "))
 		}
 		if !slices.Contains(*l, name) {
 			*l = append(*l, name)
@@ -108,11 +113,21 @@ func (l *strategyList) Set(s string) error {
 	return nil
 }
 
-func (l *strategyList) orAll() []string {
-	if len(*l) == 0 {
-		return allStrategies
+type nodeSize model.Resources
+
+func (n *nodeSize) Type() string { return "cpu,memory" }
+
+func (n *nodeSize) String() string {
+	if *n == (nodeSize{}) {
+		return ""
 	}
-	return *l
+	return n.CPU.String() + "," + n.Memory.String()
+}
+
+func (n *nodeSize) Set(s string) error {
+	size, err := config.ParseNodeSize(s)
+	*n = nodeSize(size)
+	return err
 }
 
 // wholeSteps is a duration that falls on the trace's grid.

@@ -16,13 +16,13 @@ type Replay struct {
 }
 
 // RunAll runs as many replays at once as there are cores, and gives their scores in order.
-func RunAll(ctx context.Context, tr *trace.Trace, replays []Replay) ([]Score, error) {
+func RunAll(ctx context.Context, c *trace.Cluster, replays []Replay) ([]Score, error) {
 	scores := make([]Score, len(replays))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, replay := range replays {
 		group.Go(func() (err error) {
-			scores[i], err = Run(ctx, tr, replay.Policy, replay.Options)
+			scores[i], err = Run(ctx, c, replay.Policy, replay.Options)
 			return err
 		})
 	}

@@ -1,12 +1,9 @@
 package backtest
 
 import (
-	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
@@ -15,125 +12,170 @@ import (
 	"github.com/tare-k8s/tare/internal/model"
 )
 
-// stub gives every workload the size of that step, or the last one.
-type stub struct {
-	sizes    []model.Size
-	observed []model.Amount
-	// known is the first workload's CPU samples, as they stood at each decision.
-	known [][]model.Amount
+func pod(name string, declares float64) life { return life{name: name, declares: declares} }
+
+func resize(step int, pod string, to float64) order {
+	return order{step: step, pod: pod, size: cores(to)}
 }
 
-func (s *stub) new([]string, time.Time) Policy { return s }
+func clusterAutoscaler(o *Options) { o.Autoscaler = ClusterAutoscaler }
 
-func (s *stub) Observe(samples []model.Sample) { s.observed = append(s.observed, samples[0].CPU) }
-
-func (s *stub) Decide(_ time.Time, _ [][]int, current []model.Size) []model.Size {
-	size := s.sizes[min(len(s.known), len(s.sizes)-1)]
-	s.known = append(s.known, slices.Clone(s.observed))
-	return slices.Repeat([]model.Size{size}, len(current))
-}
-
-// size has a GiB for each core, so that both resources score alike.
-func size(cpu model.Millicores) model.Size {
-	return model.Size{Requests: model.Resources{CPU: cpu, Memory: model.Bytes(cpu) * model.GiB / 1000}, Limits: model.Resources{Memory: 2 * model.GiB}}
-}
-
-func traceOf(cores ...[]float64) *trace.Trace {
-	tr := &trace.Trace{Start: time.Unix(0, 0), Steps: len(cores[0])}
-	for i, c := range cores {
-		w := trace.Workload{Name: fmt.Sprintf("w%02d", i), Cores: c}
-		for _, value := range c {
-			w.Bytes = append(w.Bytes, value*float64(model.GiB))
-		}
-		tr.Workloads = append(tr.Workloads, w)
-	}
-	return tr
-}
-
-var gap = math.NaN()
-
-func TestScoresMatchThoseWorkedByHand(t *testing.T) {
-	const day = 288 // steps
-	both := func(s Shares, ooms, churn float64) Score { return Score{s, s, ooms, churn} }
-	for name, test := range map[string]struct {
-		trace  *trace.Trace
-		sizes  []model.Size
-		warmUp time.Duration
-		want   Score
+func TestTheRulesOfTheLoop(t *testing.T) {
+	for name, c := range map[string]struct {
+		steps         int
+		pods, daemons []life
+		orders        []order
+		options       func(*Options)
+		want          []string
 	}{
-		"a missing step is 0 before the first, and else repeats": {
-			traceOf([]float64{gap, 3, gap, 1}), []model.Size{size(1000)}, 0,
-			both(Shares{4.0 / 7, 2.0 / 4, 4.0 / 7}, 1000*2*day/4, day/4),
+		"a pod gets the least-requested node that fits, or else a new one": {
+			steps: 1, pods: []life{pod("a", 7), pod("b", 5), pod("c", 3), pod("d", 3), pod("e", 3)},
+			want: []string{"0: a 7@0, b 5@1, c 3@1, d 3@0, e 3@2"},
 		},
-		"warm-up is not scored, but its last sample repeats": {
-			traceOf([]float64{9, 2, gap, 0.5}), []model.Size{size(500), size(1000)}, 2 * trace.Step,
-			both(Shares{2 / 2.5, 1.0 / 2, 1 / 2.5}, 0, 0),
+		"a pod that is too large fills a node": {
+			steps: 1, pods: []life{pod("a", 12)}, want: []string{"0: a 10@0"},
 		},
-		"a node pools its workloads, and the smaller last one counts the same": {
-			traceOf(slices.Concat([][]float64{{0, 2}}, slices.Repeat([][]float64{{0, 0.5}}, NodeSize-1), [][]float64{{0, 1.5}})...),
-			[]model.Size{size(1000)}, trace.Step,
-			both(Shares{21.0 / 13, 1.0 / 2, 0.5 / 13}, 0, 0),
+		"a pod that has ended is gone, and its empty node too": {
+			steps: 4, pods: []life{pod("a", 6), {name: "b", declares: 6, from: 1, to: 2}, {name: "c", declares: 6, from: 3}},
+			want: []string{"0: a 6@0", "1: a 6@0, b 6@1", "2: a 6@0", "3: a 6@0, c 6@2"},
 		},
-		"the dead band holds a small cut, and passes a large one": {
-			traceOf([]float64{1, 1, 1}), []model.Size{size(1000), size(950), size(500)}, trace.Step,
-			both(Shares{1.5 / 2, 1.0 / 2, 0.5 / 2}, 0, day/2),
+		"the dead band holds a small cut": {
+			steps: 3, pods: []life{pod("a", 4)}, orders: []order{resize(1, "a", 3.75), resize(2, "a", 3.5)},
+			want: []string{"0: a 4@0", "2: a 3.5@0"},
+		},
+		"a large shrink goes by halves, each watched until a run has seen it": {
+			steps: 9, pods: []life{pod("a", 8)}, orders: []order{resize(1, "a", 1.5)},
+			want: []string{"0: a 8@0", "1: a 4@0", "3: a 2@0", "5: a 1.5@0"},
+		},
+		"one replica tries it first": {
+			steps: 9, pods: []life{pod("a", 3), pod("a-x", 3), pod("a-xx", 3)}, orders: []order{resize(3, "a", 2), resize(3, "a-x", 2), resize(3, "a-xx", 2)},
+			want: []string{"0: a 3@0, a 3@0, a 3@0", "3: a 2@0, a 3@0, a 3@0", "5: a 2@0, a 2@0, a 2@0"},
+		},
+		"the cluster takes only so many such steps": {
+			steps: 3, pods: []life{pod("a", 1), pod("b", 1), pod("c", 1), pod("d", 1), pod("e", 1), pod("f", 1)}, options: func(o *Options) { o.Canary.PerMinute = 1 },
+			orders: []order{resize(1, "a", 0.5), resize(1, "b", 0.5), resize(1, "c", 0.5), resize(1, "d", 0.5), resize(1, "e", 0.5), resize(1, "f", 0.5)},
+			want: []string{
+				"0: a 1@0, b 1@0, c 1@0, d 1@0, e 1@0, f 1@0", "1: a 0.5@0, b 0.5@0, c 0.5@0, d 0.5@0, e 0.5@0, f 1@0",
+				"2: a 0.5@0, b 0.5@0, c 0.5@0, d 0.5@0, e 0.5@0, f 0.5@0",
+			},
+		},
+		"a raise waits for room, and takes that of a shrink in the same step": {
+			steps: 5, pods: []life{pod("a", 4), pod("b", 5)}, orders: []order{resize(1, "a", 6), resize(3, "b", 4)},
+			want: []string{"0: a 4@0, b 5@0", "3: a 6@0, b 4@0"},
+		},
+		"an eviction makes room, and the replacement has its admission size": {
+			steps: 3, pods: []life{pod("a", 4), pod("b", 5)}, orders: []order{resize(1, "a", 8), {step: 2, pod: "b", size: cores(3), evict: true}},
+			want: []string{"0: a 4@0, b 5@0", "2: a 8@0, b 3@1"},
+		},
+		"Karpenter removes a node that has gained no pod for an hour": {
+			steps: 30, pods: []life{pod("a", 6), pod("b", 6)}, orders: []order{resize(1, "a", 5), resize(1, "b", 4.5)},
+			want: []string{"0: a 6@0, b 6@1", "1: a 5@0, b 4.5@1", "12: a 5@0, b 4.5@0"},
+		},
+		"it simulates at the present size, so a larger replacement brings a node back": {
+			steps: 14, pods: []life{pod("a", 6), pod("b", 5)}, orders: []order{resize(1, "b", 4), {step: 2, pod: "b", size: cores(5), onlyAdmitted: true}},
+			want: []string{"0: a 6@0, b 5@1", "1: a 6@0, b 4@1", "12: a 6@0, b 5@2"},
+		},
+		"it looks at only three nodes": {
+			steps: 14, pods: []life{pod("a", 3.5), pod("b", 3.5), pod("c", 6), pod("d", 6), pod("e", 6)},
+			want: []string{"0: a 3.5@0, b 3.5@0, c 6@1, d 6@2, e 6@3"},
+		},
+		"and takes the first of them whose pods fit": {
+			steps: 14, pods: []life{pod("a", 3.5), pod("b", 3.5), pod("c", 6), pod("d", 6)},
+			want: []string{"0: a 3.5@0, b 3.5@0, c 6@1, d 6@2", "12: a 3.5@1, b 3.5@2, c 6@1, d 6@2"},
+		},
+		"Cluster Autoscaler leaves a node at half": {
+			steps: 30, pods: []life{pod("a", 6), pod("b", 6)}, orders: []order{resize(1, "a", 5), resize(1, "b", 5)}, options: clusterAutoscaler,
+			want: []string{"0: a 6@0, b 6@1", "1: a 5@0, b 5@1"},
+		},
+		"and removes one below that after 10 minutes": {
+			steps: 30, pods: []life{pod("a", 6), pod("b", 5)}, orders: []order{resize(3, "b", 4)}, options: clusterAutoscaler,
+			want: []string{"0: a 6@0, b 5@1", "3: a 6@0, b 4@1", "5: a 6@0, b 4@0"},
+		},
+		"but not within 10 minutes of a new node": {
+			steps: 30, pods: []life{pod("a", 6), pod("b", 5), {name: "c", declares: 9, from: 4}}, orders: []order{resize(3, "b", 4)}, options: clusterAutoscaler,
+			want: []string{"0: a 6@0, b 5@1", "3: a 6@0, b 4@1", "4: a 6@0, b 4@1, c 9@2", "6: a 6@0, b 4@0, c 9@2"},
+		},
+		"each node has a pod of a DaemonSet, which goes with it": {
+			steps: 3, pods: []life{pod("a", 5), {name: "b", declares: 5, to: 2}}, daemons: []life{pod("log", 1)},
+			want: []string{"0: a 5@0, log 1@0, b 5@1, log 1@1", "2: a 5@0, log 1@0"},
+		},
+		"a new DaemonSet displaces a pod from a full node": {
+			steps: 3, pods: []life{pod("a", 5), pod("b", 5)}, daemons: []life{{name: "log", declares: 1, from: 1, to: 2}},
+			want: []string{"0: a 5@0, b 5@0", "1: a 5@0, b 5@1, log 1@0, log 1@1", "2: a 5@0, b 5@1"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			got, err := Run(t.Context(), test.trace, (&stub{sizes: test.sizes}).new, Options{WarmUp: test.warmUp})
-			if diff := cmp.Diff(test.want, got, cmpopts.EquateApprox(1e-12, 0)); err != nil || diff != "" {
-				t.Error(err, diff)
+			cluster := clusterOf(c.steps, c.pods...)
+			cluster.Daemons = clusterOf(c.steps, c.daemons...).Pods
+			if _, got := play(t, cluster, c.options, c.orders...); !slices.Equal(got, c.want) {
+				t.Errorf("got  %q\nwant %q", got, c.want)
 			}
 		})
 	}
 }
 
-func TestADecisionSeesOnlyEarlierSteps(t *testing.T) {
-	for late, want := range map[bool][][]model.Amount{
-		false: {nil, {1e6}, {1e6, model.Missing}, {1e6, model.Missing, 3e6}},
-		true:  {nil, nil, {1e6}, {1e6, model.Missing}},
-	} {
-		policy := &stub{sizes: []model.Size{size(1000)}}
-		_, err := Run(t.Context(), traceOf([]float64{1, gap, 3, 4}), policy.new, Options{Late: late})
-		if diff := cmp.Diff(want, policy.known); err != nil || diff != "" {
-			t.Errorf("late %v: %v %s", late, err, diff)
-		}
+func TestAShrinkOfOneResourceDoesNotWaitForTheRaiseOfTheOther(t *testing.T) {
+	wanted := model.Size{Requests: model.Resources{CPU: 4000, Memory: 6 * model.GiB}}
+	score, got := play(t, clusterOf(2, life{name: "a", declares: 5, uses: []float64{1}}, pod("b", 5)), nil, order{step: 1, pod: "a", size: wanted})
+	if want := []string{"0: a 5@0, b 5@0", "1: a 4@0, b 5@0"}; !slices.Equal(got, want) || score.Memory.Reserved != 10 {
+		t.Errorf("got %q, with %v GiB", got, score.Memory.Reserved)
 	}
 }
 
-func TestReshuffleFollowsItsSeed(t *testing.T) {
-	tr := traceOf(slices.Repeat([][]float64{{1, 1, 1, 1}}, 2*NodeSize+1)...)
-	deals := func(seed uint64) (orders [][]int) {
-		_, err := Run(t.Context(), tr, (&stub{sizes: []model.Size{size(1000)}}).new, Options{
-			Reshuffle: 2 * trace.Step, Seed: seed,
-			Scored: func(s Step) error { orders = append(orders, slices.Concat(s.Nodes...)); return nil },
-		})
-		if err != nil {
-			t.Fatal(err)
-		}
-		return orders
+func TestScoresMatchThoseWorkedByHand(t *testing.T) {
+	const day = 288 // steps
+	limited := cores(6)
+	limited.Limits.Memory = 6 * model.GiB
+	// After a step of warm-up: a 4 and b 4 on one node; a 5 and b 4; a 5, and b 6 on a second node.
+	score, _ := play(t,
+		clusterOf(4, life{name: "a", declares: 3, uses: []float64{9, 1, 6, 2}}, life{name: "b", declares: 4, uses: []float64{9, 2, 5, 7}}),
+		func(o *Options) { o.WarmUp = trace.Step },
+		resize(1, "a", 4), resize(2, "a", 5), order{step: 3, pod: "b", size: limited, evict: true})
+	shares := Shares{Saturated: 1.0 / 4, Reserved: 28.0 / 23, Overload: 2.0 / 4, Unserved: 3.0 / 23}
+	want := Score{Nodes: 4.0 / 3, CPU: shares, Memory: shares, Moves: day / 6, Churn: day / 6, OOMs: 1000 * day / 6}
+	if diff := cmp.Diff(want, score, cmpopts.EquateApprox(1e-12, 0)); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestADecisionIsOneStepLate(t *testing.T) {
+	s := &script{}
+	_, err := Run(t.Context(), clusterOf(5, life{name: "a", declares: 1, uses: []float64{1, 2, 3, 4, 5}}), func(Setup) Policy { return s }, Options{})
+	if err != nil || !slices.Equal(s.known, []int{0, 0, 1, 2, 3}) || !slices.Equal(s.seen, []model.Amount{1e6, 2e6, 3e6}) {
+		t.Errorf("the decisions knew %v of the samples %v: %v", s.known, s.seen, err)
+	}
+}
+
+func TestReshuffleReplacesEveryPodAndFollowsItsSeed(t *testing.T) {
+	var pods []life
+	var orders []order
+	for name := range strings.SplitSeq("abcdefghijkl", "") {
+		pods, orders = append(pods, pod(name, 3)), append(orders, order{step: 1, pod: name, size: cores(2.5), onlyAdmitted: true})
+	}
+	deals := func(seed uint64) []string {
+		_, changes := play(t, clusterOf(4, pods...), func(o *Options) { o.Reshuffle, o.Seed = 2*trace.Step, seed }, orders...)
+		return changes
 	}
 	got := deals(1)
-	if !slices.IsSorted(got[1]) || slices.IsSorted(got[2]) || !slices.Equal(got[2], got[3]) || !slices.Equal(slices.Sorted(slices.Values(got[2])), got[0]) {
-		t.Errorf("want name order for two steps, then one new deal of the same workloads: %v", got)
+	if len(got) != 2 || !strings.HasPrefix(got[1], "2: ") || strings.Count(got[1], " 2.5@") != len(pods) {
+		t.Errorf("want each pod admitted anew at step 2: %q", got)
 	}
-	if !cmp.Equal(got, deals(1)) || cmp.Equal(got, deals(2)) {
+	if !slices.Equal(got, deals(1)) || slices.Equal(got, deals(2)) {
 		t.Error("the deal doesn't follow the seed alone")
 	}
 }
 
 func TestATraceOfOnlyWarmUpIsRefused(t *testing.T) {
-	_, err := Run(t.Context(), traceOf([]float64{1}), new(stub).new, Options{WarmUp: trace.Step})
+	_, err := Run(t.Context(), clusterOf(1, pod("a", 1)), AsDeclared, Options{WarmUp: trace.Step})
 	if err == nil || !strings.Contains(err.Error(), "--warm-up") {
 		t.Errorf("got %v", err)
 	}
 }
 
-func TestAsDeclaredCountsOnlyKnownRequests(t *testing.T) {
-	tr := traceOf([]float64{9, gap, 1}, []float64{gap, gap, 2}, []float64{5, 5, 5})
-	tr.Workloads[0].RequestCores, tr.Workloads[1].RequestCores = 10, 4
-	want := model.PerResource[Declared]{model.CPU: {Workloads: 2, Reserved: 24.0 / 12}}
-	if got := AsDeclared(tr, trace.Step); got != want {
-		t.Errorf("got %v, want %v", got, want)
+func TestAsDeclaredHoldsTheLatestRequests(t *testing.T) {
+	c := clusterOf(2, life{name: "a", declares: 1, uses: []float64{2}}, life{name: "b", declares: 5, uses: []float64{1}})
+	c.Pods[0].Latest = []model.Size{cores(7)}
+	if score, err := Run(t.Context(), c, AsDeclared, Options{}); err != nil || score.Nodes != 2 || score.CPU.Reserved != 4 || score.Churn != 0 {
+		t.Errorf("got %+v, %v", score, err)
 	}
 }

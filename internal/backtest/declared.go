@@ -3,44 +3,24 @@ package backtest
 import (
 	"time"
 
-	"github.com/tare-k8s/tare/internal/backtest/trace"
 	"github.com/tare-k8s/tare/internal/model"
 )
 
-// Declared is what a trace's own requests reserve of one resource.
-type Declared struct {
-	// Workloads counts those with a known request. Reserved is their requests over their usage.
-	Workloads int
-	Reserved  float64
-}
+// Declared is the name of AsDeclared among the strategies.
+const Declared = "declared"
 
-// AsDeclared holds each workload's latest request from its first sample on, over the scored steps.
-func AsDeclared(tr *trace.Trace, warmUp time.Duration) (declared model.PerResource[Declared]) {
-	for _, r := range model.AllResources {
-		var requested, used float64
-		for i := range tr.Workloads {
-			w := &tr.Workloads[i]
-			request, samples := w.RequestCores, w.Cores
-			if r == model.Memory {
-				request, samples = w.RequestBytes, w.Bytes
-			}
-			if request == 0 {
-				continue
-			}
-			declared[r].Workloads++
-			latest := -1
-			for step := range samples {
-				if w.Has(step) {
-					latest = step
-				}
-				if latest >= 0 && step >= int(warmUp/trace.Step) {
-					requested, used = requested+request, used+samples[latest]
-				}
-			}
-		}
-		if used > 0 {
-			declared[r].Reserved = requested / used
-		}
+// AsDeclared is the policy of a cluster without a right-sizer: each pod has the size that its owner last declared.
+func AsDeclared(Setup) Policy { return asDeclared{} }
+
+type asDeclared struct{}
+
+func (asDeclared) Observe(time.Time, []Usage) {}
+
+func (asDeclared) Decide(time.Time, []*Node) []*Pod { return nil }
+
+func (asDeclared) Admit(pod *Pod) []model.Size {
+	if latest := pod.replica.Latest; latest != nil {
+		return latest
 	}
-	return declared
+	return pod.Sizes()
 }

@@ -9,16 +9,21 @@ import (
 
 // Score is how a policy did over the scored steps.
 type Score struct {
-	CPU    Shares `json:"cpu"`
-	Memory Shares `json:"memory"`
-	// OOMs is steps over the memory limit, per 1,000 workload-days.
-	OOMs float64 `json:"ooms"`
-	// Churn is resizes per container-day.
+	// Nodes is their mean number.
+	Nodes  float64 `json:"nodes"`
+	CPU    Shares  `json:"cpu"`
+	Memory Shares  `json:"memory"`
+	// Moves is changes of node, and Churn changes of size on one node, per pod-day.
+	Moves float64 `json:"moves"`
 	Churn float64 `json:"churn"`
+	// OOMs is steps of a pod over its memory limit, per 1,000 workload-days.
+	OOMs float64 `json:"ooms"`
 }
 
 // Shares is the score of one resource, in fractions. With no usage at all, Reserved and Unserved are 0.
 type Shares struct {
+	// Saturated is the share of node-steps in which usage exceeded the node.
+	Saturated float64 `json:"saturated"`
 	// Reserved is all requests over all usage.
 	Reserved float64 `json:"reserved"`
 	// Overload is the share of node-steps in which usage exceeded requests.
@@ -27,58 +32,77 @@ type Shares struct {
 	Unserved float64 `json:"unserved"`
 }
 
+// Of picks one resource.
+func (s Score) Of(r model.Resource) Shares {
+	if r == model.CPU {
+		return s.CPU
+	}
+	return s.Memory
+}
+
 type tally struct {
-	// usage is each workload's latest, which stands in for a missing step.
-	usage                          []model.PerResource[model.Amount]
-	requested, used, unserved      model.PerResource[float64]
-	overloaded                     model.PerResource[int]
-	steps, nodeSteps, ooms, resize int
+	requested, used, unserved                 model.PerResource[float64]
+	saturated, overloaded                     model.PerResource[int]
+	steps, nodeSteps, podSteps, workloadSteps int
+	moves, resizes, ooms                      int
 }
 
-func newTally(workloads int) *tally {
-	return &tally{usage: make([]model.PerResource[model.Amount], workloads)}
-}
-
-func (t *tally) see(samples []model.Sample) {
-	for i, s := range samples {
-		for _, r := range model.AllResources {
-			if usage := s.Usage(r); usage != model.Missing {
-				t.usage[i][r] = usage
+// add counts only what the decisions show, so that the scores can be checked against them.
+func (t *tally) add(w *world) {
+	t.steps++
+	t.nodeSteps, t.podSteps, t.workloadSteps = t.nodeSteps+len(w.nodes), t.podSteps+len(w.replicas), t.workloadSteps+len(w.workloads)
+	for _, node := range w.nodes {
+		var used model.PerResource[model.Amount]
+		for _, pod := range node.Pods {
+			killed := false
+			for i, s := range pod.replica.Samples(w.step) {
+				used[model.CPU], used[model.Memory] = used[model.CPU]+s.CPU, used[model.Memory]+s.Memory
+				limit := pod.Containers[i].Current.Limits.Memory
+				killed = killed || limit > 0 && s.Memory > limit.Amount()
 			}
-		}
-	}
-}
-
-func (t *tally) add(nodes [][]int, sizes []model.Size, resizes int) {
-	t.steps, t.nodeSteps, t.resize = t.steps+1, t.nodeSteps+len(nodes), t.resize+resizes
-	for i, size := range sizes {
-		if limit := size.Limits.Memory; limit > 0 && t.usage[i][model.Memory] > limit.Amount() {
-			t.ooms++
-		}
-	}
-	for _, node := range nodes {
-		for _, r := range model.AllResources {
-			var requested, used model.Amount
-			for _, w := range node {
-				requested, used = requested+sizes[w].Requests.Get(r), used+t.usage[w][r]
+			if killed {
+				t.ooms++
 			}
+			t.compare(&pod.replica.scored, placement{node, pod.size})
+		}
+		for _, r := range model.AllResources {
+			requested := node.requested.Get(r)
 			t.requested[r] += float64(requested)
-			if t.used[r] += float64(used); used > requested {
+			if t.used[r] += float64(used[r]); used[r] > requested {
 				t.overloaded[r]++
-				t.unserved[r] += float64(used - requested)
+				t.unserved[r] += float64(used[r] - requested)
+			}
+			if used[r] > node.Allocatable.Get(r) {
+				t.saturated[r]++
 			}
 		}
 	}
+}
+
+func (t *tally) compare(last *placement, now placement) {
+	switch {
+	case last.node == nil:
+	case last.node != now.node:
+		t.moves++
+	case last.size != now.size:
+		t.resizes++
+	}
+	*last = now
 }
 
 func (t *tally) score() Score {
+	const stepsPerDay = float64(24 * time.Hour / trace.Step)
+	per := func(n, steps int) float64 { return float64(n) / float64(max(steps, 1)) }
 	shares := func(r model.Resource) Shares {
-		s := Shares{Overload: float64(t.overloaded[r]) / float64(t.nodeSteps)}
+		s := Shares{Saturated: per(t.saturated[r], t.nodeSteps), Overload: per(t.overloaded[r], t.nodeSteps)}
 		if t.used[r] > 0 {
 			s.Reserved, s.Unserved = t.requested[r]/t.used[r], t.unserved[r]/t.used[r]
 		}
 		return s
 	}
-	workloadDays := float64(t.steps*len(t.usage)) * float64(trace.Step) / float64(24*time.Hour)
-	return Score{CPU: shares(model.CPU), Memory: shares(model.Memory), OOMs: 1000 * float64(t.ooms) / workloadDays, Churn: float64(t.resize) / workloadDays}
+	return Score{
+		Nodes: per(t.nodeSteps, t.steps), CPU: shares(model.CPU), Memory: shares(model.Memory),
+		Moves: stepsPerDay * per(t.moves, t.podSteps), Churn: stepsPerDay * per(t.resizes, t.podSteps),
+		OOMs: 1000 * stepsPerDay * per(t.ooms, t.workloadSteps),
+	}
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -81,6 +82,19 @@ func parseMemory(s string) (model.Bytes, error) {
 		return 0, fmt.Errorf("%q is not an amount of memory such as 256Mi or 2Gi", s)
 	}
 	return model.Bytes(q.Value()), nil
+}
+
+// ParseNodeSize reads CPU and memory, as in "16,64Gi".
+func ParseNodeSize(s string) (size model.Resources, err error) {
+	cpu, memory, both := strings.Cut(s, ",")
+	if !both {
+		return size, errors.New("give the cores and the memory, such as 16,64Gi")
+	}
+	if size.CPU, err = parseCPU(strings.TrimSpace(cpu)); err != nil {
+		return size, err
+	}
+	size.Memory, err = parseMemory(strings.TrimSpace(memory))
+	return size, err
 }
 
 func parseResources(s string) (model.PerResource[bool], error) {

@@ -23,9 +23,11 @@ import (
 const traceHeader = "timestamp,workload,cpu_cores,memory_bytes\n"
 
 type printedScore struct {
-	CPU, Memory struct{ Reserved, Overload, Unserved float64 }
-	OOMs, Churn float64
+	CPU, Memory               printedShares
+	Nodes, Moves, OOMs, Churn float64
 }
+
+type printedShares struct{ Saturated, Reserved, Overload, Unserved float64 }
 
 func writeTrace(t *testing.T, text string) string {
 	t.Helper()
@@ -53,7 +55,7 @@ func TestBacktestDecisionsRescoreToThePrintedScores(t *testing.T) {
 	const workloads, steps, warmUp, start = 45, 4 * 288, 2 * 288, 1704067200
 	random := rand.New(rand.NewPCG(3, 4))
 	// usage is in millicores and bytes, by timestamp and name as the decisions spell them.
-	usage := map[[2]string][2]float64{}
+	usage, replicas, node := map[[2]string][2]float64{}, map[string]float64{}, [2]float64{8000, 16384 * mib}
 	var text strings.Builder
 	text.WriteString(traceHeader)
 	for w := range workloads {
@@ -64,67 +66,82 @@ func TestBacktestDecisionsRescoreToThePrintedScores(t *testing.T) {
 		var now [2]float64
 		for step := range steps {
 			at := strconv.Itoa(start + 300*step)
-			if random.IntN(50) > 0 {
+			if surge := step == steps-100; step == 0 || surge || random.IntN(50) > 0 {
 				now = [2]float64{math.Round(100 * math.Exp(random.NormFloat64())), math.Round(200 * mib * math.Exp(random.NormFloat64()))}
+				if surge {
+					now[1] = 3000 * mib
+				}
 				fmt.Fprintf(&text, "%s,\"%s\",%v,%.0f\n", at, strings.ReplaceAll(name, `"`, `""`), now[0]/1000, now[1])
 			}
 			usage[[2]string{at, written + name}] = now
+			replicas[written+name] = max(replicas[written+name], math.Ceil(4*now[0]/node[0]), math.Ceil(4*now[1]/node[1]))
 		}
 	}
 	out := filepath.Join(t.TempDir(), "decisions.csv")
 	var printed map[string]printedScore
-	stdout := testenv.Tare(t, "backtest", writeTrace(t, text.String()), "--warm-up", "2d", "--reshuffle", "24h", "--evict", "--tighten-limits", "--decisions", out, "-o", "json")
-	if err := json.Unmarshal([]byte(stdout), &printed); err != nil || len(printed) != 3 || printed["calibrated"] == printed["peak"] {
+	stdout := testenv.Tare(t, "backtest", writeTrace(t, text.String()), "--warm-up", "2d", "--node-size", "8,16Gi", "--reshuffle", "24h", "--late",
+		"--evict", "--tighten-limits", "--limit-history", "1d", "--strategy", "max-spike", "--decisions", out, "-o", "json")
+	if err := json.Unmarshal([]byte(stdout), &printed); err != nil || len(printed) != 1 {
 		t.Fatal(err, stdout)
 	}
 
+	pods := 0.0
+	for _, n := range replicas {
+		pods += n
+	}
 	records := readRecords(t, out)
-	if header := strings.Join(records[0], ","); header != "timestamp,workload,node,cpu_request_cores,memory_request_bytes,memory_limit_bytes" || len(records) != 1+workloads*(steps-warmUp) {
-		t.Fatalf("%d lines under %s", len(records), header)
+	const header = "timestamp,workload,node,cpu_request_cores,memory_request_bytes,memory_limit_bytes,replica"
+	if strings.Join(records[0], ",") != header || len(records) != 1+int(pods)*(steps-warmUp) || pods == workloads {
+		t.Fatalf("%d lines for %v pods, under %s", len(records), pods, records[0])
 	}
 	type total struct{ requested, used [2]float64 }
-	nodes, before := map[[2]string]total{}, map[string][]string{}
-	var ooms, resizes float64
+	nodes, before := map[[2]string]total{}, map[[2]string][]string{}
+	var want printedScore
+	const days = (steps - warmUp) / 288
 	for _, r := range records[1:] {
 		number := func(i int) float64 { v, _ := strconv.ParseFloat(r[i], 64); return v }
 		used, known := usage[[2]string{r[0], r[1]}]
-		if !known {
-			t.Fatalf("no such step and workload: %q", r)
+		if !known || number(6) >= replicas[r[1]] {
+			t.Fatalf("no such step, workload and replica: %q", r)
 		}
-		node := nodes[[2]string{r[0], r[2]}]
+		sum := nodes[[2]string{r[0], r[2]}]
 		for i, request := range []float64{math.Round(1000 * number(3)), number(4)} {
-			node.requested[i] += request
-			node.used[i] += used[i]
+			sum.used[i] += used[i] / replicas[r[1]]
+			if sum.requested[i] += request; sum.requested[i] > node[i] {
+				t.Fatalf("the node is overbooked: %q", r)
+			}
 		}
-		if nodes[[2]string{r[0], r[2]}] = node; used[1] > number(5) {
-			ooms++
+		if nodes[[2]string{r[0], r[2]}] = sum; number(5) > 0 && used[1]/replicas[r[1]] > number(5) {
+			want.OOMs += 1000.0 / workloads / days
 		}
-		if last, ok := before[r[1]]; ok && !slices.Equal(last, r[3:]) {
-			resizes++
+		switch last := before[[2]string{r[1], r[6]}]; {
+		case last == nil:
+		case last[2] != r[2]:
+			want.Moves += 1 / pods / days
+		case !slices.Equal(last[3:], r[3:]):
+			want.Churn += 1 / pods / days
 		}
-		before[r[1]] = r[3:]
+		before[[2]string{r[1], r[6]}] = r
 	}
-	const workloadDays = workloads * (steps - warmUp) / 288
-	got := printed["calibrated"]
-	want := printedScore{OOMs: 1000 * ooms / workloadDays, Churn: got.Churn}
-	for i, shares := range []*struct{ Reserved, Overload, Unserved float64 }{&want.CPU, &want.Memory} {
+	want.Nodes = float64(len(nodes)) / (steps - warmUp)
+	for i, shares := range []*printedShares{&want.CPU, &want.Memory} {
 		var used float64
-		for _, node := range nodes {
-			used += node.used[i]
+		for _, sum := range nodes {
+			used += sum.used[i]
 		}
-		for _, node := range nodes {
-			if shares.Reserved += node.requested[i] / used; node.used[i] > node.requested[i] {
+		for _, sum := range nodes {
+			if shares.Reserved += sum.requested[i] / used; sum.used[i] > sum.requested[i] {
 				shares.Overload += 1 / float64(len(nodes))
-				shares.Unserved += (node.used[i] - node.requested[i]) / used
+				shares.Unserved += (sum.used[i] - sum.requested[i]) / used
+			}
+			if sum.used[i] > node[i] {
+				shares.Saturated += 1 / float64(len(nodes))
 			}
 		}
 	}
-	if diff := cmp.Diff(want, got, cmpopts.EquateApprox(1e-9, 0)); diff != "" || ooms == 0 || want.CPU.Overload == 0 {
+	// A replica's part of the usage is rounded to a microcore and a byte.
+	if diff := cmp.Diff(want, printed["max-spike"], cmpopts.EquateApprox(1e-5, 0)); diff != "" || want.OOMs*want.Moves*want.Churn*want.Memory.Saturated == 0 {
 		t.Errorf("%+v: %s", want, diff)
-	}
-	// The file doesn't show which sizes changed at its first step.
-	if unseen := math.Round(got.Churn*workloadDays) - resizes; unseen < 0 || unseen > workloads {
-		t.Errorf("churn is %v, and the file has %v resizes", got.Churn, resizes)
 	}
 }
 
@@ -156,7 +173,7 @@ func TestBacktestReadsTheSameTraceFromPrometheusAndTheDatabase(t *testing.T) {
 		if diff := cmp.Diff(readRecords(t, liveExport), records); diff != "" || live != stored {
 			t.Errorf("at %s: %s\n%s\n%s", at, diff, live, stored)
 		}
-		if again := testenv.Tare(t, "backtest", storedExport, "--warm-up", "1h"); again != stored || !strings.Contains(stored, "2 workloads on 1 node") {
+		if again := testenv.Tare(t, "backtest", storedExport, "--warm-up", "1h"); again != stored || !strings.Contains(stored, "2 pods of 2 workloads") {
 			t.Errorf("the export scores\n%s\nand the database\n%s", again, stored)
 		}
 		// One replica waits for CPU, and the other has the most memory, in the step's last minute.
@@ -187,6 +204,11 @@ func TestBacktestRefusesInOneLineAndHarmsNoFile(t *testing.T) {
 		"holds one strategy":       {[]string{good, "--strategy", "peak,calibrated", "--decisions", old}, 2},
 		"is the trace itself":      {[]string{good, "--warm-up", "0", "--decisions", link}, 2},
 		"multiple of 5 minutes":    {[]string{good, "--reshuffle", "1m"}, 2},
+		"such as 16,64Gi":          {[]string{good, "--node-size", "16"}, 2},
+		"not an amount of memory":  {[]string{good, "--node-size", "16,64"}, 2},
+		"not an amount of CPU":     {[]string{good, "--node-size", "0,64Gi"}, 2},
+		"karpenter or cluster-":    {[]string{good, "--autoscaler", "keda"}, 2},
+		"no requests to replay":    {[]string{good, "--strategy", "declared"}, 1},
 		"--history is for":         {[]string{good, "--history", "9d"}, 2},
 		"unknown flag: --mode":     {[]string{good, "--mode", "apply"}, 2},
 		"a shorter --warm-up":      {[]string{good, "--decisions", old}, 1},

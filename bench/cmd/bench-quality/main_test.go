@@ -16,6 +16,7 @@ import (
 	"github.com/tare-k8s/tare/internal/backtest"
 	"github.com/tare-k8s/tare/internal/backtest/trace"
 	"github.com/tare-k8s/tare/internal/config"
+	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/recommender"
 )
 
@@ -53,8 +54,8 @@ func succeed(t *testing.T, args ...string) (tables string, scores map[string]bac
 
 func TestQuickScoresTheDefaults(t *testing.T) {
 	path, svg := generate(t, 9, 1), filepath.Join(t.TempDir(), "quality.svg")
-	tables, scores := succeed(t, "-trace", path, "-svg", svg, "-quick")
-	if got, want := slices.Sorted(maps.Keys(scores)), []string{"calibrated", "default", "krr", "max-spike", "peak", "vpa"}; !slices.Equal(got, want) {
+	tables, scores := succeed(t, "-trace", path, "-svg", svg, "-quick", "-node-size", "8,32Gi", "-autoscaler", "cluster-autoscaler")
+	if got, want := slices.Sorted(maps.Keys(scores)), []string{"calibrated", "default", "krr", "max-spike", "max-spike-no-evict", "peak", "peak-no-evict", "vpa", "week-max"}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 	if _, err := os.Stat(svg); err == nil || strings.Count(tables, "┌") != 1 {
@@ -64,12 +65,18 @@ func TestQuickScoresTheDefaults(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, name := range []string{"default", config.StrategyCalibrated, config.StrategyMaxSpike, config.StrategyPeak} {
-		cfg := config.Default().Sizing
-		if name != "default" {
-			cfg.Strategy, cfg.Evict, cfg.TightenLimits = name, true, true
+	cluster, err := tr.Split(model.Resources{CPU: 8 * model.Core, Memory: 32 * model.GiB})
+	if err != nil {
+		t.Fatal(err)
+	}
+	options := backtest.DefaultOptions()
+	options.Autoscaler = backtest.ClusterAutoscaler
+	for _, name := range []string{"default", config.StrategyCalibrated, "max-spike-no-evict", config.StrategyPeak} {
+		cfg := config.Default()
+		if strategy, stays := strings.CutSuffix(name, "-no-evict"); name != "default" {
+			cfg.Sizing.Strategy, cfg.Sizing.Evict = strategy, !stays
 		}
-		want, err := backtest.Run(t.Context(), tr, recommender.Policy(cfg), backtest.Options{WarmUp: backtest.WarmUp})
+		want, err := backtest.Run(t.Context(), cluster, recommender.Policy(cfg), options)
 		if got := scores[name]; err != nil || got != want {
 			t.Errorf("%s: got %+v; its own replay gives %+v, %v", name, got, want, err)
 		}
@@ -77,16 +84,16 @@ func TestQuickScoresTheDefaults(t *testing.T) {
 }
 
 func TestFullRun(t *testing.T) {
-	const caption = "Trace by A & B <2013>"
-	for name, scale := range map[string]float64{"busy": 1, "idle, so never overloaded": 0} {
+	const caption, only = "Trace by A & B <2013>", "calibrated,peak,vpa,week-max"
+	for name, scale := range map[string]float64{"busy": 1, "idle, so never saturated": 0} {
 		t.Run(name, func(t *testing.T) {
 			path, svg := generate(t, 8, scale), filepath.Join(t.TempDir(), "new", "quality.svg")
-			tables, scores := succeed(t, "-trace", path, "-svg", svg, "-caption", caption)
-			if _, quick := succeed(t, "-trace", path, "-quick"); !maps.Equal(scores, quick) {
+			tables, scores := succeed(t, "-trace", path, "-svg", svg, "-caption", caption, "-only", only)
+			if _, quick := succeed(t, "-trace", path, "-quick", "-only", only); !maps.Equal(scores, quick) {
 				t.Errorf("got %+v, but a quick run gives %+v", scores, quick)
 			}
-			if strings.Count(tables, "┌") != 6 || strings.Contains(tables, "NaN") || strings.Contains(tables, "not crossed") {
-				t.Errorf("want six tables with every value:\n%s", tables)
+			if strings.Count(tables, "┌") != 4 || strings.Contains(tables, "NaN") || scale == 0 && strings.Contains(tables, "not crossed") {
+				t.Errorf("want four tables with every value:\n%s", tables)
 			}
 			content, err := os.ReadFile(svg)
 			if err != nil {
@@ -114,6 +121,9 @@ func TestRefusals(t *testing.T) {
 		says string
 	}{
 		{nil, 2, "pass -trace FILE"},
+		{[]string{"-only", "vpa,best"}, 2, `"best" is not one of`},
+		{[]string{"-node-size", "16"}, 2, "such as 16,64Gi"},
+		{[]string{"-autoscaler", "keda"}, 2, "karpenter or cluster-autoscaler"},
 		{[]string{"-trace", filepath.Join(t.TempDir(), "absent.csv")}, 1, "absent.csv"},
 		{[]string{"-trace", generate(t, 7, 1)}, 1, "covers 7.0 days"},
 	} {

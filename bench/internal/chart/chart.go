@@ -1,11 +1,12 @@
 // Package chart draws a quality report as one SVG:
-// reserved against overload, with a panel for CPU and one for memory.
+// nodes against saturation, with a panel for CPU and one for memory.
 package chart
 
 import (
 	"bytes"
 	"fmt"
 	"image/color"
+	"slices"
 	"strings"
 
 	"gonum.org/v1/plot"
@@ -20,18 +21,18 @@ import (
 )
 
 const (
-	width, panelHeight vg.Length = 720, 310
+	width, panelHeight vg.Length = 720, 340
 	padding            vg.Length = 14
 	noteSize           vg.Length = 9
 	noteLine                     = noteSize + 4
 
-	key = "Lower left is better. Curves sweep calibrated's risk and the peers' margins. " +
-		"Large marks are the defaults; one with no overload at all is drawn hollow, at the left edge."
+	key = "Lower left is better. Curves sweep Tare's CPU risk and the peers' margins. " +
+		"Large marks are the defaults; one that was never saturated is drawn hollow, at the left edge."
 )
 
 // SVG draws the report above a caption, which may be empty.
 func SVG(report *quality.Report, caption string) ([]byte, error) {
-	notes := append(wrap(key), wrap(caption)...)
+	notes := slices.Concat(wrap(report.Conditions+". "+key), wrap(caption))
 	footer := vg.Length(len(notes))*noteLine + padding
 	svg := vgsvg.New(width, panelHeight+footer)
 	canvas := draw.New(svg)
@@ -48,7 +49,7 @@ func SVG(report *quality.Report, caption string) ([]byte, error) {
 		tile := tiles.At(canvas, column, 0)
 		p.Draw(tile)
 		data := p.DataCanvas(tile)
-		tile.FillText(p.X.Label.TextStyle, vg.Point{X: data.Center().X, Y: tile.Min.Y}, "Overload: node-steps with usage above requests")
+		tile.FillText(p.X.Label.TextStyle, vg.Point{X: data.Center().X, Y: tile.Min.Y}, "Saturated: node time with usage above the node")
 	}
 	for i, line := range notes {
 		canvas.FillText(noteStyle(), vg.Point{X: padding, Y: footer - vg.Length(i+1)*noteLine}, line)

@@ -2,6 +2,7 @@ package chart
 
 import (
 	"image/color"
+	"strings"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
@@ -13,30 +14,37 @@ import (
 
 var titles = model.PerResource[string]{model.CPU: "CPU", model.Memory: "Memory"}
 
-// looks has the Okabe-Ito colours, which colour-blind readers can tell apart, in the order of a report's strategies.
-var looks = []struct {
+type look struct {
 	colour        color.RGBA
 	solid, hollow draw.GlyphDrawer
-}{
-	{color.RGBA{0x00, 0x72, 0xb2, 0xff}, draw.CircleGlyph{}, draw.RingGlyph{}},
-	{color.RGBA{0xcc, 0x79, 0xa7, 0xff}, draw.PyramidGlyph{}, draw.TriangleGlyph{}},
-	{color.RGBA{0x00, 0x00, 0x00, 0xff}, draw.BoxGlyph{}, draw.SquareGlyph{}},
-	{color.RGBA{0xd5, 0x5e, 0x00, 0xff}, draw.BoxGlyph{}, draw.SquareGlyph{}},
-	{color.RGBA{0x00, 0x9e, 0x73, 0xff}, draw.PyramidGlyph{}, draw.TriangleGlyph{}},
+}
+
+// lookOf uses the Okabe-Ito colours, which colour-blind readers can tell apart. A mark is round if the strategy evicts.
+func lookOf(strategy string) look {
+	colours := map[string]color.RGBA{
+		"calibrated": {0x00, 0x72, 0xb2, 0xff}, "default": {0x56, 0xb4, 0xe9, 0xff},
+		"max-spike": {0xcc, 0x79, 0xa7, 0xff}, "peak": {0x00, 0x00, 0x00, 0xff},
+		"vpa": {0xd5, 0x5e, 0x00, 0xff}, "krr": {0x00, 0x9e, 0x73, 0xff}, "week-max": {0xe6, 0x9f, 0x00, 0xff},
+	}
+	name, stays := strings.CutSuffix(strategy, "-no-evict")
+	if stays || name == "default" || name == "week-max" {
+		return look{colours[name], draw.BoxGlyph{}, draw.SquareGlyph{}}
+	}
+	return look{colours[name], draw.CircleGlyph{}, draw.RingGlyph{}}
 }
 
 func panel(report *quality.Report, r model.Resource) (*plot.Plot, error) {
 	p, view := frame(titles[r]), viewOf(report, r)
 	var marks []plot.Plotter
-	for i, s := range report.Strategies {
-		look, at := looks[i%len(looks)], quality.Of(s.Default, r)
-		mark, err := plotter.NewScatter(plotter.XYs{{X: max(at.Overload, view.left), Y: at.Reserved}})
+	for _, s := range report.Strategies {
+		look, at := lookOf(s.Name), s.Default.Of(r)
+		mark, err := plotter.NewScatter(plotter.XYs{{X: max(at.Saturated, view.left), Y: s.Default.Nodes}})
 		if err != nil {
 			return nil, err
 		}
 		mark.GlyphStyle = draw.GlyphStyle{Color: look.colour, Radius: 5, Shape: look.solid}
 		legend := []plot.Thumbnailer{&plotter.Scatter{GlyphStyle: mark.GlyphStyle}}
-		if at.Overload == 0 {
+		if at.Saturated == 0 {
 			mark.Shape = look.hollow
 		}
 		if points := curve(s.Sweep, r); len(points) > 0 {
@@ -50,19 +58,21 @@ func panel(report *quality.Report, r model.Resource) (*plot.Plot, error) {
 			legend = append(legend, line)
 		}
 		marks = append(marks, mark)
-		p.Legend.Add(s.Name, legend...)
+		if r == model.Memory {
+			p.Legend.Add(s.Name, legend...)
+		}
 	}
 	p.Add(marks...)
 	p.X.Min, p.X.Max, p.Y.Min, p.Y.Max = view.left, view.right, 0, view.top
 	return p, nil
 }
 
-// curve leaves out the points with no overload, which have no place on a log axis.
+// curve leaves out the points with no saturation, which have no place on a log axis.
 func curve(sweep []quality.Point, r model.Resource) plotter.XYs {
 	var points plotter.XYs
 	for _, p := range sweep {
-		if at := quality.Of(p.Score, r); at.Overload > 0 {
-			points = append(points, plotter.XY{X: at.Overload, Y: at.Reserved})
+		if at := p.Of(r); at.Saturated > 0 {
+			points = append(points, plotter.XY{X: at.Saturated, Y: p.Nodes})
 		}
 	}
 	return points
@@ -71,7 +81,7 @@ func curve(sweep []quality.Point, r model.Resource) plotter.XYs {
 // view is the part of the plane that a panel shows.
 type view struct{ left, right, top float64 }
 
-// viewOf holds every default and calibrated's whole curve. The peers' far ends would squeeze those flat.
+// viewOf holds every default and Tare's whole curves. The peers' far ends would squeeze those flat.
 func viewOf(report *quality.Report, r model.Resource) view {
 	v := view{left: 0.001, right: 0.01, top: 1}
 	for _, s := range report.Strategies {
@@ -80,26 +90,26 @@ func viewOf(report *quality.Report, r model.Resource) view {
 			points = append(points, s.Sweep...)
 		}
 		for _, p := range points {
-			at := quality.Of(p.Score, r)
-			if v.top = max(v.top, at.Reserved); at.Overload > 0 {
-				v.left, v.right = min(v.left, at.Overload), max(v.right, at.Overload)
+			at := p.Of(r)
+			if v.top = max(v.top, p.Nodes); at.Saturated > 0 {
+				v.left, v.right = min(v.left, at.Saturated), max(v.right, at.Saturated)
 			}
 		}
 	}
-	return view{v.left / 2, min(2*v.right, 1), 1.6 * v.top}
+	return view{v.left / 2, min(2*v.right, 1), 1.15 * v.top}
 }
 
 func frame(title string) *plot.Plot {
 	p := plot.New()
 	p.Title.Text, p.Title.TextStyle.Font, p.Title.Padding = title, sans(13), 6
 	// The library misplaces the box of a label on a log axis, and narrows the panel for it. SVG writes that label.
-	p.X.Label.Text, p.Y.Label.Text = " ", "Reserved: requests ÷ usage"
+	p.X.Label.Text, p.Y.Label.Text = " ", "Nodes"
 	p.Y.Tick.Marker = plot.TickerFunc(evenly)
 	p.X.Scale, p.X.Tick.Marker = plot.LogScale{}, plot.TickerFunc(decades)
 	for _, axis := range []*plot.Axis{&p.X, &p.Y} {
 		axis.Label.TextStyle.Font, axis.Tick.Label.Font, axis.Label.Padding, axis.Padding = sans(11), sans(10), 4, 0
 	}
-	p.Legend.Top, p.Legend.TextStyle.Font, p.Legend.Padding = true, sans(11), 3
+	p.Legend.Left, p.Legend.XOffs, p.Legend.YOffs, p.Legend.TextStyle.Font, p.Legend.Padding = true, 6, 6, sans(10), 2
 	grid := plotter.NewGrid()
 	grid.Vertical.Color, grid.Horizontal.Color = color.Gray{Y: 0xdd}, color.Gray{Y: 0xdd}
 	p.Add(grid)

@@ -21,60 +21,55 @@ const (
 var krrFloors = model.Resources{CPU: 10, Memory: 100 * model.MiB}
 
 // KRR is the rule of Robusta KRR's `simple` strategy, run at each midnight UTC. KRR itself has no CPU margin.
+// Its advice is applied by a deploy, so a pod that can't grow moves.
 func KRR() Peer {
-	return Peer{Name: "krr", Default: Margin{model.Memory: 0.15}, sizers: func(workloads int, margins []Margin) []sizer {
-		sizers := make([]sizer, workloads)
-		for i := range sizers {
-			sizers[i] = &krrSizer{margins: margins}
-		}
-		return sizers
-	}}
+	return Peer{
+		Name: "krr", Default: Margin{model.Memory: 0.15}, due: always, moves: true,
+		sizer: func(margin Margin, _ int) sizer { return &krrSizer{margin: margin} },
+	}
 }
 
 type krrSizer struct {
-	margins []Margin
-	// usage has an entry for each step of the history, so that gaps age it too.
-	usage model.PerResource[[]model.Amount]
-	seen  int
+	margin Margin
+	// steps has the highest replica's usage.
+	steps []krrStep
+	// ran is the midnight of the advice.
+	ran    time.Time
+	advice advice
 }
 
-func (k *krrSizer) observe(at time.Time, s model.Sample) []model.Size {
-	for _, r := range model.AllResources {
-		k.usage[r] = append(k.usage[r], s.Usage(r))
-		k.usage[r] = k.usage[r][max(0, len(k.usage[r])-int(krrHistory/trace.Step)):]
-	}
-	// KRR would leave a young workload at its declared size. A trace has none, so the rule runs at every step until then.
-	young := !s.Empty() && k.seen < krrEnough
-	if young {
-		k.seen++
-	}
-	if end := at.Add(trace.Step); !young && !end.Truncate(krrRefresh).Equal(end) {
-		return nil
-	}
-	cpu, memory := measured(k.usage[model.CPU]), measured(k.usage[model.Memory])
-	if len(cpu) == 0 || len(memory) == 0 {
-		return nil
-	}
-	estimate := model.PerResource[float64]{model.CPU: quantile(cpu, krrQuantile), model.Memory: float64(slices.Max(memory))}
-	sizes := make([]model.Size, len(k.margins))
-	for i, margin := range k.margins {
-		sizes[i] = krrSize(estimate, margin)
-	}
-	return sizes
+type krrStep struct {
+	unix        int64
+	cpu, memory model.Amount
 }
 
-func krrSize(estimate model.PerResource[float64], margin Margin) model.Size {
-	var requests model.Resources
-	for _, r := range model.AllResources {
-		// Rounding to a whole unit first keeps float noise from adding a millicore or a mebibyte.
-		requests.Set(r, model.Amount(math.Round(estimate[r]*(1+margin[r]))).RoundUp(r.Step()))
+func (k *krrSizer) replica() func(time.Time, model.Sample) { return k.observe }
+
+func (k *krrSizer) observe(at time.Time, s model.Sample) {
+	if len(k.steps) == 0 || k.steps[len(k.steps)-1].unix < at.Unix() {
+		k.steps = append(k.steps, krrStep{unix: at.Unix()})
 	}
-	requests = requests.Max(krrFloors)
-	return model.Size{Requests: requests, Limits: model.Resources{Memory: requests.Memory}}
+	last := &k.steps[len(k.steps)-1]
+	last.cpu, last.memory = max(last.cpu, s.CPU), max(last.memory, s.Memory)
 }
 
-func measured(usage []model.Amount) []model.Amount {
-	return slices.DeleteFunc(slices.Clone(usage), func(a model.Amount) bool { return a == model.Missing })
+func (k *krrSizer) advise(through time.Time) advice {
+	if through.Sub(k.ran) < krrRefresh {
+		return k.advice
+	}
+	k.ran = through.Truncate(krrRefresh)
+	k.steps = slices.DeleteFunc(k.steps, func(s krrStep) bool { return s.unix < k.ran.Add(-krrHistory).Unix() })
+	cpu, memory := make([]model.Amount, 0, len(k.steps)), model.Amount(0)
+	for _, s := range k.steps {
+		if s.unix < k.ran.Unix() {
+			cpu, memory = append(cpu, s.cpu), max(memory, s.memory)
+		}
+	}
+	if len(cpu) >= krrEnough {
+		requests := withMargin(model.PerResource[float64]{model.CPU: quantile(cpu, krrQuantile), model.Memory: float64(memory)}, k.margin).Max(krrFloors)
+		k.advice.target = model.Size{Requests: requests, Limits: model.Resources{Memory: requests.Memory}}
+	}
+	return k.advice
 }
 
 // quantile interpolates as quantile_over_time does, which KRR queries. It sorts the values.

@@ -29,13 +29,13 @@ func TestKRRTarget(t *testing.T) {
 		{"a gap is not zero usage", standard, []usage{{30, 1, 200 * mib}, gap(10 * day)}, 1000, 230 * mib},
 		{"a gap ages the history", standard, []usage{{day, 4, 1000 * mib}, gap(13 * day), {day, 1, 200 * mib}}, 1000, 230 * mib},
 		{"an empty history keeps the size", standard, []usage{{day, 1, 200 * mib}, gap(15 * day)}, 1000, 230 * mib},
-		{"a new workload doesn't wait for midnight", standard, []usage{gap(day + 5), {3, 1, 200 * mib}}, 1000, 230 * mib},
+		{"too few samples, no target", standard, []usage{gap(day - 24), {24, 1, 200 * mib}}, 0, 0},
 		{"no samples, no target", standard, []usage{gap(day)}, 0, 0},
 		{"a margin on both", Margin{0.5, 0.5}, []usage{{day, 1, 200 * mib}}, 1500, 300 * mib},
 		{"a negative margin keeps the floors", Margin{-0.75, -0.75}, []usage{{day, 1, 200 * mib}}, 250, 100 * mib},
 	} {
 		want := model.Size{Requests: model.Resources{CPU: c.cpu, Memory: c.memory}, Limits: model.Resources{Memory: c.memory}}
-		if got := targetAfter(t, KRR(), c.margin, c.history...); got != want {
+		if got := targetAfter(KRR(), c.margin, c.history...); got != want {
 			t.Errorf("%s: got %+v, want %+v", c.name, got, want)
 		}
 	}

@@ -1,11 +1,13 @@
 package peer
 
 import (
+	"math"
 	"time"
 
 	"k8s.io/autoscaler/vertical-pod-autoscaler/pkg/recommender/logic"
 	vpa "k8s.io/autoscaler/vertical-pod-autoscaler/pkg/recommender/model"
 
+	"github.com/tare-k8s/tare/internal/backtest"
 	"github.com/tare-k8s/tare/internal/backtest/trace"
 	"github.com/tare-k8s/tare/internal/model"
 )
@@ -13,8 +15,11 @@ import (
 const (
 	vpaContainer = "app"
 	vpaInterval  = time.Minute
-	// VPA keeps the limit-to-request ratio that the owner declared, and a trace has none.
-	vpaLimitRatio = 2
+	// A pod within the recommended range is updated once it is this old, if its requests are this far from the target.
+	vpaLifetime    = 12 * time.Hour
+	vpaLeastChange = 0.1
+	// vpaRefresh is how long a recommendation is reused while no percentile moves. Only its range narrows meanwhile, with the history's age.
+	vpaRefresh = time.Hour
 )
 
 // vpaDefaults repeats DefaultRecommenderConfig of VPA v1.8.1, whose package does not build with Tare's Prometheus client.
@@ -32,95 +37,106 @@ var vpaDefaults = logic.RecommendationConfig{
 	ConfidenceIntervalMemory:   24 * time.Hour,
 }
 
-// VPA sets its global histogram options on first use, which would race between recordings.
+// VPA sets its global histogram options on first use, which would race between replays.
 var _ = vpa.GetAggregationsConfig()
 
-// VPA is the Vertical Pod Autoscaler's own recommender. Its target is the request at once, with no updater to wait for.
+// VPA is the Vertical Pod Autoscaler's own recommender, with its updater's rule in the mode InPlaceOrRecreate.
+// It sets no limit, since a trace declares none.
 func VPA() Peer {
 	margin := vpaDefaults.SafetyMarginFraction
-	return Peer{Name: "vpa", Default: Margin{margin, margin}, sizers: func(workloads int, margins []Margin) []sizer {
-		targets, sizers := &vpaTargets{margins, map[percentiles][]model.Size{}}, make([]sizer, workloads)
-		for i := range sizers {
-			history := vpa.NewAggregateContainerState()
-			sizers[i] = &vpaSizer{container: vpa.NewContainerState(nil, history), history: history, targets: targets}
+	return Peer{Name: "vpa", Default: Margin{margin, margin}, due: vpaDue, moves: true, sizer: func(margin Margin, containers int) sizer {
+		v := &vpaSizer{history: vpa.NewAggregateContainerState()}
+		config := vpaDefaults
+		// The containers of a pod share its minimum.
+		config.PodMinCPUMillicores, config.PodMinMemoryMb = config.PodMinCPUMillicores/float64(containers), config.PodMinMemoryMb/float64(containers)
+		for _, r := range model.AllResources {
+			config.SafetyMarginFraction = max(margin[r], 0)
+			v.recommenders[r], v.scale[r] = logic.CreatePodResourceRecommender(config), 1+min(margin[r], 0)
 		}
-		return sizers
+		v.floor = resources(v.recommend(model.CPU, vpa.NewAggregateContainerState()).Target)
+		v.alike = margin[model.CPU] == margin[model.Memory]
+		return v
 	}}
 }
 
+// vpaDue is the rule of the updater's UpdatePriorityCalculator.
+func vpaDue(pod *backtest.Pod, advice []advice, at time.Time) bool {
+	var requested, recommended model.Resources
+	for i, a := range advice {
+		requests := pod.Containers[i].Current.Requests
+		if !a.lower.Within(requests) || !requests.Within(a.upper) {
+			return true
+		}
+		requested, recommended = requested.Add(requests), recommended.Add(a.target.Requests)
+	}
+	change := 0.0
+	for _, r := range model.AllResources {
+		change += math.Abs(float64(recommended.Get(r)-requested.Get(r))) / float64(requested.Get(r))
+	}
+	return at.Sub(pod.Created) >= vpaLifetime && change >= vpaLeastChange
+}
+
 type vpaSizer struct {
-	container *vpa.ContainerState
-	history   *vpa.AggregateContainerState
-	targets   *vpaTargets
-	last      percentiles
+	history *vpa.AggregateContainerState
+	// VPA has one margin, so each resource has a recommender; alike is true if they are the same.
+	recommenders model.PerResource[logic.PodResourceRecommender]
+	alike        bool
+	// scale stands for a negative margin, which VPA reads as 0. Its curve must reach risks that it can't be set to.
+	scale model.PerResource[float64]
+	floor model.Resources
+
+	// advice was last checked through one time, and asked for at another, with these percentiles.
+	advice         advice
+	through, asked time.Time
+	percentiles    [6]float64
 }
 
-// percentiles is all of a history that VPA's target depends on.
-type percentiles struct{ cores, bytes float64 }
-
-func (v *vpaSizer) observe(at time.Time, s model.Sample) []model.Size {
-	if s.Empty() {
-		return nil
-	}
-	for offset := time.Duration(0); offset < trace.Step; offset += vpaInterval {
-		if s.CPU != model.Missing {
+func (v *vpaSizer) replica() func(time.Time, model.Sample) {
+	container := vpa.NewContainerState(nil, v.history)
+	return func(at time.Time, s model.Sample) {
+		for offset := time.Duration(0); offset < trace.Step; offset += vpaInterval {
 			// VPA reads metrics with MilliValue, which rounds up too.
-			v.add(at.Add(offset), vpa.ResourceCPU, vpa.ResourceAmount(s.CPU.Millicores()))
-		}
-		if s.Memory != model.Missing {
+			container.AddSample(&vpa.ContainerUsageSample{MeasureStart: at.Add(offset), Resource: vpa.ResourceCPU, Usage: vpa.ResourceAmount(s.CPU.Millicores())})
 			// VPA ignores the rest of a day that begins with 0 bytes. An idle VM reports that, but no running container does.
-			v.add(at.Add(offset), vpa.ResourceMemory, vpa.ResourceAmount(max(s.Memory, 1)))
+			container.AddSample(&vpa.ContainerUsageSample{MeasureStart: at.Add(offset), Resource: vpa.ResourceMemory, Usage: vpa.ResourceAmount(max(s.Memory, 1))})
 		}
 	}
-	now := percentiles{
-		v.history.AggregateCPUUsage.Percentile(vpaDefaults.TargetCPUPercentile),
-		v.history.AggregateMemoryPeaks.Percentile(vpaDefaults.TargetMemoryPercentile),
+}
+
+func (v *vpaSizer) advise(through time.Time) advice {
+	if through.Equal(v.through) || v.history.TotalSamplesCount == 0 {
+		return v.advice
 	}
-	if now == v.last {
-		return nil
+	cpu, memory, d := v.history.AggregateCPUUsage, v.history.AggregateMemoryPeaks, &vpaDefaults
+	percentiles := [...]float64{
+		cpu.Percentile(d.LowerBoundCPUPercentile), cpu.Percentile(d.TargetCPUPercentile), cpu.Percentile(d.UpperBoundCPUPercentile),
+		memory.Percentile(d.LowerBoundMemoryPercentile), memory.Percentile(d.TargetMemoryPercentile), memory.Percentile(d.UpperBoundMemoryPercentile),
 	}
-	v.last = now
-	return v.targets.of(now, v.history)
-}
-
-func (v *vpaSizer) add(at time.Time, resource vpa.ResourceName, usage vpa.ResourceAmount) {
-	v.container.AddSample(&vpa.ContainerUsageSample{MeasureStart: at, Resource: resource, Usage: usage})
-}
-
-// vpaTargets asks the recommender once for each pair of percentiles. They are bucket edges, so they recur.
-type vpaTargets struct {
-	margins []Margin
-	known   map[percentiles][]model.Size
-}
-
-func (t *vpaTargets) of(key percentiles, history *vpa.AggregateContainerState) []model.Size {
-	if t.known[key] == nil {
-		sizes := make([]model.Size, len(t.margins))
-		for i, margin := range t.margins {
-			sizes[i].Requests.CPU = model.Millicores(vpaTarget(history, vpa.ResourceCPU, margin[model.CPU]))
-			sizes[i].Requests.Memory = model.Bytes(vpaTarget(history, vpa.ResourceMemory, margin[model.Memory]))
-			sizes[i].Limits.Memory = vpaLimitRatio * sizes[i].Requests.Memory
+	if v.through = through; percentiles == v.percentiles && through.Sub(v.asked) < vpaRefresh {
+		return v.advice
+	}
+	v.percentiles, v.asked = percentiles, through
+	var recommended logic.RecommendedContainerResources
+	for _, r := range model.AllResources {
+		if r == model.CPU || !v.alike {
+			recommended = v.recommend(r, v.history)
 		}
-		t.known[key] = sizes
+		scaled := func(amounts vpa.Resources) model.Amount {
+			amount := resources(amounts)
+			amount.CPU, amount.Memory = model.Millicores(float64(amount.CPU)*v.scale[r]), model.Bytes(float64(amount.Memory)*v.scale[r])
+			return amount.Max(v.floor).Get(r)
+		}
+		v.advice.target.Requests.Set(r, scaled(recommended.Target))
+		v.advice.lower.Set(r, scaled(recommended.LowerBound))
+		v.advice.upper.Set(r, scaled(recommended.UpperBound))
 	}
-	return t.known[key]
+	return v.advice
 }
 
-func vpaTarget(history *vpa.AggregateContainerState, resource vpa.ResourceName, margin float64) vpa.ResourceAmount {
-	target := func(history *vpa.AggregateContainerState) vpa.ResourceAmount {
-		pod := vpa.ContainerNameToAggregateStateMap{vpaContainer: history}
-		return vpaRecommender(margin).GetRecommendedPodResources(pod)[vpaContainer].Target[resource]
-	}
-	if margin >= 0 {
-		return target(history)
-	}
-	// VPA reads a negative margin as 0, but its curve must reach risks that it can't be set to.
-	floor := target(vpa.NewAggregateContainerState())
-	return max(floor, vpa.ScaleResource(target(history), 1+margin))
+func (v *vpaSizer) recommend(r model.Resource, history *vpa.AggregateContainerState) logic.RecommendedContainerResources {
+	return v.recommenders[r].GetRecommendedPodResources(vpa.ContainerNameToAggregateStateMap{vpaContainer: history})[vpaContainer]
 }
 
-func vpaRecommender(margin float64) logic.PodResourceRecommender {
-	config := vpaDefaults
-	config.SafetyMarginFraction = margin
-	return logic.CreatePodResourceRecommender(config)
+func resources(amounts vpa.Resources) model.Resources {
+	return model.Resources{CPU: model.Millicores(amounts[vpa.ResourceCPU]), Memory: model.Bytes(amounts[vpa.ResourceMemory])}
 }

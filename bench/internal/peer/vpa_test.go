@@ -1,18 +1,20 @@
 package peer
 
 import (
-	"slices"
+	"math/rand/v2"
 	"testing"
 	"time"
 
+	"k8s.io/autoscaler/vertical-pod-autoscaler/pkg/recommender/logic"
 	vpa "k8s.io/autoscaler/vertical-pod-autoscaler/pkg/recommender/model"
 
 	"github.com/tare-k8s/tare/internal/backtest"
+	"github.com/tare-k8s/tare/internal/backtest/trace"
 	"github.com/tare-k8s/tare/internal/model"
 )
 
 func vpaSize(cpu model.Millicores, memory model.Bytes) model.Size {
-	return model.Size{Requests: model.Resources{CPU: cpu, Memory: memory}, Limits: model.Resources{Memory: 2 * memory}}
+	return model.Size{Requests: model.Resources{CPU: cpu, Memory: memory}}
 }
 
 // The values are worked out from VPA's buckets: 100m ends at 110m, 1 core at 1016m, and 1 GiB at 1,077,095,457 bytes.
@@ -36,63 +38,52 @@ func TestVPATarget(t *testing.T) {
 		{"a negative margin", Margin{-0.5, -0.5}, []usage{{day, 1, model.GiB}}, vpaSize(508, 538_547_728)},
 		{"a negative margin keeps the floors", Margin{-0.9, -0.9}, []usage{{day, 0.1, model.GiB}}, vpaSize(25, 250*model.MiB)},
 	} {
-		if got := targetAfter(t, VPA(), c.margin, c.history...); got != c.want {
+		if got := targetAfter(VPA(), c.margin, c.history...); got != c.want {
 			t.Errorf("%s: got %+v, want %+v", c.name, got, c.want)
 		}
 	}
 }
 
-// plainVPA asks the recommender at every step, and reuses nothing.
-type plainVPA struct {
-	now        time.Time
-	margin     float64
-	containers []*vpa.ContainerState
-	histories  []*vpa.AggregateContainerState
-}
-
-func newPlainVPA(margin float64) backtest.NewPolicy {
-	return func(workloads []string, start time.Time) backtest.Policy {
-		p := &plainVPA{now: start, margin: margin}
-		for range workloads {
-			history := vpa.NewAggregateContainerState()
-			p.histories, p.containers = append(p.histories, history), append(p.containers, vpa.NewContainerState(nil, history))
+func TestReusedAdviceEqualsAskingAtEveryStep(t *testing.T) {
+	random, s := rand.New(rand.NewPCG(1, 0)), VPA().sizer(VPA().Default, 1)
+	observe, recommender := s.replica(), logic.CreatePodResourceRecommender(vpaDefaults)
+	var sample model.Sample
+	for step := range 9 * day {
+		if step%24 == 0 {
+			sample = model.Sample{CPU: model.Microcores(2 * random.Float64()), Memory: model.Amount(100+random.IntN(2000)) * model.MiB.Amount()}
 		}
-		return p
-	}
-}
-
-func (p *plainVPA) Observe(samples []model.Sample) {
-	for range 5 {
-		for i, s := range samples {
-			if !s.Empty() {
-				p.containers[i].AddSample(&vpa.ContainerUsageSample{MeasureStart: p.now, Resource: vpa.ResourceCPU, Usage: vpa.ResourceAmount(s.CPU / 1000)})
-				p.containers[i].AddSample(&vpa.ContainerUsageSample{MeasureStart: p.now, Resource: vpa.ResourceMemory, Usage: vpa.ResourceAmount(s.Memory)})
-			}
+		at := midnight.Add(time.Duration(step) * trace.Step)
+		observe(at, sample)
+		got := s.advise(at.Add(trace.Step))
+		want := recommender.GetRecommendedPodResources(vpa.ContainerNameToAggregateStateMap{"app": s.(*vpaSizer).history})["app"]
+		if got.target.Requests != resources(want.Target) {
+			t.Fatalf("step %d: the target is %+v, want %v", step, got.target, want.Target)
 		}
-		p.now = p.now.Add(time.Minute)
-	}
-}
-
-func (p *plainVPA) Decide(time.Time, [][]int, []model.Size) []model.Size {
-	sizes := make([]model.Size, len(p.histories))
-	for i, history := range p.histories {
-		if history.TotalSamplesCount > 0 {
-			target := vpaRecommender(p.margin).GetRecommendedPodResources(vpa.ContainerNameToAggregateStateMap{"app": history})["app"].Target
-			sizes[i] = vpaSize(model.Millicores(target[vpa.ResourceCPU]), model.Bytes(target[vpa.ResourceMemory]))
+		// After the warm-up, the range is within a thousandth.
+		lower, upper := resources(want.LowerBound), resources(want.UpperBound)
+		near := func(a, b model.Bytes) bool { return max(a-b, b-a) <= b/1000 }
+		if step >= 7*day && (!near(got.lower.Memory, lower.Memory) || !near(got.upper.Memory, upper.Memory)) {
+			t.Fatalf("step %d: the range is %+v, want %v to %v", step, got, lower, upper)
 		}
 	}
-	return sizes
 }
 
-func TestRecordedVPAEqualsAskingAtEveryStep(t *testing.T) {
-	margins := []Margin{VPA().Default, {1, 1}}
-	tr, recording := record(t, VPA(), margins, wandering(1, 9), wandering(2, 9), wandering(3, 9))
-	for i, margin := range margins {
-		for _, late := range []bool{false, true} {
-			got, want := sizesInForce(t, tr, recording.Policy(i), late), sizesInForce(t, tr, newPlainVPA(margin[model.CPU]), late)
-			if !slices.Equal(got, want) {
-				t.Errorf("margin %v, late %t: the sizes differ", margin, late)
-			}
+func TestVPAUpdatesAsItsUpdaterDoes(t *testing.T) {
+	good := advice{target: vpaSize(1000, 1000*model.MiB), lower: vpaSize(500, 500*model.MiB).Requests, upper: vpaSize(2000, 2000*model.MiB).Requests}
+	for name, c := range map[string]struct {
+		has  model.Size
+		age  time.Duration
+		want bool
+	}{
+		"young, and within the range":  {vpaSize(600, 1900*model.MiB), 11 * time.Hour, false},
+		"young, and below it":          {vpaSize(499, 1000*model.MiB), time.Minute, true},
+		"young, and above it":          {vpaSize(1000, 2001*model.MiB), time.Minute, true},
+		"old, and near the target":     {vpaSize(1060, 1000*model.MiB), 12 * time.Hour, false},
+		"old, and the two gaps add up": {vpaSize(1060, 950*model.MiB), 12 * time.Hour, true},
+	} {
+		pod := &backtest.Pod{Pod: model.Pod{Created: midnight, Containers: []model.Container{{Current: c.has}}}}
+		if got := vpaDue(pod, []advice{good}, midnight.Add(c.age)); got != c.want {
+			t.Errorf("%s: got %t", name, got)
 		}
 	}
 }

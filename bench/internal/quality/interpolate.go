@@ -1,25 +1,21 @@
 package quality
 
-import (
-	"math"
+import "math"
 
-	"github.com/tare-k8s/tare/internal/model"
-)
+// crossing is where a sweep has some CPU saturation. memory is its memory saturation there.
+type crossing struct{ setting, nodes, memory float64 }
 
-// crossing is where a sweep has some overload.
-type crossing struct{ setting, reserved float64 }
-
-// cross finds where a sweep has an overload, and never extrapolates. Of several places it
-// takes the cheapest, which favours the peer.
-func cross(sweep []Point, r model.Resource, overload float64) (best crossing, found bool) {
-	for i := 1; i < len(sweep); i++ {
-		a, b := Of(sweep[i-1].Score, r), Of(sweep[i].Score, r)
-		if overload < min(a.Overload, b.Overload) || overload > max(a.Overload, b.Overload) {
+// cross finds where a sweep has a CPU saturation, and never extrapolates. Of several places it takes
+// the one that favours the peer: the fewest nodes on its own sweep, and the most on Tare's.
+func (s *Strategy) cross(saturated float64) (best crossing, found bool) {
+	for i := 1; i < len(s.Sweep); i++ {
+		a, b := s.Sweep[i-1], s.Sweep[i]
+		if saturated < min(a.CPU.Saturated, b.CPU.Saturated) || saturated > max(a.CPU.Saturated, b.CPU.Saturated) {
 			continue
 		}
-		t := position(a.Overload, b.Overload, overload)
-		c := crossing{between(sweep[i-1].Setting, sweep[i].Setting, t), between(a.Reserved, b.Reserved, t)}
-		if !found || c.reserved < best.reserved {
+		t := position(a.CPU.Saturated, b.CPU.Saturated, saturated)
+		c := crossing{between(a.Setting, b.Setting, t), between(a.Nodes, b.Nodes, t), between(a.Memory.Saturated, b.Memory.Saturated, t)}
+		if !found || (c.nodes < best.nodes) == s.Peer {
 			best, found = c, true
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/jedib0t/go-pretty/v6/table"
@@ -11,20 +12,11 @@ import (
 
 	"github.com/tare-k8s/tare/bench/internal/peer"
 	"github.com/tare-k8s/tare/internal/backtest"
-	"github.com/tare-k8s/tare/internal/config"
-	"github.com/tare-k8s/tare/internal/model"
 )
 
 // Write prints the tables, and then one line of JSON with each strategy's score at its defaults.
 func (r *Report) Write(w io.Writer) error {
-	tables := []string{r.scores("At the defaults", func(s *Strategy) backtest.Score { return s.Default })}
-	if calibrated := r.named(config.StrategyCalibrated); calibrated.Sweep != nil {
-		tables = append(tables,
-			r.scores("With every decision one step late", func(s *Strategy) backtest.Score { return s.Late }),
-			promises("Calibrated at each risk", calibrated.Sweep),
-			promises(fmt.Sprintf("Calibrated at each risk, reshuffled every %.0f h", reshuffle.Hours()), calibrated.Reshuffled),
-			r.margins(), r.equalRisk(calibrated))
-	}
+	tables := slices.DeleteFunc([]string{r.defaults(), r.risks(), r.margins(), r.equalSaturation()}, func(t string) bool { return t == "" })
 	scores := map[string]backtest.Score{}
 	for _, s := range r.Strategies {
 		scores[s.Name] = s.Default
@@ -37,68 +29,77 @@ func (r *Report) Write(w io.Writer) error {
 	return err
 }
 
-func (r *Report) scores(title string, pick func(*Strategy) backtest.Score) string {
-	rows := []table.Row{{"strategy", "CPU reserved", "÷ VPA", "overload", "unserved", "memory reserved", "÷ VPA", "overload", "unserved", "OOMs", "churn"}}
-	vpa := pick(r.named(peer.VPA().Name))
-	for _, s := range r.Strategies {
-		row, score := table.Row{s.Name}, pick(s)
-		for _, resource := range model.AllResources {
-			got := Of(score, resource)
-			row = append(row, number(got.Reserved), ratio(got.Reserved, Of(vpa, resource).Reserved), percent(got.Overload), percent(got.Unserved))
-		}
-		rows = append(rows, append(row, number(score.OOMs), number(score.Churn)))
+func (r *Report) defaults() string {
+	rows := []table.Row{{"strategy", "nodes", "÷ VPA", "CPU saturated", "memory saturated", "moves", "churn", "CPU reserved", "memory reserved", "OOMs"}}
+	var vpaNodes float64
+	if vpa := r.named(peer.VPA().Name); vpa != nil {
+		vpaNodes = vpa.Default.Nodes
 	}
-	return render(title+" (OOMs per 1,000 workload-days, churn per container-day)", rows)
+	for _, s := range r.Strategies {
+		got := s.Default
+		rows = append(rows, table.Row{s.Name, number(got.Nodes), ratio(got.Nodes, vpaNodes), percent(got.CPU.Saturated), percent(got.Memory.Saturated),
+			number(got.Moves), number(got.Churn), number(got.CPU.Reserved), number(got.Memory.Reserved), number(got.OOMs)})
+	}
+	return render("At the defaults: "+r.Conditions+"\n(moves and churn per pod-day, OOMs per 1,000 workload-days)", rows)
 }
 
-func promises(title string, sweep []Point) string {
-	rows := []table.Row{{"risk", "CPU reserved", "overload", "÷ promised", "memory reserved", "overload", "÷ promised", "churn"}}
-	for _, p := range sweep {
-		row := table.Row{percent(p.Setting)}
-		for _, resource := range model.AllResources {
-			got := Of(p.Score, resource)
-			row = append(row, number(got.Reserved), percent(got.Overload), ratio(got.Overload, p.Setting))
+func (r *Report) risks() string {
+	rows := []table.Row{{"strategy", "CPU risk", "nodes", "CPU saturated", "÷ promised", "memory saturated", "moves", "churn"}}
+	for _, s := range r.Strategies {
+		for _, p := range s.Sweep {
+			if !s.Peer {
+				rows = append(rows, table.Row{s.Name, s.setting(p.Setting), number(p.Nodes), percent(p.CPU.Saturated), ratio(p.CPU.Saturated, p.Setting),
+					percent(p.Memory.Saturated), number(p.Moves), number(p.Churn)})
+			}
 		}
-		rows = append(rows, append(row, number(p.Churn)))
 	}
-	return render(title, rows)
+	return render("Tare at each risk", rows)
 }
 
 func (r *Report) margins() string {
-	rows := []table.Row{{"peer", "margin", "CPU reserved", "overload", "memory reserved", "overload", "OOMs"}}
+	rows := []table.Row{{"peer", "margin", "nodes", "CPU saturated", "memory saturated", "moves", "churn", "OOMs"}}
 	for _, s := range r.Strategies {
-		if !s.Peer {
-			continue
-		}
 		for _, p := range s.Sweep {
-			rows = append(rows, table.Row{s.Name, signedPercent(p.Setting),
-				number(p.CPU.Reserved), percent(p.CPU.Overload), number(p.Memory.Reserved), percent(p.Memory.Overload), number(p.OOMs)})
+			if s.Peer {
+				rows = append(rows, table.Row{s.Name, s.setting(p.Setting), number(p.Nodes), percent(p.CPU.Saturated),
+					percent(p.Memory.Saturated), number(p.Moves), number(p.Churn), number(p.OOMs)})
+			}
 		}
 	}
 	return render("The peers at each margin (VPA has no setting for a negative one, nor KRR for one on CPU)", rows)
 }
 
-func (r *Report) equalRisk(calibrated *Strategy) string {
-	rows := []table.Row{{"peer", "resource", "overload", "margin", "reserved", "calibrated", "÷ peer"}}
+// equalSaturation sets each of Tare's sweeps beside each peer's default, and the reverse.
+func (r *Report) equalSaturation() string {
+	rows := []table.Row{{"strategy", "beside", "CPU saturated", "setting", "nodes", "÷ the other's", "memory saturated"}}
 	for _, s := range r.Strategies {
-		if !s.Peer {
-			continue
-		}
-		for _, resource := range model.AllResources {
-			ours := Of(calibrated.Default, resource)
-			margin, reserved := none, "not crossed"
-			theirs, found := cross(s.Sweep, resource, ours.Overload)
-			if found {
-				margin, reserved = signedPercent(theirs.setting), number(theirs.reserved)
+		for _, other := range r.Strategies {
+			if s.Peer == other.Peer || len(s.Sweep) == 0 || len(other.Sweep) == 0 {
+				continue
 			}
-			rows = append(rows, table.Row{s.Name, resource.String(), percent(ours.Overload), margin, reserved, number(ours.Reserved), ratio(ours.Reserved, theirs.reserved)})
+			row := table.Row{s.Name, other.Name, percent(other.Default.CPU.Saturated)}
+			if at, found := s.cross(other.Default.CPU.Saturated); found {
+				rows = append(rows, append(row, s.setting(at.setting), number(at.nodes), ratio(at.nodes, other.Default.Nodes), percent(at.memory)))
+			} else {
+				rows = append(rows, append(row, none, "not crossed", none, none))
+			}
 		}
 	}
-	return render("The peers, interpolated at the overload of calibrated's defaults", rows)
+	return render("Each sweep, interpolated at the CPU saturation of another's defaults", rows)
 }
 
-// render takes the header as the first row.
+func (s *Strategy) setting(value float64) string {
+	if s.Peer {
+		return fmt.Sprintf("%+.0f%%", 100*value)
+	}
+	return fmt.Sprintf("%.2g%%", 100*value)
+}
+
+// render takes the header as the first row. It is empty if there is no other.
 func render(title string, rows []table.Row) string {
+	if len(rows) == 1 {
+		return ""
+	}
 	t := table.NewWriter()
 	t.SetStyle(table.StyleLight)
 	t.Style().Format.Header = text.FormatDefault
@@ -117,8 +118,6 @@ const none = "-"
 func number(x float64) string { return fmt.Sprintf("%.2f", x) }
 
 func percent(share float64) string { return fmt.Sprintf("%.3f%%", 100*share) }
-
-func signedPercent(share float64) string { return fmt.Sprintf("%+.0f%%", 100*share) }
 
 func ratio(a, b float64) string {
 	if b == 0 {

@@ -43,7 +43,7 @@ web,repeats a step,20,3899.9,1,4,
 	nan := math.NaN()
 	want := &Trace{Start: time.Unix(3600, 0).UTC(), Steps: 3, Workloads: []Workload{
 		{Name: "db,main", Cores: []float64{nan, 0, nan}, Bytes: []float64{nan, 5, nan}},
-		{Name: "web", Cores: []float64{2, nan, 3}, Bytes: []float64{20, nan, 30}, RequestCores: 4, RequestBytes: 100},
+		{Name: "web", Cores: []float64{2, nan, 3}, Bytes: []float64{20, nan, 30}, RequestCores: 4, RequestBytes: 100, FirstCores: 1, FirstBytes: 100},
 	}}
 	spreadsheet := byteOrderMark + strings.ReplaceAll(text, "\n", "\r\n")
 	for name, input := range map[string]string{"plain": text, "spreadsheet": spreadsheet, "gzip": zipped(t, spreadsheet)} {

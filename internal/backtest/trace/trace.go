@@ -35,6 +35,8 @@ type Workload struct {
 	Cores, Bytes []float64
 	// RequestCores and RequestBytes are the latest known requests, or 0 if none is known.
 	RequestCores, RequestBytes float64
+	// FirstCores and FirstBytes are the earliest.
+	FirstCores, FirstBytes float64
 }
 
 // Time returns the beginning of a step.
@@ -50,22 +52,30 @@ type sample struct {
 	cores, bytes float64
 }
 
-// latest is the newest known value of a request.
-type latest struct {
+// request is the oldest and the newest known value of a request.
+type request struct{ first, latest dated }
+
+type dated struct {
 	unix  int64
 	value float64
 }
 
-func (l *latest) observe(unix int64, value float64) {
-	if value > 0 && (unix > l.unix || unix == l.unix && value > l.value) {
-		*l = latest{unix, value}
+func (r *request) observe(unix int64, value float64) {
+	if value <= 0 {
+		return
+	}
+	if r.first.value == 0 || unix < r.first.unix || unix == r.first.unix && value > r.first.value {
+		r.first = dated{unix, value}
+	}
+	if unix > r.latest.unix || unix == r.latest.unix && value > r.latest.value {
+		r.latest = dated{unix, value}
 	}
 }
 
 // history collects a workload's rows, in any order, until the extent of the grid is known.
 type history struct {
 	samples                    []sample
-	requestCores, requestBytes latest
+	requestCores, requestBytes request
 }
 
 func layOut(histories map[string]*history) (*Trace, error) {
@@ -86,7 +96,8 @@ func layOut(histories map[string]*history) (*Trace, error) {
 		h := histories[name]
 		w := Workload{
 			Name: name, Cores: slices.Clone(empty), Bytes: slices.Clone(empty),
-			RequestCores: h.requestCores.value, RequestBytes: h.requestBytes.value,
+			RequestCores: h.requestCores.latest.value, RequestBytes: h.requestBytes.latest.value,
+			FirstCores: h.requestCores.first.value, FirstBytes: h.requestBytes.first.value,
 		}
 		for _, s := range h.samples {
 			step := int(s.unix/stepSeconds - first)

@@ -3,9 +3,12 @@
 package replay
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"io"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -15,19 +18,27 @@ import (
 	"github.com/tare-k8s/tare/internal/backtest/trace"
 	"github.com/tare-k8s/tare/internal/cli/report"
 	"github.com/tare-k8s/tare/internal/config"
+	"github.com/tare-k8s/tare/internal/model"
 )
+
+// Strategies lists what can be replayed.
+var Strategies = []string{backtest.Declared, config.StrategyCalibrated, config.StrategyMaxSpike, config.StrategyPeak}
 
 // Job is what a replay reads, runs and writes.
 type Job struct {
-	Read   func() (*trace.Trace, error)
-	Policy func(config.Sizing) backtest.NewPolicy
-	Files  Files
+	Read func() (*trace.Trace, error)
+	// Policy gives Tare's rules under a strategy.
+	Policy func(strategy string) backtest.NewPolicy
+	// Node is zero unless the user has chosen a size.
+	Node  model.Resources
+	Files Files
 	// Terminal is nil unless a person is watching.
 	Terminal io.Writer
 	Log      *slog.Logger
 }
 
-// Run fills in the trace and the scores. It writes the decisions of the only strategy, or else of the configured one.
+// Run fills in the cluster, the strategies if none is named, and the scores.
+// It writes the decisions of the only strategy, or else of the configured one.
 func (j Job) Run(ctx context.Context, b *report.Backtest) error {
 	// The files come first, so that a wrong folder shows before the long work.
 	export, err := createIfNamed(j.Files.Export)
@@ -41,28 +52,38 @@ func (j Job) Run(ctx context.Context, b *report.Backtest) error {
 	}
 	defer decisions.Discard()
 
-	if b.Trace, err = j.Read(); err != nil {
+	tr, err := j.Read()
+	if err != nil {
 		return err
 	}
 	if export != nil {
 		// A failed write fails the commit too, which names the file.
-		_ = report.WriteTrace(export, b.Trace)
+		_ = report.WriteTrace(export, tr)
 		if err := export.Commit(); err != nil {
 			return err
 		}
 	}
-	advance, finish := j.progress(b.Trace.Steps * len(b.Strategies))
+	if b.Cluster, err = tr.Split(cmp.Or(j.Node, trace.DefaultNode)); err != nil {
+		return err
+	}
+	if b.Strategies == nil {
+		b.Strategies = slices.DeleteFunc(slices.Clone(Strategies), func(name string) bool { return name == backtest.Declared && !b.Cluster.Declares })
+	} else if slices.Contains(b.Strategies, backtest.Declared) && !b.Cluster.Declares {
+		return errors.New("the history has no requests to replay as declared: leave that out of --strategy, or add the request columns")
+	}
+	advance, finish := j.progress(b.Cluster.Steps * len(b.Strategies))
 	defer finish()
 	replays := make([]backtest.Replay, len(b.Strategies))
 	for i, strategy := range b.Strategies {
-		sizing, options := b.Sizing, b.Options
-		sizing.Strategy, options.Progress = strategy, advance
-		if decisions != nil && (len(replays) == 1 || strategy == b.Sizing.Strategy) {
-			options.Scored = report.Decisions(decisions, b.Trace)
+		replays[i] = backtest.Replay{Policy: backtest.AsDeclared, Options: b.Options}
+		if replays[i].Options.Progress = advance; strategy != backtest.Declared {
+			replays[i].Policy = j.Policy(strategy)
 		}
-		replays[i] = backtest.Replay{Policy: j.Policy(sizing), Options: options}
+		if decisions != nil && (len(replays) == 1 || strategy == b.Sizing.Strategy) {
+			replays[i].Options.Scored = report.Decisions(decisions)
+		}
 	}
-	if b.Scores, err = backtest.RunAll(ctx, b.Trace, replays); err != nil || decisions == nil {
+	if b.Scores, err = backtest.RunAll(ctx, b.Cluster, replays); err != nil || decisions == nil {
 		return err
 	}
 	return decisions.Commit()

@@ -18,7 +18,7 @@ import (
 
 // Backtest is the scores of some strategies on one trace.
 type Backtest struct {
-	Trace   *trace.Trace
+	Cluster *trace.Cluster
 	Options backtest.Options
 	Sizing  config.Sizing
 	// Scores is parallel to Strategies.
@@ -39,12 +39,17 @@ func (b *Backtest) WriteJSON(w io.Writer) error {
 
 var resourceTitles = model.PerResource[string]{model.CPU: "CPU", model.Memory: "memory"}
 
-const backtestLegend = `Reserved is requests ÷ usage. Overload is the share of time in which a node uses more than it requests,
-and unserved the share of usage above that. OOMs are per 1,000 workload-days; churn is resizes per container-day.`
+const backtestLegend = `Nodes is their mean number. Saturated is the share of time in which a node's pods use more than it has.
+Moves and churn are pods moved and resized per pod-day. Reserved is requests ÷ usage. Overload is the share of time
+in which a node uses more than it requests, and unserved the share of usage above that. OOMs are per 1,000 workload-days.`
 
 // WriteTable writes a column for each strategy, between what was replayed and how to read it.
 func (b *Backtest) WriteTable(w io.Writer) error {
-	t := newTable(slices.Concat([]string{""}, b.Strategies)...)
+	titles := slices.Concat([]string{""}, b.Strategies)
+	if i := slices.Index(titles, backtest.Declared); i >= 0 {
+		titles[i] = "as declared"
+	}
+	t := newTable(titles...)
 	add := func(title string, cell func(strategy string, s backtest.Score) string) {
 		row := table.Row{title}
 		for i, strategy := range b.Strategies {
@@ -52,93 +57,53 @@ func (b *Backtest) WriteTable(w io.Writer) error {
 		}
 		t.AppendRow(row)
 	}
+	add("nodes", func(_ string, s backtest.Score) string { return fmt.Sprintf("%.1f", s.Nodes) })
 	for _, r := range model.AllResources {
-		add(resourceTitles[r]+" reserved", func(_ string, s backtest.Score) string { return fmt.Sprintf("%.2f×", shares(s, r).Reserved) })
-		add(resourceTitles[r]+" overload", func(strategy string, s backtest.Score) string {
+		add(resourceTitles[r]+" saturated", func(strategy string, s backtest.Score) string {
 			if strategy == config.StrategyCalibrated {
-				return fmt.Sprintf("%s (promised %.4g%%)", percentage(shares(s, r).Overload), 100*b.Sizing.Risk[r])
+				return fmt.Sprintf("%s (promised %.4g%%)", percentage(s.Of(r).Saturated), 100*b.Sizing.Risk[r])
 			}
-			return percentage(shares(s, r).Overload)
+			return percentage(s.Of(r).Saturated)
 		})
-		add(resourceTitles[r]+" unserved", func(_ string, s backtest.Score) string { return percentage(shares(s, r).Unserved) })
+	}
+	add("moves", func(_ string, s backtest.Score) string { return fmt.Sprintf("%.2f", s.Moves) })
+	add("churn", func(_ string, s backtest.Score) string { return fmt.Sprintf("%.1f", s.Churn) })
+	for _, r := range model.AllResources {
+		add(resourceTitles[r]+" reserved", func(_ string, s backtest.Score) string { return fmt.Sprintf("%.2f×", s.Of(r).Reserved) })
+		add(resourceTitles[r]+" overload", func(_ string, s backtest.Score) string { return percentage(s.Of(r).Overload) })
+		add(resourceTitles[r]+" unserved", func(_ string, s backtest.Score) string { return percentage(s.Of(r).Unserved) })
 	}
 	add("OOMs", func(_ string, s backtest.Score) string { return fmt.Sprintf("%.1f", s.OOMs) })
-	add("churn", func(_ string, s backtest.Score) string { return fmt.Sprintf("%.1f", s.Churn) })
 
-	paragraphs := []string{b.replayed(), t.Render(), b.declared(), b.fallback(), backtestLegend}
-	_, err := fmt.Fprintln(w, strings.Join(slices.DeleteFunc(paragraphs, func(p string) bool { return p == "" }), "\n\n"))
+	_, err := fmt.Fprintf(w, "%s\n\n%s\n\n%s\n", b.replayed(), t.Render(), backtestLegend)
 	return err
 }
 
 func (b *Backtest) replayed() string {
-	tr, o := b.Trace, b.Options
+	c, o := b.Cluster, b.Options
 	const minute = "2006-01-02 15:04"
-	workloads, warmUp := len(tr.Workloads), int(o.WarmUp/trace.Step)
-	text := fmt.Sprintf("Replayed %s on %s, from %s to %s UTC: %s scored, after %s of warm-up.",
-		counted(workloads, "workload"), counted((workloads+backtest.NodeSize-1)/backtest.NodeSize, "node"),
-		tr.Start.Format(minute), tr.Time(tr.Steps).Format(minute), length(tr.Time(tr.Steps).Sub(tr.Time(warmUp))), length(o.WarmUp))
+	workloads := map[string]bool{}
+	for i := range c.Pods {
+		workloads[c.Pods[i].Workload] = true
+	}
+	what := counted(len(c.Pods), "pod") + " of " + counted(len(workloads), "workload")
+	if len(c.Daemons) > 0 {
+		what += ", and " + counted(len(c.Daemons), "DaemonSet")
+	}
+	evictions := "Tare evicted no pod; try --evict."
+	if b.Sizing.Evict {
+		evictions = "Tare could evict pods."
+	}
+	text := fmt.Sprintf("Replayed %s, from %s to %s UTC: %s scored, after %s of warm-up.\nNodes had %s CPU and %s, and followed the rule of %s. %s",
+		what, c.Start.Format(minute), c.Time(c.Steps).Format(minute), length(c.Time(c.Steps).Sub(c.Start)-o.WarmUp), length(o.WarmUp),
+		c.Node.CPU, c.Node.Memory, o.Autoscaler.Title(), evictions)
 	if o.Reshuffle > 0 {
-		text += fmt.Sprintf("\nThe workloads were dealt to the nodes anew every %s, with seed %d.", length(o.Reshuffle), o.Seed)
+		text += fmt.Sprintf("\nEvery pod was replaced every %s, with seed %d.", length(o.Reshuffle), o.Seed)
 	}
-	if o.Late {
-		text += "\nEvery decision was one step late."
-	}
-	missing := 0
-	for i := range tr.Workloads {
-		for step := warmUp; step < tr.Steps; step++ {
-			if !tr.Workloads[i].Has(step) {
-				missing++
-			}
-		}
-	}
-	if share := float64(missing) / float64(workloads*(tr.Steps-warmUp)); share >= 0.01 {
-		text += fmt.Sprintf("\n%.0f%% of the scored samples are missing; each counts as the one before it.", 100*share)
+	if c.Missing >= 0.01 {
+		text += fmt.Sprintf("\n%.0f%% of the samples are missing; each counts as the one before it.", 100*c.Missing)
 	}
 	return text
-}
-
-func (b *Backtest) declared() string {
-	var parts []string
-	for r, d := range backtest.AsDeclared(b.Trace, b.Options.WarmUp) {
-		if d.Reserved == 0 {
-			continue
-		}
-		part := fmt.Sprintf("%.2f× the %s used", d.Reserved, resourceTitles[r])
-		if d.Workloads < len(b.Trace.Workloads) {
-			part += fmt.Sprintf(" (by the %s with a request)", counted(d.Workloads, "workload"))
-		}
-		parts = append(parts, part)
-	}
-	if len(parts) == 0 {
-		return ""
-	}
-	return "As declared, the requests reserve " + strings.Join(parts, " and ") + "."
-}
-
-// fallback tells from equal scores that calibrated never left peak, and else gives the rule.
-func (b *Backtest) fallback() string {
-	calibrated, peak := slices.Index(b.Strategies, config.StrategyCalibrated), slices.Index(b.Strategies, config.StrategyPeak)
-	if calibrated < 0 {
-		return ""
-	}
-	var same []string
-	for _, r := range model.AllResources {
-		if peak >= 0 && shares(b.Scores[calibrated], r) == shares(b.Scores[peak], r) {
-			same = append(same, resourceTitles[r])
-		}
-	}
-	const rule = "calibrated sizes as peak does until it has evidence enough, which takes longer on few nodes or at a low risk."
-	if len(same) == 0 {
-		return rule
-	}
-	return rule + "\nHere the two scored alike for " + strings.Join(same, " and ") + ": the history may be too short to tell them apart."
-}
-
-func shares(s backtest.Score, r model.Resource) backtest.Shares {
-	if r == model.CPU {
-		return s.CPU
-	}
-	return s.Memory
 }
 
 func percentage(share float64) string {

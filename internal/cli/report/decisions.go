@@ -11,23 +11,24 @@ import (
 	"github.com/tare-k8s/tare/internal/model"
 )
 
-// Decisions returns what writes each scored step as CSV, in the order of the workloads. Nodes count from 0.
-func Decisions(w io.Writer, tr *trace.Trace) func(backtest.Step) error {
-	names, nodeOf := quotedNames(tr), make([]int64, len(tr.Workloads))
-	text := []byte("timestamp,workload,node,cpu_request_cores,memory_request_bytes,memory_limit_bytes\n")
+// Decisions returns what writes each scored step as CSV.
+func Decisions(w io.Writer) func(backtest.Step) error {
+	names := map[string]string{}
+	text := []byte("timestamp,workload,node,cpu_request_cores,memory_request_bytes,memory_limit_bytes,replica\n")
 	return func(step backtest.Step) error {
-		for node, workloads := range step.Nodes {
-			for _, i := range workloads {
-				nodeOf[i] = int64(node)
-			}
-		}
 		at := strconv.FormatInt(step.At.Unix(), 10) + ","
-		for i, size := range step.Sizes {
-			text = append(append(text, at...), names[i]...)
-			text = strconv.AppendInt(append(text, ','), nodeOf[i], 10)
-			text = appendCores(append(text, ','), size.Requests.CPU)
-			text = strconv.AppendInt(append(text, ','), int64(size.Requests.Memory), 10)
-			text = strconv.AppendInt(append(text, ','), int64(size.Limits.Memory), 10)
+		for _, pod := range step.Pods {
+			name, known := names[pod.Workload]
+			if !known {
+				name = quoted(pod.Workload)
+				names[pod.Workload] = name
+			}
+			text = append(append(text, at...), name...)
+			text = strconv.AppendInt(append(text, ','), int64(pod.Node), 10)
+			text = appendCores(append(text, ','), pod.Requests.CPU)
+			for _, value := range [...]int64{int64(pod.Requests.Memory), int64(pod.Limits.Memory), int64(pod.Replica)} {
+				text = strconv.AppendInt(append(text, ','), value, 10)
+			}
 			text = append(text, '\n')
 		}
 		_, err := w.Write(text)
@@ -48,21 +49,21 @@ func appendCores(text []byte, m model.Millicores) []byte {
 	return text
 }
 
-// WriteTrace writes a trace in the form that trace.Read takes.
+// WriteTrace writes a trace in the form that trace.Read takes. A workload's first row has its earliest requests, and the rest its latest.
 func WriteTrace(w io.Writer, tr *trace.Trace) error {
-	names := quotedNames(tr)
 	text := []byte("timestamp,workload,cpu_cores,memory_bytes,cpu_request_cores,memory_request_bytes\n")
 	for i := range tr.Workloads {
 		workload := &tr.Workloads[i]
+		name, cores, bytes := quoted(workload.Name), workload.FirstCores, workload.FirstBytes
 		for step := range tr.Steps {
 			if !workload.Has(step) {
 				continue
 			}
-			text = append(append(strconv.AppendInt(text, tr.Time(step).Unix(), 10), ','), names[i]...)
-			for _, value := range [...]float64{workload.Cores[step], workload.Bytes[step], workload.RequestCores, workload.RequestBytes} {
+			text = append(append(strconv.AppendInt(text, tr.Time(step).Unix(), 10), ','), name...)
+			for _, value := range [...]float64{workload.Cores[step], workload.Bytes[step], cores, bytes} {
 				text = strconv.AppendFloat(append(text, ','), value, 'f', -1, 64)
 			}
-			text = append(text, '\n')
+			text, cores, bytes = append(text, '\n'), workload.RequestCores, workload.RequestBytes
 		}
 		if _, err := w.Write(text); err != nil {
 			return err
@@ -72,19 +73,14 @@ func WriteTrace(w io.Writer, tr *trace.Trace) error {
 	return nil
 }
 
-// quotedNames makes each name a CSV field once, rather than in each of millions of rows.
-func quotedNames(tr *trace.Trace) []string {
-	names := make([]string, len(tr.Workloads))
-	for i := range tr.Workloads {
-		name := tr.Workloads[i].Name
-		// Only cell's apostrophe is taken, since JSON would alter a name that is not UTF-8.
-		if encoded, _ := json.Marshal(name); strings.HasPrefix(cell(encoded), "'") && name[0] != '\'' {
-			name = "'" + name
-		}
-		if strings.ContainsAny(name, ",;\"\r\n") {
-			name = `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
-		}
-		names[i] = name
+// quoted makes a name a CSV field. It is too slow for each of millions of rows.
+func quoted(name string) string {
+	// Only cell's apostrophe is taken, since JSON would alter a name that is not UTF-8.
+	if encoded, _ := json.Marshal(name); strings.HasPrefix(cell(encoded), "'") && name[0] != '\'' {
+		name = "'" + name
 	}
-	return names
+	if strings.ContainsAny(name, ",;\"\r\n") {
+		name = `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
+	}
+	return name
 }

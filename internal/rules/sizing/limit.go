@@ -14,11 +14,6 @@ func limitFor(needed model.Bytes) model.Bytes {
 	return model.Bytes(max(guard.LimitFactor*needed, leastLimit).Amount().RoundUp(model.Memory.Step()))
 }
 
-// PlainLimit is the memory limit of a Burstable container that has never been killed, under --tighten-limits.
-func PlainLimit(e *model.Evidence, present model.Bytes) model.Bytes {
-	return covered(e, limitFor(model.Bytes(e.Usage[model.Memory].Highest)), max(present, leastLimit))
-}
-
 // covered lets a limit only rise, and none be added, until the history covers it.
 func covered(e *model.Evidence, limit, present model.Bytes) model.Bytes {
 	switch {

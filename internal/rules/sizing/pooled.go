@@ -1,9 +1,6 @@
 package sizing
 
-import (
-	"github.com/tare-k8s/tare/internal/config"
-	"github.com/tare-k8s/tare/internal/model"
-)
+import "github.com/tare-k8s/tare/internal/model"
 
 // bounds are the requests that the rules give for the base, for the peak, and for the most that a pool may grant.
 type bounds struct{ base, peak, most model.Amount }
@@ -40,22 +37,4 @@ func fixed(e *model.Evidence, r model.Resource, request model.Amount) Demand {
 	d := pooled(e, r, request, bounds{usual, usual, usual})
 	d.Min, d.Max = request, request
 	return d
-}
-
-// PlainDemand is the demand of a container that no guard rail bears on.
-func PlainDemand(e *model.Evidence, r model.Resource, current model.Amount, cfg *config.Sizing) Demand {
-	if !e.Sufficient() {
-		// A trace has no owner to declare a first size, so the peak so far stands in. Nothing shrinks, as in a run.
-		if e.Insufficient.Code != model.CodeStale {
-			current = max(current, RoundRequest(r, e.Usage[r].Peak))
-		}
-		return Pinned(current)
-	}
-	if cfg.Strategy == config.StrategyCalibrated && !cfg.Evict {
-		return fixed(e, r, RoundRequest(r, e.Usage[r].Highest))
-	}
-	peak := Peak(e, r)
-	return pooled(e, r, current, bounds{
-		RoundRequest(r, baseOrPeak(e, r)), RoundRequest(r, peak), RoundRequest(r, mostPeaks*peak),
-	})
 }

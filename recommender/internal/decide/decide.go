@@ -44,13 +44,8 @@ func Decide(snapshot *model.Snapshot, at time.Time, cfg *config.Sizing, labels [
 	if err != nil {
 		return model.Decisions{}, err
 	}
-	c := index(&snapshot.Inventory)
-	c.at, c.config, c.labels, c.history = at, cfg, labels, h
-	c.behind = snapshot.Behind
-	c.maxRequests = c.measureNodes(snapshot.Inventory.Nodes)
-	c.track(snapshot.State)
-	c.noteTemplates()
-	c.calibration = calibrate.Begin(snapshot.State.Calibration, recentUsage(snapshot), at, cfg)
+	c := newCluster(snapshot, h, at, cfg)
+	c.labels = labels
 
 	d := model.Decisions{At: at, Through: snapshot.Recent.To, Strategy: cfg.Strategy, Evict: cfg.Evict, Workloads: c.recommendations(), State: c.state()}
 	d.Windows = model.Windows{
@@ -73,14 +68,26 @@ func Decide(snapshot *model.Snapshot, at time.Time, cfg *config.Sizing, labels [
 	return d, nil
 }
 
-func recentUsage(snapshot *model.Snapshot) calibrate.Usage {
+// newCluster is all that a run, live or replayed, prepares before it sizes anything.
+func newCluster(snapshot *model.Snapshot, h *history.History, at time.Time, cfg *config.Sizing) *cluster {
+	c := index(&snapshot.Inventory)
+	c.at, c.config, c.history = at, cfg, h
+	c.behind = snapshot.Behind
+	c.maxRequests = c.measureNodes(snapshot.Inventory.Nodes)
+	c.track(snapshot.State)
+	c.noteTemplates()
+	c.calibration = calibrate.Begin(snapshot.State.Calibration, recentUsage(snapshot, h.Step()), at, cfg)
+	return c
+}
+
+func recentUsage(snapshot *model.Snapshot, step time.Duration) calibrate.Usage {
 	samples := map[uint64][]model.Sample{}
 	for i := range snapshot.Series {
 		if s := &snapshot.Series[i]; s.Samples != nil {
 			samples[calibrate.ID(s.SeriesKey)] = s.Samples
 		}
 	}
-	return calibrate.Usage{Span: snapshot.Recent, Step: time.Minute, Of: func(id uint64) []model.Sample { return samples[id] }}
+	return calibrate.Usage{Span: snapshot.Recent, Step: step, Of: func(id uint64) []model.Sample { return samples[id] }}
 }
 
 func index(inventory *model.Inventory) *cluster {

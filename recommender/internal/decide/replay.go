@@ -3,74 +3,82 @@ package decide
 import (
 	"time"
 
+	"github.com/tare-k8s/tare/internal/backtest"
+	"github.com/tare-k8s/tare/internal/backtest/trace"
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/rules/sizing"
-	"github.com/tare-k8s/tare/recommender/internal/calibrate"
 	"github.com/tare-k8s/tare/recommender/internal/history"
 )
 
-// Replay makes a run's decisions for each step of a trace. Its workloads are single
-// containers that no guard rail bears on, on nodes with room for anything.
+// Replay is Tare as a backtest's policy. For each step it makes a run, in apply mode, at the end of the usage that it has seen.
 type Replay struct {
-	config      *config.Sizing
-	history     *history.Rolling
-	pods        []model.Pod
-	ids         []uint64
-	samples     map[uint64][]model.Sample
-	calibration model.Calibration
+	config   config.Sizing
+	history  *history.Rolling
+	snapshot model.Snapshot
+	// cluster is that of the latest run.
+	cluster *cluster
+	evictor evictor
+	pods    map[[2]string]*backtest.Pod
 }
 
-const replayContainer = "app"
-
-// NewReplay starts at a multiple of the step, with no history.
-func NewReplay(workloads []string, start time.Time, step time.Duration, cfg *config.Sizing) *Replay {
-	r := &Replay{config: cfg, samples: map[uint64][]model.Sample{}}
-	series := make([]model.Series, len(workloads))
-	for i, name := range workloads {
-		r.pods = append(r.pods, model.Pod{Name: name, Owners: []model.Ref{{Kind: "Deployment", Name: name}}})
-		series[i] = model.Series{SeriesKey: model.SeriesKey{Pod: name, Container: replayContainer}, Lineage: r.pods[i].Lineage()}
-		r.ids = append(r.ids, calibrate.ID(series[i].SeriesKey))
-	}
-	r.history = history.NewRolling(series, start, step, cfg)
-	for i, id := range r.ids {
-		r.samples[id] = series[i].Samples
-	}
+// NewReplay starts with no history.
+func NewReplay(setup backtest.Setup, cfg config.Config) *Replay {
+	r := &Replay{config: cfg.Sizing, evictor: evictor{interval: cfg.Applier.Eviction.Interval}, pods: map[[2]string]*backtest.Pod{}}
+	r.config.Mode, r.config.RecommendOnly, r.config.NodeAutoscaler = model.ModeApply, false, config.AutoscalerPresent
+	r.snapshot.Inventory = model.Inventory{Namespaces: setup.Namespaces, Owners: setup.Owners}
+	r.history = history.NewRolling(&r.snapshot, setup.Start, trace.Step, &r.config)
 	return r
 }
 
-// Observe takes the next step's sample of each workload.
-func (r *Replay) Observe(samples []model.Sample) { r.history.Add(samples) }
+// Observe stands for the collector.
+func (r *Replay) Observe(_ time.Time, usage []backtest.Usage) {
+	r.history.Advance()
+	for _, u := range usage {
+		r.history.Add(&u.Pod.Pod, u.Samples)
+	}
+}
 
-// Decide gives each workload's size from a time on. nodes lists the workloads of each, by index.
-func (r *Replay) Decide(at time.Time, nodes [][]int, current []model.Size) []model.Size {
-	h := r.history.At(at)
-	usage := calibrate.Usage{Span: h.Recent(), Step: h.Step(), Of: func(id uint64) []model.Sample { return r.samples[id] }}
-	run := calibrate.Begin(r.calibration, usage, at, r.config)
-	targets := make([]model.Size, len(current))
+// Decide stands for a run, and for the applier's choice among the evictions that it plans.
+func (r *Replay) Decide(at time.Time, nodes []*backtest.Node) []*backtest.Pod {
+	inventory := &r.snapshot.Inventory
+	inventory.At, inventory.Nodes, inventory.Pods = r.snapshot.Recent.To, inventory.Nodes[:0], inventory.Pods[:0]
+	clear(r.pods)
 	for _, node := range nodes {
-		ids := make([]uint64, len(node))
-		demands := model.PerResource[[]sizing.Demand]{make([]sizing.Demand, len(node)), make([]sizing.Demand, len(node))}
-		for i, w := range node {
-			e := h.Pod(&r.pods[w], replayContainer)
-			if ids[i] = r.ids[w]; r.config.TightenLimits {
-				targets[w].Limits.Memory = sizing.PlainLimit(&e, current[w].Limits.Memory)
-			}
-			for _, resource := range model.AllResources {
-				demands[resource][i] = sizing.PlainDemand(&e, resource, current[w].Requests.Get(resource), r.config)
-			}
+		inventory.Nodes = append(inventory.Nodes, node.Node)
+		for _, pod := range node.Pods {
+			inventory.Pods, r.pods[[2]string{pod.Namespace, pod.Name}] = append(inventory.Pods, pod.Pod), pod
 		}
-		for _, resource := range model.AllResources {
-			requests := run.Strategy(resource, demands[resource]).Requests
-			run.Record(resource, calibrate.Pool{Containers: ids, Demands: demands[resource], Wanted: requests, Granted: requests})
-			for i, w := range node {
-				targets[w].Requests.Set(resource, requests[i])
-				if r.config.TightenLimits {
-					targets[w].Limits.Memory = max(targets[w].Limits.Memory, targets[w].Requests.Memory)
+	}
+	c := newCluster(&r.snapshot, r.history.Now(), inventory.At, &r.config)
+	var short []shortNode
+	for _, node := range nodes {
+		plan, pods := c.planNode(&node.Node)
+		for i := range pods {
+			if pods[i].Mode == model.ModeApply {
+				pod := r.podOf(&pods[i])
+				for j := range pod.Target {
+					pod.Target[j] = pods[i].Containers[j].Target
 				}
 			}
 		}
+		if r.config.Evict && plan.Short != (model.Resources{}) {
+			short = append(short, shortNode{node, plan, pods})
+		}
 	}
-	r.calibration = run.State()
-	return targets
+	r.cluster, r.snapshot.State = c, c.state()
+	r.snapshot.State.Calibration = c.calibration.State()
+	return r.evictor.choose(at, short, r.podOf, c)
+}
+
+func (r *Replay) podOf(plan *model.PodPlan) *backtest.Pod {
+	return r.pods[[2]string{plan.Workload.Namespace, plan.Pod}]
+}
+
+// Admit stands for the webhook, which sizes a pod from the latest run's evidence of its workload.
+func (r *Replay) Admit(pod *backtest.Pod) []model.Size {
+	c := r.cluster
+	subject := c.subject(&pod.Pod)
+	subject.MaxRequests = c.maxRequests.ofWorkload(c.podsOfWorkload[pod.Workload()])
+	return sizing.Admission(subject, c.workloadEvidence(&pod.Pod)).Sizes()
 }

@@ -46,23 +46,28 @@ func newRecord() *record {
 }
 
 func (rec *record) add(c *Calendar, ago int, s *model.Summary, seen interval, ended bool) {
-	sameHour := c.isSameHour(ago)
 	for _, r := range model.AllResources {
 		rec.highest[r] = max(rec.highest[r], s.Max[r])
-		if sameHour {
-			rec.sameHour[r] = max(rec.sameHour[r], s.Max[r])
-		}
-		if ended && s.Max[r] != model.Missing && (sameHour || ago <= weekHours) {
+		if ended && s.Max[r] != model.Missing && ago <= weekHours {
 			rec.weekSwing[r].add(r, s)
-			if sameHour {
-				rec.sameHourSwing[r].add(r, s)
-			}
 		}
 	}
+	if c.isSameHour(ago) {
+		rec.addSameHour(s)
+	}
 	rec.everConstrained = rec.everConstrained || s.Constrained
-	rec.sameHourConstrained = rec.sameHourConstrained || s.Constrained && sameHour
 	rec.covered += length(rec.blocks.add(ago, measuredBlocks(s)))
 	rec.seen = rec.seen.union(seen)
+}
+
+// addSameHour takes an ended hour that the calendar marks.
+func (rec *record) addSameHour(s *model.Summary) {
+	for _, r := range model.AllResources {
+		if rec.sameHour[r] = max(rec.sameHour[r], s.Max[r]); s.Max[r] != model.Missing {
+			rec.sameHourSwing[r].add(r, s)
+		}
+	}
+	rec.sameHourConstrained = rec.sameHourConstrained || s.Constrained
 }
 
 func measuredBlocks(s *model.Summary) uint16 {

@@ -3,7 +3,6 @@
 package evict
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -24,6 +23,7 @@ import (
 	"github.com/tare-k8s/tare/applier/internal/plans"
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/rules/eviction"
 	"github.com/tare-k8s/tare/internal/rules/fit"
 	"github.com/tare-k8s/tare/internal/rules/guard"
 )
@@ -141,7 +141,7 @@ func (p *pass) distrust() model.Note {
 	return model.Note{}
 }
 
-// shortNodes lists the nodes with evictions planned. Lack of memory comes first, since it kills.
+// shortNodes lists the nodes with evictions planned.
 func shortNodes(s *plans.Snapshot) []plans.Node {
 	var nodes []plans.Node
 	for _, node := range s.Nodes {
@@ -149,9 +149,7 @@ func shortNodes(s *plans.Snapshot) []plans.Node {
 			nodes = append(nodes, node)
 		}
 	}
-	slices.SortFunc(nodes, func(a, b plans.Node) int {
-		return cmp.Or(cmp.Compare(b.Short.Memory, a.Short.Memory), cmp.Compare(b.Short.CPU, a.Short.CPU), cmp.Compare(a.Node, b.Node))
-	})
+	slices.SortFunc(nodes, func(a, b plans.Node) int { return eviction.ByUrgency(&a.NodePlan, &b.NodePlan) })
 	return nodes
 }
 

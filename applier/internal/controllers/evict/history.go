@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/rules/eviction"
 	"github.com/tare-k8s/tare/internal/rules/guard"
 )
 
@@ -44,5 +45,5 @@ func (h history) blocksPod(pod *corev1.Pod, workload model.Workload, now time.Ti
 
 // limits reports whether the cluster has had its evictions for now.
 func (h history) limits(now time.Time, interval time.Duration) bool {
-	return len(h) >= mostRecords || len(h) > 0 && now.Sub(h[len(h)-1].At) < interval
+	return len(h) >= eviction.MostRecords || len(h) > 0 && now.Sub(h[len(h)-1].At) < interval
 }

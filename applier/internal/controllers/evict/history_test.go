@@ -10,6 +10,7 @@ import (
 
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/rules/eviction"
 	"github.com/tare-k8s/tare/internal/rules/guard"
 )
 
@@ -40,7 +41,7 @@ func terminating(pod *corev1.Pod) { pod.DeletionTimestamp = new(metav1.NewTime(n
 func TestWhatAnEvictionHoldsBack(t *testing.T) {
 	evicted, sibling := replica("evicted", "n", 0), replica("sibling", "n", 0)
 	r := newRecord(evicted, web, []*corev1.Pod{evicted, sibling}, noon)
-	const later = protectedFor + time.Minute
+	const later = eviction.Remembered + time.Minute
 	for name, c := range map[string]struct {
 		other          *corev1.Pod
 		age            time.Duration
@@ -116,5 +117,12 @@ func TestProtection(t *testing.T) {
 		}
 		c.change(&s)
 		equal(t, name, protection(s, "tare").Code, c.want)
+	}
+}
+
+func equal[T comparable](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Errorf("%s = %+v, want %+v", what, got, want)
 	}
 }

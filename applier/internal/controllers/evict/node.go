@@ -11,6 +11,7 @@ import (
 	"github.com/tare-k8s/tare/applier/internal/plans"
 	"github.com/tare-k8s/tare/internal/kube"
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/rules/eviction"
 	"github.com/tare-k8s/tare/internal/rules/guard"
 )
 
@@ -41,7 +42,7 @@ func (p *pass) relieve(ctx context.Context, plan plans.Node) error {
 		return slices.IndexFunc(objects, func(pod *corev1.Pod) bool { return string(pod.UID) == planned.UID && kube.Active(pod) })
 	}
 	planned := plan.Pods()
-	short, current := assess(plan.Short, planned, func(pod *model.PodPlan) bool { return find(pod) >= 0 })
+	short, current := eviction.Assess(plan.Short, planned, func(pod *model.PodPlan) bool { return find(pod) >= 0 })
 	why := p.recent.blocksNode(plan.Node, planned)
 	if !current || kube.Resources(node.Status.Allocatable) != plan.Allocatable {
 		why = outdated
@@ -52,7 +53,7 @@ func (p *pass) relieve(ctx context.Context, plan plans.Node) error {
 	}
 
 	candidates := map[*model.PodPlan]*candidate{}
-	for _, pod := range short.candidates {
+	for _, pod := range short.Candidates {
 		c, err := p.examine(ctx, objects[find(pod)])
 		if err != nil {
 			return err
@@ -87,12 +88,12 @@ func (p *pass) examine(ctx context.Context, pod *corev1.Pod) (*candidate, error)
 }
 
 // pick chooses the pods that end a shortage, notes why others were passed over, and returns those that may go now.
-func (p *pass) pick(ctx context.Context, plan plans.Node, short shortage, candidates map[*model.PodPlan]*candidate) ([]*candidate, error) {
+func (p *pass) pick(ctx context.Context, plan plans.Node, short eviction.Shortage, candidates map[*model.PodPlan]*candidate) ([]*candidate, error) {
 	destinations, err := p.destinations(ctx)
 	if err != nil {
 		return nil, err
 	}
-	chosen := short.choose(func(pod *model.PodPlan) bool {
+	chosen := short.Choose(func(pod *model.PodPlan) bool {
 		c := candidates[pod]
 		if c.obstacle != (model.Note{}) {
 			if p.note(c.about(model.OutcomeSkipped, c.obstacle)); !c.soon {

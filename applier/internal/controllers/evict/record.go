@@ -9,16 +9,11 @@ import (
 
 	"github.com/tare-k8s/tare/internal/kube"
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/rules/eviction"
 )
 
-const (
-	// protectedFor is how long an eviction's replacement is safe from the next.
-	protectedFor = 6 * time.Hour
-	// patience is how long a node waits for a replacement before it turns to other workloads.
-	patience = 10 * time.Minute
-	// mostRecords keeps the ledger within the size of an annotation.
-	mostRecords = 400
-)
+// patience is how long a node waits for a replacement before it turns to other workloads.
+const patience = 10 * time.Minute
 
 // recordV1 is one eviction, in version 1 of the ledger. Another format would need another key.
 type recordV1 struct {
@@ -106,5 +101,5 @@ func (a followUp) over(now time.Time, nodeFits bool) bool {
 		return age > patience
 	}
 	unsized := a.ToBeSized && a.replacement != nil
-	return age > protectedFor && !unsized && (nodeFits || !a.cameBack())
+	return age > eviction.Remembered && !unsized && (nodeFits || !a.cameBack())
 }

@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/tare-k8s/tare/applier/internal/live"
+	"github.com/tare-k8s/tare/internal/rules/canary"
 )
 
 // podCache is the cache of pods.
@@ -43,7 +44,7 @@ func (cache *canaryCache) touch(pod *corev1.Pod) {
 	}
 }
 
-func (cache *canaryCache) judge(p *pass, pod *pod) verdict {
+func (cache *canaryCache) judge(p *pass, pod *pod) canary.Siblings {
 	cache.mu.Lock()
 	defer cache.mu.Unlock()
 	if cache.known == nil || cache.run != p.snapshot.Run {

@@ -9,6 +9,7 @@ import (
 	"github.com/tare-k8s/tare/applier/internal/podsize"
 	"github.com/tare-k8s/tare/internal/kube"
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/rules/canary"
 	"github.com/tare-k8s/tare/internal/rules/guard"
 )
 
@@ -109,40 +110,16 @@ func (p soakedReplica) implies(other soakedReplica) bool {
 	return true
 }
 
-// covers reports whether the sizes are no more than is proposed, give or take noise, of all that would shrink.
-func (p soakedReplica) covers(proposal *guard.Proposal) bool {
-	for _, c := range proposal.Containers {
-		has := p.sizes[c.Name]
-		for _, r := range model.AllResources {
-			untried := func(from, to, has model.Amount) bool {
-				return to > 0 && (to < from || from == 0) && (has == 0 || has > to && !guard.InDeadBand(r, has, to))
-			}
-			if c.From.Requests.Get(r) > 0 && untried(c.From.Requests.Get(r), c.To.Requests.Get(r), has.Requests.Get(r)) ||
-				untried(c.From.Limits.Get(r), c.To.Limits.Get(r), has.Limits.Get(r)) {
-				return false
-			}
-		}
-	}
-	return true
-}
+func (p soakedReplica) sizeOf(container string) model.Size { return p.sizes[container] }
 
-// verdict is what a pod's siblings say to its step.
-type verdict struct {
-	// harmed is true if a sibling's step is about to be rolled back, or has just been, with a hold that the
-	// proposal doesn't know yet. Nodes are reconciled at once, so nothing else would stop the step in time.
-	harmed bool
-	// tried is true if a sibling has run, for the whole soak, at the proposed size or a smaller one.
-	tried     bool
-	busyUntil time.Time
-}
-
-func (s *canaryState) judge(proposal *guard.Proposal, now time.Time) verdict {
+func (s *canaryState) judge(proposal *guard.Proposal, now time.Time) canary.Siblings {
 	unaware := func(c guard.Change) bool {
 		return s.holdUntil[c.Name].After(now) && s.holdUntil[c.Name].After(c.AllIncidents.RollbackHold.Until)
 	}
-	return verdict{
-		harmed:    s.harmed || slices.ContainsFunc(proposal.Containers, unaware),
-		tried:     slices.ContainsFunc(s.soakedReplicas, func(p soakedReplica) bool { return p.pod != proposal.Pod.Name && p.covers(proposal) }),
-		busyUntil: s.busyUntil,
+	tried := func(p soakedReplica) bool { return p.pod != proposal.Pod.Name && canary.Covers(p.sizeOf, proposal) }
+	return canary.Siblings{
+		Harmed:    s.harmed || slices.ContainsFunc(proposal.Containers, unaware),
+		Tried:     slices.ContainsFunc(s.soakedReplicas, tried),
+		BusyUntil: s.busyUntil,
 	}
 }

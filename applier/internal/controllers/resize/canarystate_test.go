@@ -17,6 +17,7 @@ import (
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/kube"
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/rules/canary"
 	"github.com/tare-k8s/tare/internal/rules/guard"
 )
 
@@ -71,7 +72,7 @@ func (s *replicaSet) remove(name string) {
 }
 
 // ask is the verdict on a replica's step from one core.
-func (s *replicaSet) ask(name string, to model.Millicores) verdict {
+func (s *replicaSet) ask(name string, to model.Millicores) canary.Siblings {
 	proposal := &guard.Proposal{
 		Subject:    guard.Subject{Pod: &model.Pod{Name: name}},
 		Containers: []guard.Change{{Container: &model.Container{Name: "app"}, From: cpu(1000), To: cpu(to)}},
@@ -97,22 +98,22 @@ func TestAVerdictFollowsEachChangeOfASibling(t *testing.T) {
 	for _, c := range []struct {
 		what   string
 		change func()
-		want   verdict
+		want   canary.Siblings
 	}{
-		{"none has shrunk", func() {}, verdict{}},
-		{"a canary soaks", func() { s.set("d", 500, stepped(0, 1000, true, false)) }, verdict{busyUntil: noon.Add(5 * time.Minute)}},
-		{"it is deleted", func() { s.remove("d") }, verdict{}},
-		{"only the pod itself is small", func() { s.set("a", 500) }, verdict{}},
-		{"so is another", func() { s.set("c", 500) }, verdict{tried: true}},
-		{"that takes its next step", func() { s.set("c", 250, stepped(0, 500, false, false)) }, verdict{tried: true}},
-		{"and loses readiness", func() { s.set("c", 250, stepped(0, 500, false, false), unready) }, verdict{harmed: true}},
-		{"the step is no longer watched", func() { s.now = noon.Add(15 * time.Minute) }, verdict{}},
-		{"a step restarts its container", func() { s.set("c", 500, stepped(-15*time.Minute, 1000, false, true), unready) }, verdict{}},
-		{"which is not Ready after the soak", func() { s.now = noon.Add(20 * time.Minute) }, verdict{harmed: true}},
-		{"it is rolled back", func() { s.set("c", 1000, holdUntil) }, verdict{harmed: true}},
-		{"the hold ends", func() { s.now = noon.Add(time.Hour) }, verdict{}},
-		{"no run has seen a step", func() { s.set("c", 500, stepped(0, 1000, false, false)) }, verdict{}},
-		{"one has", func() { s.snapshot = &plans.Snapshot{Run: 2, Through: noon.Add(5 * time.Minute)} }, verdict{tried: true}},
+		{"none has shrunk", func() {}, canary.Siblings{}},
+		{"a canary soaks", func() { s.set("d", 500, stepped(0, 1000, true, false)) }, canary.Siblings{BusyUntil: noon.Add(5 * time.Minute)}},
+		{"it is deleted", func() { s.remove("d") }, canary.Siblings{}},
+		{"only the pod itself is small", func() { s.set("a", 500) }, canary.Siblings{}},
+		{"so is another", func() { s.set("c", 500) }, canary.Siblings{Tried: true}},
+		{"that takes its next step", func() { s.set("c", 250, stepped(0, 500, false, false)) }, canary.Siblings{Tried: true}},
+		{"and loses readiness", func() { s.set("c", 250, stepped(0, 500, false, false), unready) }, canary.Siblings{Harmed: true}},
+		{"the step is no longer watched", func() { s.now = noon.Add(15 * time.Minute) }, canary.Siblings{}},
+		{"a step restarts its container", func() { s.set("c", 500, stepped(-15*time.Minute, 1000, false, true), unready) }, canary.Siblings{}},
+		{"which is not Ready after the soak", func() { s.now = noon.Add(20 * time.Minute) }, canary.Siblings{Harmed: true}},
+		{"it is rolled back", func() { s.set("c", 1000, holdUntil) }, canary.Siblings{Harmed: true}},
+		{"the hold ends", func() { s.now = noon.Add(time.Hour) }, canary.Siblings{}},
+		{"no run has seen a step", func() { s.set("c", 500, stepped(0, 1000, false, false)) }, canary.Siblings{}},
+		{"one has", func() { s.snapshot = &plans.Snapshot{Run: 2, Through: noon.Add(5 * time.Minute)} }, canary.Siblings{Tried: true}},
 	} {
 		c.change()
 		if got := s.ask("a", 500); got != c.want {
@@ -130,7 +131,7 @@ func TestAShrinkOfAllReplicasReadsEachAFewTimes(t *testing.T) {
 	}
 	for i := range replicas {
 		name := fmt.Sprint("web-", replicas-1-i)
-		if v := s.ask(name, 500); !v.tried || v.harmed {
+		if v := s.ask(name, 500); !v.Tried || v.Harmed {
 			t.Fatalf("%s: %+v", name, v)
 		}
 		s.set(name, 500, stepped(0, 1000, false, false))

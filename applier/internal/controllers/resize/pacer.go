@@ -10,6 +10,7 @@ import (
 	"github.com/tare-k8s/tare/applier/internal/live"
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/rules/canary"
 	"github.com/tare-k8s/tare/internal/rules/guard"
 )
 
@@ -41,27 +42,25 @@ type turn struct {
 	cancel func()
 }
 
-var awaitCanary = guard.Skip(model.CodeCanary, "a large shrink waits until one replica has run well at the new size")
-
-func (p *pacer) ask(owner live.Owner, node string, canary bool, now time.Time) turn {
+func (p *pacer) ask(owner live.Owner, node string, first bool, now time.Time) turn {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	maps.DeleteFunc(p.canaries, func(_ live.Owner, began time.Time) bool { return now.Sub(began) >= p.config.Soak })
-	if began, busy := p.canaries[owner]; busy && canary {
-		return turn{wait: awaitCanary, until: began.Add(p.config.Soak)}
+	if began, busy := p.canaries[owner]; busy && first {
+		return turn{wait: canary.Await, until: began.Add(p.config.Soak)}
 	}
 	reservation := p.limiter.ReserveN(now, 1)
 	if delay := reservation.DelayFrom(now); delay > 0 {
 		reservation.CancelAt(now)
 		return turn{wait: guard.Skip(model.CodeRateLimited, "a large shrink waits for its turn in the cluster"), until: p.queue(node, now, delay)}
 	}
-	if canary {
+	if first {
 		p.canaries[owner] = now
 	}
 	return turn{cancel: func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		if reservation.CancelAt(now); canary {
+		if reservation.CancelAt(now); first {
 			delete(p.canaries, owner)
 		}
 	}}

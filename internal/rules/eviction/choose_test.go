@@ -1,4 +1,4 @@
-package evict
+package eviction
 
 import (
 	"strings"
@@ -6,13 +6,6 @@ import (
 
 	"github.com/tare-k8s/tare/internal/model"
 )
-
-func equal[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s = %+v, want %+v", what, got, want)
-	}
-}
 
 // offered makes candidates a, b, c… that free the given CPU. The first few are the recommender's choice.
 func offered(planned int, frees ...model.Millicores) (pods []*model.PodPlan) {
@@ -48,12 +41,14 @@ func TestChoose(t *testing.T) {
 		"or part of it":                        {pods: append(offered(2, 600, 600), bystander(400)), left: "x", want: "a"},
 	} {
 		got := "outdated"
-		if s, current := assess(model.Resources{CPU: 1000}, c.pods, func(p *model.PodPlan) bool { return !strings.Contains(c.left, p.Pod) }); current {
+		if s, current := Assess(model.Resources{CPU: 1000}, c.pods, func(p *model.PodPlan) bool { return !strings.Contains(c.left, p.Pod) }); current {
 			got = ""
-			for _, pod := range s.choose(func(p *model.PodPlan) bool { return !strings.Contains(c.blocked, p.Pod) }) {
+			for _, pod := range s.Choose(func(p *model.PodPlan) bool { return !strings.Contains(c.blocked, p.Pod) }) {
 				got += pod.Pod
 			}
 		}
-		equal(t, name, got, c.want)
+		if got != c.want {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
 	}
 }

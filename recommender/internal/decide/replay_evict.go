@@ -1,0 +1,63 @@
+package decide
+
+import (
+	"slices"
+	"time"
+
+	"github.com/tare-k8s/tare/internal/backtest"
+	"github.com/tare-k8s/tare/internal/backtest/trace"
+	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/rules/eviction"
+)
+
+// evictor keeps a replay's evictions within the applier's limits. There is always room for a replacement, since a replay's pool can grow.
+type evictor struct {
+	interval time.Duration
+	// recent has the times of the evictions on record, oldest first.
+	recent []time.Time
+}
+
+// shortNode is a node with evictions planned.
+type shortNode struct {
+	node *backtest.Node
+	plan model.NodePlan
+	pods []model.PodPlan
+}
+
+// choose takes at most one pod from each node, and one of each workload.
+func (e *evictor) choose(at time.Time, nodes []shortNode, podOf func(*model.PodPlan) *backtest.Pod, c *cluster) (evict []*backtest.Pod) {
+	e.recent = slices.DeleteFunc(e.recent, func(then time.Time) bool { return at.Sub(then) > max(eviction.Remembered, e.interval) })
+	slices.SortFunc(nodes, func(a, b shortNode) int { return eviction.ByUrgency(&a.plan, &b.plan) })
+	for _, short := range nodes {
+		turn := at
+		if n := len(e.recent); n > 0 && e.recent[n-1].Add(e.interval).After(at) {
+			turn = e.recent[n-1].Add(e.interval)
+		}
+		if len(e.recent) >= eviction.MostRecords || turn.Sub(at) >= trace.Step {
+			break
+		}
+		// An eviction whose replacement came back didn't help, and nor would the next.
+		if slices.ContainsFunc(short.node.Pods, func(pod *backtest.Pod) bool { return pod.Evicted == pod.Node && replaces(pod, at) }) {
+			continue
+		}
+		plans := make([]*model.PodPlan, len(short.pods))
+		for i := range plans {
+			plans[i] = &short.pods[i]
+		}
+		shortage, _ := eviction.Assess(short.plan.Short, plans, func(*model.PodPlan) bool { return true })
+		for _, plan := range shortage.Choose(func(plan *model.PodPlan) bool {
+			return !replaces(podOf(plan), at) && c.subject(&podOf(plan).Pod).Movable()
+		}) {
+			if !slices.ContainsFunc(evict, func(pod *backtest.Pod) bool { return pod.Workload() == plan.Workload }) {
+				evict, e.recent = append(evict, podOf(plan)), append(e.recent, turn)
+				break
+			}
+		}
+	}
+	return evict
+}
+
+// replaces reports whether a pod replaces one whose eviction is still on record.
+func replaces(pod *backtest.Pod, at time.Time) bool {
+	return pod.Evicted != "" && at.Sub(pod.Created) <= eviction.Remembered
+}
