@@ -24,11 +24,17 @@ import (
 // The live side is the real store and recommender, run by run, on the pods and nodes of the backtest.
 func TestTheLivePipelineAndTheBacktestDecideAlike(t *testing.T) {
 	c := split(t, generate(3, 25, 34*time.Hour))
-	// A run needs a namespace, and one workload's pod ends early.
+	// A run needs a namespace.
 	for _, pod := range c.Pods {
 		pod.Template.Namespace = "ns"
 	}
-	c.Pods[0].To = 30 * 12
+	// A workload is away for some hours.
+	for i, pod := range c.Pods {
+		if pod.Workload == c.Pods[0].Workload {
+			pod.Name, pod.Replica, pod.From, pod.Usage = pod.Name+"-again", pod.Replica+100, 30*12+5, pod.Usage[30*12+5:]
+			c.Pods[i].To, c.Pods = 26*12, append(c.Pods, pod)
+		}
+	}
 	for name, change := range map[string]func(*config.Sizing){
 		"the defaults":     func(*config.Sizing) {},
 		"evicting":         func(s *config.Sizing) { s.Evict = true },

@@ -35,6 +35,9 @@ func (in Incidents) Empty() bool { return len(in.Kills) == 0 && in.RollbackHold.
 // kills at one limit it keeps the first and the last, so a crash loop can't grow the list.
 func (in Incidents) Merge(other Incidents, now time.Time) Incidents {
 	var merged Incidents
+	if in.Empty() && other.Empty() {
+		return merged
+	}
 	for _, hold := range []RollbackHold{in.RollbackHold, other.RollbackHold} {
 		if hold.Until.After(now) && hold.Until.After(merged.RollbackHold.Until) {
 			merged.RollbackHold = hold

@@ -83,6 +83,9 @@ type Meta struct {
 	Annotations map[string]string
 }
 
+// Bare reports whether no label or annotation was kept, as for most objects.
+func (m Meta) Bare() bool { return len(m.Labels)+len(m.Annotations) == 0 }
+
 // Lookup finds a key among the annotations, else among the labels.
 func (m Meta) Lookup(key string) (string, bool) {
 	if v, ok := m.Annotations[key]; ok {

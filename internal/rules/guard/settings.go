@@ -12,8 +12,10 @@ import (
 
 // word reads a setting whatever its case and padding.
 func (s Subject) word(key string) (string, bool) {
-	v, ok := s.Lookup(key)
-	return strings.ToLower(strings.TrimSpace(v)), ok
+	if v, ok := s.Lookup(key); ok {
+		return strings.ToLower(strings.TrimSpace(v)), true
+	}
+	return "", false
 }
 
 // switchedOn reads a setting that is true or false. One that can't be read takes the safe value.
@@ -52,6 +54,9 @@ func (s Subject) raisesUnderQuota() bool {
 
 // badSettings tells the user of each pod-wide setting that was read in its safest sense.
 func badSettings(p *Proposal) {
+	if p.bare() {
+		return
+	}
 	if v, ok := p.word(model.KeyMode); ok && !model.Mode(v).Valid() {
 		p.NoteAll(Clamp(model.CodeBadSetting, "%s=%q is not valid, and counts as recommend", model.KeyMode, v))
 	}
@@ -71,6 +76,9 @@ var boundKeys = []string{
 // bounds gathers a container's settings. Each comes from the nearest object that
 // gives one for this container, else from the first rule that matches and has it.
 func (s Subject) bounds(c *model.Container) (config.Bounds, error) {
+	if len(s.Config.Rules) == 0 && s.bare() {
+		return config.Bounds{}, nil
+	}
 	var b config.Bounds
 	for _, rule := range slices.Backward(s.Config.Rules) {
 		if s.matches(&rule, c) {

@@ -6,6 +6,7 @@
 package guard
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -49,6 +50,9 @@ func NewSubject(pod *model.Pod, owners []model.Owner, namespace *model.Namespace
 
 // Lookup finds a user's setting on the pod, else its workload, else its namespace.
 func (s Subject) Lookup(key string) (string, bool) {
+	if s.bare() {
+		return "", false
+	}
 	if v, ok := s.Pod.Lookup(key); ok {
 		return v, true
 	}
@@ -58,6 +62,11 @@ func (s Subject) Lookup(key string) (string, bool) {
 		}
 	}
 	return s.Namespace.Lookup(key)
+}
+
+// bare reports whether there is no setting to find. A proposal looks for dozens.
+func (s Subject) bare() bool {
+	return s.Pod.Bare() && s.Namespace.Bare() && !slices.ContainsFunc(s.Owners, func(m model.Meta) bool { return !m.Bare() })
 }
 
 // Paused reports whether a marker stops all changes to the pod.

@@ -78,6 +78,7 @@ func (r *Replay) podOf(plan *model.PodPlan) *backtest.Pod {
 // Admit stands for the webhook, which sizes a pod from the latest run's evidence of its workload.
 func (r *Replay) Admit(pod *backtest.Pod) []model.Size {
 	c := r.cluster
+	r.history.Recall(pod.Workload())
 	subject := c.subject(&pod.Pod)
 	subject.MaxRequests = c.maxRequests.ofWorkload(c.podsOfWorkload[pod.Workload()])
 	return sizing.Admission(subject, c.workloadEvidence(&pod.Pod)).Sizes()

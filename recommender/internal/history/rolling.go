@@ -1,6 +1,7 @@
 package history
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -23,7 +24,17 @@ type Rolling struct {
 	byKey  map[model.SeriesKey]*stored
 	open   []*stored
 	folded *History
+	// resting has, by owner, the series of workloads that have no pod. They stay out of the snapshot,
+	// so that a step's work follows the live pods.
+	resting map[model.Workload][]restingSeries
 }
+
+type restingSeries struct {
+	model.Series
+	*stored
+}
+
+func ownerOf(w model.Workload) model.Workload { return ownersKey(Key{Workload: w}).Workload }
 
 // stored is one series.
 type stored struct {
@@ -40,7 +51,7 @@ type stored struct {
 
 // NewRolling starts with no samples, at a multiple of a step that divides the hour. The caller keeps the snapshot's inventory up to date.
 func NewRolling(snapshot *model.Snapshot, start time.Time, step time.Duration, cfg *config.Sizing) *Rolling {
-	ro := &Rolling{config: cfg, step: step, snapshot: snapshot, byKey: map[model.SeriesKey]*stored{}}
+	ro := &Rolling{config: cfg, step: step, snapshot: snapshot, byKey: map[model.SeriesKey]*stored{}, resting: map[model.Workload][]restingSeries{}}
 	snapshot.Recent, snapshot.Hours = model.Span{From: start.Add(-time.Hour), To: start}, ro.hours
 	return ro
 }
@@ -62,15 +73,47 @@ func (ro *Rolling) Advance() {
 	})
 }
 
+// Recall brings back the history of a workload that has had no pod for a while. It must precede the sizing of a new pod.
+func (ro *Rolling) Recall(w model.Workload) {
+	for _, r := range ro.resting[ownerOf(w)] {
+		if r.forget(ro.oldest()); len(r.hours) == 0 {
+			continue
+		}
+		s := ro.keep(r.Series, r.stored)
+		s.replica = ro.folded.addReplica(r.Series)
+		for i := range s.hours {
+			if !s.hours[i].Empty() {
+				ro.folded.addHour(s.replica, s.first.Add(time.Duration(i)*time.Hour), &s.hours[i], true)
+			}
+		}
+	}
+	delete(ro.resting, ownerOf(w))
+}
+
+func (ro *Rolling) keep(series model.Series, s *stored) *stored {
+	s.index, ro.byKey[series.SeriesKey] = len(ro.stored), s
+	ro.stored, ro.snapshot.Series = append(ro.stored, s), append(ro.snapshot.Series, series)
+	return s
+}
+
+// oldest is the first hour that is kept.
+func (ro *Rolling) oldest() time.Time {
+	return ro.snapshot.Recent.To.Truncate(time.Hour).Add(-retention - time.Hour)
+}
+
+func (s *stored) forget(before time.Time) {
+	for len(s.hours) > 0 && s.first.Before(before) {
+		s.first, s.hours = s.first.Add(time.Hour), s.hours[1:]
+	}
+}
+
 // Add takes that step's sample of each of a pod's containers.
 func (ro *Rolling) Add(pod *model.Pod, samples []model.Sample) {
 	for i, sample := range samples {
 		key := model.SeriesKey{Namespace: pod.Namespace, Pod: pod.Name, Container: pod.Containers[i].Name}
 		s := ro.byKey[key]
 		if s == nil {
-			s = &stored{index: len(ro.stored)}
-			ro.byKey[key], ro.stored = s, append(ro.stored, s)
-			ro.snapshot.Series = append(ro.snapshot.Series, model.Series{SeriesKey: key, Lineage: pod.Lineage()})
+			s = ro.keep(model.Series{SeriesKey: key, Lineage: pod.Lineage()}, &stored{})
 		}
 		series := &ro.snapshot.Series[s.index]
 		if series.Samples == nil {
@@ -137,7 +180,7 @@ func (ro *Rolling) markHours(h *History, calendar Calendar) bool {
 	return true
 }
 
-// endHour summarises the hour that Recent covers, and forgets what is too old.
+// endHour summarises the hour that Recent covers.
 func (ro *Rolling) endHour() {
 	start := ro.snapshot.Recent.From
 	for _, s := range ro.open {
@@ -149,20 +192,38 @@ func (ro *Rolling) endHour() {
 		}
 		s.hours = append(s.hours, summarise(ro.snapshot.Series[s.index].Samples, ro.step))
 	}
-	oldest, kept := start.Add(-retention), 0
+	ro.tidy()
+}
+
+// tidy forgets the hours that are too old, and puts to rest the workloads without a pod or a recent sample.
+func (ro *Rolling) tidy() {
+	oldest, awake := ro.oldest(), map[model.Workload]bool{}
+	for i := range ro.snapshot.Inventory.Pods {
+		awake[ownerOf(ro.snapshot.Inventory.Pods[i].Workload())] = true
+	}
+	for _, s := range ro.open {
+		series := &ro.snapshot.Series[s.index]
+		awake[ownerOf(series.Workload.In(series.Namespace))] = true
+	}
+	kept := 0
 	for _, s := range ro.stored {
 		series := ro.snapshot.Series[s.index]
-		for len(s.hours) > 0 && s.first.Before(oldest) {
-			s.first, s.hours = s.first.Add(time.Hour), s.hours[1:]
-		}
-		if len(s.hours) == 0 {
-			delete(ro.byKey, series.SeriesKey)
+		owner := ownerOf(series.Workload.In(series.Namespace))
+		if s.forget(oldest); len(s.hours) > 0 && awake[owner] {
+			s.index, ro.stored[kept], ro.snapshot.Series[kept] = kept, s, series
+			kept++
 			continue
 		}
-		s.index, ro.stored[kept], ro.snapshot.Series[kept] = kept, s, series
-		kept++
+		if delete(ro.byKey, series.SeriesKey); len(s.hours) > 0 {
+			s.replica, ro.resting[owner] = nil, append(ro.resting[owner], restingSeries{series, s})
+		}
 	}
 	ro.stored, ro.snapshot.Series = slices.Delete(ro.stored, kept, len(ro.stored)), slices.Delete(ro.snapshot.Series, kept, len(ro.stored))
+	if oldest.Unix()%int64(24*time.Hour/time.Second) == 0 {
+		maps.DeleteFunc(ro.resting, func(_ model.Workload, all []restingSeries) bool {
+			return !slices.ContainsFunc(all, func(r restingSeries) bool { return r.last.After(oldest) })
+		})
+	}
 }
 
 func (ro *Rolling) hours(yield func(model.SeriesHour, error) bool) {
