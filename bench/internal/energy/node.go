@@ -6,6 +6,7 @@ import (
 
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/rules/power"
 	"github.com/tare-k8s/tare/test/powersim"
 )
 
@@ -30,6 +31,7 @@ type node struct {
 	jobs                   []running
 	cores, gpus, sensitive int
 	reading                powersim.Reading
+	twin                   power.Reading
 	// updated is the time up to which joules and the jobs' progress are counted.
 	updated, joules float64
 	nextFinish      float64
@@ -61,6 +63,7 @@ func (n *node) update() {
 	}
 	n.gpus = len(tasks)
 	n.reading = n.Read(powersim.Load{CPU: float64(n.cores) / float64(n.Server.Cores), Tasks: tasks}, n.caps)
+	n.twin = n.measure()
 	n.nextFinish = never
 	for i := range n.jobs {
 		r := &n.jobs[i]

@@ -1,71 +1,50 @@
 package energy
 
-import "github.com/tare-k8s/tare/internal/model"
+import (
+	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/rules/power"
+)
+
+// topScore is so high that the score's rounding makes no ties, which the scheduler would break at random.
+const topScore = 1e12
 
 // place returns the node that the extender would rank first, or nil if the job must wait.
 func place(nodes []*node, j *job) (best *node) {
-	var pressure, count float64
+	var climate power.Climate
 	for _, n := range nodes {
-		if n.label == model.ProfilePerformance {
-			pressure, count = pressure+100-n.headroom(0), count+1
-		}
+		climate.Add(&n.twin)
 	}
-	pressure /= max(count, 1)
-
-	var highest float64
+	demand := power.Demand{Performance: j.performance, Cores: float64(j.cores), GPUs: float64(j.gpus)}
+	var highest int64
 	for _, n := range nodes {
 		fits := n.cores+j.cores <= n.Server.Cores && n.gpus+j.gpus <= n.GPUs
 		if !fits || j.performance && n.label != model.ProfilePerformance {
 			continue
 		}
-		if s := n.score(j, pressure); best == nil || s > highest {
+		if s := n.score(&climate, demand); best == nil || s > highest {
 			best, highest = n, s
 		}
 	}
 	return best
 }
 
-// score is Joulie's, without its term for the trend, and with draining nodes below all others.
-func (n *node) score(j *job, pressure float64) float64 {
-	cooling := min(100, 100*n.measured()/n.budget(n.Server.SocketWatts, n.gpuMaxWatts()))
-	score := 0.7*n.headroom(n.estimate(j)) + 0.15*(100-cooling)
-	switch {
-	case j.performance:
-	case n.label == model.ProfileEco:
-		score += 10
-	default:
-		score -= 0.3 * pressure
+// score is the extender's, but ranks the draining nodes among themselves, below all others.
+func (n *node) score(climate *power.Climate, demand power.Demand) int64 {
+	candidate := power.Candidate{Cores: float64(n.Server.Cores), GPUs: float64(n.GPUs), Reading: n.twin}
+	if n.label != model.ProfileDraining {
+		return climate.Score(demand, &candidate, topScore)
 	}
-	if score = min(max(score, 0), 100); n.label == model.ProfileDraining {
-		return score - 101
-	}
-	return score
+	candidate.Reading.Profile = model.ProfilePerformance
+	return climate.Score(demand, &candidate, topScore) - topScore
 }
 
-// estimate is the extender's guess at the watts that a job adds.
-func (n *node) estimate(j *job) float64 {
-	gpuShare := 0.65
-	if j.performance {
-		gpuShare = 0.85
+// measure returns what the applier would write of the node, without a trend. An agent measures packages and GPUs.
+func (n *node) measure() power.Reading {
+	sockets, measured := float64(n.Server.Sockets), n.reading.PackageWatts+n.reading.GPUWatts
+	r := power.Reading{Profile: n.label, CPUWatts: sockets * n.Server.SocketWatts, CappedWatts: sockets*n.caps.SocketWatts + float64(n.GPUs)*n.caps.GPUWatts}
+	if n.GPUs > 0 {
+		r.GPUWatts = float64(n.GPUs) * n.GPU.MaxWatts
 	}
-	return n.budget(n.Server.SocketWatts, 0)*0.7*float64(j.cores)/float64(n.Server.Cores) + float64(j.gpus)*n.gpuMaxWatts()*gpuShare
-}
-
-// headroom is the percentage of the node's capped power that is left with some watts more.
-func (n *node) headroom(more float64) float64 {
-	return 100 * (1 - (n.measured()+more)/n.budget(n.caps.SocketWatts, n.caps.GPUWatts))
-}
-
-// measured is what an agent would see: packages and GPUs.
-func (n *node) measured() float64 { return n.reading.PackageWatts + n.reading.GPUWatts }
-
-func (n *node) budget(perSocket, perGPU float64) float64 {
-	return float64(n.Server.Sockets)*perSocket + float64(n.GPUs)*perGPU
-}
-
-func (n *node) gpuMaxWatts() float64 {
-	if n.GPUs == 0 {
-		return 0
-	}
-	return n.GPU.MaxWatts
+	r.Headroom, r.Cooling = 100*(1-measured/r.CappedWatts), min(100, 100*measured/(r.CPUWatts+r.GPUWatts))
+	return r
 }
