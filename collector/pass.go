@@ -115,7 +115,7 @@ func (p *pass) unread(mark time.Time) model.Span {
 func (p *pass) copy(ctx context.Context, mark time.Time) (time.Time, error) {
 	unread := p.unread(mark)
 	bar := p.newProgress(unread)
-	defer bar.close()
+	defer func() { _ = bar.Finish() }()
 
 	batches := make(chan model.Batch)
 	reading, stop := context.WithCancel(ctx)
@@ -138,7 +138,7 @@ func (p *pass) copy(ctx context.Context, mark time.Time) (time.Time, error) {
 		for _, gap := range batch.Gaps {
 			p.options.Log.Warn("Prometheus has no usage for these minutes", "after", gap.From, "through", gap.To)
 		}
-		bar.reach(mark)
+		_ = bar.Set(model.Span{From: unread.From, To: mark}.Minutes())
 	}
 	if err := reader.Wait(); err != nil {
 		return mark, err

@@ -2,9 +2,9 @@ package suppress
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/prometheus/procfs"
+	"k8s.io/utils/cpuset"
 
 	"github.com/tare-k8s/tare/internal/model"
 )
@@ -19,6 +19,10 @@ type cpuTimes struct {
 // Stolen time is busy: no pod can have it.
 func readCPUTimes(procRoot, list string) (cpuTimes, error) {
 	var sum cpuTimes
+	listed, err := cpuset.Parse(list)
+	if err != nil {
+		return sum, err
+	}
 	proc, err := procfs.NewFS(procRoot)
 	if err != nil {
 		return sum, err
@@ -28,7 +32,7 @@ func readCPUTimes(procRoot, list string) (cpuTimes, error) {
 		return sum, err
 	}
 	for id, c := range stat.CPU {
-		if list == "" || listed(list, id) {
+		if list == "" || listed.Contains(int(id)) {
 			sum.busy += c.User + c.Nice + c.System + c.IRQ + c.SoftIRQ + c.Steal
 			sum.idle += c.Idle + c.Iowait
 			sum.cpus++
@@ -38,16 +42,6 @@ func readCPUTimes(procRoot, list string) (cpuTimes, error) {
 		return sum, fmt.Errorf("%s/stat has none of the node's CPUs: is --proc-root right?", procRoot)
 	}
 	return sum, nil
-}
-
-func listed(list string, cpu int64) bool {
-	for span := range strings.SplitSeq(list, ",") {
-		var first, last int64
-		if n, _ := fmt.Sscanf(span, "%d-%d", &first, &last); n > 0 && cpu >= first && cpu <= max(first, last) {
-			return true
-		}
-	}
-	return false
 }
 
 // since fails for the first reading, and when CPUs came or went.

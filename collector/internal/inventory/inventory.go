@@ -197,10 +197,8 @@ func memoryLimit(pod *corev1.Pod, status *corev1.ContainerStatus) model.Bytes {
 	if status.Resources != nil {
 		return kube.Resources(status.Resources.Limits).Memory
 	}
-	for _, c := range slices.Concat(pod.Spec.Containers, pod.Spec.InitContainers) {
-		if c.Name == status.Name {
-			return kube.Resources(c.Resources.Limits).Memory
-		}
+	if c := kube.Container(pod, status.Name); c != nil {
+		return kube.Resources(c.Resources.Limits).Memory
 	}
 	return 0
 }
