@@ -6,28 +6,19 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/tare-k8s/tare/internal/kube"
 	"github.com/tare-k8s/tare/internal/model"
 )
 
-// size is what a pod's only container runs with, by its status.
-type size struct {
-	cpu                 model.Millicores
-	memory, memoryLimit model.Bytes
-}
-
-func sizeOf(pod *corev1.Pod) size {
-	r := pod.Status.ContainerStatuses[0].Resources
-	return size{model.Millicores(r.Requests.Cpu().MilliValue()), model.Bytes(r.Requests.Memory().Value()), model.Bytes(r.Limits.Memory().Value())}
-}
+// sizeOf returns what a pod's only container runs with, by its status.
+func sizeOf(pod *corev1.Pod) model.Size { return kube.Size(*pod.Status.ContainerStatuses[0].Resources) }
 
 type change struct {
 	pod           string
-	before, after size
+	before, after model.Size
 }
 
-func (c change) ofRequests() bool {
-	return c.before.cpu != c.after.cpu || c.before.memory != c.after.memory
-}
+func (c change) ofRequests() bool { return c.before.Requests != c.after.Requests }
 
 // compare pairs pods by UID. It fails if one was replaced or restarted, since then the resize was not in place.
 func compare(before, after []corev1.Pod) ([]change, error) {

@@ -26,18 +26,17 @@ func newTable(w io.Writer) *tabwriter.Writer { return tabwriter.NewWriter(w, 0, 
 
 func printChanges(w io.Writer, changes []change) {
 	changes = slices.SortedStableFunc(slices.Values(changes), func(a, b change) int {
-		return cmp.Compare(b.before.cpu-b.after.cpu, a.before.cpu-a.after.cpu)
+		return cmp.Compare(b.before.Requests.CPU-b.after.Requests.CPU, a.before.Requests.CPU-a.after.Requests.CPU)
 	})
 	fmt.Fprint(w, "\nBefore → after, read from the API server:\n\n")
 	table := newTable(w)
 	fmt.Fprintln(table, "POD\tCPU REQUEST\tMEMORY REQUEST\tMEMORY LIMIT")
-	var before, after size
+	var before, after model.Resources
 	for i, c := range changes {
-		before.cpu, before.memory = before.cpu+c.before.cpu, before.memory+c.before.memory
-		after.cpu, after.memory = after.cpu+c.after.cpu, after.memory+c.after.memory
+		before, after = before.Add(c.before.Requests), after.Add(c.after.Requests)
 		if i < mostRows {
-			fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", c.pod, arrow(c.before.cpu, c.after.cpu),
-				arrow(c.before.memory, c.after.memory), arrow(c.before.memoryLimit, c.after.memoryLimit))
+			fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", c.pod, arrow(c.before.Requests.CPU, c.after.Requests.CPU),
+				arrow(c.before.Requests.Memory, c.after.Requests.Memory), arrow(c.before.Limits.Memory, c.after.Limits.Memory))
 		}
 	}
 	_ = table.Flush()
@@ -46,7 +45,7 @@ func printChanges(w io.Writer, changes []change) {
 	}
 	const gibibyte = 1 << 30
 	fmt.Fprintf(w, "\nRequested in all: %.1f → %.1f cores, %.1f → %.1f GiB.\n",
-		float64(before.cpu)/1000, float64(after.cpu)/1000, float64(before.memory)/gibibyte, float64(after.memory)/gibibyte)
+		float64(before.CPU)/1000, float64(after.CPU)/1000, float64(before.Memory)/gibibyte, float64(after.Memory)/gibibyte)
 	fmt.Fprintf(w, "%d of %d pods were resized in place: same UID, no restart.\n", countResized(changes), len(changes))
 }
 

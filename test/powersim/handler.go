@@ -51,16 +51,6 @@ func (s *Simulator) Set(name string, node Node, load Load) {
 	s.nodes[name].Node, s.nodes[name].load = node, load
 }
 
-// Read returns how a node runs now; the zero value if there is no such node.
-func (s *Simulator) Read(name string) Reading {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if m := s.nodes[name]; m != nil {
-		return m.Read(m.load, m.caps)
-	}
-	return Reading{}
-}
-
 func answer[T telemetry | reply | Caps](s *Simulator, w http.ResponseWriter, r *http.Request, act func(*machine) T) {
 	var body T
 	s.mu.Lock()
