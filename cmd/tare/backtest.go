@@ -21,10 +21,10 @@ func newBacktest() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "backtest [TRACE]",
 		Short: "Replay history on nodes under an autoscaler, and score the sizing strategies",
-		Long: "Replay history on nodes under an autoscaler, and score the sizing strategies.\n\n" +
+		Long: "Replay history on nodes under an autoscaler, and score the sizing strategies:\nhow many nodes would each have run, and how often would one have been full?\n\n" +
 			"TRACE is CSV, plain or gzip, or - for standard input, with the columns\n" +
 			"timestamp,workload,cpu_cores,memory_bytes and perhaps cpu_request_cores,memory_request_bytes.\n" +
-			"Without it, the history comes from --database-url or --prometheus-url.",
+			"Without it, the real pods come from --database-url or --prometheus-url.",
 		Example: "  tare backtest --prometheus-url http://localhost:9090 --export usage.csv.gz\n" +
 			"  tare backtest usage.csv.gz --node-size 8,32Gi --evict --strategy calibrated --decisions decisions.csv",
 		Args: cobra.MaximumNArgs(1),
@@ -43,7 +43,7 @@ func (e *env) backtest(ctx context.Context, f *backtestFlags) error {
 	result := &report.Backtest{Options: f.options, Sizing: e.config.Sizing, Strategies: f.strategies}
 	result.Options.Canary = e.config.Applier.Canary
 	job := replay.Job{
-		Read: func() (*trace.Trace, error) { return e.readTrace(ctx, f) },
+		Read: func() (replay.History, error) { return e.readHistory(ctx, f) },
 		Policy: func(strategy string) backtest.NewPolicy {
 			cfg := e.config
 			cfg.Sizing.Strategy = strategy
@@ -57,8 +57,8 @@ func (e *env) backtest(ctx context.Context, f *backtestFlags) error {
 	return f.output.writer()(result, e.out)
 }
 
-// readTrace prefers what the command line names to what the environment or a file does.
-func (e *env) readTrace(ctx context.Context, f *backtestFlags) (*trace.Trace, error) {
+// readHistory prefers what the command line names to what the environment or a file does.
+func (e *env) readHistory(ctx context.Context, f *backtestFlags) (replay.History, error) {
 	if len(e.args) == 1 {
 		return replay.ReadFile(ctx, e.args[0])
 	}
@@ -70,10 +70,7 @@ func (e *env) readTrace(ctx context.Context, f *backtestFlags) (*trace.Trace, er
 		return nil, misuse{errors.New("no history to replay: name a CSV file, or pass --database-url or --prometheus-url")}
 	}
 	recorder := trace.NewRecorder()
-	if err := read(ctx, recorder, f.at.orNow(), f.history); err != nil {
-		return nil, err
-	}
-	return recorder.Trace()
+	return recorder, read(ctx, recorder, f.at.orNow(), f.history)
 }
 
 // recordDatabase only reads, so it doesn't migrate.

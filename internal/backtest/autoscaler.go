@@ -65,7 +65,9 @@ func (w *world) leastRequestedFirst(keep func(*Node) bool) []*Node {
 }
 
 func (w *world) consolidable() *Node {
-	settled := w.leastRequestedFirst(func(node *Node) bool { return w.now.Sub(node.gained) >= karpenterWait })
+	settled := w.leastRequestedFirst(func(node *Node) bool {
+		return w.now.Sub(node.gained) >= karpenterWait && !slices.ContainsFunc(node.Pods, stopsKarpenter)
+	})
 	for _, node := range settled[:min(len(settled), karpenterLooks)] {
 		if w.fitsOnOthers(node) {
 			return node
@@ -74,12 +76,19 @@ func (w *world) consolidable() *Node {
 	return nil
 }
 
+func stopsKarpenter(pod *Pod) bool { return pod.Pauses(model.KeyDoNotDisrupt) }
+
+func stopsClusterAutoscaler(pod *Pod) bool {
+	safe, _ := pod.Lookup(model.KeySafeToEvict)
+	return pod.movable() && (safe == "false" || safe != "true" && len(pod.Owners) == 0)
+}
+
 func (w *world) longUnneeded() *Node {
 	for _, node := range w.nodes {
 		underused := !slices.ContainsFunc(model.AllResources[:], func(r model.Resource) bool {
 			return 100*node.requested.Get(r) >= thresholdPercent*node.Allocatable.Get(r)
 		})
-		if !underused || !w.fitsOnOthers(node) {
+		if !underused || slices.ContainsFunc(node.Pods, stopsClusterAutoscaler) || !w.fitsOnOthers(node) {
 			node.unneeded = time.Time{}
 		} else if node.unneeded.IsZero() {
 			node.unneeded = w.now

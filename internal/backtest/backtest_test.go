@@ -114,6 +114,30 @@ func TestTheRulesOfTheLoop(t *testing.T) {
 	}
 }
 
+func TestAPodCanKeepAnAutoscalerFromItsNode(t *testing.T) {
+	for name, c := range map[string]struct {
+		autoscaler Autoscaler
+		key, value string
+		bare, want bool
+	}{
+		"do not disrupt":               {Karpenter, model.KeyDoNotDisrupt, "true", false, false},
+		"Karpenter takes a bare pod":   {Karpenter, "", "", true, true},
+		"not safe to evict":            {ClusterAutoscaler, model.KeySafeToEvict, "false", false, false},
+		"Cluster Autoscaler doesn't":   {ClusterAutoscaler, "", "", true, false},
+		"unless it is said to be safe": {ClusterAutoscaler, model.KeySafeToEvict, "true", true, true},
+	} {
+		cluster := clusterOf(20, pod("a", 6), pod("b", 5))
+		for _, pod := range cluster.Pods {
+			if pod.Template.Annotations = map[string]string{c.key: c.value}; c.bare {
+				pod.Template.Owners = nil
+			}
+		}
+		if score, _ := play(t, cluster, func(o *Options) { o.Autoscaler = c.autoscaler }, resize(1, "b", 4)); (score.Moves > 0) != c.want {
+			t.Errorf("%s: %+v", name, score)
+		}
+	}
+}
+
 func TestAShrinkOfOneResourceDoesNotWaitForTheRaiseOfTheOther(t *testing.T) {
 	wanted := model.Size{Requests: model.Resources{CPU: 4000, Memory: 6 * model.GiB}}
 	score, got := play(t, clusterOf(2, life{name: "a", declares: 5, uses: []float64{1}}, pod("b", 5)), nil, order{step: 1, pod: "a", size: wanted})

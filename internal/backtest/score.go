@@ -56,7 +56,7 @@ func (t *tally) add(w *world) {
 		for _, pod := range node.Pods {
 			killed := false
 			for i, s := range pod.replica.Samples(w.step) {
-				used[model.CPU], used[model.Memory] = used[model.CPU]+s.CPU, used[model.Memory]+s.Memory
+				used[model.CPU], used[model.Memory] = used[model.CPU]+max(s.CPU, 0), used[model.Memory]+max(s.Memory, 0)
 				limit := pod.Containers[i].Current.Limits.Memory
 				killed = killed || limit > 0 && s.Memory > limit.Amount()
 			}

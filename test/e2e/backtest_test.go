@@ -173,7 +173,9 @@ func TestBacktestReadsTheSameTraceFromPrometheusAndTheDatabase(t *testing.T) {
 		if diff := cmp.Diff(readRecords(t, liveExport), records); diff != "" || live != stored {
 			t.Errorf("at %s: %s\n%s\n%s", at, diff, live, stored)
 		}
-		if again := testenv.Tare(t, "backtest", storedExport, "--warm-up", "1h"); again != stored || !strings.Contains(stored, "2 pods of 2 workloads") {
+		// The cluster has both replicas of web, and the export only the highest.
+		again := testenv.Tare(t, "backtest", storedExport, "--warm-up", "1h")
+		if !strings.Contains(stored, "3 pods of 2 workloads") || !strings.Contains(again, "2 pods of 2 workloads") || !strings.Contains(stored, "as declared") {
 			t.Errorf("the export scores\n%s\nand the database\n%s", again, stored)
 		}
 		// One replica waits for CPU, and the other has the most memory, in the step's last minute.

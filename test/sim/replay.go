@@ -26,7 +26,7 @@ func Replay(tr *trace.Trace, namespace string, end time.Time) []Workload {
 			Namespace: namespace,
 			Name:      objectName(w.Name),
 			Resources: corev1.ResourceRequirements{Requests: Resources(cpu, memory)},
-			Usage:     replayed(w, start),
+			Usage:     replayed(w, start, tr.Steps),
 		}
 	}
 	return workloads
@@ -46,8 +46,7 @@ func request(known float64, usage []float64) float64 {
 	return highest
 }
 
-func replayed(w *trace.Workload, start time.Time) Usage {
-	steps := len(w.Cores)
+func replayed(w *trace.Workload, start time.Time, steps int) Usage {
 	loop := min(steps, int(7*24*time.Hour/trace.Step))
 	return func(t time.Time, _ int) (Sample, bool) {
 		if t.Before(start) {
@@ -64,7 +63,8 @@ func replayed(w *trace.Workload, start time.Time) Usage {
 		if !w.Has(step) {
 			return Sample{}, false
 		}
-		return Sample{Cores: w.Cores[step], Bytes: w.Bytes[step]}, true
+		cores, bytes := w.At(step)
+		return Sample{Cores: cores, Bytes: bytes}, true
 	}
 }
 

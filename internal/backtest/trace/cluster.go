@@ -27,7 +27,19 @@ type Cluster struct {
 	Declares bool
 	// Missing is the share of the pods' steps that repeat the one before.
 	Missing float64
+	// Guessed counts the pods that are gone, with all that showed their sizes.
+	Guessed int
 }
+
+type gapCount struct{ steps, missing int }
+
+func (g *gapCount) add(missing bool) {
+	if g.steps++; missing {
+		g.missing++
+	}
+}
+
+func (g *gapCount) share() float64 { return float64(g.missing) / float64(max(g.steps, 1)) }
 
 // Pod is the life of one pod.
 type Pod struct {
@@ -41,7 +53,7 @@ type Pod struct {
 	Latest []model.Size
 	// From is its first step, and To the one after its last.
 	From, To int
-	// Usage has a sample of each container for each of those steps in turn. None is missing.
+	// Usage has a sample of each container for each of those steps in turn. It is model.Missing only until it is first measured.
 	Usage []model.Sample
 }
 

@@ -21,13 +21,14 @@ const (
 	memoryBytes
 	cpuRequest
 	memoryRequest
+	workloadEnds
 	columnCount
 
 	firstOptional = cpuRequest
 )
 
 var columnNames = [columnCount]string{
-	"timestamp", "workload", "cpu_cores", "memory_bytes", "cpu_request_cores", "memory_request_bytes",
+	"timestamp", "workload", "cpu_cores", "memory_bytes", "cpu_request_cores", "memory_request_bytes", "workload_ends",
 }
 
 // timeNames stand in for timestamp, the first that a header has. Grafana writes Time.

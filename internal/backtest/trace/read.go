@@ -153,6 +153,9 @@ func (p *parser) add(r *row) (err error) {
 		p.histories[r.name] = h
 	}
 	h.samples = append(h.samples, sample{unix: r.unix, cores: amounts[cpuCores], bytes: amounts[memoryBytes]})
+	if amounts[workloadEnds] == 1 {
+		h.ends = append(h.ends, r.unix/stepSeconds)
+	}
 	h.requestCores.observe(r.unix, amounts[cpuRequest])
 	h.requestBytes.observe(r.unix, amounts[memoryRequest])
 	p.lines.note(r.unix, r.line)
@@ -171,6 +174,8 @@ func (p *parser) amount(r *row, c column) (float64, error) {
 	switch {
 	case err != nil:
 		return 0, err
+	case c == workloadEnds && value != 0 && value != 1:
+		return 0, errors.New("want 1, 0 or nothing")
 	case memory && value > mostBytes:
 		return 0, errors.New("that is over 1 PiB")
 	case !memory && value > mostCores:

@@ -2,56 +2,74 @@ package trace
 
 import (
 	"context"
-	"errors"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/tare-k8s/tare/internal/model"
 )
 
-const stepsPerHour = int(time.Hour / Step)
+const stepsPerHour = int64(time.Hour / Step)
 
-// peaks is the highest demand in each step, by hours since 1970.
-type peaks map[int64]*[stepsPerHour]model.PerResource[model.Amount]
+// demand is the highest in one step; model.Missing where nothing was measured.
+type demand = model.PerResource[model.Amount]
 
-func (p peaks) raise(hour int64, step int, demand model.PerResource[model.Amount]) {
-	steps := p[hour]
+var noDemand = demand{model.Missing, model.Missing}
+
+// peaks is the demand in each step, by hours since 1970.
+type peaks map[int64]*[stepsPerHour]demand
+
+func (p peaks) raise(step int64, d demand) {
+	steps := p[step/stepsPerHour]
 	if steps == nil {
-		steps = new([stepsPerHour]model.PerResource[model.Amount])
+		steps = new([stepsPerHour]demand)
 		for i := range steps {
-			steps[i] = model.PerResource[model.Amount]{model.Missing, model.Missing}
+			steps[i] = noDemand
 		}
-		p[hour] = steps
+		p[step/stepsPerHour] = steps
 	}
 	for _, r := range model.AllResources {
-		steps[step][r] = max(steps[step][r], demand[r])
+		steps[step%stepsPerHour][r] = max(steps[step%stepsPerHour][r], d[r])
 	}
 }
 
-// Recorder makes a trace of a cluster's samples, as the collector's sink or from the store.
-// Each container of each workload becomes one workload of the trace, with its highest replica's demand.
+func (p peaks) at(step int64) demand {
+	if steps := p[step/stepsPerHour]; steps != nil {
+		return steps[step%stepsPerHour]
+	}
+	return noDemand
+}
+
+// running yields in order the steps, since 1970, with a sample of memory. A CPU rate lingers after its container has ended.
+func (p peaks) running(yield func(int64, demand) bool) {
+	for _, hour := range slices.Sorted(maps.Keys(p)) {
+		for i, d := range p[hour] {
+			if d[model.Memory] != model.Missing && !yield(hour*stepsPerHour+int64(i), d) {
+				return
+			}
+		}
+	}
+}
+
+// Recorder takes a cluster's inventory and samples, as the collector's sink or from the store.
 type Recorder struct {
 	watermark time.Time
-	live      map[[2]string]*model.Pod
-	workloads map[string]peaks
-	// unowned holds the series whose owner a later batch may yet name.
-	unowned map[model.SeriesKey]peaks
+	inventory model.Inventory
+	// peaks is parallel to series, which have no samples.
+	series []model.Series
+	peaks  []peaks
+	places map[model.SeriesKey]int
 }
 
 // NewRecorder returns an empty Recorder.
-func NewRecorder() *Recorder {
-	return &Recorder{live: map[[2]string]*model.Pod{}, workloads: map[string]peaks{}, unowned: map[model.SeriesKey]peaks{}}
-}
+func NewRecorder() *Recorder { return &Recorder{places: map[model.SeriesKey]int{}} }
 
 // Watermark is the last minute of the last batch.
 func (r *Recorder) Watermark(context.Context) (time.Time, error) { return r.watermark, nil }
 
-// WriteInventory takes the owners and the declared requests. It must come before the samples.
+// WriteInventory takes the owners, the declared sizes and the nodes.
 func (r *Recorder) WriteInventory(_ context.Context, inventory model.Inventory) error {
-	for i := range inventory.Pods {
-		pod := &inventory.Pods[i]
-		r.live[[2]string{pod.Namespace, pod.Name}] = pod
-	}
+	r.inventory = inventory
 	return nil
 }
 
@@ -67,78 +85,19 @@ func (r *Recorder) Write(_ context.Context, b model.Batch) error {
 	return nil
 }
 
-// Add takes a series whose first minute begins at from. Calls may come in any order.
+// Add takes a series whose first minute begins at from. Calls may come in any order, and only some may name its owner.
 func (r *Recorder) Add(s *model.Series, from time.Time) {
-	lineage := s.Lineage
-	if pod := r.live[[2]string{s.Namespace, s.Pod}]; pod != nil {
-		lineage = pod.Lineage()
+	place, known := r.places[s.SeriesKey]
+	if !known {
+		place = len(r.series)
+		r.places[s.SeriesKey], r.series, r.peaks = place, append(r.series, model.Series{SeriesKey: s.SeriesKey}), append(r.peaks, peaks{})
 	}
-	var into peaks
-	if lineage.Known() {
-		into = r.adopt(s.SeriesKey, lineage.Workload)
-	} else if into = r.unowned[s.SeriesKey]; into == nil {
-		into = peaks{}
-		r.unowned[s.SeriesKey] = into
+	if s.Known() {
+		r.series[place].Lineage = s.Lineage
 	}
 	for i, sample := range s.Samples {
 		if !sample.Empty() {
-			step := (from.Unix() + 60*int64(i)) / stepSeconds
-			into.raise(step/int64(stepsPerHour), int(step%int64(stepsPerHour)),
-				model.PerResource[model.Amount]{model.CPU: sample.Demand(model.CPU), model.Memory: sample.Demand(model.Memory)})
+			r.peaks[place].raise((from.Unix()+60*int64(i))/stepSeconds, demand{model.CPU: sample.Demand(model.CPU), model.Memory: sample.Demand(model.Memory)})
 		}
 	}
-}
-
-// adopt finds the peaks of a series' workload, and moves there what was held without an owner.
-func (r *Recorder) adopt(key model.SeriesKey, owner model.Ref) peaks {
-	name := nameOf(key.Namespace, owner, key.Container)
-	if r.workloads[name] == nil {
-		r.workloads[name] = peaks{}
-	}
-	into := r.workloads[name]
-	for hour, steps := range r.unowned[key] {
-		for step, demand := range steps {
-			into.raise(hour, step, demand)
-		}
-	}
-	delete(r.unowned, key)
-	return into
-}
-
-func nameOf(namespace string, owner model.Ref, container string) string {
-	return namespace + "/" + owner.Kind + "/" + owner.Name + "/" + container
-}
-
-// Trace lays out what was recorded, and empties the Recorder. Like a row of a file, a step needs both resources.
-func (r *Recorder) Trace() (*Trace, error) {
-	for key := range r.unowned {
-		r.adopt(key, model.Ref{Kind: model.KindPod, Name: key.Pod})
-	}
-	histories := map[string]*history{}
-	for name, hours := range r.workloads {
-		h := &history{}
-		for hour, steps := range hours {
-			for step, demand := range steps {
-				if !slices.Contains(demand[:], model.Missing) {
-					unix := (hour*int64(stepsPerHour) + int64(step)) * stepSeconds
-					h.samples = append(h.samples, sample{unix, min(float64(demand[model.CPU])/1e6, mostCores), float64(demand[model.Memory])})
-				}
-			}
-		}
-		if delete(r.workloads, name); len(h.samples) > 0 {
-			histories[name] = h
-		}
-	}
-	if len(histories) == 0 {
-		return nil, errors.New("there is no usage in that time: check --history, --at and --namespace")
-	}
-	for _, pod := range r.live {
-		for _, c := range pod.Containers {
-			if h := histories[nameOf(pod.Namespace, pod.Lineage().Workload, c.Name)]; h != nil && pod.Active() {
-				h.requestCores.observe(0, float64(c.Declared.Requests.CPU)/float64(model.Core))
-				h.requestBytes.observe(0, float64(c.Declared.Requests.Memory))
-			}
-		}
-	}
-	return layOut(histories)
 }

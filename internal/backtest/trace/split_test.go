@@ -46,3 +46,19 @@ func TestSplit(t *testing.T) {
 		t.Errorf("on tiny nodes: %v", err)
 	}
 }
+
+func TestAWorkloadThatEndsHasNoPodUntilItsNextSample(t *testing.T) {
+	const text = "timestamp,workload,cpu_cores,memory_bytes,workload_ends\n0,web,1,1,\n3000,web,1,1,0\n300,job,1,1,0\n900,job,2,1,1\n1800,job,3,1,1\n"
+	tr, err := Read(strings.NewReader(text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	c, err := tr.Split(DefaultNode)
+	want := []string{"job 0: job#0 in 1-4, app 3000 [1000 2000]", "job 1: job#1 in 6-7, app 3000 [3000]", "web 0: web#0 in 0-11, app 4000 [1000]"}
+	if got := describe(c.Pods); err != nil || !slices.Equal(got, want) || len(tr.Workloads[0].Cores) != 6 {
+		t.Errorf("%v, %d steps held: %q", err, len(tr.Workloads[0].Cores), got)
+	}
+	if _, err := Read(strings.NewReader(text + "0,job,1,1,2\n")); err == nil || !strings.Contains(err.Error(), `line 7: workload_ends is "2": want 1, 0`) {
+		t.Errorf("got %v", err)
+	}
+}

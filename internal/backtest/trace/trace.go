@@ -31,8 +31,12 @@ type Trace struct {
 // Workload is the history of one workload.
 type Workload struct {
 	Name string
-	// Cores and Bytes hold the highest sample in each step, or NaN where there was none.
+	// Cores and Bytes hold the highest sample in each step from From on, or NaN where there was none.
+	// They cover the whole trace, unless the workload's last sample is one of its Ends.
+	From         int
 	Cores, Bytes []float64
+	// Ends lists the steps after which it has no pod until its next sample.
+	Ends []int
 	// RequestCores and RequestBytes are the latest known requests, or 0 if none is known.
 	RequestCores, RequestBytes float64
 	// FirstCores and FirstBytes are the earliest.
@@ -44,8 +48,17 @@ func (t *Trace) Time(step int) time.Time { return t.Start.Add(time.Duration(step
 
 // Has reports whether there was a sample in a step. A step outside the trace has none.
 func (w *Workload) Has(step int) bool {
+	step -= w.From
 	return step >= 0 && step < len(w.Cores) && !math.IsNaN(w.Cores[step])
 }
+
+// At is the sample of a step that it Has.
+func (w *Workload) At(step int) (cores, bytes float64) {
+	return w.Cores[step-w.From], w.Bytes[step-w.From]
+}
+
+// To is the step after the last that could have a sample.
+func (w *Workload) To() int { return w.From + len(w.Cores) }
 
 type sample struct {
 	unix         int64
@@ -74,37 +87,63 @@ func (r *request) observe(unix int64, value float64) {
 
 // history collects a workload's rows, in any order, until the extent of the grid is known.
 type history struct {
-	samples                    []sample
+	samples []sample
+	// ends has the steps, since 1970, of Workload.Ends.
+	ends                       []int64
 	requestCores, requestBytes request
+}
+
+// extent is its first and last step since 1970.
+func (h *history) extent() (first, last int64) {
+	first = math.MaxInt64
+	for _, s := range h.samples {
+		first, last = min(first, s.unix/stepSeconds), max(last, s.unix/stepSeconds)
+	}
+	return first, last
 }
 
 func layOut(histories map[string]*history) (*Trace, error) {
 	first, last := int64(math.MaxInt64), int64(0)
 	for _, h := range histories {
-		for _, s := range h.samples {
-			first, last = min(first, s.unix/stepSeconds), max(last, s.unix/stepSeconds)
-		}
+		from, to := h.extent()
+		first, last = min(first, from), max(last, to)
 	}
 	t := &Trace{Start: time.Unix(first*stepSeconds, 0).UTC(), Steps: int(last - first + 1)}
-	if t.Steps > maxCells/len(histories) {
-		return nil, fmt.Errorf("%d workloads from %s to %s are too much to hold: take a shorter time, or fewer workloads",
-			len(histories), t.Start.Format(time.DateOnly), t.Time(t.Steps-1).Format(time.DateOnly))
+	span := func(h *history) (from, steps int) {
+		if from, to := h.extent(); slices.Contains(h.ends, to) {
+			return int(from - first), int(to - from + 1)
+		}
+		return 0, t.Steps
+	}
+	cells := 0
+	for _, h := range histories {
+		_, steps := span(h)
+		if cells += steps; cells > maxCells {
+			return nil, fmt.Errorf("%d workloads from %s to %s are too much to hold: take a shorter time, or fewer workloads",
+				len(histories), t.Start.Format(time.DateOnly), t.Time(t.Steps-1).Format(time.DateOnly))
+		}
 	}
 
 	empty := slices.Repeat([]float64{math.NaN()}, t.Steps)
 	for _, name := range slices.Sorted(maps.Keys(histories)) {
 		h := histories[name]
+		from, steps := span(h)
 		w := Workload{
-			Name: name, Cores: slices.Clone(empty), Bytes: slices.Clone(empty),
+			Name: name, From: from, Cores: slices.Clone(empty[:steps]), Bytes: slices.Clone(empty[:steps]),
 			RequestCores: h.requestCores.latest.value, RequestBytes: h.requestBytes.latest.value,
 			FirstCores: h.requestCores.first.value, FirstBytes: h.requestBytes.first.value,
 		}
 		for _, s := range h.samples {
 			step := int(s.unix/stepSeconds - first)
 			if w.Has(step) {
-				s.cores, s.bytes = max(s.cores, w.Cores[step]), max(s.bytes, w.Bytes[step])
+				cores, bytes := w.At(step)
+				s.cores, s.bytes = max(s.cores, cores), max(s.bytes, bytes)
 			}
-			w.Cores[step], w.Bytes[step] = s.cores, s.bytes
+			w.Cores[step-from], w.Bytes[step-from] = s.cores, s.bytes
+		}
+		slices.Sort(h.ends)
+		for _, end := range slices.Compact(h.ends) {
+			w.Ends = append(w.Ends, int(end-first))
 		}
 		h.samples = nil // Frees the rows as the grid grows.
 		t.Workloads = append(t.Workloads, w)

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/tare-k8s/tare/internal/backtest/trace"
 	"github.com/tare-k8s/tare/internal/cli/report"
+	"github.com/tare-k8s/tare/internal/model"
 )
 
 // Files are the paths that a replay writes besides its scores; empty for none.
@@ -52,8 +54,16 @@ func createIfNamed(path string) (*report.File, error) {
 	return report.CreateFile(path)
 }
 
+type file struct{ trace *trace.Trace }
+
+func (f file) Trace() (*trace.Trace, error) { return f.trace, nil }
+
+func (f file) Cluster(node model.Resources) (*trace.Cluster, error) {
+	return f.trace.Split(cmp.Or(node, trace.DefaultNode))
+}
+
 // ReadFile takes - for standard input. It reads in a goroutine of its own, since a read of a pipe can't be interrupted.
-func ReadFile(ctx context.Context, path string) (*trace.Trace, error) {
+func ReadFile(ctx context.Context, path string) (History, error) {
 	var tr *trace.Trace
 	done := make(chan error, 1)
 	go func() {
@@ -67,7 +77,7 @@ func ReadFile(ctx context.Context, path string) (*trace.Trace, error) {
 	}()
 	select {
 	case err := <-done:
-		return tr, err
+		return file{tr}, err
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}

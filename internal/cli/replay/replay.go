@@ -3,7 +3,6 @@
 package replay
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -24,9 +23,17 @@ import (
 // Strategies lists what can be replayed.
 var Strategies = []string{backtest.Declared, config.StrategyCalibrated, config.StrategyMaxSpike, config.StrategyPeak}
 
+// History is usage from a file or from a cluster.
+type History interface {
+	// Trace has it as a file does.
+	Trace() (*trace.Trace, error)
+	// Cluster has it as pods, on nodes of a size; of the usual one if that is zero.
+	Cluster(node model.Resources) (*trace.Cluster, error)
+}
+
 // Job is what a replay reads, runs and writes.
 type Job struct {
-	Read func() (*trace.Trace, error)
+	Read func() (History, error)
 	// Policy gives Tare's rules under a strategy.
 	Policy func(strategy string) backtest.NewPolicy
 	// Node is zero unless the user has chosen a size.
@@ -52,18 +59,22 @@ func (j Job) Run(ctx context.Context, b *report.Backtest) error {
 	}
 	defer decisions.Discard()
 
-	tr, err := j.Read()
+	history, err := j.Read()
 	if err != nil {
 		return err
 	}
 	if export != nil {
+		tr, err := history.Trace()
+		if err != nil {
+			return err
+		}
 		// A failed write fails the commit too, which names the file.
 		_ = report.WriteTrace(export, tr)
 		if err := export.Commit(); err != nil {
 			return err
 		}
 	}
-	if b.Cluster, err = tr.Split(cmp.Or(j.Node, trace.DefaultNode)); err != nil {
+	if b.Cluster, err = history.Cluster(j.Node); err != nil {
 		return err
 	}
 	if b.Strategies == nil {

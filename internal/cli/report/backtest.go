@@ -100,6 +100,9 @@ func (b *Backtest) replayed() string {
 	if o.Reshuffle > 0 {
 		text += fmt.Sprintf("\nEvery pod was replaced every %s, with seed %d.", length(o.Reshuffle), o.Seed)
 	}
+	if c.Guessed > 0 {
+		text += fmt.Sprintf("\nThe declared size of %s is no longer known; the most that their workloads used stands in.", counted(c.Guessed, "pod"))
+	}
 	if c.Missing >= 0.01 {
 		text += fmt.Sprintf("\n%.0f%% of the samples are missing; each counts as the one before it.", 100*c.Missing)
 	}
