@@ -12,24 +12,21 @@ import (
 	"github.com/tare-k8s/tare/internal/model"
 )
 
-// readBatch returns nil if the window has nothing to store yet.
-func (p *pass) readBatch(ctx context.Context, after time.Time, window model.Span, chunk time.Duration) (*model.Batch, error) {
-	last := window.To.Equal(p.end)
+// usage is the part of a batch that is read first.
+type usage struct {
+	window   model.Span
+	series   []model.Series
+	arrivals *source.Arrivals
+}
+
+// completeBatch returns nil if the window has nothing to store yet.
+func (p *pass) completeBatch(ctx context.Context, after time.Time, u usage) (*model.Batch, error) {
+	last := u.window.To.Equal(p.end)
 	if last {
 		p.reportInputs(ctx)
 	}
-	b := &model.Batch{After: after, Span: window, Summarised: p.summarised(window.From)}
-	usage, startups := p.source.Usage, p.source.Startups
-	if b.Summarised {
-		usage, startups = p.hourly.Summaries, p.hourly.Startups
-	}
-	var err error
-	if b.Series, err = usage(ctx, window, chunk); err != nil {
-		return nil, err
-	}
-	if !b.Summarised {
-		trimLateMinutes(b, p.now.Add(-lateness))
-	}
+	b := &model.Batch{After: after, Span: u.window, Series: u.series}
+	trimLateMinutes(b, p.now.Add(-lateness))
 	// Containers that all read 0 bytes are no empty Prometheus: a batch without series lets their workloads say that they lack usage.
 	begun := !after.IsZero() || len(b.Series) > 0 || last && p.readZeros.Load()
 	if b.Span.Minutes() == 0 || !begun {
@@ -40,14 +37,14 @@ func (p *pass) readBatch(ctx context.Context, after time.Time, window model.Span
 
 	var history []source.Kill
 	g, reading := errgroup.WithContext(ctx)
-	if !b.Summarised {
+	if span := p.nodeMinutes(b.Span); span.Minutes() > 0 {
 		g.Go(func() (err error) {
-			b.Nodes, err = p.source.Nodes(reading, b.Span, p.inventory.Nodes)
+			b.Nodes, err = p.source.Nodes(reading, span, p.inventory.Nodes)
 			return err
 		})
 	}
 	g.Go(func() (err error) {
-		b.Startups, err = startups(reading, b.Span)
+		b.Startups, err = p.source.Startups(reading, b.Span, u.arrivals)
 		return err
 	})
 	g.Go(func() (err error) {
@@ -68,6 +65,14 @@ func (p *pass) readBatch(ctx context.Context, after time.Time, window model.Span
 	}
 	p.reportOwners(ctx, b)
 	return b, nil
+}
+
+// nodeMinutes is the part of a span whose load and power the Sink keeps. It may end before it begins.
+func (p *pass) nodeMinutes(span model.Span) model.Span {
+	if since := p.end.Add(-lateness - 2*time.Hour); p.options.Summarised && span.From.Before(since) {
+		span.From = since
+	}
+	return span
 }
 
 func keysOf(series []model.Series) []model.SeriesKey {

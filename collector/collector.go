@@ -66,9 +66,9 @@ type Options struct {
 	Clock   clock.Clock
 	Log     *slog.Logger
 	Metrics prometheus.Registerer
-	// OnlyPeaks, if set, makes a long read much quicker, for a Sink that takes summarised batches. Each function picks hours
-	// by their start, and each container's highest demand over those is exact. Other values before the last hour are rough.
-	OnlyPeaks []func(time.Time) bool
+	// Summarised is true for a Sink that keeps only summaries of all but the last two hours. It gets
+	// longer batches, and no earlier load or power of nodes.
+	Summarised bool
 	// Progress shows a bar while more than an hour is read.
 	Progress io.Writer
 }

@@ -119,35 +119,12 @@ func (s *sink) Write(_ context.Context, b model.Batch) error {
 	if !b.After.Equal(s.mark) {
 		return model.ErrWatermarkMoved
 	}
-	if b.Summarised {
-		b.Series = slices.Clone(b.Series)
-		for i := range b.Series {
-			b.Series[i].Samples = spread(b.Series[i].Hours)
-		}
-	}
 	if b.Span.From.Before(b.After) || b.Span.Minutes() < 1 ||
 		slices.ContainsFunc(b.Series, func(s model.Series) bool { return len(s.Samples) != b.Span.Minutes() }) {
 		return fmt.Errorf("malformed batch %v after %v", b.Span, b.After)
 	}
 	s.mark, s.batches = b.Span.To, append(s.batches, b)
 	return nil
-}
-
-// spread gives each measured minute its hour's maxima, so that one check serves for both kinds of batch.
-func spread(hours []model.Summary) (samples []model.Sample) {
-	for _, hour := range hours {
-		for m := range model.MinutesPerHour {
-			sample := model.NoSample
-			if hour.Minutes[model.CPU]&(1<<m) != 0 {
-				sample.CPU, sample.Constrained = hour.Max[model.CPU], hour.Constrained
-			}
-			if hour.Minutes[model.Memory]&(1<<m) != 0 {
-				sample.Memory, sample.Constrained = hour.Max[model.Memory], hour.Constrained
-			}
-			samples = append(samples, sample)
-		}
-	}
-	return samples
 }
 
 // sample finds a minute of a pod's only container.

@@ -1,6 +1,7 @@
 package collector
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,15 +9,14 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/tare-k8s/tare/collector/internal/source"
 	"github.com/tare-k8s/tare/internal/model"
 )
 
 const (
 	pointsPerQuery = 1_000_000
-	// Up to three batches are in memory: one being read, one being stored, and one awaiting collection.
+	// Up to four batches are in memory: one being read, one being completed, one being stored, and one awaiting collection.
 	longestBatch = 3 * time.Hour
-	// Summarised batches are mostly filled without a query, so that those for OOM kills would stand out.
+	// Longer batches cost Prometheus less, and a Sink of summaries doesn't hold on to them.
 	longestSummarised = 12 * time.Hour
 	// lateness is how long a minute without data may still be on its way to the back end.
 	lateness = 15 * time.Minute
@@ -28,8 +28,6 @@ type pass struct {
 	now, end  time.Time
 	inventory model.Inventory
 	kills     liveKills
-	// hourly is nil if every minute is read.
-	hourly *source.Hourly
 }
 
 func (c *Collector) pass(ctx context.Context, at time.Time) (err error) {
@@ -149,67 +147,76 @@ func (p *pass) copy(ctx context.Context, mark time.Time) (time.Time, error) {
 	return mark, nil
 }
 
+// readBatches completes one batch while it reads the usage of the next.
 func (p *pass) readBatches(ctx context.Context, after time.Time, unread model.Span, out chan<- model.Batch) error {
+	usages := make(chan usage)
+	ctx, stop := context.WithCancel(ctx)
+	var reader errgroup.Group
+	reader.Go(func() error {
+		defer close(usages)
+		return p.readUsage(ctx, unread, usages)
+	})
+	err := p.completeBatches(ctx, after, usages, out)
+	stop()
+	return cmp.Or(err, reader.Wait())
+}
+
+func (p *pass) readUsage(ctx context.Context, unread model.Span, out chan<- usage) error {
 	listed := 1
 	for i := range p.inventory.Pods {
 		listed += len(p.inventory.Pods[i].Containers)
 	}
-	if err := p.readHourly(ctx, unread, listed); err != nil {
-		return err
+	containers, longest := listed, longestBatch
+	if p.options.Summarised {
+		longest = longestSummarised
 	}
-	containers := listed
 	for from := unread.From; from.Before(unread.To); {
-		longest := longestBatch
-		if p.summarised(from) {
-			longest = longestSummarised
-		}
 		chunk := min(time.Duration(max(pointsPerQuery/containers, 1))*time.Minute, longest)
 		window := p.window(from, chunk)
-		from = window.To
-		batch, err := p.readBatch(ctx, after, window, chunk)
+		series, arrivals, err := p.source.Usage(ctx, window, chunk)
+		if err != nil {
+			return err
+		}
+		// Pods that came and went make history wider than the inventory.
+		from, containers = window.To, max(listed, len(series))
+		if err := send(ctx, out, usage{window, series, arrivals}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *pass) completeBatches(ctx context.Context, after time.Time, usages <-chan usage, out chan<- model.Batch) error {
+	for u := range usages {
+		batch, err := p.completeBatch(ctx, after, u)
 		if err != nil {
 			return err
 		}
 		if batch == nil {
 			continue
 		}
-		select {
-		case out <- *batch:
-		case <-ctx.Done():
-			return ctx.Err()
+		after = batch.Span.To
+		if err := send(ctx, out, *batch); err != nil {
+			return err
 		}
-		// Pods that came and went make history wider than the inventory.
-		after, containers = batch.Span.To, max(listed, len(batch.Series))
 	}
 	return nil
 }
 
-// readHourly leaves what may be late, and the whole hour before it, to be read by the minute. So the last 60 minutes always are.
-func (p *pass) readHourly(ctx context.Context, unread model.Span, containers int) (err error) {
-	span := model.Span{From: unread.From, To: unread.To.Add(-lateness - time.Hour).Truncate(time.Hour)}
-	if p.options.OnlyPeaks == nil || !span.From.Truncate(time.Hour).Equal(span.From) || !span.From.Before(span.To) {
-		p.hourly = nil
+func send[T any](ctx context.Context, out chan<- T, value T) error {
+	select {
+	case out <- value:
 		return nil
+	case <-ctx.Done():
+		return ctx.Err()
 	}
-	// The points stay in Prometheus, so a query may take in more of them.
-	chunk := time.Duration(2*pointsPerQuery/containers) * time.Minute
-	p.hourly, err = p.source.Hourly(ctx, span, max(chunk.Truncate(time.Hour), time.Hour), p.options.OnlyPeaks)
-	return err
-}
-
-// summarised reports whether the minute after from is handed over in an hour's summary.
-func (p *pass) summarised(from time.Time) bool {
-	return p.hourly != nil && from.Before(p.hourly.Span.To)
 }
 
 // window is the next batch's minutes. It ends on the hour, so that an hour is stored in
 // one piece; but the last holds all that may be late, so that no other is ever cut short.
 func (p *pass) window(from time.Time, length time.Duration) model.Span {
 	to := from.Add(max(length, time.Hour)).Truncate(time.Hour)
-	switch {
-	case p.summarised(from) && to.After(p.hourly.Span.To):
-		to = p.hourly.Span.To
-	case to.After(p.end) || to.After(p.now.Add(-lateness)):
+	if to.After(p.end) || to.After(p.now.Add(-lateness)) {
 		to = p.end
 	}
 	return model.Span{From: from, To: to}

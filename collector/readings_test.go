@@ -16,28 +16,27 @@ const (
 	gib      = 1024 * mib
 )
 
-// inEachMode reads the last 8 hours as collect does, and as scan does.
+// inEachMode reads the last 8 hours as collect does, and as scan does. The two must agree on every hour.
 func inEachMode(t *testing.T, url string, check func(*testing.T, *rig)) {
 	t.Helper()
-	var found []map[string]*peaksOf
-	for name, peaks := range map[string][]func(time.Time) bool{"minutes": nil, "hourly": {func(time.Time) bool { return true }, everyThirdHour}} {
-		r := newRig(url)
-		r.Collector.Backfill, r.OnlyPeaks = 8*time.Hour, peaks
-		found = append(found, r.once(t).peaks())
-		t.Run(name, func(t *testing.T) { check(t, r) })
-	}
-	equal(t, "peaks of the two modes", found[0], found[1])
+	collect, scan := collected(t, newRig(url), 8*time.Hour), scanned(t, newRig(url), 8*time.Hour)
+	t.Run("collect", func(t *testing.T) { check(t, collect) })
+	t.Run("scan", func(t *testing.T) { check(t, scan) })
+	equal(t, "hours of the two modes", scan.hours(t), collect.hours(t))
 }
 
 // highest has each pod's peak, as in "300m 200Mi".
 func (s *sink) highest() map[string]string {
-	all := map[string]string{}
-	for pod, p := range s.peaks() {
-		var memory model.Amount
-		for _, bytes := range p.Memory {
-			memory = max(memory, bytes)
+	samples, all := map[string][]model.Sample{}, map[string]string{}
+	for _, series := range gather(s, func(b model.Batch) []model.Series { return b.Series }) {
+		samples[series.Pod] = append(samples[series.Pod], series.Samples...)
+	}
+	for pod := range samples {
+		var cpu, memory model.Amount
+		for _, sample := range samples[pod] {
+			cpu, memory = max(cpu, sample.Demand(model.CPU)), max(memory, sample.Memory)
 		}
-		all[pod] = fmt.Sprintf("%dm %dMi", (p.All+500)/1000, memory/mib)
+		all[pod] = fmt.Sprintf("%dm %dMi", (cpu+500)/1000, memory/mib)
 	}
 	return all
 }
@@ -194,10 +193,10 @@ func TestWindowsFitSlowScrapes(t *testing.T) {
 			born := end.Truncate(time.Hour).Add(-4 * time.Hour)
 			p := prometheus(t, scrapes{ago(11 * time.Hour), end, c.every}.usage("pod=web", 0.4, 300*mib),
 				life{born: born, burst: 2 * c.every}.scraped(scrapes{born, end, c.every}, "pod=new"))
-			for _, peaks := range [][]func(time.Time) bool{nil, {everyThirdHour}} {
+			for _, read := range []func(*testing.T, *rig, time.Duration) *rig{collected, scanned} {
 				r := newRig(p.URL)
-				r.Collector.Backfill, r.Collector.RateWindow, r.OnlyPeaks = 8*time.Hour, c.asked, peaks
-				r.once(t)
+				r.Collector.RateWindow = c.asked
+				read(t, r, 8*time.Hour)
 				for minute := range 8 * 60 {
 					if got := r.sample("web", ago(time.Duration(minute)*time.Minute)); got != (model.Sample{CPU: 400_000, Memory: 300 * mib}) {
 						t.Fatalf("%d minutes ago: got %+v, want 400m and 300Mi", minute, got)
@@ -220,7 +219,7 @@ func TestAMissingContainerLabelIsNamed(t *testing.T) {
 	equal(t, "lines on a sound one", newRig(prometheus(t, containerd).URL).once(t).logged("container label"), 0)
 }
 
-func TestHourlyMaximaFindStartsAtAnyMinute(t *testing.T) {
+func TestStartsAreFoundAtAnyMinute(t *testing.T) {
 	hour := end.Truncate(time.Hour).Add(-4 * time.Hour)
 	all, want := last(9*time.Hour).usage("pod=steady id=a", 1, mib), map[string]float64{}
 	for _, offset := range []time.Duration{-5 * time.Minute, -2 * time.Minute, -15 * time.Second, 0, 27 * time.Minute} {

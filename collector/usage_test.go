@@ -1,6 +1,7 @@
 package collector_test
 
 import (
+	"fmt"
 	"math"
 	"strings"
 	"testing"
@@ -76,24 +77,32 @@ func TestInvalidSamplesAreDroppedAndCounted(t *testing.T) {
 		memory("pod=nan", math.NaN()), memory("pod=inf", math.Inf(1)), memory("pod=negative", -5),
 		memory("pod=twin id=a", math.Inf(1)), memory("pod=twin id=b", mib), memory("pod=twin id=c", math.NaN()),
 	})
-	r := newRig(p.URL)
-	registry := client.NewRegistry()
-	r.Metrics = registry
-	r.once(t)
+	for name, c := range map[string]struct {
+		unread time.Duration
+		// Prometheus' maximum hides the twin that is NaN.
+		nans int
+	}{"merged by Prometheus": {10 * time.Minute, 10}, "each series apart": {time.Hour, 20}} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(p.URL)
+			registry := client.NewRegistry()
+			r.Metrics, r.mark = registry, ago(c.unread)
+			r.once(t)
 
-	equal(t, "containers", r.workloads(), map[string]string{"twin/app": ""})
-	equal(t, "the good twin", r.sample("twin", end).Memory, mib)
-	if p.Backend == testenv.VictoriaMetrics {
-		t.Skip("VictoriaMetrics returns no NaN, so there is none to count")
-	}
-	equal(t, "log lines", strings.Count(r.log.String(), "dropped invalid samples"), 3)
-	must(t, testutil.GatherAndCompare(registry, strings.NewReader(`
+			equal(t, "containers", r.workloads(), map[string]string{"twin/app": ""})
+			equal(t, "the good twin", r.sample("twin", end).Memory, mib)
+			if p.Backend == testenv.VictoriaMetrics {
+				t.Skip("VictoriaMetrics returns no NaN, so there is none to count")
+			}
+			equal(t, "log lines", strings.Count(r.log.String(), "dropped invalid samples"), 3)
+			must(t, testutil.GatherAndCompare(registry, strings.NewReader(fmt.Sprintf(`
 # HELP tare_collector_dropped_samples_total Samples that could not be true, by reason.
 # TYPE tare_collector_dropped_samples_total counter
 tare_collector_dropped_samples_total{reason="inf"} 20
-tare_collector_dropped_samples_total{reason="nan"} 10
+tare_collector_dropped_samples_total{reason="nan"} %d
 tare_collector_dropped_samples_total{reason="negative"} 10
-`), "tare_collector_dropped_samples_total"))
+`, c.nans)), "tare_collector_dropped_samples_total"))
+		})
+	}
 }
 
 func TestNodeLoadAndPower(t *testing.T) {

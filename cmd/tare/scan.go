@@ -45,12 +45,7 @@ func newScan() *cobra.Command {
 			return misuse{errors.New("--patch-dir goes with -o patch")}
 		}
 		history, now := memstore.New(), at.orNow()
-		var onlyPeaks []func(time.Time) bool
-		// Only the page shows every hour, and the pods' shares.
-		if output.name != "html" {
-			onlyPeaks = recommender.Peaks(&e.config, now)
-		}
-		decisions, err := e.scan(ctx, history, now, onlyPeaks...)
+		decisions, err := e.scan(ctx, history, now)
 		if err != nil {
 			return err
 		}
@@ -86,7 +81,7 @@ func (e *env) writePatches(ctx context.Context, history recommender.Source, d *m
 }
 
 // scan reads the history from Prometheus into memory, and decides from that.
-func (e *env) scan(ctx context.Context, history *memstore.Store, now time.Time, onlyPeaks ...func(time.Time) bool) (model.Decisions, error) {
+func (e *env) scan(ctx context.Context, history *memstore.Store, now time.Time) (model.Decisions, error) {
 	c, err := e.optionalCluster()
 	if err == nil {
 		err = e.reachPrometheus(ctx, c, now)
@@ -95,7 +90,7 @@ func (e *env) scan(ctx context.Context, history *memstore.Store, now time.Time, 
 		return model.Decisions{}, err
 	}
 	o := e.collectorOptions(history, c)
-	o.OnlyPeaks = onlyPeaks
+	o.Summarised = true
 	col, err := newCollector(o)
 	if err != nil {
 		return model.Decisions{}, err

@@ -15,9 +15,7 @@ type Batch struct {
 	Span  Span
 	// Series each have Span.Minutes() samples, and keys of their own.
 	Series []Series
-	// Summarised is true if Span is whole hours, and Series have Hours instead. Only the in-memory store takes such a batch.
-	Summarised bool
-	Nodes      []NodeSample
+	Nodes  []NodeSample
 	// OOMKills may repeat earlier ones; the first report of a kill stands.
 	OOMKills []OOMKill
 	// Startups are of containers in Series. One start may be reported in several batches, and from a few minutes before Span.

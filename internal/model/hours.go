@@ -118,11 +118,7 @@ func (b *Batch) Validate() error {
 			return fmt.Errorf("batch holds %v twice", s.SeriesKey)
 		}
 		seen[s.SeriesKey] = true
-		minutes := len(s.Samples)
-		if b.Summarised {
-			minutes = len(s.Hours) * MinutesPerHour
-		}
-		if minutes != b.Span.Minutes() {
+		if minutes := len(s.Samples); minutes != b.Span.Minutes() {
 			return fmt.Errorf("batch of %d minutes holds %d samples of %v", b.Span.Minutes(), minutes, s.SeriesKey)
 		}
 		for _, sample := range s.Samples {

@@ -121,17 +121,10 @@ type Series struct {
 	Lineage
 	// Samples has one entry for each minute of the span that its holder states, oldest first.
 	Samples []Sample
-	// Hours takes the place of Samples in a Summarised batch, with one entry for each hour.
-	Hours []Summary
 }
 
 // Has reports whether a resource was measured in the i-th minute.
-func (s *Series) Has(r Resource, i int) bool {
-	if s.Hours != nil {
-		return s.Hours[i/MinutesPerHour].Minutes[r]&(1<<(i%MinutesPerHour)) != 0
-	}
-	return s.Samples[i].Usage(r) != Missing
-}
+func (s *Series) Has(r Resource, i int) bool { return s.Samples[i].Usage(r) != Missing }
 
 // Measured reports whether either resource was measured in the i-th minute.
 func (s *Series) Measured(i int) bool { return s.Has(CPU, i) || s.Has(Memory, i) }

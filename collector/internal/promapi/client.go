@@ -3,6 +3,7 @@
 package promapi
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -13,9 +14,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
-	"github.com/prometheus/client_golang/api"
 	prom "github.com/prometheus/common/model"
 
 	"github.com/tare-k8s/tare/internal/config"
@@ -35,7 +36,8 @@ type Client struct {
 	Attempts int
 
 	proxied  bool
-	api      api.Client
+	base     *url.URL
+	http     *http.Client
 	slots    chan struct{}
 	timeout  time.Duration
 	harmless *regexp.Regexp
@@ -67,15 +69,13 @@ func New(cfg config.Prometheus, via http.RoundTripper, observe func(took time.Du
 			return nil, fmt.Errorf("--prometheus-harmless-warnings: %w", err)
 		}
 	}
-	var httpClient *http.Client
 	if c.proxied {
-		httpClient = viaClient(via, cfg.Headers)
-	} else if httpClient, err = newHTTPClient(cfg, u.User); err != nil {
+		c.http = viaClient(via, cfg.Headers)
+	} else if c.http, err = newHTTPClient(cfg, u.User); err != nil {
 		return nil, fmt.Errorf("setting up access to Prometheus at %s: %s", c.Address, c.secrets.hide(err.Error(), nil))
 	}
-	u.User = nil
-	c.api, err = api.NewClient(api.Config{Address: u.String(), Client: httpClient})
-	return c, err
+	c.base, u.User = u, nil
+	return c, nil
 }
 
 // Range evaluates an expression at each step from first to last.
@@ -91,7 +91,7 @@ func (c *Client) Instant(ctx context.Context, expr string, at time.Time) (prom.M
 }
 
 func (c *Client) query(ctx context.Context, path string, args url.Values) (prom.Matrix, error) {
-	result, err := call[queryResult](ctx, c, http.MethodPost, path, args)
+	result, err := call(ctx, c, http.MethodPost, path, args, decodeQuery)
 	if err != nil {
 		return nil, err
 	}
@@ -100,26 +100,32 @@ func (c *Client) query(ctx context.Context, path string, args url.Values) (prom.
 
 // LabelValues lists the values of a label among the selected series.
 func (c *Client) LabelValues(ctx context.Context, label string, selectors []string, from, to time.Time) ([]string, error) {
-	return call[[]string](ctx, c, http.MethodGet, "label/"+label+"/values", url.Values{"match[]": selectors, "start": {unix(from)}, "end": {unix(to)}})
+	args := url.Values{"match[]": selectors, "start": {unix(from)}, "end": {unix(to)}}
+	return call(ctx, c, http.MethodGet, "label/"+label+"/values", args, decode[[]string])
 }
 
 func unix(t time.Time) string { return prom.TimeFromUnixNano(t.UnixNano()).String() }
 
+// buffers hold replies while they are decoded. One may have tens of megabytes, and to grow each anew costs as much as to receive it.
+var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
 // call keeps its slot while it backs off, so that an overloaded server gets fewer queries.
-func call[T any](ctx context.Context, c *Client, method, path string, args url.Values) (data T, err error) {
+func call[T any](ctx context.Context, c *Client, method, path string, args url.Values, decode func([]byte) (envelope, T, error)) (data T, err error) {
 	select {
 	case c.slots <- struct{}{}:
 		defer func() { <-c.slots }()
 	case <-ctx.Done():
 		return data, ctx.Err()
 	}
+	buffer, _ := buffers.Get().(*bytes.Buffer)
+	defer buffers.Put(buffer)
 	for attempt := 1; ; attempt++ {
 		began := time.Now()
-		reply := c.send(ctx, method, path, args)
+		reply := c.send(ctx, method, path, args, buffer)
 		if ctx.Err() != nil {
 			return data, ctx.Err()
 		}
-		reply.envelope, data, reply.decodeErr = decode[T](reply.body)
+		reply.envelope, data, reply.decodeErr = decode(reply.body)
 		failure := c.judge(reply)
 		if failure == nil {
 			c.observe(time.Since(began), nil)
@@ -148,17 +154,17 @@ type exchange struct {
 // noPOST are the statuses with which a proxy may refuse a POST, and still take a GET.
 var noPOST = []int{http.StatusForbidden, http.StatusMethodNotAllowed, http.StatusNotImplemented}
 
-func (c *Client) send(ctx context.Context, method, path string, args url.Values) *exchange {
+func (c *Client) send(ctx context.Context, method, path string, args url.Values, buffer *bytes.Buffer) *exchange {
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
-	u := c.api.URL("/api/v1/"+path, nil)
+	u := c.base.JoinPath("api/v1", path)
 	form := u.Query()
 	maps.Copy(form, args)
 	body := form.Encode()
 	if method == http.MethodGet {
 		u.RawQuery, body = body, ""
 	}
-	req, err := http.NewRequest(method, u.String(), strings.NewReader(body))
+	req, err := http.NewRequestWithContext(ctx, method, u.String(), strings.NewReader(body))
 	if err != nil {
 		return &exchange{transportErr: err}
 	}
@@ -168,9 +174,15 @@ func (c *Client) send(ctx context.Context, method, path string, args url.Values)
 		req.Header["Idempotency-Key"] = nil
 	}
 	var e exchange
-	e.response, e.body, e.transportErr = c.api.Do(ctx, req) //nolint:bodyclose // Do reads and closes it.
-	if method == http.MethodPost && e.response != nil && slices.Contains(noPOST, e.response.StatusCode) {
-		return c.send(ctx, http.MethodGet, path, args)
+	if e.response, e.transportErr = c.http.Do(req); e.transportErr != nil {
+		return &e
+	}
+	defer e.response.Body.Close()
+	buffer.Reset()
+	_, e.transportErr = buffer.ReadFrom(e.response.Body)
+	e.body = buffer.Bytes()
+	if method == http.MethodPost && slices.Contains(noPOST, e.response.StatusCode) {
+		return c.send(ctx, http.MethodGet, path, args, buffer)
 	}
 	return &e
 }

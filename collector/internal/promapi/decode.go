@@ -1,12 +1,8 @@
 package promapi
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
-	"math"
-	"strconv"
-	"strings"
 
 	prom "github.com/prometheus/common/model"
 )
@@ -35,7 +31,24 @@ type queryResult struct {
 	Result     []*struct {
 		Metric        prom.Metric
 		Value, Values points
+		// Lifted stands for Values that liftPoints has taken out.
+		Lifted *uint
 	}
+}
+
+func decodeQuery(body []byte) (envelope, queryResult, error) {
+	rest, lifted := liftPoints(body)
+	e, result, err := decode[queryResult](rest)
+	for _, series := range result.Result {
+		switch {
+		case series == nil || series.Lifted == nil:
+		case *series.Lifted >= uint(len(lifted)):
+			return e, result, errors.New(`a series has the unknown key "lifted"`)
+		default:
+			series.Values = lifted[*series.Lifted]
+		}
+	}
+	return e, result, err
 }
 
 func (c *Client) matrix(r queryResult) (matrix prom.Matrix, err error) {
@@ -54,24 +67,4 @@ func (c *Client) matrix(r queryResult) (matrix prom.Matrix, err error) {
 		}
 	}
 	return matrix, nil
-}
-
-type points []prom.SamplePair
-
-// UnmarshalJSON reads one [seconds, "value"], or a list of them. The text is known to be valid JSON.
-func (p *points) UnmarshalJSON(text []byte) error {
-	*p = make(points, 0, bytes.Count(text, []byte("]")))
-	for point := range strings.SplitSeq(string(text), "]") {
-		if point = strings.TrimLeft(point, ",[ \t\r\n"); point == "" || point == "null" {
-			continue
-		}
-		first, second, _ := strings.Cut(point, ",")
-		seconds, timeErr := strconv.ParseFloat(strings.TrimSpace(first), 64)
-		value, valueErr := strconv.ParseFloat(strings.Trim(strings.TrimSpace(second), `"`), 64)
-		if err := errors.Join(timeErr, valueErr); err != nil {
-			return err
-		}
-		*p = append(*p, prom.SamplePair{Timestamp: prom.Time(math.Round(seconds * 1000)), Value: prom.SampleValue(value)})
-	}
-	return nil
 }

@@ -41,6 +41,12 @@ func TestDecodeAgreesWithPrometheusTypes(t *testing.T) {
 	if got, err := read(strings.Replace(reply, `, "metric": {}`, "", 1)); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("without labels: got %+v and %v, want %v", got, err, want)
 	}
+	// Only a list without white space at its ends is lifted out of the reply.
+	for _, edit := range [][2]string{{`"+Inf"]]`, `"+Inf"] ]`}, {`"values": [ [1.5 , "-2"] ]`, `"values":[[1.5,"-2"]]`}, {`"a":[1]`, `"values":[[1,"2"]]`}} {
+		if got, err := read(strings.Replace(reply, edit[0], edit[1], 1)); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("with %s: got %+v and %v, want %v", edit[1], got, err, want)
+		}
+	}
 	for n := range reply {
 		if _, err := read(reply[:n]); err == nil {
 			t.Errorf("took %s", reply[:n])
@@ -48,6 +54,7 @@ func TestDecodeAgreesWithPrometheusTypes(t *testing.T) {
 	}
 	for _, edit := range [][2]string{
 		{`"success"}`, `"success"}x`}, {"success", "error"}, {"matrix", "scalar"}, {`"-2"`, `"two"`}, {`"-2"`, `"2","3"`}, {`["w"]`, `["store down"]`},
+		{`"1e-7"`, `"tiny"`}, {`"1e-7"`, `"1","2"`}, {`"+Inf"]]`, `"+Inf"]`}, {`"metric": {}`, `"lifted": 1`},
 	} {
 		if _, err := read(strings.Replace(reply, edit[0], edit[1], 1)); err == nil {
 			t.Errorf("took a reply with %s", edit[1])

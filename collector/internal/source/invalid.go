@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	prom "github.com/prometheus/common/model"
+
 	"github.com/tare-k8s/tare/internal/model"
 )
 
@@ -24,31 +26,23 @@ func (s *Source) drop(metric, reason string, samples int) {
 	}
 }
 
-// validUsage is usage without the minutes that a reading of 0 bytes or a dip of the CPU counter has made invalid.
-func (s *Source) validUsage(ctx context.Context, in scope, chunk time.Duration) (samplesByKey, error) {
-	all, err := s.usage(ctx, in, chunk, false)
-	if err != nil {
-		return nil, err
-	}
-	s.dropZeros(all)
-	if len(all) == 0 {
-		return all, nil
-	}
+// withNextScrape is longer than a span, since a counter that jumps for one scrape looks true until the next.
+func (s *Source) withNextScrape(span model.Span) model.Span {
+	return model.Span{From: span.From, To: span.To.Add(s.scrape + time.Minute)}
+}
 
-	// A counter that jumps for one scrape looks true until the next.
-	ahead := s.scrape + time.Minute
-	in.To = in.To.Add(ahead)
-	once := in
-	once.step = 0
-	found, err := s.read(ctx, suspects, once)
-	keys := slices.DeleteFunc(containerKeys(found), func(key model.SeriesKey) bool { return all[key] == nil })
-	if err != nil || len(keys) == 0 {
-		return all, err
+// dropInvalidRates removes the CPU of the minutes that a reading of 0 bytes or a dip of the counter has made invalid.
+func (s *Source) dropInvalidRates(ctx context.Context, span model.Span, all samplesByKey, suspected prom.Matrix) error {
+	keys := slices.DeleteFunc(containerKeys(suspected), func(key model.SeriesKey) bool { return all[key] == nil })
+	if len(keys) == 0 {
+		return nil
 	}
-	g := s.group(ctx, in.of(keys, !renamed(found)))
+	in := s.eachMinute(s.withNextScrape(span))
+	ahead := in.Minutes() - span.Minutes()
+	g := s.group(ctx, in.of(keys, !renamed(suspected)))
 	dipSeries, leastSeries := g.ask(dips), g.ask(leastMemory)
 	if err := g.Wait(); err != nil {
-		return nil, err
+		return err
 	}
 	dipped, least := timelines(*dipSeries, in.Span, containerKey), timelines(*leastSeries, in.Span, containerKey)
 	zeros, aroundDips := 0, 0
@@ -59,7 +53,7 @@ func (s *Source) validUsage(ctx context.Context, in scope, chunk time.Duration) 
 			case least[key].at(i) == 0:
 				dropCPU(sample)
 				zeros++
-			case dipped[key].within(i, i+int(ahead/time.Minute)):
+			case dipped[key].within(i, i+ahead):
 				dropCPU(sample)
 				aroundDips++
 			}
@@ -67,7 +61,7 @@ func (s *Source) validUsage(ctx context.Context, in scope, chunk time.Duration) 
 	}
 	s.drop(workingSet, Zero, zeros)
 	s.drop(cpuSeconds, Dip, aroundDips)
-	return all, nil
+	return nil
 }
 
 // dropZeros removes a container that read nothing but 0 bytes, as one in a sandbox does, and those minutes of the others.

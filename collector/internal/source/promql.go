@@ -22,6 +22,9 @@ type query struct {
 	global bool
 	// others are queries whose series count too, before the maximum is taken.
 	others []query
+	// apart is true to get each series as it is, and leave the maximum to the caller. Prometheus evaluates a function
+	// of one selector series by series, while an aggregation or an operator costs it about three times as much a point.
+	apart bool
 }
 
 const (
@@ -167,25 +170,6 @@ var (
 
 	startBetweenScrapes = ofCPU(earlyRate, "max_over_time(($cpu)[1m:10s])").finite()
 	startSinceCreation  = ofCPU(meanRate, "max_over_time(($cpu)[1m:10s])").finite()
-)
-
-// Hourly maxima, and the hours in which they don't tell all. These are functions of one selector, which Prometheus
-// evaluates series by series: an operator or an aggregation inside a subquery would cost it several times as much.
-// A subquery is a second short, so that it has the same steps whether or not the server includes a range's left edge.
-const (
-	everyMinute = "[59m59s:1m])"
-	// everyBlock ends a count of the hour's 5-minute blocks, and of the one before, and keeps a series that lacks any.
-	everyBlock = "[64m59s:5m]) < 13"
-)
-
-var (
-	hourlyCPU        = ofCPU(rate, "max_over_time($cpu"+everyMinute)
-	hourlyPressure   = ofContainer(realContainer, "max_over_time("+rate+everyMinute, cpuPressure.metrics...)
-	hourlyMemory     = ofContainer(realContainer, "max_over_time($m[$scrapesOfHour])", memoryUsage.metrics...)
-	hourlySuppressed = query{metrics: suppressed.metrics, form: "max_over_time($m[1h]) or max_over_time($m[$rate] offset 1h)", by: suppressed.by}
-
-	cpuGaps    = ofContainer(realContainer, "count_over_time("+rate+everyBlock, cpuUsage.metrics...)
-	memoryGaps = ofContainer(realContainer, "count_over_time(count_over_time($m[$scrapesOfBlock])"+everyBlock, memoryUsage.metrics...)
 )
 
 // Load and power. Of each list of meters, the first that has a value counts. The agent's

@@ -9,15 +9,18 @@ import (
 	"strings"
 )
 
-// render writes a query for a scope.
-func (s *Source) render(q query, in scope) string {
+// render writes a query for a scope, as expressions whose series together are its result.
+func (s *Source) render(q query, in scope) []string {
 	terms := s.terms(q, in)
 	for _, other := range q.others {
 		terms = append(terms, s.terms(other, in)...)
 	}
+	if q.apart {
+		return terms
+	}
 	union := strings.Join(terms, " or ")
 	if q.by == nil {
-		return union
+		return list(union)
 	}
 	by := slices.Concat(q.by, s.clusterLabels, list("job"))
 	for _, name := range clashing {
@@ -26,7 +29,7 @@ func (s *Source) render(q query, in scope) string {
 		}
 	}
 	slices.Sort(by)
-	return fmt.Sprintf("max by (%s) (%s)", strings.Join(slices.Compact(by), ","), union)
+	return list(fmt.Sprintf("max by (%s) (%s)", strings.Join(slices.Compact(by), ","), union))
 }
 
 func (s *Source) terms(q query, in scope) (terms []string) {

@@ -48,7 +48,7 @@ func (s *Source) measure(ctx context.Context, q query, in scope) (prom.Matrix, e
 	for reason, n := range invalid {
 		s.dropped(q.metrics[0], reason, n)
 	}
-	if invalid["inf"] == 0 {
+	if invalid["inf"] == 0 || q.apart {
 		return matrix, nil
 	}
 	// An infinite duplicate may have hidden a good one. Filtering always would cost

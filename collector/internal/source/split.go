@@ -21,12 +21,8 @@ type splitter struct {
 	present []string
 }
 
-func (s *splitter) read(ctx context.Context, in scope) (matrix prom.Matrix, err error) {
-	if expr := s.render(s.query, in); in.step == 0 {
-		matrix, err = s.client.Instant(ctx, expr, in.To)
-	} else {
-		matrix, err = s.client.Range(ctx, expr, in.From.Add(in.step), in.To, in.step)
-	}
+func (s *splitter) read(ctx context.Context, in scope) (prom.Matrix, error) {
+	matrix, err := s.send(ctx, in)
 	kind := promapi.KindOf(err)
 	if kind != promapi.TooLarge && kind != promapi.TooManySeries {
 		return matrix, err
@@ -47,6 +43,22 @@ func (s *splitter) read(ctx context.Context, in scope) (matrix prom.Matrix, err 
 	}
 	for _, half := range halves {
 		part, err := s.read(ctx, half)
+		if err != nil {
+			return nil, err
+		}
+		matrix = append(matrix, part...)
+	}
+	return matrix, nil
+}
+
+func (s *splitter) send(ctx context.Context, in scope) (matrix prom.Matrix, err error) {
+	for _, expr := range s.render(s.query, in) {
+		var part prom.Matrix
+		if in.step == 0 {
+			part, err = s.client.Instant(ctx, expr, in.To)
+		} else {
+			part, err = s.client.Range(ctx, expr, in.From.Add(in.step), in.To, in.step)
+		}
 		if err != nil {
 			return nil, err
 		}

@@ -18,8 +18,9 @@ type start struct {
 }
 
 // Startups reads the highest CPU rate of each start in the blocks that end within a span. Sparse
-// queries find the starts. Only those are then read scrape by scrape, a hundred at a time.
-func (s *Source) Startups(ctx context.Context, span model.Span) ([]model.Startup, error) {
+// queries find the starts. Only those are then read scrape by scrape, a hundred at a time. The
+// arrivals, if any, are those of Usage for the span or a longer one with the same start, and narrow the search.
+func (s *Source) Startups(ctx context.Context, span model.Span, arrivals *Arrivals) ([]model.Startup, error) {
 	// A start is stored with its container's usage, which a shorter rate may no longer have when the block ends.
 	if s.rateWindow >= block {
 		span = blocksEndingIn(span)
@@ -27,7 +28,7 @@ func (s *Source) Startups(ctx context.Context, span model.Span) ([]model.Startup
 	if span.Minutes() == 0 {
 		return nil, nil
 	}
-	found, err := s.startups(ctx, s.eachMinute(span), false)
+	found, err := s.startups(ctx, span, arrivals)
 	if err != nil {
 		return nil, err
 	}
@@ -47,14 +48,12 @@ func (s *Source) possibleStartups(ctx context.Context, span model.Span, all []mo
 	}), err
 }
 
-// startups needs fewer queries if Prometheus is known to have scraped all the while.
-func (s *Source) startups(ctx context.Context, in scope, scraped bool) ([]model.Startup, error) {
-	span := in.Span
-	young, err := s.young(ctx, in, scraped)
+func (s *Source) startups(ctx context.Context, span model.Span, arrivals *Arrivals) ([]model.Startup, error) {
+	young, err := s.allYoung(ctx, arrivals.searches(s.eachMinute(span)))
 	if err != nil {
 		return nil, err
 	}
-	chunks := slices.Collect(slices.Chunk(starts(timelines(young, span, containerKey)), mostNamedPods))
+	chunks := neighbours(starts(timelines(young, span, containerKey)))
 	found := make([][]model.Startup, len(chunks))
 	g, ctx := errgroup.WithContext(ctx)
 	for i, some := range chunks {
@@ -67,6 +66,19 @@ func (s *Source) startups(ctx context.Context, in scope, scraped bool) ([]model.
 		return nil, err
 	}
 	return slices.Concat(found...), nil
+}
+
+func (s *Source) allYoung(ctx context.Context, searches []search) (prom.Matrix, error) {
+	found := make([]prom.Matrix, len(searches))
+	g, ctx := errgroup.WithContext(ctx)
+	for i, in := range searches {
+		g.Go(func() (err error) {
+			found[i], err = s.young(ctx, in.scope, in.scraped)
+			return err
+		})
+	}
+	err := g.Wait()
+	return slices.Concat(found...), err
 }
 
 // young has the minutes in which each container had just started. Most blocks need only the first two queries.
@@ -99,7 +111,7 @@ func (s *Source) young(ctx context.Context, in scope, scraped bool) (prom.Matrix
 	return slices.Concat(*fresh, *reset, dated), err
 }
 
-// starts lists the runs of young minutes, oldest first, so that neighbours share a short query.
+// starts lists the runs of young minutes, oldest first.
 // A crash loop would be one long run, which is cut at each hour's length.
 func starts(young map[model.SeriesKey]timeline) (all []start) {
 	for key, line := range young {
@@ -114,15 +126,38 @@ func starts(young map[model.SeriesKey]timeline) (all []start) {
 			all = append(all, start{key, first, i})
 		}
 	}
-	slices.SortFunc(all, func(a, b start) int { return cmp.Or(cmp.Compare(a.first, b.first), compareKeys(a.key, b.key)) })
+	slices.SortFunc(all, oldestFirst)
 	return all
 }
 
-func (s *Source) measureStarts(ctx context.Context, span model.Span, some []start, ownLabels bool) ([]model.Startup, error) {
-	keys, last := make([]model.SeriesKey, len(some)), 0
-	for i, start := range some {
-		keys[i], last = start.key, max(last, start.last)
+// oldestFirst lets neighbours share a short query.
+func oldestFirst(a, b start) int {
+	return cmp.Or(cmp.Compare(a.first, b.first), compareKeys(a.key, b.key))
+}
+
+// neighbours groups sorted starts. One query reads all of a group's pods for all of its minutes, so a group is short.
+func neighbours(all []start) (groups [][]start) {
+	const mostMinutes = 15
+	for len(all) > 0 {
+		n := 1
+		for n < min(len(all), mostNamedPods) && all[n].first-all[0].first < mostMinutes {
+			n++
+		}
+		groups, all = append(groups, all[:n]), all[n:]
 	}
+	return groups
+}
+
+// extent gives the containers of some starts, and the last minute of any.
+func extent(some []start) (keys []model.SeriesKey, last int) {
+	for _, start := range some {
+		keys, last = append(keys, start.key), max(last, start.last)
+	}
+	return keys, last
+}
+
+func (s *Source) measureStarts(ctx context.Context, span model.Span, some []start, ownLabels bool) ([]model.Startup, error) {
+	keys, last := extent(some)
 	g := s.group(ctx, s.eachMinute(model.Span{From: span.Minute(some[0].first - 1), To: span.Minute(last)}).of(keys, ownLabels))
 	between, since := g.ask(startBetweenScrapes), g.ask(startSinceCreation)
 	if err := g.Wait(); err != nil {

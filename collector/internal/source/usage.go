@@ -9,6 +9,7 @@ import (
 	"time"
 
 	prom "github.com/prometheus/common/model"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/tare-k8s/tare/internal/model"
 )
@@ -16,12 +17,36 @@ import (
 // samplesByKey has each container's minutes of a span.
 type samplesByKey map[model.SeriesKey][]model.Sample
 
-// Usage reads every container's samples in a span, at most chunk of it in one
-// query. The series are sorted, and have no Lineage.
-func (s *Source) Usage(ctx context.Context, span model.Span, chunk time.Duration) ([]model.Series, error) {
-	all, err := s.validUsage(ctx, s.eachMinute(span), chunk)
-	if err != nil {
-		return nil, err
+// apartFrom is the length of a query from which its points outweigh the labels that an aggregation would drop.
+const apartFrom = 15 * time.Minute
+
+// Usage reads every container's samples in a span, at most chunk of it in one query. The series are
+// sorted, and have no Lineage. The arrivals are nil if the queries were too short to be worth reading apart.
+func (s *Source) Usage(ctx context.Context, span model.Span, chunk time.Duration) ([]model.Series, *Arrivals, error) {
+	var arrivals *Arrivals
+	if min(chunk, span.To.Sub(span.From)) >= apartFrom {
+		arrivals = newArrivals(span, s.windows)
+	}
+	var all samplesByKey
+	var suspected prom.Matrix
+	g, reading := errgroup.WithContext(ctx)
+	g.Go(func() (err error) {
+		all, err = s.usage(reading, span, chunk, arrivals)
+		return err
+	})
+	g.Go(func() (err error) {
+		suspected, err = s.read(reading, suspects, s.over(s.withNextScrape(span)))
+		return err
+	})
+	if err := g.Wait(); err != nil {
+		return nil, nil, err
+	}
+	if arrivals != nil {
+		arrivals.addSuspects(suspected)
+	}
+	s.dropZeros(all)
+	if err := s.dropInvalidRates(ctx, span, all, suspected); err != nil {
+		return nil, nil, err
 	}
 	highest := peaks{}
 	for key, samples := range all {
@@ -29,15 +54,15 @@ func (s *Source) Usage(ctx context.Context, span model.Span, chunk time.Duration
 	}
 	exceeded, err := s.exceededNodes(ctx, span, highest)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	s.dropAboveNodes(all, exceeded)
-	return measuredSeries(all), nil
+	return measuredSeries(all), arrivals, nil
 }
 
-// usage reads the minutes of a scope. With cpuOnly, it leaves out memory and suppression.
-func (s *Source) usage(ctx context.Context, in scope, chunk time.Duration, cpuOnly bool) (samplesByKey, error) {
-	span, all := in.Span, samplesByKey{}
+// usage reads the minutes as Prometheus has them. If there are arrivals to note, it reads each series apart.
+func (s *Source) usage(ctx context.Context, span model.Span, chunk time.Duration, arrivals *Arrivals) (samplesByKey, error) {
+	all := samplesByKey{}
 	merge := func(matrix prom.Matrix, set func(*model.Sample, float64)) {
 		for _, series := range matrix {
 			key, ok := containerKey(series)
@@ -56,14 +81,17 @@ func (s *Source) usage(ctx context.Context, in scope, chunk time.Duration, cpuOn
 	}
 	var suppressions prom.Matrix
 	for from := span.From; from.Before(span.To); from = from.Add(chunk) {
-		in.Span = model.Span{From: from, To: from.Add(min(chunk, span.To.Sub(from)))}
-		g := newGroup(ctx, in, s.measure)
-		cpu, pressure, memory, limits := g.ask(cpuUsage), g.ask(cpuPressure), new(prom.Matrix), new(prom.Matrix)
-		if !cpuOnly {
-			memory, limits = g.ask(memoryUsage), g.ask(suppressed)
+		g := newGroup(ctx, s.eachMinute(model.Span{From: from, To: from.Add(min(chunk, span.To.Sub(from)))}), s.measure)
+		ask := func(q query) *prom.Matrix {
+			q.apart = arrivals != nil
+			return g.ask(q)
 		}
+		cpu, pressure, memory, limits := ask(cpuUsage), ask(cpuPressure), ask(memoryUsage), g.ask(suppressed)
 		if err := g.Wait(); err != nil {
 			return nil, err
+		}
+		if arrivals != nil {
+			arrivals.add(*cpu, *memory)
 		}
 		merge(*cpu, setCPU)
 		merge(*pressure, func(m *model.Sample, v float64) {

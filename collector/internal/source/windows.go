@@ -39,6 +39,12 @@ func windowsFor(every, rateWindow time.Duration) windows {
 	return windows{every: every, scrape: scrape.Window(1, every), rateWindow: scrape.RateWindow(every, rateWindow), early: scrape.RateWindow(every, block)}
 }
 
+// lookback is how long a series must have had no scrape to count as gone.
+func (w windows) lookback() time.Duration { return max(lookback, 2*w.scrape) }
+
+// young takes in the minute in which a start-up ends.
+func (w windows) young() time.Duration { return w.early + time.Minute }
+
 // placeholders lists each length that a query's form may name, followed by its value. No name begins with a later one.
 func (w windows) placeholders(in scope) []string {
 	text := func(d time.Duration) string { return prom.Duration(d).String() }
@@ -52,13 +58,11 @@ func (w windows) placeholders(in scope) []string {
 		// A subquery is a second short, so that it has the same steps whether or not the server includes its left edge.
 		"$steps", text(max(span-time.Second, time.Second)),
 		"$guard", text(guard),
-		"$reach", text(cmp.Or(in.step, span)+guard),
-		"$scrapesOfHour", text(time.Hour-time.Minute+w.scrape),
-		"$scrapesOfBlock", text(block-time.Minute+w.scrape),
+		"$reach", text(span+guard),
 		"$scrape", text(w.scrape),
-		"$lookback", text(max(lookback, 2*w.scrape)),
+		"$lookback", text(w.lookback()),
 		"$early", text(w.early),
-		"$young", text(w.early+time.Minute),
+		"$young", text(w.young()),
 		// $old is an age in seconds at which a container is well past its start.
 		"$old", strconv.Itoa(int(2*w.early/time.Second)),
 	)

@@ -92,10 +92,6 @@ func (s *Store) Write(_ context.Context, b model.Batch) error {
 	ids := s.register(&b)
 	for _, cut := range b.Cuts() {
 		first := model.Span{From: b.Span.From, To: cut.Start}.Minutes()
-		if first >= 0 && b.Summarised {
-			s.addSummaries(cut.Start, ids, func(i int) model.Summary { return b.Series[i].Hours[first/model.MinutesPerHour] })
-			continue
-		}
 		// The short way, for an hour that is all in this batch and too old for its samples to be kept.
 		if first >= 0 && !cut.Start.Add(time.Hour).After(horizon) {
 			s.addSummaries(cut.Start, ids, func(i int) model.Summary { return (*model.Hour)(b.Series[i].Samples[first:]).Summary() })
