@@ -76,6 +76,21 @@ func TestAdmissionSizesAndReports(t *testing.T) {
 	})
 }
 
+func TestANewImageIsAdmittedAtTheLearnedRequestsUntilItGivesCause(t *testing.T) {
+	h := newHooked(t)
+	row := h.row("app", weekOf(200, 300*mi))
+	row.Template = model.Template{Known: true, Declared: asDeclared, Image: "app:1"}
+	h.serve(row)
+	next := h.newPod(asDeclared, func(p *corev1.Pod) { p.Spec.Containers[0].Image = "app:2" })
+	equal(t, "the known image", containerSize(h.try(h.newPod(asDeclared)), "app"), asAdmitted)
+	equal(t, "an image that no run has seen", containerSize(h.try(next), "app"), limited(requests(200, 300*mi), 0, 2*gi))
+
+	row.NewImage, row.Template.Image, row.Template.Trial.Doubt = true, "app:2", "web restarted"
+	h.publishRun(model.Decisions{Workloads: []model.Recommendation{row}})
+	h.awaitCaughtUp()
+	equal(t, "after a crash", containerSize(h.try(next), "app"), limited(requests(1000, gi), 0, 2*gi))
+}
+
 func TestAdmissionSizesSidecarsAndInjectedContainers(t *testing.T) {
 	h := newHooked(t)
 	injector := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

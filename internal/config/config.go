@@ -119,6 +119,8 @@ type Sizing struct {
 	RaiseUnderQuota bool
 	StartupGrace    time.Duration
 	ImageEvidence   time.Duration
+	// HoldNewImages is true if a new image starts at its declared size, and not at the learned one.
+	HoldNewImages   bool
 	OOMRaisesPerDay int
 	Rules           []Rule
 }

@@ -161,7 +161,8 @@ func (s *Sizing) settings() []setting {
 		{"sizing.allowRestart", "allow-restart", boolean(&s.AllowRestart), "false", "resize containers whose resizePolicy restarts them, where nothing sets " + model.KeyAllowRestart},
 		{"sizing.raiseUnderQuota", "raise-under-quota", boolean(&s.RaiseUnderQuota), "false", "raise in place, above the declared size, what a ResourceQuota counts, where nothing sets " + model.KeyRaiseUnderQuota},
 		{"sizing.startupGrace", "startup-grace", duration(&s.StartupGrace, 0, 0), "5m", "how long a pod must be Ready before it shrinks"},
-		{"sizing.imageEvidence", "image-evidence", duration(&s.ImageEvidence, 0, 7*day), "1h", "how long a new image must run before it shrinks"},
+		{"sizing.imageEvidence", "image-evidence", duration(&s.ImageEvidence, 0, 7*day), "1h", "how long a new image is watched, and keeps its declared size once it has given cause"},
+		{"sizing.holdNewImages", "hold-new-images", boolean(&s.HoldNewImages), "false", "start every new image at its declared size, without waiting for cause"},
 		{"sizing.oomRaisesPerDay", "oom-raises-per-day", count(&s.OOMRaisesPerDay), "3", "doublings of a memory limit in a day before a leak is reported instead"},
 	}
 }

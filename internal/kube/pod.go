@@ -129,6 +129,9 @@ func containers(pod *corev1.Pod) (running, init []model.Container) {
 		if original, ok := originals[c.Name]; ok {
 			out.Declared = Size(original)
 		}
+		if status := Status(pod, c.Name); status != nil {
+			out.Restarted = status.RestartCount > 0
+		}
 		for _, policy := range c.ResizePolicy {
 			if r, ok := ResourceNamed(string(policy.ResourceName)); ok {
 				out.RestartsOnResize[r] = policy.RestartPolicy == corev1.RestartContainer

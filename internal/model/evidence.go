@@ -51,6 +51,18 @@ type Template struct {
 	ImageSince time.Time
 	// ImageWaiting is true until then. The usage so far is that of the image before.
 	ImageWaiting bool
+	// Trial is zero once the image has enough evidence of its own.
+	Trial Trial
+}
+
+// Trial is a new image's time on the size that was learned from the images before it.
+type Trial struct {
+	Began time.Time
+	// Shown is the highest demand that the history had until then.
+	Shown PerResource[Amount]
+	// Doubt says what in the image's pods has spoken against that size, at DoubtedAt; else it is empty.
+	Doubt     string
+	DoubtedAt time.Time
 }
 
 // State is what one recommender run hands to the next, since neither usage nor

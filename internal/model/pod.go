@@ -80,6 +80,8 @@ type Container struct {
 	MemoryCeiling Bytes
 	// Others names the requests and limits that are set besides CPU and memory, such as "limits.ephemeral-storage".
 	Others []string
+	// Restarted is true if it has ended and been started again in this pod. Only Kubernetes tells.
+	Restarted bool
 	// Incidents are those that the applier recorded on this pod.
 	Incidents Incidents
 	// SidecarsBefore counts the native sidecars that already run while this init container does.

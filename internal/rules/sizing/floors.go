@@ -11,10 +11,7 @@ func applyFloors(p *guard.Proposal, c *guard.Change, e model.Evidence) {
 		p.Floor(c, model.CPU, c.From.Requests.CPU.Amount(),
 			model.Note{Code: model.CodeConstrained, Text: "CPU doesn't shrink, as QoS suppression or an eco cap may have held it down"})
 	}
-	if e.NewImage || e.Template.Image != "" && c.Image != "" && c.Image != e.Template.Image {
-		p.AtLeast(c, c.From, model.Note{Code: model.CodeNewImage, Text: "nothing shrinks until the new image has evidence of its own", Skip: true},
-			model.CPU, model.Memory)
-	}
+	allowForNewImage(p, c, e)
 	for _, r := range model.AllResources {
 		known := e.Template.Declared
 		// A pod of the template before the raise has nothing to do with it.

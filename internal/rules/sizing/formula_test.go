@@ -85,7 +85,9 @@ func TestAdmission(t *testing.T) {
 		{"stale data changes nothing", given{declaring(sized(100, 1024, 2000, 2048)), insufficient(model.CodeStale)}, sized(100, 1024, 2000, 2048)},
 		{"a missing input holds its resource", given{func(x *example) { x.MissingInput[model.CPU] = guard.Skip(model.CodeMissingInput, "no HPAs") }}, sized(1000, 350, 2000, 2048)},
 		{"CPU that Tare held down doesn't shrink", given{func(x *example) { x.Constrained = true }}, sized(1000, 350, 0, 2048)},
-		{"nor does a new image", given{func(x *example) { x.NewImage = true }}, sized(1000, 1024, 0, 2048)},
+		{"nor does a new image that gave cause", given{func(x *example) { x.NewImage, x.Template.Trial.Doubt = true, "a crash" }}, sized(1000, 1024, 0, 2048)},
+		{"or one that is held", given{func(x *example) { x.NewImage, x.Config.HoldNewImages = true, true }}, sized(1000, 1024, 0, 2048)},
+		{"any other keeps only its limit", given{tightening, func(x *example) { x.NewImage = true }}, sized(410, 350, 0, 2048)},
 	} {
 		x := newExample(c.given...)
 		if got := Admission(x.Subject, []model.Evidence{x.Evidence}).Sizes()[0]; got != c.want {

@@ -42,6 +42,7 @@ type container struct {
 	ReadsLimit       model.PerResource[bool] `json:"readsLimit,omitzero"`
 	MemoryCeiling    model.Bytes             `json:"memoryCeiling,omitempty"`
 	Others           []string                `json:"others,omitempty"`
+	Restarted        bool                    `json:"restarted,omitempty"`
 	Incidents        incidents               `json:"incidents,omitzero"`
 	SidecarsBefore   int                     `json:"sidecarsBefore,omitempty"`
 }

@@ -31,6 +31,14 @@ type template struct {
 	Image        string                       `json:"image,omitempty"`
 	ImageSince   time.Time                    `json:"imageSince,omitzero"`
 	ImageWaiting bool                         `json:"imageWaiting,omitempty"`
+	Trial        trial                        `json:"trial,omitzero"`
+}
+
+type trial struct {
+	Began     time.Time                       `json:"began,omitzero"`
+	Shown     model.PerResource[model.Amount] `json:"shown,omitzero"`
+	Doubt     string                          `json:"doubt,omitempty"`
+	DoubtedAt time.Time                       `json:"doubtedAt,omitzero"`
 }
 
 type hardware struct {

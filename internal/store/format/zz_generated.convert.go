@@ -524,6 +524,7 @@ func formatcontainerToModelContainer(source container) model.Container {
 	modelContainer.ReadsLimit = modelPerResourceToModelPerResource(source.ReadsLimit)
 	modelContainer.MemoryCeiling = source.MemoryCeiling
 	modelContainer.Others = source.Others
+	modelContainer.Restarted = source.Restarted
 	modelContainer.Incidents = loadIncidents(source.Incidents)
 	modelContainer.SidecarsBefore = source.SidecarsBefore
 	return modelContainer
@@ -580,7 +581,7 @@ func formathardwareToModelHardware(source hardware) model.Hardware {
 }
 func formatholdToModelRollbackHold(source hold) model.RollbackHold {
 	var modelRollbackHold model.RollbackHold
-	modelRollbackHold.Until = source.Until
+	modelRollbackHold.Until = timeTimeToTimeTime(source.Until)
 	modelRollbackHold.Size = formatsizeToModelSize(source.Size)
 	modelRollbackHold.Reason = source.Reason
 	return modelRollbackHold
@@ -595,7 +596,7 @@ func formathpaToModelHPA(source hpa) model.HPA {
 }
 func formatkillToModelKill(source kill) model.Kill {
 	var modelKill model.Kill
-	modelKill.At = source.At
+	modelKill.At = timeTimeToTimeTime(source.At)
 	modelKill.Limit = source.Limit
 	return modelKill
 }
@@ -777,7 +778,16 @@ func formattemplateToModelTemplate(source template) model.Template {
 	modelTemplate.Image = source.Image
 	modelTemplate.ImageSince = source.ImageSince
 	modelTemplate.ImageWaiting = source.ImageWaiting
+	modelTemplate.Trial = formattrialToModelTrial(source.Trial)
 	return modelTemplate
+}
+func formattrialToModelTrial(source trial) model.Trial {
+	var modelTrial model.Trial
+	modelTrial.Began = timeTimeToTimeTime(source.Began)
+	modelTrial.Shown = source.Shown
+	modelTrial.Doubt = source.Doubt
+	modelTrial.DoubtedAt = timeTimeToTimeTime(source.DoubtedAt)
+	return modelTrial
 }
 func formatvpaToModelVPA(source vpa) model.VPA {
 	var modelVPA model.VPA
@@ -829,6 +839,7 @@ func modelContainerToFormatcontainer(source model.Container) container {
 	formatcontainer.ReadsLimit = modelPerResourceToModelPerResource(source.ReadsLimit)
 	formatcontainer.MemoryCeiling = source.MemoryCeiling
 	formatcontainer.Others = source.Others
+	formatcontainer.Restarted = source.Restarted
 	formatcontainer.Incidents = storeIncidents(source.Incidents)
 	formatcontainer.SidecarsBefore = source.SidecarsBefore
 	return formatcontainer
@@ -1085,7 +1096,16 @@ func modelTemplateToFormattemplate(source model.Template) template {
 	formattemplate.Image = source.Image
 	formattemplate.ImageSince = timeTimeToTimeTime(source.ImageSince)
 	formattemplate.ImageWaiting = source.ImageWaiting
+	formattemplate.Trial = modelTrialToFormattrial(source.Trial)
 	return formattemplate
+}
+func modelTrialToFormattrial(source model.Trial) trial {
+	var formattrial trial
+	formattrial.Began = timeTimeToTimeTime(source.Began)
+	formattrial.Shown = source.Shown
+	formattrial.Doubt = source.Doubt
+	formattrial.DoubtedAt = timeTimeToTimeTime(source.DoubtedAt)
+	return formattrial
 }
 func modelVPAToFormatvpa(source model.VPA) vpa {
 	var formatvpa vpa

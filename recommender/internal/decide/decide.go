@@ -75,6 +75,7 @@ func newCluster(snapshot *model.Snapshot, h *history.History, at time.Time, cfg 
 	c.behind = snapshot.Behind
 	c.maxRequests = c.measureNodes(snapshot.Inventory.Nodes)
 	c.track(snapshot.State)
+	c.tryImages()
 	c.noteTemplates()
 	c.calibration = calibrate.Begin(snapshot.State.Calibration, recentUsage(snapshot, h.Step()), at, cfg)
 	return c

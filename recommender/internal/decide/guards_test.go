@@ -139,8 +139,9 @@ func TestAnOwnersRaiseIsAFloorFor24Hours(t *testing.T) {
 	}
 }
 
-func TestANewImageNeedsEvidenceOfItsOwn(t *testing.T) {
+func TestAHeldImageNeedsEvidenceOfItsOwn(t *testing.T) {
 	w := newWorld()
+	w.config.HoldNewImages = true
 	w.pod("web", flat(100, gi)).Containers[0].Image = "web:1"
 	equal(t, "the first image", w.decide(t).workload(t, "web").Status, model.CodeOK)
 	p := rollOut(w, func(p *testPod) { p.Containers[0].Image = "web:2" })
@@ -231,6 +232,7 @@ func TestFirstRequestsAndARemovedLimitAreRaisesToo(t *testing.T) {
 
 func TestAnImageThatHasNotRunGainsNothingFromTheOldOne(t *testing.T) {
 	w := newWorld()
+	w.config.HoldNewImages = true
 	w.pod("web", flat(100, gi)).Containers[0].Image = "web:1"
 	stuck := w.pod("web", none)
 	stuck.Containers[0].Image, stuck.Phase, stuck.Created, stuck.ReadySince = "web:2", model.Pending, w.at, time.Time{}

@@ -79,7 +79,7 @@ func (c *cluster) follow(t model.Template, pod *model.Pod, container *model.Cont
 		}
 	}
 	if t.Image != "" && container.Image != "" && container.Image != t.Image {
-		t.ImageWaiting = true
+		t.ImageWaiting, t.Trial = true, model.Trial{}
 	}
 	if t.ImageWaiting && (!pod.ReadySince.IsZero() || pod.Phase == model.Finished) {
 		if t.ImageWaiting, t.ImageSince = false, changed; pod.ReadySince.After(changed) {
@@ -112,7 +112,7 @@ func (c *cluster) complete(e model.Evidence, pod *model.Pod, container *model.Co
 	if t := c.tracked[key]; t != nil {
 		e.LimitRaised = t.limitRaised
 		e.Template, e.Incidents = t.template, e.Incidents.Merge(t.incidents, c.at)
-		e.NewImage = t.template.ImageWaiting || !t.template.ImageSince.IsZero() && !c.history.ObservedSince(key, t.template.ImageSince, c.config.ImageEvidence)
+		e.NewImage = c.unproven(key, t.template)
 	}
 	if note, late := c.late(key.Namespace); late {
 		e.Insufficient, e.CoversLimit = note, false

@@ -50,6 +50,8 @@ type group struct {
 	kills      []model.Kill
 	startupCPU model.Amount
 	limitUse   model.LimitUse
+	// beforeRecent is the highest demand in the hours that ended before the recent samples.
+	beforeRecent model.PerResource[model.Amount]
 	// evidence is the workload's, computed when first asked for.
 	evidence *model.Evidence
 }
@@ -90,6 +92,7 @@ func fold(snapshot *model.Snapshot, at time.Time, calendar Calendar, step time.D
 		}
 		if rep := indexed[hour.Series]; rep != nil {
 			h.addHour(rep, hour.Start, &hour.Summary, true)
+			h.addEarlier(rep.group, hour.Start, &hour.Summary)
 		}
 	}
 	h.addKills(snapshot.OOMKills)
