@@ -88,7 +88,7 @@ func (a *Applier) controllers(o *Options, placements *policies.Watch) []controll
 		&heal.Controller{Client: cached, Cluster: a.cluster, Plans: a.plans, Journal: a.journal, Clock: o.Clock, Metrics: o.Metrics},
 		&undo.Controller{Client: cached, Cluster: a.cluster, Journal: a.journal, Config: &o.Config.Applier},
 		&evict.Controller{
-			Client: cached, APIReader: direct, Cluster: a.cluster, Plans: a.plans, Journal: a.journal,
+			Client: cached, APIReader: direct, Cluster: a.cluster, Plans: a.plans, Policies: placements, Journal: a.journal,
 			Config: o.Config, Namespace: o.Namespace, Clock: o.Clock, Metrics: o.Metrics,
 		},
 		&taint.Controller{Client: cached, APIReader: direct, Cluster: a.cluster, Plans: a.plans, Journal: a.journal, Config: o.Config, Clock: o.Clock},

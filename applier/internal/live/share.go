@@ -43,6 +43,7 @@ func (s *sharer) share(pod *corev1.Pod) {
 		reuse(&pod.Spec.NodeSelector, sibling.Spec.NodeSelector)
 		reuse(&pod.Spec.Affinity, sibling.Spec.Affinity)
 		reuse(&pod.Spec.Tolerations, sibling.Spec.Tolerations)
+		reuse(&pod.Spec.TopologySpreadConstraints, sibling.Spec.TopologySpreadConstraints)
 		shareContainers(&pod.Spec.Containers, sibling.Spec.Containers)
 		shareContainers(&pod.Spec.InitContainers, sibling.Spec.InitContainers)
 	}

@@ -45,9 +45,11 @@ spec:
   resources: {limits: {cpu: 4}}
   tolerations: [{key: spot}]
   affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {}}, podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{}]}}
-  initContainers: [{name: mesh, restartPolicy: Always}]
+  topologySpreadConstraints: [{topologyKey: zone}]
+  volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]
+  initContainers: [{name: mesh, restartPolicy: Always, ports: [{hostPort: 81}]}]
   containers:
-  - {name: app, image: app, resizePolicy: [{resourceName: cpu}], resources: {requests: {cpu: 2, example.com/gpu: 1}, limits: {memory: 1Gi}},
+  - {name: app, image: app, ports: [{hostPort: 80}], resizePolicy: [{resourceName: cpu}], resources: {requests: {cpu: 2, example.com/gpu: 1}, limits: {memory: 1Gi}},
     env: [{name: '=tare', value: 0 cpu memory}, {name: LIMIT, valueFrom: {resourceFieldRef: {resource: limits.cpu}}}]}
 status:
   phase: Running
@@ -71,7 +73,8 @@ func TestTrimmingKeepsWhatIsReadAndSharesOnlyWhatIsEqual(t *testing.T) {
 	resized.Labels["canary"] = "true"
 	want := []*corev1.Pod{readPod(t), readPod(t), resized.DeepCopy()}
 
-	first.ManagedFields, first.Spec.Volumes = []metav1.ManagedFieldsEntry{{}}, []corev1.Volume{{Name: "scratch"}}
+	first.ManagedFields, first.Spec.Volumes = []metav1.ManagedFieldsEntry{{}}, append(first.Spec.Volumes, corev1.Volume{Name: "scratch"})
+	first.Spec.Containers[0].Ports = append(first.Spec.Containers[0].Ports, corev1.ContainerPort{ContainerPort: 8080})
 	first.Status.ContainerStatuses[0].ImageID = "sha256:0"
 	pods := []*corev1.Pod{first, twin, resized}
 	// A listed pod is trimmed twice.

@@ -89,8 +89,8 @@ func TestHowManyPodsFit(t *testing.T) {
 			node: *newNode("m"),
 		}
 		c.change(&w)
-		cluster, placed := NewCluster([]Node{NewNode(&w.node, []*corev1.Pod{w.neighbour}, w.needed)}), 0
-		for _, fits := cluster.Place(w.pod); fits; _, fits = cluster.Place(w.pod) {
+		cluster, placed := NewCluster([]Node{NewNode(&w.node, []*corev1.Pod{w.neighbour}, w.needed)}, nil), 0
+		for _, fits := cluster.Place(Pod{Pod: w.pod}); fits; _, fits = cluster.Place(Pod{Pod: w.pod}) {
 			placed++
 		}
 		equal(t, name, placed, c.placed)
@@ -103,8 +103,8 @@ func TestANewNodeHoldsWhatItsDaemonSetsLeave(t *testing.T) {
 	daemon.OwnerReferences = []metav1.OwnerReference{{Kind: "DaemonSet", Controller: new(true)}}
 	pods := []*corev1.Pod{daemon, newPod("neighbour", "n", asking(corev1.ResourceCPU, "2"))}
 	for request, want := range map[string]bool{"3": true, "3001m": false} {
-		cluster := NewCluster([]Node{NewNode(node, pods, model.Resources{})})
-		equal(t, request, cluster.PlaceOnNewNode(newPod("web", "n", asking(corev1.ResourceCPU, request))), want)
+		cluster := NewCluster([]Node{NewNode(node, pods, model.Resources{})}, nil)
+		equal(t, request, cluster.PlaceOnNewNode(Pod{Pod: newPod("web", "n", asking(corev1.ResourceCPU, request))}), want)
 	}
 }
 
@@ -137,9 +137,9 @@ func TestWhatTheSchedulerCounts(t *testing.T) {
 func TestNodesFillInOrderAndEachClusterStartsAfresh(t *testing.T) {
 	nodes := []Node{NewNode(newNode("a"), nil, model.Resources{}), NewNode(newNode("b"), nil, model.Resources{})}
 	for range 2 {
-		cluster := NewCluster(nodes)
+		cluster := NewCluster(nodes, nil)
 		for _, c := range []struct{ cores, want string }{{"3", "a"}, {"2", "b"}, {"1", "a"}, {"3", ""}} {
-			got, _ := cluster.Place(newPod("web", "", asking(corev1.ResourceCPU, c.cores)))
+			got, _ := cluster.Place(Pod{Pod: newPod("web", "", asking(corev1.ResourceCPU, c.cores))})
 			equal(t, c.cores+" cores", got, c.want)
 		}
 	}

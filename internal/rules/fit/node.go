@@ -1,5 +1,5 @@
-// Package fit says whether a pod fits on a node, as the scheduler counts it: by requests, pod count, taints, node
-// affinity and the pod's own anti-affinity. It doesn't look at pod affinity, topology spread, volumes or host ports.
+// Package fit says whether a pod fits on a node, as the scheduler counts it: by requests, pod count, taints, node and pod
+// affinity, topology spread, host ports and volumes. Unchecked names what else may keep a pod from a node.
 package fit
 
 import (
@@ -41,14 +41,20 @@ func Schedulable(node *corev1.Node) bool {
 // Node is a node with the pods on it. It is not changed once made.
 type Node struct {
 	object *corev1.Node
+	// like is its own name or, for one that is yet to come, that of the node which it copies.
+	like   string
 	pods   []*corev1.Pod
 	free   Amounts
+	ports  []corev1.ContainerPort
+	claims int
+	// shuns holds the anti-affinity of the pods that have any.
+	shuns map[*corev1.Pod][]term
 }
 
 // NewNode takes the pods that are bound to a node. They count as requesting at least needed.
 func NewNode(object *corev1.Node, pods []*corev1.Pod, needed model.Resources) Node {
 	all := AmountsOf(object.Status.Allocatable)
-	n := Node{object: object, free: maps.Clone(all)}
+	n := Node{object: object, like: object.Name, free: maps.Clone(all), shuns: map[*corev1.Pod][]term{}}
 	for _, pod := range pods {
 		if pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed {
 			n.add(pod)
@@ -60,7 +66,10 @@ func NewNode(object *corev1.Node, pods []*corev1.Pod, needed model.Resources) No
 }
 
 func (n *Node) add(pod *corev1.Pod) {
-	n.pods = append(n.pods, pod)
+	n.pods, n.ports, n.claims = append(n.pods, pod), append(n.ports, hostPorts(pod)...), n.claims+len(Claims(pod))
+	if terms := shuns(pod); terms != nil {
+		n.shuns[pod] = terms
+	}
 	for name, amount := range Requests(pod) {
 		n.free[name] -= amount
 	}
@@ -69,6 +78,15 @@ func (n *Node) add(pod *corev1.Pod) {
 func (n *Node) hasFree(requests Amounts) bool {
 	for name, amount := range requests {
 		if amount > 0 && amount > n.free[name] {
+			return false
+		}
+	}
+	return true
+}
+
+func (n *Node) hasPorts(ports []corev1.ContainerPort) bool {
+	for _, port := range ports {
+		if slices.ContainsFunc(n.ports, func(taken corev1.ContainerPort) bool { return clash(port, taken) }) {
 			return false
 		}
 	}

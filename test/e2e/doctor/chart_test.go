@@ -51,7 +51,7 @@ func (c cluster) chart(t *testing.T) {
 		v := c.examine(t, c.Kubeconfig, "--extender-listen :8443 --config "+settings)
 		rights = slices.DeleteFunc(slices.Clone(v.findings), func(f doctor.Finding) bool { return !strings.HasSuffix(f.Check, " rights") })
 		return len(rights) == 3 && v.has("kubernetes/collector rights ok tare/tare-collector") &&
-			v.has("kubernetes/applier rights ok webhook, eviction, pool growth, load taint, power, qos, qos backup, placement, extender") &&
+			v.has("kubernetes/applier rights ok webhook, eviction, pool growth, volumes, load taint, power, qos, qos backup, placement, extender") &&
 			v.has("kubernetes/agent rights ok tare-agent/tare-agent has the rights for twins, hardware, power, suppression")
 	})
 }

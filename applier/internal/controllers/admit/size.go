@@ -2,7 +2,6 @@ package admit
 
 import (
 	"bytes"
-	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -12,7 +11,6 @@ import (
 	"github.com/tare-k8s/tare/internal/kube"
 	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/rules/guard"
-	"github.com/tare-k8s/tare/internal/rules/sizing"
 )
 
 // size decides a pod's size, and the patch that leads there. It always starts
@@ -27,11 +25,7 @@ func size(pod *corev1.Pod, s guard.Subject, plan *plans.Snapshot, fresh bool) (*
 			c.Declared = c.Current
 		}
 	}
-	s.MaxRequests = leastAllocatable(s.MaxRequests, plan.Workloads[plan.WorkloadOf(s.Pod)])
-	// The pod gets the size that the run shows, unless that counts on evictions which this applier won't make.
-	settings := *s.Config
-	settings.Strategy, settings.Evict, s.Config = cmp.Or(plan.Strategy, settings.Strategy), plan.Evict && settings.Evict, &settings
-	p := sizing.Admission(s, plan.Evidence(s.Pod, fresh))
+	p := plan.Admission(s, fresh)
 
 	if len(originals) > 0 && isCopy(pod) && len(s.Namespace.Quotas)+len(s.Namespace.LimitRanges) > 0 {
 		// The guard rails take the original to be admissible, but of a copy only the present size is.
@@ -79,17 +73,4 @@ func isCopy(pod *corev1.Pod) bool {
 	return slices.ContainsFunc(pod.ManagedFields, func(m metav1.ManagedFieldsEntry) bool {
 		return m.FieldsV1 != nil && bytes.Contains(m.FieldsV1.GetRawBytes(), []byte(model.KeyAdmittedResources))
 	})
-}
-
-// leastAllocatable is the least of the known bounds: that of the pod's node, if it names one, and its workload's.
-func leastAllocatable(node model.Resources, workload []model.Recommendation) model.Resources {
-	least := node
-	for i := range workload {
-		for _, r := range model.AllResources {
-			if bound := workload[i].MaxRequests.Get(r); bound > 0 && (least.Get(r) == 0 || bound < least.Get(r)) {
-				least.Set(r, bound)
-			}
-		}
-	}
-	return least
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/tare-k8s/tare/applier/internal/live"
 	"github.com/tare-k8s/tare/applier/internal/loop"
 	"github.com/tare-k8s/tare/applier/internal/plans"
+	"github.com/tare-k8s/tare/applier/internal/policies"
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/rules/eviction"
@@ -36,6 +37,7 @@ type Controller struct {
 	APIReader client.Reader
 	Cluster   *live.Cluster
 	Plans     *plans.Poller
+	Policies  *policies.Watch
 	Journal   *journal.Journal
 	Config    *config.Config
 	// Namespace is Tare's own.
@@ -48,6 +50,8 @@ type Controller struct {
 	stopped *prometheus.GaugeVec
 	// refused holds the API server's refusals during one run, so that it is asked once for each plan.
 	refused map[types.UID]model.Note
+	// storage, too, is read anew for each plan.
+	storage storage
 	run     int64
 }
 
@@ -80,9 +84,9 @@ type pass struct {
 	evicted bool
 	actions []model.Action
 
-	// workloads, by namespace, nodes, and pools, by node, are read when first needed.
+	// workloads, by namespace, room, and pools, by node, are read when first needed.
 	workloads map[string]map[model.Workload][]*corev1.Pod
-	nodes     []fit.Node
+	room      *fit.Cluster
 	pools     map[string]growth
 }
 
@@ -93,7 +97,7 @@ func (c *Controller) Reconcile(ctx context.Context, _ loop.Key) (time.Duration, 
 	}
 	p := &pass{Controller: c, snapshot: c.Plans.Latest(), now: c.Clock.Now(), workloads: map[string]map[model.Workload][]*corev1.Pod{}, pools: map[string]growth{}}
 	if p.snapshot.Run != c.run {
-		c.run, c.refused = p.snapshot.Run, map[types.UID]model.Note{}
+		c.run, c.refused, c.storage = p.snapshot.Run, map[types.UID]model.Note{}, storage{}
 	}
 	err := p.relieveAll(ctx)
 	c.Journal.RecordPass(journal.Pass{Loop: actionType}, p.actions...)

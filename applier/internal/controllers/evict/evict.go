@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/tare-k8s/tare/applier/internal/journal"
+	"github.com/tare-k8s/tare/applier/internal/optimistic"
 	"github.com/tare-k8s/tare/applier/internal/plans"
 	"github.com/tare-k8s/tare/internal/model"
 )
@@ -19,6 +20,12 @@ func (p *pass) evictOne(ctx context.Context, plan plans.Node, chosen []*candidat
 	c := chosen[0]
 	// A pass can outlast the start of a pause.
 	if subject, err := p.Cluster.Subject(ctx, c.object); err != nil || subject.Mode() != model.ModeApply {
+		return false, err
+	}
+	if err := p.claimRoom(ctx, plan, c.object); optimistic.Overtaken(err) {
+		// The resizer is at work on the same plan, and the next pass sees what it did.
+		return false, nil
+	} else if err != nil {
 		return false, err
 	}
 	entry := newRecord(c.object, c.admission.Pod.Workload(), c.replicas, p.Clock.Now())

@@ -29,14 +29,15 @@ func (h history) blocksNode(node string, planned []*model.PodPlan) model.Note {
 }
 
 // blocksPod says why earlier evictions rule out a pod's; zero if they don't. soon is true if that is worth waiting out.
-func (h history) blocksPod(pod *corev1.Pod, workload model.Workload, now time.Time) (why model.Note, soon bool) {
+// A replacement that has outgrown the size at which it was placed may move again: that is a new need, and no loop.
+func (h history) blocksPod(pod *corev1.Pod, workload model.Workload, outgrown bool, now time.Time) (why model.Note, soon bool) {
 	for _, a := range h {
-		if a.replacement != nil && a.replacement.UID == pod.UID {
-			return guard.Skip(model.CodeReplacement, "the pod replaces one that Tare evicted"), false
+		if a.replacement != nil && a.replacement.UID == pod.UID && !outgrown {
+			return guard.Skip(model.CodeReplacement, "the pod replaces one that Tare evicted, and needs no more than it did then"), false
 		}
 	}
 	for _, a := range slices.Backward(h) {
-		if a.Workload == workloadV1(workload) && !a.replaced() {
+		if a.Workload == workloadV1(workload) && !a.Replaced {
 			return guard.Skip(model.CodeWorkloadBusy, "the workload's last evicted pod has no Ready replacement yet"), now.Sub(a.At) < patience
 		}
 	}

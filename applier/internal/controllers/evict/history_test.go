@@ -63,7 +63,7 @@ func TestWhatAnEvictionHoldsBack(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			a, now := r.follow([]*corev1.Pod{sibling, c.other}), noon.Add(c.age)
 			a.ToBeSized = c.unsized
-			why, soon := history{a}.blocksPod(sibling, web, now)
+			why, soon := history{a}.blocksPod(sibling, web, false, now)
 			equal(t, "the workload", why.Code, c.workload)
 			equal(t, "worth waiting", soon, c.soon)
 			equal(t, "the node", history{a}.blocksNode("n", nil).Code, c.node)
@@ -73,8 +73,12 @@ func TestWhatAnEvictionHoldsBack(t *testing.T) {
 
 	replacement := replica("new", "m", 5)
 	h := history{r.follow([]*corev1.Pod{replica("newer", "m", 9), replacement, sibling})}
-	why, _ := h.blocksPod(replacement, web, noon)
+	why, _ := h.blocksPod(replacement, web, false, noon)
 	equal(t, "the replacement itself", why.Code, model.CodeReplacement)
+	why, _ = h.blocksPod(replacement, web, true, noon)
+	equal(t, "once it has outgrown its size", why.Code, "")
+	why, _ = history{h[0].follow([]*corev1.Pod{sibling})}.blocksPod(sibling, web, false, noon)
+	equal(t, "the workload, once its replacement has been scaled down", why.Code, "")
 	equal(t, "a plan that still has the pod", h.blocksNode("n", []*model.PodPlan{{UID: "evicted"}}).Code, model.CodeNodeChanged)
 	equal(t, "within the interval", h.limits(noon.Add(59*time.Second), time.Minute), true)
 	equal(t, "after it", h.limits(noon.Add(time.Minute), time.Minute), false)

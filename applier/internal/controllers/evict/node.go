@@ -79,7 +79,7 @@ func (p *pass) examine(ctx context.Context, pod *corev1.Pod) (*candidate, error)
 	}
 	c := &candidate{object: pod, admission: p.admission(subject), obstacle: protection(subject, p.Namespace)}
 	if c.replicas, err = p.replicas(ctx, subject.Pod.Workload()); c.obstacle == (model.Note{}) {
-		c.obstacle, c.soon = p.recent.blocksPod(pod, subject.Pod.Workload(), p.now)
+		c.obstacle, c.soon = p.recent.blocksPod(pod, subject.Pod.Workload(), outgrown(pod, c.admission), p.now)
 	}
 	if c.obstacle == (model.Note{}) {
 		c.obstacle = disruption(pod, c.replicas)
@@ -104,22 +104,11 @@ func (p *pass) pick(ctx context.Context, plan plans.Node, short eviction.Shortag
 			p.note(c.about(model.OutcomeRefused, why))
 			return false
 		}
-		next := successor(c.object, c.admission)
-		if _, fits := destinations.Place(next); fits {
-			return true
-		}
-		pool := p.growth(ctx, plan.Node)
-		if pool.nodes <= destinations.Added() {
-			why := guard.Skip(model.CodeNowhereToGo, "no other node that the pod may use has room for its replacement, and %s", pool.why)
+		why := p.findRoom(ctx, c, destinations)
+		if why != (model.Note{}) {
 			p.note(c.about(model.OutcomeSkipped, why))
-			return false
 		}
-		if !destinations.PlaceOnNewNode(next) {
-			why := guard.Skip(model.CodeNowhereToGo, "no other node that the pod may use has room for its replacement, and a new one like its own would not")
-			p.note(c.about(model.OutcomeSkipped, why))
-			return false
-		}
-		return true
+		return why == model.Note{}
 	})
 	if chosen == nil {
 		p.noteNode(plan.Node, model.OutcomeSkipped, guard.Skip(model.CodeWouldNotHelp, "the node wouldn't fit even without all the pods that may go"))

@@ -27,6 +27,8 @@ type recordV1 struct {
 	Peers  []string  `json:"peers"`
 	// ToBeSized is true while the webhook has yet to show that it sizes the replacement.
 	ToBeSized bool `json:"toBeSized,omitempty"`
+	// Replaced is true once a replacement has been Ready. It may be gone again, as the newest pod is the first to be scaled down.
+	Replaced bool `json:"replaced,omitempty"`
 }
 
 type workloadV1 struct {
@@ -75,6 +77,7 @@ func (r recordV1) follow(replicas []*corev1.Pod) followUp {
 			a.replacement = pod
 		}
 	}
+	a.Replaced = a.Replaced || a.replacement != nil && serving(a.replacement)
 	return a
 }
 
@@ -86,7 +89,8 @@ func precedes(a, b *corev1.Pod) bool {
 	return a.CreationTimestamp.Before(&b.CreationTimestamp)
 }
 
-func (a followUp) replaced() bool { return a.replacement != nil && serving(a.replacement) }
+// settled reports whether an eviction went as it should, so that its record only protects the replacement.
+func (a followUp) settled() bool { return a.Replaced && !a.ToBeSized && !a.cameBack() }
 
 func (a followUp) cameBack() bool {
 	return a.replacement != nil && a.replacement.Spec.NodeName == a.Node

@@ -8,14 +8,14 @@ import (
 	"github.com/tare-k8s/tare/internal/model"
 )
 
-// review follows up the recent evictions, and forgets those that are over.
+// review follows up the recent evictions, and forgets those that are over. In a full ledger, the oldest that went well make way.
 func (p *pass) review(ctx context.Context) error {
 	records, err := p.ledger.load(ctx)
 	if err != nil {
 		return err
 	}
 	changed := false
-	for _, r := range records {
+	for i, r := range records {
 		replicas, err := p.replicas(ctx, model.Workload(r.Workload))
 		if err != nil {
 			return err
@@ -31,10 +31,11 @@ func (p *pass) review(ctx context.Context) error {
 			}
 		}
 		plan, planned := p.snapshot.Nodes[a.Node]
-		over := a.over(p.now, !planned || plan.Fits)
+		full := len(p.recent)+len(records[i:]) >= mostRecords
+		over := a.over(p.now, !planned || plan.Fits) || full && a.settled()
 		// The last eviction also starts the interval, however long that is.
 		over = over && p.now.Sub(a.At) >= p.Config.Applier.Eviction.Interval
-		if changed = changed || over || a.ToBeSized != r.ToBeSized; !over {
+		if changed = changed || over || a.ToBeSized != r.ToBeSized || a.Replaced != r.Replaced; !over {
 			p.recent = append(p.recent, a)
 		}
 	}

@@ -24,6 +24,8 @@ applier:
   - {for: [eviction], apiGroups: [""], resources: [pods/eviction], verbs: [create]}
   - {for: [poolGrowth], apiGroups: [karpenter.sh], resources: [nodepools], verbs: [get]}
   - {for: [poolGrowth], apiGroups: [""], resources: [configmaps], resourceNames: [cluster-autoscaler-status], verbs: [get]}
+  - {for: [volumes], apiGroups: [""], resources: [persistentvolumeclaims, persistentvolumes], verbs: [get]}
+  - {for: [volumes], apiGroups: [storage.k8s.io], resources: [csinodes], verbs: [list]}
   - {for: [loadTaint, power], apiGroups: [""], resources: [nodes], verbs: [patch]}
   - {for: [power], apiGroups: [joulie.io], resources: [nodetwins], verbs: [get, watch, create, patch, delete]}
   - {for: [power], apiGroups: [joulie.io], resources: [nodetwins/status], verbs: [patch]}

@@ -15,6 +15,7 @@ leaderElection: true
 resizing: {{ $v.sizing.apply }}
 eviction: {{ $v.eviction.enabled }}
 poolGrowth: {{ $v.eviction.enabled }}
+volumes: {{ $v.eviction.enabled }}
 loadTaint: {{ $v.loadTaint.enabled }}
 power: {{ $v.power.enabled }}
 qos: {{ $v.qos.enabled }}

@@ -1,0 +1,66 @@
+package fit
+
+import (
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+)
+
+// Pod is a pod that is to be placed, with what the scheduler looks up for it.
+type Pod struct {
+	*corev1.Pod
+	// Volumes are those that its Claims are bound to.
+	Volumes []*corev1.PersistentVolume
+	// Drivers holds the storage drivers of each node, by its name. Only Volumes need them.
+	Drivers map[string][]storagev1.CSINodeDriver
+}
+
+// stockSchedulers are the names under which kube-scheduler runs with its usual filters.
+var stockSchedulers = []string{"", corev1.DefaultSchedulerName, "gke.io/optimize-utilization-scheduler"}
+
+// Unchecked names a constraint of the pod that this package can't check, so that no node counts as having room for it; else it is empty.
+// alsoStock names a further kube-scheduler.
+func Unchecked(pod *corev1.Pod, alsoStock string) string {
+	switch name := pod.Spec.SchedulerName; {
+	case name != alsoStock && !slices.Contains(stockSchedulers, name):
+		return "the rules of the scheduler " + name
+	case len(pod.Spec.ResourceClaims) > 0:
+		return "its resource claims"
+	}
+	for i := range pod.Spec.Volumes {
+		if v := &pod.Spec.Volumes[i]; Constrains(v) && claimOf(pod, v) == "" {
+			return fmt.Sprintf("its volume %s, which has no claim", v.Name)
+		}
+	}
+	return ""
+}
+
+// HostPorts lists the ports that a container takes on its node.
+func HostPorts(c *corev1.Container) (ports []corev1.ContainerPort) {
+	for _, port := range c.Ports {
+		if port.HostPort > 0 {
+			ports = append(ports, port)
+		}
+	}
+	return ports
+}
+
+// hostPorts lists those that the pod holds for as long as it runs.
+func hostPorts(pod *corev1.Pod) (ports []corev1.ContainerPort) {
+	for i := range pod.Spec.InitContainers {
+		if c := &pod.Spec.InitContainers[i]; c.RestartPolicy != nil {
+			ports = append(ports, HostPorts(c)...)
+		}
+	}
+	for i := range pod.Spec.Containers {
+		ports = append(ports, HostPorts(&pod.Spec.Containers[i])...)
+	}
+	return ports
+}
+
+func clash(a, b corev1.ContainerPort) bool {
+	everywhere := func(p corev1.ContainerPort) bool { return p.HostIP == "" || p.HostIP == "0.0.0.0" }
+	return a.HostPort == b.HostPort && a.Protocol == b.Protocol && (a.HostIP == b.HostIP || everywhere(a) || everywhere(b))
+}
