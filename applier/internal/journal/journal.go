@@ -28,6 +28,7 @@ type Journal struct {
 	log     *slog.Logger
 	total   *prometheus.CounterVec
 	dropped prometheus.Counter
+	routine routine
 
 	mu     sync.Mutex
 	passes map[Pass]lastPass
@@ -51,8 +52,9 @@ func New(sink Sink, events record.EventRecorder, c clock.PassiveClock, log *slog
 	return j
 }
 
-// Record stamps, counts, logs, announces and queues actions.
+// Record stamps, counts, logs, announces and queues actions. Of what is routine, it stores or announces only the first in a day.
 func (j *Journal) Record(actions ...model.Action) {
+	var rows []model.Action
 	for i := range actions {
 		a := &actions[i]
 		a.At = j.clock.Now()
@@ -60,11 +62,14 @@ func (j *Journal) Record(actions ...model.Action) {
 		j.log.Log(context.Background(), levels[a.Outcome], a.Type+" "+string(a.Outcome),
 			"namespace", a.Workload.Namespace, "pod", a.Pod, "container", a.Container, "node", a.Node,
 			"code", a.Code, "detail", a.Describe())
-		if e := Event(a); e != nil {
+		if e := Event(a); e != nil && (!ordinary(a) || j.routine.due(topic{a.Regarding.UID, a.Container, ""}, a.At)) {
 			j.events.Event(&e.InvolvedObject, e.Type, e.Reason, e.Message)
 		}
+		if !comesAndGoes(a) || j.routine.due(topic{a.Regarding.UID, a.Container, a.Code}, a.At) {
+			rows = append(rows, *a)
+		}
 	}
-	j.dropped.Add(float64(j.backlog.Add(actions...)))
+	j.dropped.Add(float64(j.backlog.Add(rows...)))
 }
 
 var levels = map[model.Outcome]slog.Level{
