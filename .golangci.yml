@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [kubelet, browser, faults, compat]
+  build-tags: [kubelet, browser, faults, compat, karpenter]
 
 linters:
   default: standard

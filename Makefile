@@ -4,7 +4,7 @@
 MAKEFLAGS += --no-print-directory
 
 .PHONY: build check-generated containerd demo dist generate go lint reference tools
-.PHONY: fuzz test test-alerts test-browser test-compat test-dist test-e2e test-faults test-placement test-race test-timescale
+.PHONY: fuzz test test-alerts test-browser test-compat test-dist test-e2e test-faults test-karpenter test-placement test-race test-timescale
 .PHONY: bench-extender bench-pipeline bench-power bench-quality
 
 build: go
@@ -48,6 +48,12 @@ test-race: go tools
 test-e2e: containerd tools build
 	go test -tags kubelet -exec "'$(CURDIR)/scripts/isolate.sh'" -count=1 -v -timeout 15m ./test/e2e/kubelet
 
+# The two tests mostly wait for Karpenter, so they run at once, each in namespaces of its own.
+test-karpenter: go tools
+	@scripts/karpenter.sh
+	go test -tags karpenter -c -o bin/karpenter.test ./test/e2e/karpenter
+	printf '%s\n' TestByDefault TestWithEviction | xargs -n 1 -P 2 scripts/isolate.sh bin/karpenter.test -test.v -test.timeout 20m -test.run
+
 # SEED=n repeats a run. KILLS=n is how many kills must land. The tests mostly wait, so all run at once.
 test-faults: go tools
 	go test -tags faults -count=1 -v -parallel 5 -timeout 60m ./test/e2e/faults $(if $(SEED),-seed=$(SEED)) $(if $(KILLS),-kills=$(KILLS))
@@ -83,7 +89,7 @@ test-placement: go tools
 lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/.tools/lint/cache
 lint: go
 	@scripts/tools.sh lint
-	go vet -tags kubelet,browser,faults,compat ./...
+	go vet -tags kubelet,browser,faults,compat,karpenter ./...
 	.tools/lint/bin/golangci-lint run ./...
 	go -C bench vet ./...
 	cd bench && ../.tools/lint/bin/golangci-lint run ./...

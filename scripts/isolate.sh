@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs a command where a real kubelet can't touch this machine: in namespaces and cgroups of its own, removed afterwards.
+# Runs a command where a real kubelet or Karpenter can't touch this machine: in namespaces and cgroups of its own, removed afterwards.
 # Usage: scripts/isolate.sh COMMAND [ARG...]
 #
 # The script runs three times: outside, to prepare and clean up; with --enter, to move into the new cgroups;
@@ -75,7 +75,7 @@ clean_up() {
 
 outside() {
 	(($# > 0)) || die "usage: $0 COMMAND [ARG...]"
-	((EUID == 0)) || die "A real kubelet needs root: run this as root"
+	((EUID == 0)) || die "Namespaces and cgroups need root: run this as root"
 	[[ ! $self =~ ^/(var/lib|var/log|run)/ ]] || die "The kubelet gets its own /var/lib, /var/log and /run: move the checkout elsewhere"
 
 	# Not /tmp, which is often in memory, where files would count as the containers' working set.

@@ -8,15 +8,12 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/go-logr/logr"
-	"github.com/jackc/pgx/v5"
 	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
@@ -31,15 +28,6 @@ import (
 	"github.com/tare-k8s/tare/test/testenv"
 )
 
-// steppedClock stands still between the steps of a test.
-type steppedClock struct {
-	clock.RealClock
-	unix atomic.Int64
-}
-
-func (c *steppedClock) Now() time.Time                  { return time.Unix(c.unix.Load(), 0).UTC() }
-func (c *steppedClock) Since(t time.Time) time.Duration { return c.Now().Sub(t) }
-
 // world is a real control plane, database, recommender and applier, with simulated nodes and time.
 type world struct {
 	t         *testing.T
@@ -47,7 +35,7 @@ type world struct {
 	database  string
 	store     *store.Store
 	config    config.Config
-	clock     steppedClock
+	clock     testenv.SteppedClock
 	metrics   *prometheus.Registry
 	workloads map[string]sim.Workload
 	// collected is the last minute of usage stored.
@@ -63,13 +51,13 @@ func newWorld(t *testing.T, nodes ...sim.Node) *world {
 		t: t, kube: testenv.FullCluster(t), database: testenv.Database(t), config: config.Default(),
 		metrics: prometheus.NewRegistry(), workloads: map[string]sim.Workload{},
 	}
-	w.clock.unix.Store(time.Now().Unix())
+	w.clock.Set(time.Now())
 	address := testenv.FreeAddress(t)
 	a := &w.config.Applier
 	w.config.Sizing.Mode, a.LeaderElect, a.PollInterval = model.ModeApply, false, 20*time.Millisecond
 	a.Webhook.Listen, a.Webhook.URL, w.config.Sizing.Evict, a.LoadTaint.Enabled = address, "https://"+address, true, true
 
-	w.advanceDatabaseClock()
+	testenv.AdvanceDatabaseClock(t, w.database)
 	quiet := slog.New(slog.DiscardHandler)
 	var err error
 	w.store, err = store.Open(t.Context(), w.database, "c", quiet)
@@ -95,16 +83,6 @@ func newWorld(t *testing.T, nodes ...sim.Node) *world {
 	w.run(tare.Run)
 	testenv.Eventually(t, "the applier to be ready", func() bool { return tare.Ready(t.Context()) == nil })
 	return w
-}
-
-// advanceDatabaseClock puts now() past the simulated days, since the store refuses usage from its future.
-func (w *world) advanceDatabaseClock() {
-	conn, err := pgx.Connect(w.t.Context(), w.database)
-	w.must(err)
-	defer conn.Close(w.t.Context())
-	_, err = conn.Exec(w.t.Context(), `CREATE FUNCTION public.now() RETURNS timestamptz RETURN pg_catalog.now() + interval '3 days';
-		ALTER DATABASE `+pgx.Identifier{conn.Config().Database}.Sanitize()+` SET search_path = public, pg_catalog`)
-	w.must(err)
 }
 
 func (w *world) must(err error) {
@@ -191,14 +169,14 @@ func (w *world) collect(from, to time.Time) {
 // advance lets time pass, runs the recommender, and waits until the cluster has taken that in.
 func (w *world) advance(to time.Time) {
 	w.collect(w.collected, to)
-	resizes := sum(w.t, ctrlmetrics.Registry, passesMetric, "resize")
+	resizes := testenv.Sum(w.t, ctrlmetrics.Registry, passesMetric, "resize")
 	// The clock goes first. An eviction under the new plan at the old time would leave room for a second in this step.
-	w.clock.unix.Store(to.Unix())
+	w.clock.Set(to)
 	w.must(recommender.New(w.store, &w.config, &w.clock, slog.New(slog.DiscardHandler), nil).Once(w.t.Context(), to))
 	nodes := float64(len(w.nodes()))
 	testenv.Eventually(w.t, "the applier to work through the plan", func() bool {
-		return sum(w.t, w.metrics, "tare_applier_plan_timestamp_seconds", "") == float64(to.Unix()) &&
-			sum(w.t, ctrlmetrics.Registry, passesMetric, "resize") >= resizes+nodes
+		return testenv.Sum(w.t, w.metrics, "tare_applier_plan_timestamp_seconds", "") == float64(to.Unix()) &&
+			testenv.Sum(w.t, ctrlmetrics.Registry, passesMetric, "resize") >= resizes+nodes
 	})
 	w.awaitCalm()
 }
@@ -207,9 +185,9 @@ func (w *world) advance(to time.Time) {
 func (w *world) awaitCalm() {
 	writes, passes := -1, 0.0
 	testenv.Eventually(w.t, "every pod to run, and the writes to end", func() bool {
-		now := sum(w.t, ctrlmetrics.Registry, passesMetric, "evict")
+		now := testenv.Sum(w.t, ctrlmetrics.Registry, passesMetric, "evict")
 		// A resize is noted when it is sent, and its reply can take longer than the passes.
-		resizing := sum(w.t, ctrlmetrics.Registry, "controller_runtime_active_workers", "resize") > 0
+		resizing := testenv.Sum(w.t, ctrlmetrics.Registry, "controller_runtime_active_workers", "resize") > 0
 		if n := len(w.written()); n != writes || resizing || !w.allRunning() {
 			writes, passes = n, now
 		}
@@ -231,19 +209,3 @@ func (w *world) allRunning() bool {
 }
 
 const passesMetric = "controller_runtime_reconcile_total"
-
-// sum adds up a metric's series, or those whose first label has the given value.
-func sum(t *testing.T, registry prometheus.Gatherer, name, label string) (total float64) {
-	families, err := registry.Gather()
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, family := range families {
-		for _, m := range family.GetMetric() {
-			if family.GetName() == name && (label == "" || m.GetLabel()[0].GetValue() == label) {
-				total += m.GetCounter().GetValue() + m.GetGauge().GetValue()
-			}
-		}
-	}
-	return total
-}

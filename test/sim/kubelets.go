@@ -28,6 +28,8 @@ const (
 type Kubelets struct {
 	core   corev1client.CoreV1Interface
 	ledger *ledger
+	// adopting is true if any node may yet become one of theirs.
+	adopting bool
 
 	mu        sync.Mutex
 	backdated time.Time
@@ -102,7 +104,7 @@ func (k *Kubelets) Run(ctx context.Context) error {
 	return context.Cause(ctx)
 }
 
-// sync brings one pod's status up to date, and reports whether it is waiting for room.
+// sync brings one pod's status up to date, and reports whether it is waiting for room or for its node to be adopted.
 func (k *Kubelets) sync(ctx context.Context, pods cache.Store, key string) (again bool, err error) {
 	object, _, err := pods.GetByKey(key)
 	if err != nil {
@@ -111,7 +113,7 @@ func (k *Kubelets) sync(ctx context.Context, pods cache.Store, key string) (agai
 	pod, exists := object.(*corev1.Pod)
 	if !exists || !k.ledger.has(pod.Spec.NodeName) {
 		k.ledger.release(key)
-		return false, nil
+		return k.adopting && exists && pod.Spec.NodeName != "", nil
 	}
 	if pod.DeletionTimestamp != nil {
 		k.ledger.release(key)

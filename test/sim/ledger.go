@@ -16,22 +16,31 @@ type grant struct {
 
 // ledger tracks what each node has granted. The pods' statuses lag, so two resizes would be given the same room.
 type ledger struct {
+	mu          sync.Mutex
 	allocatable map[string]model.Resources
-
-	mu      sync.Mutex
-	granted map[string]model.Resources // by node
-	grants  map[string]grant           // by pod
+	granted     map[string]model.Resources // by node
+	grants      map[string]grant           // by pod
 }
 
 func newLedger(nodes []Node) *ledger {
 	l := &ledger{allocatable: map[string]model.Resources{}, granted: map[string]model.Resources{}, grants: map[string]grant{}}
 	for _, node := range nodes {
-		l.allocatable[node.Name] = kube.Resources(node.Allocatable)
+		l.add(node.Name, kube.Resources(node.Allocatable))
 	}
 	return l
 }
 
+// add returns how many nodes there are now.
+func (l *ledger) add(node string, allocatable model.Resources) int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.allocatable[node] = allocatable
+	return len(l.allocatable)
+}
+
 func (l *ledger) has(node string) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	_, ok := l.allocatable[node]
 	return ok
 }
