@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/rules/eviction"
 )
 
 // review follows up the recent evictions, and forgets those that are over. In a full ledger, the oldest that went well make way.
@@ -31,7 +32,7 @@ func (p *pass) review(ctx context.Context) error {
 			}
 		}
 		plan, planned := p.snapshot.Nodes[a.Node]
-		full := len(p.recent)+len(records[i:]) >= mostRecords
+		full := len(p.recent)+len(records[i:]) >= eviction.MostRecords
 		over := a.over(p.now, !planned || plan.Fits) || full && a.settled()
 		// The last eviction also starts the interval, however long that is.
 		over = over && p.now.Sub(a.At) >= p.Config.Applier.Eviction.Interval
