@@ -175,7 +175,7 @@ func TestBacktestReadsTheSameTraceFromPrometheusAndTheDatabase(t *testing.T) {
 		}
 		// The cluster has both replicas of web, and the export only the highest.
 		again := testenv.Tare(t, "backtest", storedExport, "--warm-up", "1h")
-		if !strings.Contains(stored, "3 pods of 2 workloads") || !strings.Contains(again, "2 pods of 2 workloads") || !strings.Contains(stored, "as declared") {
+		if !strings.Contains(stored, "3 pods of 2 workloads") || !strings.Contains(again, "2 pods of 2 workloads") || !strings.Contains(stored, "AS DECLARED") {
 			t.Errorf("the export scores\n%s\nand the database\n%s", again, stored)
 		}
 		// One replica waits for CPU, and the other has the most memory, in the step's last minute.
