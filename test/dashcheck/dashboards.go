@@ -4,6 +4,7 @@ package dashcheck
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -39,26 +40,19 @@ type (
 )
 
 func dashboards() ([]dashboard, error) {
-	dir := checkout.Path("grafana", "dashboards")
-	files, err := os.ReadDir(dir)
-	if err != nil {
-		return nil, err
+	files, _ := filepath.Glob(checkout.Path("grafana", "dashboards", "*.json"))
+	if len(files) == 0 {
+		return nil, errors.New("no dashboards in grafana/dashboards: run this in a checkout")
 	}
-	var all []dashboard
-	for _, file := range files {
-		path := filepath.Join(dir, file.Name())
-		if filepath.Ext(path) != ".json" {
-			continue
-		}
-		var d dashboard
+	all := make([]dashboard, len(files))
+	for i, path := range files {
 		content, err := os.ReadFile(path)
 		if err == nil {
-			err = json.Unmarshal(content, &d)
+			err = json.Unmarshal(content, &all[i])
 		}
 		if err != nil {
 			return nil, fmt.Errorf("read %s: %w", path, err)
 		}
-		all = append(all, d)
 	}
 	return all, nil
 }

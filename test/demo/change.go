@@ -40,12 +40,3 @@ func compare(before, after []corev1.Pod) ([]change, error) {
 	}
 	return changes, nil
 }
-
-func countResized(changes []change) (n int) {
-	for _, c := range changes {
-		if c.before != c.after {
-			n++
-		}
-	}
-	return n
-}

@@ -62,66 +62,17 @@ func demo(ctx context.Context, opts options) error {
 	if err != nil {
 		return err
 	}
-	s := &stack{}
+	s := &stack{binary: opts.tare, source: source}
 	defer s.stop()
-	if err := s.startServers(ctx); err != nil {
-		return err
+	for _, next := range []func(context.Context) error{
+		s.startServers, s.startSimulation, s.killOne, s.noteSizes, s.startPower, s.runEarlier, s.startTare, s.preparePlacement,
+		s.awaitRecommendation, s.showResizes, s.showQuery, s.showPower, s.showPlacement, s.showQoS, s.checkMonitoring,
+	} {
+		if err := next(ctx); err != nil {
+			return err
+		}
 	}
-	if err := s.startSimulation(ctx, source); err != nil {
-		return err
-	}
-	if err := s.killOne(ctx, source); err != nil {
-		return err
-	}
-	before, err := sim.TakeSnapshot(ctx, s.kube.Client)
-	if err != nil {
-		return err
-	}
-	if err := s.startPower(ctx, opts.tare); err != nil {
-		return err
-	}
-	if err := s.runEarlier(ctx, opts.tare); err != nil {
-		return err
-	}
-	if err := s.startTare(opts.tare); err != nil {
-		return err
-	}
-	if err := s.preparePlacement(ctx); err != nil {
-		return err
-	}
-	if err := s.awaitRecommendation(ctx); err != nil {
-		return err
-	}
-	changes, err := s.awaitResizes(ctx, before.Pods)
-	if err != nil {
-		return err
-	}
-	stages, err := s.showPower(ctx)
-	if err != nil {
-		return err
-	}
-	splits, err := s.showPlacement(ctx)
-	if err != nil {
-		return err
-	}
-	shifts, err := s.showQoS(ctx)
-	if err != nil {
-		return err
-	}
-	monitoring, err := s.checkMonitoring(ctx, source)
-	if err != nil {
-		return err
-	}
-
-	printChanges(os.Stdout, changes)
-	if err := printQuery(ctx, os.Stdout, s.postgres.URL()); err != nil {
-		return err
-	}
-	fmt.Printf("\n%s\n", source.caveat)
-	printStages(os.Stdout, stages)
-	printSplits(os.Stdout, splits)
-	printShifts(os.Stdout, shifts)
-	fmt.Println(monitoring)
+	fmt.Print(&s.results)
 	if !opts.keep {
 		fmt.Println("To look around with kubectl and psql, run it again with KEEP=1.")
 		return nil

@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/tare-k8s/tare/test/dashcheck"
 )
@@ -17,37 +16,34 @@ const alertRules = "deploy/chart/tare/files/alerts.yaml"
 var metricName = regexp.MustCompile(`\btare_\w+`)
 
 // checkMonitoring tries the dashboards and the alert rules on what the demo has left, and sums that up in a line.
-func (s *stack) checkMonitoring(ctx context.Context, source usageSource) (string, error) {
+func (s *stack) checkMonitoring(ctx context.Context) error {
 	step("Running the dashboards' queries as the read-only role")
 	// The applier stores its actions a little after it acts, so blanks are waited out.
-	for started := time.Now(); ; {
-		queries, blank, err := s.blankPanels(ctx, source)
+	return s.await(ctx, resizeTimeout, func() (string, error) {
+		queries, blank, err := s.blankPanels(ctx)
 		if err != nil {
 			return "", fmt.Errorf("the dashboards: %w", err)
 		}
-		if !source.eventful {
-			return fmt.Sprintf("Dashboards: %d queries ran as the read-only role; the trace leaves %d blank.", queries, len(blank)), nil
+		if !s.source.eventful {
+			fmt.Fprintf(&s.results, "Dashboards: %d queries ran as the read-only role; the trace leaves %d blank.\n", queries, len(blank))
+			return "", nil
 		}
 		metrics, missing, err := s.missingMetrics(ctx)
 		if err != nil {
 			return "", fmt.Errorf("the alert rules: %w", err)
 		}
-		if len(blank)+len(missing) == 0 {
-			return fmt.Sprintf("Dashboards: all %d queries gave their panels data, as the read-only role. The alerts' %d metrics are served.", queries, metrics), nil
+		if len(blank)+len(missing) > 0 {
+			return "data for " + strings.Join(append(blank, missing...), ", "), nil
 		}
-		if time.Since(started) > resizeTimeout {
-			return "", s.tare.WithLog(fmt.Errorf("no data for %s", strings.Join(append(blank, missing...), ", ")))
-		}
-		if err := s.pause(ctx); err != nil {
-			return "", err
-		}
-	}
+		fmt.Fprintf(&s.results, "Dashboards: all %d queries gave their panels data, as the read-only role. The alerts' %d metrics are served.\n", queries, metrics)
+		return "", nil
+	})
 }
 
 // blankPanels opens the overviews as they come, on All, and the workload's page on the one with an OOM kill.
-func (s *stack) blankPanels(ctx context.Context, source usageSource) (queries int, blank []string, err error) {
+func (s *stack) blankPanels(ctx context.Context) (queries int, blank []string, err error) {
 	overviews, err := dashcheck.Check(ctx, s.postgres.URL(), dashcheck.View{})
-	if err != nil || !source.eventful {
+	if err != nil || !s.source.eventful {
 		return overviews.Queries, overviews.Empty, err
 	}
 	picked := map[string][]string{"namespace": {killedNamespace}, "workload": {killedWorkload}}
@@ -66,11 +62,11 @@ func (s *stack) missingMetrics(ctx context.Context) (named int, missing []string
 	missing = slices.Compact(slices.Sorted(slices.Values(metricName.FindAllString(string(rules), -1))))
 	named = len(missing)
 	for _, address := range []string{s.tareAddress, s.power.agentAddress} {
-		page, err := scrape(ctx, address)
+		served, err := scrape(ctx, address)
 		if err != nil {
 			return 0, nil, err
 		}
-		missing = slices.DeleteFunc(missing, func(name string) bool { return strings.Contains(page, "# TYPE "+name+" ") })
+		missing = slices.DeleteFunc(missing, func(name string) bool { return served[name] != nil })
 	}
 	return named, missing, nil
 }

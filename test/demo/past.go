@@ -1,12 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tare-k8s/tare/test/sim"
 	"github.com/tare-k8s/tare/test/testenv"
@@ -35,29 +36,34 @@ func withOutage(workloads []sim.Workload) []sim.Workload {
 	return workloads
 }
 
-func (s *stack) killOne(ctx context.Context, source usageSource) error {
-	if !source.eventful {
+// noteSizes comes after any OOM kill, whose restart would be taken for one by a resize.
+func (s *stack) noteSizes(ctx context.Context) error {
+	snapshot, err := sim.TakeSnapshot(ctx, s.kube.Client)
+	if err == nil {
+		s.before = snapshot.Pods
+	}
+	return err
+}
+
+func (s *stack) killOne(ctx context.Context) error {
+	if !s.source.eventful {
 		return nil
 	}
 	step("Reporting an OOM kill in a pod of %s/%s", killedNamespace, killedWorkload)
-	snapshot, err := sim.TakeSnapshot(ctx, s.kube.Client)
-	if err != nil {
-		return err
+	var pods corev1.PodList
+	if err := s.kube.Client.List(ctx, &pods, client.MatchingLabels{sim.WorkloadLabel: killedWorkload}); err != nil || len(pods.Items) == 0 {
+		return cmp.Or(err, errors.New("it has no pod"))
 	}
-	i := slices.IndexFunc(snapshot.Pods, func(pod corev1.Pod) bool { return pod.Labels[sim.WorkloadLabel] == killedWorkload })
-	if i < 0 {
-		return errors.New("it has no pod")
-	}
-	return sim.OOMKill(ctx, s.kube.Client, &snapshot.Pods[i], time.Now())
+	return sim.OOMKill(ctx, s.kube.Client, &pods.Items[0], time.Now())
 }
 
-func (s *stack) runEarlier(ctx context.Context, binary string) error {
+func (s *stack) runEarlier(ctx context.Context) error {
 	step("Running `tare collect` and `tare recommend` once, as of %s UTC: they read the history from Prometheus", earlier.UTC().Format("15:04"))
 	for _, args := range [][]string{
 		{"collect", "--prometheus-url", s.prom.URL, "--kubeconfig", s.kube.Kubeconfig},
 		{"recommend"},
 	} {
-		process, err := testenv.StartCommand(binary, s.dir, nil, append(args, "--once", "--labels", teamLabel, "--at", earlier.Format(time.RFC3339), "--database-url", s.postgres.PublicURL())...)
+		process, err := testenv.StartCommand(s.binary, s.dir, nil, append(args, "--once", "--labels", teamLabel, "--at", earlier.Format(time.RFC3339), "--database-url", s.postgres.PublicURL())...)
 		if err != nil {
 			return err
 		}

@@ -68,8 +68,8 @@ func (s *stack) preparePlacement(ctx context.Context) error {
 	return err
 }
 
-// showPlacement scales a Deployment out and in, and returns where its pods were each time.
-func (s *stack) showPlacement(ctx context.Context) ([]split, error) {
+// showPlacement scales a Deployment out and in, and shows where its pods were each time.
+func (s *stack) showPlacement(ctx context.Context) error {
 	deployment := &appsv1.Deployment{
 		ObjectMeta: metav1.ObjectMeta{Namespace: batchNamespace, Name: "render"},
 		Spec: appsv1.DeploymentSpec{
@@ -84,22 +84,23 @@ func (s *stack) showPlacement(ctx context.Context) ([]split, error) {
 		},
 	}
 	if err := s.create(ctx, deployment); err != nil {
-		return nil, err
+		return err
 	}
 	var seen []split
 	for _, want := range []split{{"reserved": 3, "on-demand": 5, "spot": 12}, {"reserved": 3, "on-demand": 2}} {
 		step("Scaling %s/%s, which has a ResourcePolicy, to %d", batchNamespace, deployment.Name, want.total())
 		scale := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec":{"replicas":%d}}`, want.total()))
 		if err := s.kube.Client.Patch(ctx, deployment, scale); err != nil {
-			return nil, fmt.Errorf("scale the Deployment: %w", err)
+			return fmt.Errorf("scale the Deployment: %w", err)
 		}
 		pods, err := s.awaitBatch(ctx, fmt.Sprint("be placed as ", want), func(pods []corev1.Pod) bool { return maps.Equal(splitOf(pods), want) })
 		if err != nil {
-			return nil, err
+			return err
 		}
 		seen = append(seen, splitOf(pods))
 	}
-	return seen, nil
+	printSplits(&s.results, seen)
+	return nil
 }
 
 // splitOf counts a pod in its unit once it is ready and has its deletion cost, which both decide the order of scaling in.

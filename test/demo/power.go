@@ -3,12 +3,8 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
-	"strings"
 	"time"
 
-	"github.com/prometheus/common/expfmt"
-	prommodel "github.com/prometheus/common/model"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -25,32 +21,33 @@ const (
 )
 
 // showPower follows the nodes through the partition, ending the performance pod on the way.
-func (s *stack) showPower(ctx context.Context) ([]stage, error) {
+func (s *stack) showPower(ctx context.Context) error {
 	first := s.power.first
 	step("Waiting for %s to go to eco, and %s to drain", freeNode, busyNode)
 	if _, err := s.awaitStage(ctx, "POD RUNNING", first.drains); err != nil {
-		return nil, err
+		return err
 	}
 	select {
 	case <-ctx.Done():
-		return nil, ctx.Err()
+		return ctx.Err()
 	case <-time.After(drainWatch):
 	}
 	draining, err := s.readStage(ctx, "POD RUNNING")
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if !first.drains(draining) {
-		return nil, s.tare.WithLog(fmt.Errorf("%s did not keep draining at full power while its pod ran: %v", busyNode, draining.nodes))
+		return s.tare.WithLog(fmt.Errorf("%s did not keep draining at full power while its pod ran: %v", busyNode, draining.nodes))
 	}
 
 	step("Ending the performance pod")
 	succeeded := client.RawPatch(types.MergePatchType, []byte(`{"status":{"phase":"Succeeded"}}`))
 	if err := s.kube.Client.Status().Patch(ctx, s.power.pod, succeeded); err != nil {
-		return nil, fmt.Errorf("end the performance pod: %w", err)
+		return fmt.Errorf("end the performance pod: %w", err)
 	}
 	last, err := s.awaitStage(ctx, "POD ENDED", first.settles)
-	return []stage{first, draining, last}, err
+	printStages(&s.results, []stage{first, draining, last})
+	return err
 }
 
 func (s *stack) awaitStage(ctx context.Context, title string, reached func(stage) bool) (now stage, err error) {
@@ -68,13 +65,9 @@ func (s *stack) awaitStage(ctx context.Context, title string, reached func(stage
 
 // readStage takes the profiles from the API server, and the watts from the agent's metrics.
 func (s *stack) readStage(ctx context.Context, title string) (stage, error) {
-	page, err := scrape(ctx, s.power.agentAddress)
+	metrics, err := scrape(ctx, s.power.agentAddress)
 	if err != nil {
 		return stage{}, fmt.Errorf("read the agent's metrics: %w", err)
-	}
-	watts, err := parseWatts(strings.NewReader(page))
-	if err != nil {
-		return stage{}, fmt.Errorf("parse the agent's metrics: %w", err)
 	}
 	var nodes corev1.NodeList
 	if err := s.kube.Client.List(ctx, &nodes, client.HasLabels{managedKey}); err != nil {
@@ -82,28 +75,13 @@ func (s *stack) readStage(ctx context.Context, title string) (stage, error) {
 	}
 	now := stage{title: title, nodes: map[string]nodePower{}}
 	for _, n := range nodes.Items {
-		now.nodes[n.Name] = nodePower{model.Profile(n.Labels[model.KeyPowerProfile]), watts[n.Name]}
+		now.nodes[n.Name] = nodePower{model.Profile(n.Labels[model.KeyPowerProfile]), metrics.Sum("tare_agent_power_watts", n.Name)}
 	}
 	return now, nil
 }
 
-func scrape(ctx context.Context, address string) (string, error) {
+func scrape(ctx context.Context, address string) (testenv.Metrics, error) {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	return testenv.Fetch(ctx, "http://"+address+"/metrics")
-}
-
-// parseWatts sums each node's devices.
-func parseWatts(metrics io.Reader) (map[string]float64, error) {
-	parser := expfmt.NewTextParser(prommodel.UTF8Validation)
-	families, err := parser.TextToMetricFamilies(metrics)
-	watts := map[string]float64{}
-	for _, series := range families["tare_agent_power_watts"].GetMetric() {
-		for _, label := range series.GetLabel() {
-			if label.GetName() == "node" {
-				watts[label.GetValue()] += series.GetGauge().GetValue()
-			}
-		}
-	}
-	return watts, err
+	return testenv.Scrape(ctx, "http://"+address)
 }

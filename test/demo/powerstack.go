@@ -12,7 +12,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/tare-k8s/tare/internal/model"
-	"github.com/tare-k8s/tare/internal/store/localpg/child"
 	"github.com/tare-k8s/tare/test/powersim"
 	"github.com/tare-k8s/tare/test/sim"
 	"github.com/tare-k8s/tare/test/testenv"
@@ -41,9 +40,9 @@ type powerNodes struct {
 }
 
 // startPower adds the nodes, a performance pod on one of them, their simulated hardware and the agent.
-func (s *stack) startPower(ctx context.Context, binary string) error {
+func (s *stack) startPower(ctx context.Context) error {
 	step("Adding %d nodes with simulated watts, a performance pod on %s, and `tare agent`", len(powerNodeNames), busyNode)
-	if err := s.kube.InstallCRDs(ctx); err != nil {
+	if err := s.kube.InstallCRDs(); err != nil {
 		return err
 	}
 	hardware, server := powersim.NewSimulator(), powersim.MadeUp().Server
@@ -81,10 +80,10 @@ func (s *stack) startPower(ctx context.Context, binary string) error {
 		},
 	}
 	s.power = p
-	if err := s.kube.Client.Create(ctx, p.pod); err != nil {
-		return fmt.Errorf("create the performance pod: %w", err)
+	if err := s.create(ctx, p.pod); err != nil {
+		return err
 	}
-	if err := p.startAgent(binary, s.dir, s.kube.Kubeconfig); err != nil {
+	if err := p.startAgent(s.binary, s.dir, s.kube.Kubeconfig); err != nil {
 		return err
 	}
 	p.first, err = s.awaitStage(ctx, "AT FIRST", stage.measured)
@@ -93,7 +92,7 @@ func (s *stack) startPower(ctx context.Context, binary string) error {
 
 // startAgent uses only the http back ends, and an empty folder for /sys, so that this machine's hardware is never touched.
 func (p *powerNodes) startAgent(binary, dir, kubeconfig string) (err error) {
-	if p.agentAddress, err = child.FreeAddress(); err != nil {
+	if p.agentAddress, err = testenv.LoopbackAddress(); err != nil {
 		return err
 	}
 	sysRoot := filepath.Join(dir, "sys")

@@ -11,6 +11,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/tare-k8s/tare/internal/cli/report"
 	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/test/testenv"
 )
@@ -32,11 +33,17 @@ func printChanges(w io.Writer, changes []change) {
 	table := newTable(w)
 	fmt.Fprintln(table, "POD\tCPU REQUEST\tMEMORY REQUEST\tMEMORY LIMIT")
 	var before, after model.Resources
+	resized := 0
 	for i, c := range changes {
 		before, after = before.Add(c.before.Requests), after.Add(c.after.Requests)
+		if c.before != c.after {
+			resized++
+		}
 		if i < mostRows {
-			fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", c.pod, arrow(c.before.Requests.CPU, c.after.Requests.CPU),
-				arrow(c.before.Requests.Memory, c.after.Requests.Memory), arrow(c.before.Limits.Memory, c.after.Limits.Memory))
+			fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", c.pod,
+				report.Arrow(c.before.Requests.CPU, c.after.Requests.CPU, model.Millicores.String),
+				report.Arrow(c.before.Requests.Memory, c.after.Requests.Memory, model.Bytes.String),
+				report.Arrow(c.before.Limits.Memory, c.after.Limits.Memory, model.Bytes.String))
 		}
 	}
 	_ = table.Flush()
@@ -46,26 +53,12 @@ func printChanges(w io.Writer, changes []change) {
 	const gibibyte = 1 << 30
 	fmt.Fprintf(w, "\nRequested in all: %.1f → %.1f cores, %.1f → %.1f GiB.\n",
 		float64(before.CPU)/1000, float64(after.CPU)/1000, float64(before.Memory)/gibibyte, float64(after.Memory)/gibibyte)
-	fmt.Fprintf(w, "%d of %d pods were resized in place: same UID, no restart.\n", countResized(changes), len(changes))
+	fmt.Fprintf(w, "%d of %d pods were resized in place: same UID, no restart.\n", resized, len(changes))
 }
 
-func arrow[T interface {
-	model.Millicores | model.Bytes
-	fmt.Stringer
-}](before, after T) string {
-	text := before.String()
-	if before == 0 {
-		text = "none"
-	}
-	if after == before {
-		return text
-	}
-	return text + " → " + after.String()
-}
-
-// printQuery shows the example query with its real result, so that it can't go stale.
-func printQuery(ctx context.Context, w io.Writer, databaseURL string) error {
-	conn, err := pgconn.Connect(ctx, databaseURL)
+// showQuery shows the example query with its real result, so that it can't go stale.
+func (s *stack) showQuery(ctx context.Context) error {
+	conn, err := pgconn.Connect(ctx, s.postgres.URL())
 	if err != nil {
 		return err
 	}
@@ -75,8 +68,8 @@ func printQuery(ctx context.Context, w io.Writer, databaseURL string) error {
 		return fmt.Errorf("run the example query: %w", result.Err)
 	}
 
-	fmt.Fprintf(w, "\nEvery number is in SQL. A query to try:\n\n%s\n\n", exampleQuery)
-	table := newTable(w)
+	fmt.Fprintf(&s.results, "\nEvery number is in SQL. A query to try:\n\n%s\n\n", exampleQuery)
+	table := newTable(&s.results)
 	for _, field := range result.FieldDescriptions {
 		fmt.Fprintf(table, "%s\t", field.Name)
 	}
@@ -86,7 +79,7 @@ func printQuery(ctx context.Context, w io.Writer, databaseURL string) error {
 			fmt.Fprintf(table, "%s\t", value)
 		}
 	}
-	fmt.Fprintln(table)
+	fmt.Fprintf(table, "\n\n%s\n", s.source.caveat)
 	return table.Flush()
 }
 

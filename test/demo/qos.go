@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"slices"
 	"time"
 
@@ -17,18 +16,17 @@ import (
 
 const qosConfigMap = "qos-policies"
 
-// shift is a QoS window, and the level that the batch pods had under it.
-type shift struct{ window, level string }
-
 // showQoS gives the batch pods a window that covers now, and then moves it into the past.
-func (s *stack) showQoS(ctx context.Context) ([]shift, error) {
+func (s *stack) showQoS(ctx context.Context) error {
 	policies := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: batchNamespace, Name: qosConfigMap}}
 	if err := s.create(ctx, policies); err != nil {
-		return nil, err
+		return err
 	}
 	const clockTime = "15:04"
 	now := time.Now().UTC()
-	var shifts []shift
+	fmt.Fprint(&s.results, "Time-based QoS: those pods inside a policy's window, and after it.\n\n")
+	table := newTable(&s.results)
+	fmt.Fprintf(table, "WINDOW (UTC)\t%s\n", model.KeyQoSLevel)
 	for _, want := range []struct {
 		end   time.Duration
 		level string
@@ -40,39 +38,28 @@ func (s *stack) showQoS(ctx context.Context) ([]shift, error) {
     - {name: render-yields, startTime: %q, endTime: %q, targetQoSLevel: -1, selector: {matchLabels: {app: render}}}
 `, start, end)}
 		if err := s.kube.Client.Update(ctx, policies); err != nil {
-			return nil, fmt.Errorf("write the QoS policies: %w", err)
+			return fmt.Errorf("write the QoS policies: %w", err)
 		}
 		pods, err := s.awaitBatch(ctx, fmt.Sprintf("have the QoS level %q", want.level), func(pods []corev1.Pod) bool {
 			return !slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return pod.Annotations[model.KeyQoSLevel] != want.level })
 		})
 		if err != nil {
-			return nil, err
+			return err
 		}
-		shifts = append(shifts, shift{
-			window: fmt.Sprintf("%s-%s, at %s", start, end, now.Format(clockTime)),
-			level:  fmt.Sprintf("%s on %d pods", cmp.Or(pods[0].Annotations[model.KeyQoSLevel], "none"), len(pods)),
-		})
+		fmt.Fprintf(table, "%s-%s, at %s\t%s on %d pods\n", start, end, now.Format(clockTime), cmp.Or(pods[0].Annotations[model.KeyQoSLevel], "none"), len(pods))
 	}
-	return shifts, nil
+	fmt.Fprint(table, "\nSimulated pods have no cgroups to suppress: `make test-e2e` shows that on a real kubelet.\n\n")
+	return table.Flush()
 }
 
 // awaitBatch returns the batch namespace's pods once there are some, and they are as wanted.
 func (s *stack) awaitBatch(ctx context.Context, what string, holds func([]corev1.Pod) bool) ([]corev1.Pod, error) {
 	var pods corev1.PodList
-	err := s.await(ctx, "the pods in namespace "+batchNamespace+" to "+what, resizeTimeout, func() (bool, error) {
-		err := s.kube.Client.List(ctx, &pods, client.InNamespace(batchNamespace))
-		return len(pods.Items) > 0 && holds(pods.Items), err
+	err := s.await(ctx, resizeTimeout, func() (string, error) {
+		if err := s.kube.Client.List(ctx, &pods, client.InNamespace(batchNamespace)); err != nil || len(pods.Items) == 0 || !holds(pods.Items) {
+			return "the pods in namespace " + batchNamespace + " to " + what, err
+		}
+		return "", nil
 	})
 	return pods.Items, err
-}
-
-func printShifts(w io.Writer, shifts []shift) {
-	fmt.Fprint(w, "Time-based QoS: those pods inside a policy's window, and after it.\n\n")
-	table := newTable(w)
-	fmt.Fprintf(table, "WINDOW (UTC)\t%s\n", model.KeyQoSLevel)
-	for _, s := range shifts {
-		fmt.Fprintf(table, "%s\t%s\n", s.window, s.level)
-	}
-	_ = table.Flush()
-	fmt.Fprint(w, "\nSimulated pods have no cgroups to suppress: `make test-e2e` shows that on a real kubelet.\n\n")
 }

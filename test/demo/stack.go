@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"os"
@@ -16,13 +17,19 @@ import (
 
 	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/store/localpg"
-	"github.com/tare-k8s/tare/internal/store/localpg/child"
 	"github.com/tare-k8s/tare/test/sim"
 	"github.com/tare-k8s/tare/test/testenv"
 )
 
 // stack is everything that the demo has started. A field is nil until its part runs.
 type stack struct {
+	binary string
+	source usageSource
+	// before is the pods as they were declared.
+	before []corev1.Pod
+	// results is printed at the end, below the progress.
+	results bytes.Buffer
+
 	dir             string
 	postgres        *localpg.Server
 	prom            *testenv.Prom
@@ -36,11 +43,7 @@ type stack struct {
 
 func (s *stack) startServers(ctx context.Context) (err error) {
 	step("Starting Prometheus, PostgreSQL, etcd and the Kubernetes control plane on loopback")
-	if s.dir, err = os.MkdirTemp("", "tare-demo-"); err != nil {
-		return err
-	}
-	// As root, PostgreSQL runs as another user, who has to pass through.
-	if err := os.Chmod(s.dir, 0o711); err != nil {
+	if s.dir, err = testenv.TempDir("tare-demo-"); err != nil {
 		return err
 	}
 	group, ctx := errgroup.WithContext(ctx)
@@ -59,9 +62,9 @@ func (s *stack) startServers(ctx context.Context) (err error) {
 	return group.Wait()
 }
 
-func (s *stack) startSimulation(ctx context.Context, source usageSource) (err error) {
+func (s *stack) startSimulation(ctx context.Context) (err error) {
 	var namespaces []string
-	for _, w := range source.workloads {
+	for _, w := range s.source.workloads {
 		if !slices.Contains(namespaces, w.Namespace) {
 			namespaces = append(namespaces, w.Namespace)
 		}
@@ -74,11 +77,11 @@ func (s *stack) startSimulation(ctx context.Context, source usageSource) (err er
 		}
 	}
 
-	nodes := sim.NodesFor(source.workloads)
-	step("Deploying %d workloads on %d simulated nodes, and loading 8 days of %s", len(source.workloads), len(nodes), source.label)
+	nodes := sim.NodesFor(s.source.workloads)
+	step("Deploying %d workloads on %d simulated nodes, and loading 8 days of %s", len(s.source.workloads), len(nodes), s.source.label)
 	reported := time.Now()
 	s.simulation, err = sim.Start(ctx, s.kube, s.prom, sim.Options{
-		Workloads: source.workloads, Nodes: nodes, History: history,
+		Workloads: s.source.workloads, Nodes: nodes, History: history,
 		Progress: func(share float64) {
 			if time.Since(reported) > progressInterval {
 				step("  %.0f%% loaded", 100*share)
@@ -89,15 +92,15 @@ func (s *stack) startSimulation(ctx context.Context, source usageSource) (err er
 	return err
 }
 
-func (s *stack) startTare(binary string) (err error) {
+func (s *stack) startTare(context.Context) (err error) {
 	step("Starting `tare run`: it catches up, then recommends every minute")
-	if s.tareAddress, err = child.FreeAddress(); err != nil {
+	if s.tareAddress, err = testenv.LoopbackAddress(); err != nil {
 		return err
 	}
-	if s.extenderAddress, err = child.FreeAddress(); err != nil {
+	if s.extenderAddress, err = testenv.LoopbackAddress(); err != nil {
 		return err
 	}
-	s.tare, err = testenv.StartCommand(binary, s.dir, nil, "run", "--prometheus-url", s.prom.URL, "--kubeconfig", s.kube.Kubeconfig,
+	s.tare, err = testenv.StartCommand(s.binary, s.dir, nil, "run", "--prometheus-url", s.prom.URL, "--kubeconfig", s.kube.Kubeconfig,
 		"--database-url", s.postgres.PublicURL(), "--listen", s.tareAddress, "--schedule", "* * * * *", "--labels", teamLabel,
 		// The canary still goes first, but in one step and with the minutes of its soak cut short.
 		"--canary-soak", "1s", "--canary-step-percent", "100", "--canary-per-minute", "60000",

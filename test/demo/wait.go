@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/tare-k8s/tare/test/sim"
 )
@@ -39,17 +38,20 @@ func (s *stack) pause(ctx context.Context) error {
 	}
 }
 
-// await asks each second whether something is done. It fails on an error, and after the timeout.
-func (s *stack) await(ctx context.Context, what string, timeout time.Duration, done func() (bool, error)) error {
-	for started := time.Now(); time.Since(started) < timeout; {
+// await asks each second what is still missing, until nothing is. It fails on an error, and after the timeout.
+func (s *stack) await(ctx context.Context, timeout time.Duration, check func() (missing string, err error)) error {
+	for started := time.Now(); ; {
+		missing, err := check()
+		if missing == "" || err != nil {
+			return err
+		}
+		if time.Since(started) > timeout {
+			return s.tare.WithLog(fmt.Errorf("waited %s in vain for %s", timeout, missing))
+		}
 		if err := s.pause(ctx); err != nil {
 			return err
 		}
-		if ok, err := done(); ok || err != nil {
-			return err
-		}
 	}
-	return s.tare.WithLog(fmt.Errorf("waited %s in vain for %s", timeout, what))
 }
 
 // hold keeps everything running until the user interrupts.
@@ -72,50 +74,45 @@ func (s *stack) awaitRecommendation(ctx context.Context) error {
 	defer conn.Close(ctx)
 
 	reported := time.Now()
-	return s.await(ctx, "a recommendation", recommendTimeout, func() (bool, error) {
+	return s.await(ctx, recommendTimeout, func() (string, error) {
 		var failure string
 		var workloads int
 		err := conn.QueryRow(ctx, `SELECT coalesce(error, ''), coalesce(workloads, 0) FROM tare.runs
 			WHERE status IN ('succeeded', 'failed') AND computed_at > $1 ORDER BY id DESC LIMIT 1`, earlier).Scan(&failure, &workloads)
 		switch {
 		case err != nil && !errors.Is(err, pgx.ErrNoRows):
-			return false, fmt.Errorf("read tare.runs: %w", err)
+			return "", fmt.Errorf("read tare.runs: %w", err)
 		case failure != "":
-			return false, s.tare.WithLog(fmt.Errorf("the recommender failed: %s", failure))
+			return "", s.tare.WithLog(fmt.Errorf("the recommender failed: %s", failure))
 		case err == nil:
 			step("The recommender sized %d workloads; waiting for the applier", workloads)
+			return "", nil
 		case time.Since(reported) > 2*progressInterval:
 			step("  still reading history")
 			reported = time.Now()
 		}
-		return err == nil, nil
+		return "a recommendation", nil
 	})
 }
 
-// awaitResizes returns each pod's change once the resizing has died down. That none was resized is an error.
-func (s *stack) awaitResizes(ctx context.Context, before []corev1.Pod) ([]change, error) {
-	started, lastChange := time.Now(), time.Now()
+// showResizes gives each pod's change once the resizing has died down. That none was resized is an error.
+func (s *stack) showResizes(ctx context.Context) error {
 	var last []change
-	for {
-		if err := s.pause(ctx); err != nil {
-			return nil, err
-		}
+	var lastChange time.Time
+	return s.await(ctx, resizeTimeout, func() (string, error) {
 		after, err := sim.TakeSnapshot(ctx, s.kube.Client)
 		if err != nil {
-			return nil, err
+			return "", err
 		}
-		changes, err := compare(before, after.Pods)
-		if err != nil {
-			return nil, err
+		changes, err := compare(s.before, after.Pods)
+		if !slices.Equal(changes, last) {
+			last, lastChange = changes, time.Now()
 		}
 		// The answer to an OOM kill raises only a limit, and may come before the applier has the plan.
-		switch resized := slices.ContainsFunc(changes, change.ofRequests); {
-		case !slices.Equal(changes, last):
-			last, lastChange = changes, time.Now()
-		case resized && time.Since(lastChange) > quiet:
-			return changes, nil
-		case !resized && time.Since(started) > resizeTimeout:
-			return nil, s.tare.WithLog(fmt.Errorf("no pod was resized within %s of the first recommendation", resizeTimeout))
+		if !slices.ContainsFunc(changes, change.ofRequests) || time.Since(lastChange) < quiet {
+			return "pods to be resized, and then to keep their sizes", err
 		}
-	}
+		printChanges(&s.results, changes)
+		return "", nil
+	})
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -16,14 +15,11 @@ const adoptInterval = 200 * time.Millisecond
 
 // RunAdopting is Run in a cluster whose nodes an autoscaler makes. It also becomes the kubelet of each node that has none.
 func (k *Kubelets) RunAdopting(ctx context.Context) error {
-	group, ctx := errgroup.WithContext(ctx)
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
 	k.adopting = true
-	group.Go(func() error { return k.Run(ctx) })
-	group.Go(func() error {
-		wait.UntilWithContext(ctx, k.adopt, adoptInterval)
-		return nil
-	})
-	return group.Wait()
+	go wait.UntilWithContext(ctx, k.adopt, adoptInterval)
+	return k.Run(ctx)
 }
 
 // adopt reports the new nodes as Ready, with the room that their maker gave them. What fails is tried again in the next turn.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/tare-k8s/tare/test/testenv"
@@ -102,22 +103,22 @@ func runtimeID(pod *corev1.Pod, nth int) string {
 }
 
 // cgroupLabels are those of the pod's cgroup or, with an ID, of a container in it, as containerd gives them.
-func cgroupLabels(pod *corev1.Pod, id string) labels {
-	return labels{
+func cgroupLabels(pod *corev1.Pod, id string) labels.Set {
+	return labels.Set{
 		"job": "kubelet", "metrics_path": "/metrics/cadvisor", "instance": pod.Spec.NodeName, "node": pod.Spec.NodeName,
 		"namespace": pod.Namespace, "pod": pod.Name, "id": path.Join("/kubepods", "pod"+string(pod.UID), id), "name": id,
 	}
 }
 
-func containerLabels(pod *corev1.Pod, nth int) labels {
+func containerLabels(pod *corev1.Pod, nth int) labels.Set {
 	c := &pod.Spec.Containers[nth]
-	return with(cgroupLabels(pod, runtimeID(pod, nth)), labels{"container": c.Name, "image": c.Image})
+	return labels.Merge(cgroupLabels(pod, runtimeID(pod, nth)), labels.Set{"container": c.Name, "image": c.Image})
 }
 
-var allCores = labels{"cpu": "total"}
+var allCores = labels.Set{"cpu": "total"}
 
-func (r readings) addTo(b *batch, container labels, psi PSI) {
-	b.add(cpuMetric, with(container, allCores), r.cpu)
+func (r readings) addTo(b *batch, container labels.Set, psi PSI) {
+	b.add(cpuMetric, labels.Merge(container, allCores), r.cpu)
 	b.add(memoryMetric, container, r.memory)
 	switch psi {
 	case PSIReal:
@@ -131,9 +132,9 @@ func (r readings) addTo(b *batch, container labels, psi PSI) {
 // addSandbox adds the series that Tare must ignore: those of the pod's cgroup and of its pause container.
 func (r readings) addSandbox(b *batch, pod *corev1.Pod) {
 	cgroup := cgroupLabels(pod, "")
-	pause := with(cgroupLabels(pod, containerID(pod, "pause")), labels{"image": "simulated.invalid/pause:3.10"})
-	b.add(cpuMetric, with(cgroup, allCores), sparse(r.cpu, pauseCPUSeconds))
+	pause := labels.Merge(cgroupLabels(pod, containerID(pod, "pause")), labels.Set{"image": "simulated.invalid/pause:3.10"})
+	b.add(cpuMetric, labels.Merge(cgroup, allCores), sparse(r.cpu, pauseCPUSeconds))
 	b.add(memoryMetric, cgroup, sparse(r.memory, pauseBytes))
-	b.addConstant(cpuMetric, with(pause, allCores), pauseCPUSeconds)
+	b.addConstant(cpuMetric, labels.Merge(pause, allCores), pauseCPUSeconds)
 	b.addConstant(memoryMetric, pause, pauseBytes)
 }

@@ -20,15 +20,11 @@ func Deploy(ctx context.Context, c client.Client, workloads []Workload) error {
 	workloads = slices.SortedStableFunc(slices.Values(workloads), func(a, b Workload) int {
 		return b.Resources.Requests.Cpu().Cmp(*a.Resources.Requests.Cpu())
 	})
-	created := map[string]bool{}
 	for i := range workloads {
 		w := &workloads[i]
-		if !created[w.Namespace] {
-			namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: w.Namespace}}
-			if err := c.Create(ctx, namespace); client.IgnoreAlreadyExists(err) != nil {
-				return fmt.Errorf("create namespace %s: %w", w.Namespace, err)
-			}
-			created[w.Namespace] = true
+		namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: w.Namespace}}
+		if err := c.Create(ctx, namespace); client.IgnoreAlreadyExists(err) != nil {
+			return fmt.Errorf("create namespace %s: %w", w.Namespace, err)
 		}
 		for _, object := range w.objects() {
 			if err := c.Create(ctx, object); err != nil {

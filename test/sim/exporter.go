@@ -2,10 +2,11 @@ package sim
 
 import (
 	"context"
-	"maps"
 	"time"
 
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tare-k8s/tare/test/testenv"
@@ -91,10 +92,10 @@ func (e *Exporter) History(ctx context.Context, snapshot *Snapshot, from, to tim
 
 // Live scrapes the cluster as it changes, until the context ends. It first fills in the minutes since the last scrape.
 func (e *Exporter) Live(ctx context.Context, c client.Reader) error {
-	for {
+	return wait.PollUntilContextCancel(ctx, liveInterval, true, func(ctx context.Context) (bool, error) {
 		snapshot, err := TakeSnapshot(ctx, c)
 		if err != nil {
-			return err
+			return false, err
 		}
 		var times []time.Time
 		now := time.Now().Truncate(time.Second)
@@ -102,25 +103,19 @@ func (e *Exporter) Live(ctx context.Context, c client.Reader) error {
 			times = append(times, t)
 		}
 		if now.After(e.last) {
-			if err := e.scrape(ctx, snapshot, append(times, now)); err != nil {
-				return err
-			}
+			err = e.scrape(ctx, snapshot, append(times, now))
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(liveInterval):
-		}
-	}
+		return false, err
+	})
 }
 
 func (e *Exporter) scrape(ctx context.Context, snapshot *Snapshot, times []time.Time) error {
-	b := &batch{times: times, seconds: make([]float64, len(times))}
+	b := &batch{times: times, seconds: make([]float64, len(times)), zeros: make([]testenv.Point, len(times))}
 	for i, t := range times {
 		if !e.last.IsZero() {
 			b.seconds[i] = t.Sub(e.last).Seconds()
 		}
-		e.last = t
+		e.last, b.zeros[i].Time = t, t
 	}
 	cores := e.cadvisor(b, snapshot)
 	e.nodeExporter(b, snapshot, cores)
@@ -128,48 +123,32 @@ func (e *Exporter) scrape(ctx context.Context, snapshot *Snapshot, times []time.
 	return e.writer.Write(ctx, b.series)
 }
 
-type labels = map[string]string
-
-// with returns the union of two sets of labels.
-func with(base, more labels) labels {
-	all := maps.Clone(base)
-	maps.Copy(all, more)
-	return all
-}
-
 // batch collects the series of consecutive scrapes.
 type batch struct {
 	times []time.Time
 	// seconds is the time since the scrape before, for each.
 	seconds []float64
-	series  []testenv.Series
+	// zeros has a point of the value 0 for each.
+	zeros  []testenv.Point
+	series []testenv.Series
 }
 
-func (b *batch) add(name string, l labels, points []testenv.Point) {
-	b.series = append(b.series, testenv.Series{Labels: with(l, labels{"__name__": name}), Points: points})
+func (b *batch) add(name string, l labels.Set, points []testenv.Point) {
+	b.series = append(b.series, testenv.Series{Labels: labels.Merge(l, labels.Set{"__name__": name}), Points: points})
 }
 
 // addConstant adds a sparse series with one value.
-func (b *batch) addConstant(name string, l labels, value float64) {
-	points := make([]testenv.Point, 0, len(b.times)/sparseEvery+1)
-	for i, t := range b.times {
-		if keptWhenSparse(i, len(b.times)) {
-			points = append(points, testenv.Point{Time: t, Value: value})
-		}
-	}
-	b.add(name, l, points)
+func (b *batch) addConstant(name string, l labels.Set, value float64) {
+	b.add(name, l, sparse(b.zeros, value))
 }
 
-// sparse thins points out, and adds an offset to them.
+// sparse thins points out, and adds an offset to them. It keeps the last too, so that the newest scrape is always whole.
 func sparse(points []testenv.Point, offset float64) []testenv.Point {
 	kept := make([]testenv.Point, 0, len(points)/sparseEvery+1)
 	for i, p := range points {
-		if keptWhenSparse(i, len(points)) {
+		if i%sparseEvery == 0 || i == len(points)-1 {
 			kept = append(kept, testenv.Point{Time: p.Time, Value: p.Value + offset})
 		}
 	}
 	return kept
 }
-
-// keptWhenSparse keeps the last of n scrapes too, so that the newest is always whole.
-func keptWhenSparse(i, n int) bool { return i%sparseEvery == 0 || i == n-1 }

@@ -1,9 +1,11 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,7 +17,10 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tare-k8s/tare/internal/kube"
 )
 
 const (
@@ -29,10 +34,8 @@ type Kubelets struct {
 	core   corev1client.CoreV1Interface
 	ledger *ledger
 	// adopting is true if any node may yet become one of theirs.
-	adopting bool
-
-	mu        sync.Mutex
-	backdated time.Time
+	adopting  bool
+	backdated atomic.Pointer[time.Time]
 }
 
 // NewKubelets registers the nodes as Ready. Nothing happens to pods until Run.
@@ -50,20 +53,7 @@ func NewKubelets(ctx context.Context, config *rest.Config, nodes []Node) (*Kubel
 }
 
 // Backdate makes pods that start from now on claim to have run since t. The zero time ends that.
-func (k *Kubelets) Backdate(t time.Time) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	k.backdated = t
-}
-
-func (k *Kubelets) startTime() time.Time {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if k.backdated.IsZero() {
-		return time.Now()
-	}
-	return k.backdated
-}
+func (k *Kubelets) Backdate(t time.Time) { k.backdated.Store(&t) }
 
 // Run works until the context ends. It fails if the API server finds a status invalid, and retries any other error.
 func (k *Kubelets) Run(ctx context.Context) error {
@@ -121,14 +111,14 @@ func (k *Kubelets) sync(ctx context.Context, pods cache.Store, key string) (agai
 			GracePeriodSeconds: new(int64(0)), Preconditions: metav1.NewUIDPreconditions(string(pod.UID)),
 		})
 	}
-	if pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
+	if kube.Finished(pod) {
 		k.ledger.release(key)
 		return false, nil
 	}
 
 	next := pod.DeepCopy()
 	if pod.Status.Phase != corev1.PodRunning {
-		StartPod(next, k.startTime())
+		StartPod(next, cmp.Or(ptr.Deref(k.backdated.Load(), time.Time{}), time.Now()))
 	}
 	pending := k.ledger.admit(key, next)
 	followSpec(next, pending, time.Now())

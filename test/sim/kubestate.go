@@ -4,21 +4,22 @@ import (
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 )
 
-var kubeStateTarget = labels{"job": "kube-state-metrics", "instance": "kube-state-metrics:8080"}
+var kubeStateTarget = labels.Set{"job": "kube-state-metrics", "instance": "kube-state-metrics:8080"}
 
 func (e *Exporter) kubeStateMetrics(b *batch, snapshot *Snapshot) {
 	for i := range snapshot.Nodes {
 		node := &snapshot.Nodes[i]
-		l := with(kubeStateTarget, labels{"node": node.Name})
-		b.addConstant("kube_node_info", with(l, labels{"internal_ip": address(node), "kubelet_version": node.Status.NodeInfo.KubeletVersion}), 1)
+		l := labels.Merge(kubeStateTarget, labels.Set{"node": node.Name})
+		b.addConstant("kube_node_info", labels.Merge(l, labels.Set{"internal_ip": address(node), "kubelet_version": node.Status.NodeInfo.KubeletVersion}), 1)
 		addResources(b, "kube_node_status_allocatable", l, node.Status.Allocatable)
 		addResources(b, "kube_node_status_capacity", l, node.Status.Capacity)
 	}
 	for i := range snapshot.Pods {
 		pod := &snapshot.Pods[i]
-		l := with(kubeStateTarget, labels{"namespace": pod.Namespace, "pod": pod.Name, "uid": string(pod.UID)})
+		l := labels.Merge(kubeStateTarget, labels.Set{"namespace": pod.Namespace, "pod": pod.Name, "uid": string(pod.UID)})
 		addPod(b, l, pod)
 		if e.lifecycle {
 			addLifecycle(b, l, pod)
@@ -26,21 +27,21 @@ func (e *Exporter) kubeStateMetrics(b *batch, snapshot *Snapshot) {
 	}
 	for i := range snapshot.ReplicaSets {
 		set := &snapshot.ReplicaSets[i]
-		addOwner(b, "kube_replicaset_owner", with(kubeStateTarget, labels{"namespace": set.Namespace, "replicaset": set.Name}), set)
+		addOwner(b, "kube_replicaset_owner", labels.Merge(kubeStateTarget, labels.Set{"namespace": set.Namespace, "replicaset": set.Name}), set)
 	}
 	for i := range snapshot.HPAs {
 		addHPA(b, &snapshot.HPAs[i])
 	}
 }
 
-func addPod(b *batch, l labels, pod *corev1.Pod) {
-	info := with(l, labels{"node": pod.Spec.NodeName})
+func addPod(b *batch, l labels.Set, pod *corev1.Pod) {
+	info := labels.Merge(l, labels.Set{"node": pod.Spec.NodeName})
 	if owner := metav1.GetControllerOf(pod); owner != nil {
 		info["created_by_kind"], info["created_by_name"] = owner.Kind, owner.Name
 	}
 	b.addConstant("kube_pod_info", info, 1)
-	b.addConstant("kube_pod_status_phase", with(l, labels{"phase": string(pod.Status.Phase)}), 1)
-	b.addConstant("kube_pod_status_qos_class", with(l, labels{"qos_class": string(pod.Status.QOSClass)}), 1)
+	b.addConstant("kube_pod_status_phase", labels.Merge(l, labels.Set{"phase": string(pod.Status.Phase)}), 1)
+	b.addConstant("kube_pod_status_qos_class", labels.Merge(l, labels.Set{"qos_class": string(pod.Status.QOSClass)}), 1)
 	addOwner(b, "kube_pod_owner", l, pod)
 	if started := pod.Status.StartTime; started != nil {
 		// The start time can be backdated to agree with the history. The creation time can't.
@@ -48,52 +49,52 @@ func addPod(b *batch, l labels, pod *corev1.Pod) {
 	}
 	for i := range pod.Spec.Containers {
 		c := &pod.Spec.Containers[i]
-		container := with(l, labels{"container": c.Name})
-		b.addConstant("kube_pod_container_info", with(container, labels{"image": c.Image}), 1)
+		container := labels.Merge(l, labels.Set{"container": c.Name})
+		b.addConstant("kube_pod_container_info", labels.Merge(container, labels.Set{"image": c.Image}), 1)
 		container["node"] = pod.Spec.NodeName
 		addResources(b, "kube_pod_container_resource_requests", container, c.Resources.Requests)
 		addResources(b, "kube_pod_container_resource_limits", container, c.Resources.Limits)
 	}
 }
 
-func addLifecycle(b *batch, l labels, pod *corev1.Pod) {
-	b.addConstant("kube_pod_status_ready", with(l, labels{"condition": "true"}), 1)
+func addLifecycle(b *batch, l labels.Set, pod *corev1.Pod) {
+	b.addConstant("kube_pod_status_ready", labels.Merge(l, labels.Set{"condition": "true"}), 1)
 	b.addConstant("kube_pod_status_ready_time", l, float64(pod.Status.StartTime.Unix()))
 	for _, status := range pod.Status.ContainerStatuses {
-		container := with(l, labels{"container": status.Name})
+		container := labels.Merge(l, labels.Set{"container": status.Name})
 		b.addConstant("kube_pod_container_status_restarts_total", container, float64(status.RestartCount))
 		if ended := status.LastTerminationState.Terminated; ended != nil {
-			b.addConstant("kube_pod_container_status_last_terminated_reason", with(container, labels{"reason": ended.Reason}), 1)
+			b.addConstant("kube_pod_container_status_last_terminated_reason", labels.Merge(container, labels.Set{"reason": ended.Reason}), 1)
 			b.addConstant("kube_pod_container_status_last_terminated_timestamp", container, float64(ended.FinishedAt.Unix()))
 		}
 	}
 }
 
-func addResources(b *batch, name string, l labels, list corev1.ResourceList) {
+func addResources(b *batch, name string, l labels.Set, list corev1.ResourceList) {
 	if cpu, ok := list[corev1.ResourceCPU]; ok {
-		b.addConstant(name, with(l, labels{"resource": "cpu", "unit": "core"}), float64(cpu.MilliValue())/1000)
+		b.addConstant(name, labels.Merge(l, labels.Set{"resource": "cpu", "unit": "core"}), float64(cpu.MilliValue())/1000)
 	}
 	if memory, ok := list[corev1.ResourceMemory]; ok {
-		b.addConstant(name, with(l, labels{"resource": "memory", "unit": "byte"}), float64(memory.Value()))
+		b.addConstant(name, labels.Merge(l, labels.Set{"resource": "memory", "unit": "byte"}), float64(memory.Value()))
 	}
 }
 
-func addOwner(b *batch, name string, l labels, object metav1.Object) {
+func addOwner(b *batch, name string, l labels.Set, object metav1.Object) {
 	if owner := metav1.GetControllerOf(object); owner != nil {
-		l = with(l, labels{"owner_kind": owner.Kind, "owner_name": owner.Name, "owner_is_controller": "true"})
+		l = labels.Merge(l, labels.Set{"owner_kind": owner.Kind, "owner_name": owner.Name, "owner_is_controller": "true"})
 	}
 	b.addConstant(name, l, 1)
 }
 
 func addHPA(b *batch, hpa *autoscalingv2.HorizontalPodAutoscaler) {
-	l, target := with(kubeStateTarget, labels{"namespace": hpa.Namespace, "horizontalpodautoscaler": hpa.Name}), hpa.Spec.ScaleTargetRef
-	b.addConstant("kube_horizontalpodautoscaler_info", with(l, labels{
+	l, target := labels.Merge(kubeStateTarget, labels.Set{"namespace": hpa.Namespace, "horizontalpodautoscaler": hpa.Name}), hpa.Spec.ScaleTargetRef
+	b.addConstant("kube_horizontalpodautoscaler_info", labels.Merge(l, labels.Set{
 		"scaletargetref_api_version": target.APIVersion, "scaletargetref_kind": target.Kind, "scaletargetref_name": target.Name,
 	}), 1)
 	for _, metric := range hpa.Spec.Metrics {
 		if r := metric.Resource; r != nil && r.Target.AverageUtilization != nil {
 			b.addConstant("kube_horizontalpodautoscaler_spec_target_metric",
-				with(l, labels{"metric_name": string(r.Name), "metric_target_type": "utilization"}), float64(*r.Target.AverageUtilization))
+				labels.Merge(l, labels.Set{"metric_name": string(r.Name), "metric_target_type": "utilization"}), float64(*r.Target.AverageUtilization))
 		}
 	}
 }

@@ -2,6 +2,7 @@ package sim
 
 import (
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/tare-k8s/tare/test/testenv"
 )
@@ -23,10 +24,10 @@ func (e *Exporter) nodeExporter(b *batch, snapshot *Snapshot, cores map[string][
 			e.joules[node.Name] += watts(node.Status.Capacity, used) * b.seconds[j]
 			load[j], energy[j] = testenv.Point{Time: t, Value: used}, testenv.Point{Time: t, Value: e.joules[node.Name]}
 		}
-		target := labels{"job": "node-exporter", "instance": address(node) + ":9100"}
+		target := labels.Set{"job": "node-exporter", "instance": address(node) + ":9100"}
 		b.add("node_load1", target, load)
-		b.add("node_rapl_package_joules_total", with(target, labels{"index": "0", "path": "/sys/class/powercap/intel-rapl:0"}), energy)
-		b.addConstant("node_uname_info", with(target, labels{"nodename": node.Name, "sysname": "Linux"}), 1)
+		b.add("node_rapl_package_joules_total", labels.Merge(target, labels.Set{"index": "0", "path": "/sys/class/powercap/intel-rapl:0"}), energy)
+		b.addConstant("node_uname_info", labels.Merge(target, labels.Set{"nodename": node.Name, "sysname": "Linux"}), 1)
 	}
 }
 

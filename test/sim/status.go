@@ -1,12 +1,13 @@
 package sim
 
 import (
-	"iter"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/tare-k8s/tare/internal/kube"
 )
 
 // StartPod sets the status of a pod whose containers all started at once.
@@ -85,22 +86,13 @@ func restarts(c *corev1.Container, running *corev1.ResourceRequirements) bool {
 	})
 }
 
-// longRunning yields the containers and native sidecars that have a status, with it.
-func longRunning(pod *corev1.Pod) iter.Seq2[*corev1.Container, *corev1.ContainerStatus] {
-	return func(yield func(*corev1.Container, *corev1.ContainerStatus) bool) {
-		visit := func(c *corev1.Container, statuses []corev1.ContainerStatus) bool {
-			i := slices.IndexFunc(statuses, func(s corev1.ContainerStatus) bool { return s.Name == c.Name })
-			return i < 0 || yield(c, &statuses[i])
-		}
-		for i := range pod.Spec.InitContainers {
-			if c := &pod.Spec.InitContainers[i]; c.RestartPolicy != nil && !visit(c, pod.Status.InitContainerStatuses) {
-				return
-			}
-		}
-		for i := range pod.Spec.Containers {
-			if !visit(&pod.Spec.Containers[i], pod.Status.ContainerStatuses) {
-				return
-			}
+// longRunning gives the status of each container and native sidecar that has one.
+func longRunning(pod *corev1.Pod) map[*corev1.Container]*corev1.ContainerStatus {
+	statuses := map[*corev1.Container]*corev1.ContainerStatus{}
+	for i, c := range slices.Concat(pod.Spec.Containers, pod.Spec.InitContainers) {
+		if status := kube.Status(pod, c.Name); status != nil && (i < len(pod.Spec.Containers) || c.RestartPolicy != nil) {
+			statuses[&c] = status
 		}
 	}
+	return statuses
 }

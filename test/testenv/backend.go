@@ -3,10 +3,10 @@ package testenv
 import (
 	"context"
 	"fmt"
+	"maps"
 	"net/http"
 	"os"
 	"path/filepath"
-	"strings"
 )
 
 // Backend is a server that speaks Prometheus' query API and takes remote writes.
@@ -40,14 +40,13 @@ var victoriaFlags = map[string]string{
 	"--query.max-samples":  "-search.maxSamplesPerQuery",
 }
 
-func (b Backend) arguments(flags []string) ([]string, error) {
+func (b Backend) arguments(flags map[string]string) ([]string, error) {
 	if b != VictoriaMetrics {
 		return prometheusArguments(flags), nil
 	}
 	// Its query settings stay at their defaults, the cache included, since that is what users run.
 	args := []string{"-storageDataPath=data", "-retentionPeriod=100y", "-memory.allowedBytes=256MiB"}
-	for _, flag := range flags {
-		name, value, _ := strings.Cut(flag, "=")
+	for name, value := range flags {
 		match, ok := victoriaFlags[name]
 		if !ok {
 			return nil, fmt.Errorf("%s has no match for %s", b, name)
@@ -57,14 +56,28 @@ func (b Backend) arguments(flags []string) ([]string, error) {
 	return args, nil
 }
 
+func prometheusArguments(flags map[string]string) []string {
+	all := map[string]string{
+		"--config.file":                 os.DevNull,
+		"--storage.tsdb.path":           "data",
+		"--storage.tsdb.retention.time": "100y",
+		// All history stays in the head block: nothing is spent on compaction, and a later
+		// Load may add series that are older than an earlier one's.
+		"--storage.tsdb.min-block-duration": "50y",
+	}
+	maps.Copy(all, flags)
+	args := []string{"--web.enable-remote-write-receiver"}
+	for name, value := range all {
+		args = append(args, name+"="+value)
+	}
+	return args
+}
+
 // flush makes what was written visible. VictoriaMetrics holds it back for some seconds.
 func (p *Prom) flush(ctx context.Context) error {
 	if p.Backend != VictoriaMetrics {
 		return nil
 	}
-	if err := getOK(ctx, http.DefaultClient, p.URL+"/internal/force_flush"); err != nil {
-		return err
-	}
 	// It would also answer from its cache for some seconds after a write into the past.
-	return getOK(ctx, http.DefaultClient, p.URL+"/internal/resetRollupResultCache")
+	return Answers(http.DefaultClient, p.URL+"/internal/force_flush", p.URL+"/internal/resetRollupResultCache")(ctx)
 }

@@ -1,20 +1,12 @@
 package testenv
 
 import (
-	"context"
-	"fmt"
-	"os"
-	"path/filepath"
+	"sync"
 	"testing"
-	"time"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes/scheme"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/yaml"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
 	"github.com/tare-k8s/tare/api/v1alpha1"
 	"github.com/tare-k8s/tare/test/checkout"
@@ -26,47 +18,18 @@ func init() { utilruntime.Must(v1alpha1.AddToScheme(scheme.Scheme)) }
 // InstallCRDs makes NodeTwin and NodeHardware usable, through k.Client too. It may be called again.
 func InstallCRDs(t testing.TB, k *Kube) {
 	t.Helper()
-	must(t, k.InstallCRDs(t.Context()))
+	must(t, k.InstallCRDs())
 }
 
-// InstallCRDs creates the CRDs that are missing, and waits until they are served.
-func (k *Kube) InstallCRDs(ctx context.Context) error {
-	files, err := filepath.Glob(checkout.Path("deploy", "crds", "*.yaml"))
-	if err != nil {
-		return err
-	}
-	for _, file := range files {
-		if err := k.createCRD(ctx, file); err != nil {
-			return fmt.Errorf("install %s: %w", file, err)
-		}
-	}
-	for _, list := range []client.ObjectList{&v1alpha1.NodeTwinList{}, &v1alpha1.NodeHardwareList{}} {
-		err := wait.PollUntilContextTimeout(ctx, 25*time.Millisecond, patience, true, func(ctx context.Context) (bool, error) {
-			// A client of its own, so that discovery is known to be complete for the next new one.
-			fresh, err := client.New(k.Config, client.Options{})
-			if err == nil {
-				err = fresh.List(ctx, list)
-			}
-			if err == nil || meta.IsNoMatchError(err) {
-				return err == nil, nil
-			}
-			return false, client.IgnoreNotFound(err)
-		})
-		if err != nil {
-			return fmt.Errorf("wait for %T to be served: %w", list, err)
-		}
-	}
-	return nil
-}
+// InstallCRDs creates Tare's CRDs, and waits until they are served.
+func (k *Kube) InstallCRDs() error { return k.installCRDs(checkout.Path("deploy", "crds")) }
 
-func (k *Kube) createCRD(ctx context.Context, file string) error {
-	manifest, err := os.ReadFile(file)
-	if err != nil {
-		return err
-	}
-	var crd unstructured.Unstructured
-	if err := yaml.Unmarshal(manifest, &crd); err != nil {
-		return err
-	}
-	return client.IgnoreAlreadyExists(k.Client.Create(ctx, &crd))
+// installing keeps two tests of one cluster from both creating a CRD.
+var installing sync.Mutex
+
+func (k *Kube) installCRDs(dir string) error {
+	installing.Lock()
+	defer installing.Unlock()
+	_, err := envtest.InstallCRDs(k.Config, envtest.CRDInstallOptions{Paths: []string{dir}, ErrorIfPathMissing: true, MaxTime: patience})
+	return err
 }

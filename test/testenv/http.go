@@ -5,15 +5,26 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/tare-k8s/tare/internal/store/localpg/child"
 )
 
-// FreeAddress returns a loopback address that nothing listens on.
+const loopback = "127.0.0.1:"
+
+// LoopbackAddress returns one that nothing listens on.
+func LoopbackAddress() (string, error) {
+	port, err := child.FreePort(0)
+	return fmt.Sprint(loopback, port), err
+}
+
+func port(address string) string { return strings.TrimPrefix(address, loopback) }
+
+// FreeAddress is LoopbackAddress for a test.
 func FreeAddress(t testing.TB) string {
 	t.Helper()
-	address, err := child.FreeAddress()
+	address, err := LoopbackAddress()
 	must(t, err)
 	return address
 }
@@ -37,9 +48,14 @@ func Fetch(ctx context.Context, url string) (string, error) {
 	return fetch(ctx, http.DefaultClient, url)
 }
 
-func getOK(ctx context.Context, client *http.Client, url string) error {
-	_, err := fetch(ctx, client, url)
-	return err
+// Answers is a check that each URL in turn gives the status 200.
+func Answers(client *http.Client, urls ...string) func(context.Context) error {
+	return func(ctx context.Context) (err error) {
+		for i := 0; i < len(urls) && err == nil; i++ {
+			_, err = fetch(ctx, client, urls[i])
+		}
+		return err
+	}
 }
 
 func fetch(ctx context.Context, client *http.Client, url string) (string, error) {

@@ -4,12 +4,13 @@ import (
 	"archive/tar"
 	"bytes"
 	"crypto/sha256"
+	"errors"
 	"fmt"
-	"maps"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
+	"testing/fstest"
 )
 
 // LoadImage is the one image that a real kubelet has. Its arguments are the flags of ./load.
@@ -25,16 +26,16 @@ func writeImage(dir string) (path string, err error) {
 	if err != nil {
 		return "", err
 	}
-	layer, err := archive(map[string][]byte{"load": binary})
+	layer, err := archive(fstest.MapFS{"load": {Data: binary, Mode: 0o755}})
 	if err != nil {
 		return "", err
 	}
-	image, err := archive(map[string][]byte{
-		"layer.tar": layer,
-		"config.json": fmt.Appendf(nil,
+	image, err := archive(fstest.MapFS{
+		"layer.tar": {Data: layer},
+		"config.json": {Data: fmt.Appendf(nil,
 			`{"os":"linux","architecture":%q,"config":{"Entrypoint":["/load"]},"rootfs":{"type":"layers","diff_ids":["sha256:%x"]}}`,
-			runtime.GOARCH, sha256.Sum256(layer)),
-		"manifest.json": fmt.Appendf(nil, `[{"Config":"config.json","RepoTags":[%q],"Layers":["layer.tar"]}]`, LoadImage),
+			runtime.GOARCH, sha256.Sum256(layer))},
+		"manifest.json": {Data: fmt.Appendf(nil, `[{"Config":"config.json","RepoTags":[%q],"Layers":["layer.tar"]}]`, LoadImage)},
 	})
 	if err != nil {
 		return "", err
@@ -43,17 +44,9 @@ func writeImage(dir string) (path string, err error) {
 	return path, os.WriteFile(path, image, 0o600)
 }
 
-func archive(files map[string][]byte) ([]byte, error) {
+func archive(files fs.FS) ([]byte, error) {
 	var out bytes.Buffer
 	w := tar.NewWriter(&out)
-	for _, name := range slices.Sorted(maps.Keys(files)) {
-		if err := w.WriteHeader(&tar.Header{Name: name, Mode: 0o755, Size: int64(len(files[name]))}); err != nil {
-			return nil, err
-		}
-		if _, err := w.Write(files[name]); err != nil {
-			return nil, err
-		}
-	}
-	err := w.Close()
+	err := errors.Join(w.AddFS(files), w.Close())
 	return out.Bytes(), err
 }

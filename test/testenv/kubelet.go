@@ -7,13 +7,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tare-k8s/tare/internal/store/localpg/child"
+	"github.com/tare-k8s/tare/internal/rules/fit"
 )
 
 const (
@@ -78,13 +77,7 @@ func RealCluster(t testing.TB) (*Kube, *Prom) {
 		t.Fatal("a real kubelet runs only under scripts/isolate.sh: use make test-e2e")
 	}
 	k := FullCluster(t)
-	t.Cleanup(func() {
-		if t.Failed() {
-			for _, name := range []string{"containerd", "kubelet"} {
-				t.Logf("%s:\n%s", name, child.LogTail(filepath.Join(k.dir, name+".log")))
-			}
-		}
-	})
+	k.showLogs(t, "containerd", "kubelet")
 	for _, step := range []func(context.Context) error{k.configureNode, k.startContainerd, k.startKubelet} {
 		must(t, step(t.Context()))
 	}
@@ -138,7 +131,7 @@ func ctr(ctx context.Context, args ...string) error {
 }
 
 func (k *Kube) startKubelet(ctx context.Context) error {
-	kubelet, err := k.start("kubelet", "--config=kubelet.yaml", "--kubeconfig="+k.Kubeconfig,
+	kubelet, err := k.start(k.dir, "kubelet", "--config=kubelet.yaml", "--kubeconfig="+k.Kubeconfig,
 		"--hostname-override="+NodeName, "--node-ip="+NodeAddress,
 		// These are cAdvisor's. Without the socket, its series would not name their containers.
 		"--containerd="+containerdSocket, "--housekeeping-interval=3s")
@@ -150,10 +143,7 @@ func (k *Kube) startKubelet(ctx context.Context) error {
 		if err := k.Client.Get(ctx, client.ObjectKey{Name: NodeName}, &node); err != nil {
 			return err
 		}
-		ready := func(c corev1.NodeCondition) bool {
-			return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
-		}
-		if !slices.ContainsFunc(node.Status.Conditions, ready) {
+		if !fit.Schedulable(&node) {
 			return fmt.Errorf("the node is not Ready: %v", node.Status.Conditions)
 		}
 		return nil

@@ -3,12 +3,10 @@ package testenv
 import (
 	"context"
 	"crypto/rand"
-	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
-	"sync"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -44,25 +42,10 @@ func Cluster(t testing.TB) *Kube {
 	return k
 }
 
-var sharedCluster = sharedKube(StartCluster)
+var sharedCluster = sharedServer(StartCluster, (*Kube).Stop)
 
 // SharedFullCluster returns the full control plane that the package's tests share.
-var SharedFullCluster = sharedKube(StartFullCluster)
-
-func sharedKube(start func(context.Context, string) (*Kube, error)) func() (*Kube, error) {
-	return sync.OnceValues(func() (*Kube, error) {
-		dir, err := sharedDir()
-		if err != nil {
-			return nil, err
-		}
-		k, err := start(context.Background(), dir)
-		if err != nil {
-			return nil, err
-		}
-		atExit(k.Stop)
-		return k, nil
-	})
-}
+var SharedFullCluster = sharedServer(StartFullCluster, (*Kube).Stop)
 
 // OwnCluster is like Cluster, but of the test's own, so that it may have outages.
 func OwnCluster(t testing.TB) *Kube {
@@ -112,9 +95,8 @@ func StartCluster(ctx context.Context, dir string) (*Kube, error) {
 		return nil, err
 	}
 	k := &Kube{dir: dir, Kubeconfig: filepath.Join(dir, "kubeconfig")}
-	etcdURL, err := k.startEtcd(ctx)
-	if k.EtcdURL = etcdURL; err == nil {
-		err = k.startAPIServer(ctx, etcdURL)
+	if err = k.startEtcd(ctx); err == nil {
+		err = k.startAPIServer(ctx)
 	}
 	if err == nil {
 		k.Client, err = client.New(k.Config, client.Options{})
@@ -126,34 +108,38 @@ func StartCluster(ctx context.Context, dir string) (*Kube, error) {
 	return k, nil
 }
 
-func (k *Kube) start(name string, args ...string) (*Service, error) {
-	s, err := startService(k.dir, name, args...)
+// start runs a program of `make tools`, with its files in dir, until the cluster ends.
+func (k *Kube) start(dir, name string, args ...string) (*Service, error) {
+	program, err := Tool(name)
+	if err != nil {
+		return nil, err
+	}
+	s, err := startProgram(dir, program, args...)
 	if err == nil {
 		k.services = append(k.services, s)
 	}
 	return s, err
 }
 
-func (k *Kube) startEtcd(ctx context.Context) (url string, err error) {
-	err = onFreePort(func(port int) error {
-		peerPort, err := child.FreePort(0)
+func (k *Kube) startEtcd(ctx context.Context) error {
+	return onFreePort(func(address string) error {
+		peer, err := LoopbackAddress()
 		if err != nil {
 			return err
 		}
-		url = fmt.Sprintf("http://127.0.0.1:%d", port)
-		peerURL := fmt.Sprintf("http://127.0.0.1:%d", peerPort)
-		etcd, err := k.start("etcd", "--data-dir=etcd", "--unsafe-no-fsync", "--logger=zap",
+		url, peerURL := "http://"+address, "http://"+peer
+		etcd, err := k.start(k.dir, "etcd", "--data-dir=etcd", "--unsafe-no-fsync", "--logger=zap",
 			"--listen-client-urls="+url, "--advertise-client-urls="+url,
 			"--listen-peer-urls="+peerURL, "--initial-advertise-peer-urls="+peerURL, "--initial-cluster=default="+peerURL)
 		if err != nil {
 			return err
 		}
-		return etcd.await(ctx, func(ctx context.Context) error { return getOK(ctx, http.DefaultClient, url+"/health") })
+		k.EtcdURL = url
+		return etcd.await(ctx, Answers(http.DefaultClient, url+"/health"))
 	})
-	return url, err
 }
 
-func (k *Kube) startAPIServer(ctx context.Context, etcdURL string) error {
+func (k *Kube) startAPIServer(ctx context.Context) error {
 	token := rand.Text()
 	if err := os.WriteFile(filepath.Join(k.dir, "tokens.csv"), []byte(token+",admin,admin,system:masters\n"), 0o600); err != nil {
 		return err
@@ -165,9 +151,9 @@ func (k *Kube) startAPIServer(ctx context.Context, etcdURL string) error {
 	if err := keyutil.WriteKey(filepath.Join(k.dir, "accounts.key"), key); err != nil {
 		return err
 	}
-	return onFreePort(func(port int) error {
-		server, err := k.start("kube-apiserver", "--etcd-servers="+etcdURL, "--cert-dir=certs",
-			fmt.Sprintf("--secure-port=%d", port), "--bind-address=127.0.0.1", "--advertise-address=127.0.0.1",
+	return onFreePort(func(address string) error {
+		server, err := k.start(k.dir, "kube-apiserver", "--etcd-servers="+k.EtcdURL, "--cert-dir=certs",
+			"--secure-port="+port(address), "--bind-address=127.0.0.1", "--advertise-address=127.0.0.1",
 			"--endpoint-reconciler-type=none", "--allow-privileged", "--service-cluster-ip-range=10.96.0.0/16",
 			"--authorization-mode=RBAC", "--token-auth-file=tokens.csv", "--enable-priority-and-fairness=false",
 			"--service-account-issuer=https://kubernetes.default.svc",
@@ -177,9 +163,7 @@ func (k *Kube) startAPIServer(ctx context.Context, etcdURL string) error {
 		if err != nil {
 			return err
 		}
-		return server.await(ctx, func(ctx context.Context) error {
-			return k.connect(ctx, fmt.Sprintf("https://127.0.0.1:%d", port), token)
-		})
+		return server.await(ctx, func(ctx context.Context) error { return k.connect(ctx, "https://"+address, token) })
 	})
 }
 
@@ -196,10 +180,8 @@ func (k *Kube) connect(ctx context.Context, url, token string) error {
 	if err != nil {
 		return err
 	}
-	for _, path := range []string{"/readyz", "/api/v1/namespaces/default"} {
-		if err := getOK(ctx, httpClient, url+path); err != nil {
-			return err
-		}
+	if err := Answers(httpClient, url+"/readyz", url+"/api/v1/namespaces/default")(ctx); err != nil {
+		return err
 	}
 	return writeKubeconfig(k.Kubeconfig, url, authority, token, "")
 }
@@ -218,16 +200,27 @@ func (k *Kube) startControllers(ctx context.Context) error {
 	common := []string{
 		"--kubeconfig=" + k.Kubeconfig, "--secure-port=0", "--leader-elect=false", "--kube-api-qps=1000", "--kube-api-burst=2000",
 	}
-	if _, err := k.start("kube-scheduler", common...); err != nil {
+	if _, err := k.start(k.dir, "kube-scheduler", common...); err != nil {
 		return err
 	}
 	// The node lifecycle controller would evict pods from nodes that send no heartbeats.
-	manager, err := k.start("kube-controller-manager", append(common,
+	manager, err := k.start(k.dir, "kube-controller-manager", append(common,
 		"--controllers=*,-node-lifecycle-controller", "--flex-volume-plugin-dir=volume-plugins")...)
 	if err != nil {
 		return err
 	}
 	return manager.await(ctx, func(ctx context.Context) error {
 		return k.Client.Get(ctx, client.ObjectKey{Namespace: "default", Name: "default"}, &corev1.ServiceAccount{})
+	})
+}
+
+// showLogs has a test that fails print the ends of some programs' logs.
+func (k *Kube) showLogs(t testing.TB, programs ...string) {
+	t.Cleanup(func() {
+		for _, name := range programs {
+			if t.Failed() {
+				t.Logf("%s:\n%s", name, child.LogTail(filepath.Join(k.dir, name+".log")))
+			}
+		}
 	})
 }

@@ -1,7 +1,6 @@
 package testenv
 
 import (
-	"context"
 	"testing"
 
 	"k8s.io/client-go/rest"
@@ -21,11 +20,11 @@ func (k *Kube) Outage(t testing.TB, meanwhile func()) {
 	}
 	old.Close()
 	meanwhile()
-	server, err := k.start(old.name, old.args...)
+	server, err := k.start(k.dir, old.name, old.args...)
 	must(t, err)
 	client, err := rest.HTTPClientFor(k.Config)
 	must(t, err)
-	must(t, server.await(t.Context(), func(ctx context.Context) error { return getOK(ctx, client, k.Config.Host+"/readyz") }))
+	must(t, server.await(t.Context(), Answers(client, k.Config.Host+"/readyz")))
 }
 
 // Postgres is a server of the test's own, so that it may have outages.

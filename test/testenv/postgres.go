@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -50,18 +49,7 @@ func StartPostgres(ctx context.Context, dir string) (*localpg.Server, error) {
 	return localpg.Start(ctx, localpg.Options{BinDir: filepath.Dir(program), DataDir: dir, Volatile: true})
 }
 
-var sharedPostgres = sync.OnceValues(func() (*localpg.Server, error) {
-	dir, err := sharedDir()
-	if err != nil {
-		return nil, err
-	}
-	server, err := StartPostgres(context.Background(), dir)
-	if err != nil {
-		return nil, err
-	}
-	atExit(func() { _ = server.Stop() })
-	return server, nil
-})
+var sharedPostgres = sharedServer(StartPostgres, func(s *localpg.Server) { _ = s.Stop() })
 
 func createDatabase(t testing.TB, serverURL string) string {
 	t.Helper()

@@ -3,10 +3,9 @@ package testenv
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"net/http"
 	"os"
-	"slices"
+	"path"
 	"strings"
 	"testing"
 )
@@ -40,54 +39,26 @@ func (b Backend) Start(ctx context.Context, dir string, flags ...string) (*Prom,
 		return nil, err
 	}
 	p := &Prom{Backend: b}
-	err = onFreePort(func(port int) error {
-		address := fmt.Sprintf("127.0.0.1:%d", port)
-		p.URL = "http://" + address + routePrefix(flags)
-		args, err := b.arguments(append(slices.Clone(flags), "--web.listen-address="+address))
+	given := map[string]string{}
+	for _, flag := range flags {
+		name, value, _ := strings.Cut(flag, "=")
+		given[name] = value
+	}
+	err = onFreePort(func(address string) error {
+		p.URL, given["--web.listen-address"] = "http://"+path.Join(address, given["--web.route-prefix"]), address
+		args, err := b.arguments(given)
 		if err != nil {
 			return err
 		}
 		if p.service, err = startProgram(dir, program, args...); err != nil {
 			return err
 		}
-		return p.service.await(ctx, func(ctx context.Context) error {
-			return getOK(ctx, http.DefaultClient, p.URL+"/-/ready")
-		})
+		return p.service.await(ctx, Answers(http.DefaultClient, p.URL+"/-/ready"))
 	})
 	if err != nil {
 		return nil, err
 	}
 	return p, nil
-}
-
-func prometheusArguments(flags []string) []string {
-	defaults := []string{
-		"--config.file=" + os.DevNull,
-		"--storage.tsdb.path=data",
-		"--storage.tsdb.retention.time=100y",
-		// All history stays in the head block: nothing is spent on compaction, and a later
-		// Load may add series that are older than an earlier one's.
-		"--storage.tsdb.min-block-duration=50y",
-		"--web.enable-remote-write-receiver",
-	}
-	defaults = slices.DeleteFunc(defaults, func(flag string) bool {
-		return slices.ContainsFunc(flags, func(extra string) bool { return flagName(extra) == flagName(flag) })
-	})
-	return slices.Concat(defaults, flags)
-}
-
-func flagName(flag string) string {
-	name, _, _ := strings.Cut(flag, "=")
-	return name
-}
-
-func routePrefix(flags []string) string {
-	for _, flag := range flags {
-		if prefix, ok := strings.CutPrefix(flag, "--web.route-prefix="); ok {
-			return strings.TrimSuffix("/"+strings.Trim(prefix, "/"), "/")
-		}
-	}
-	return ""
 }
 
 // Load writes series, and fails the test if Prometheus refuses any sample.

@@ -25,10 +25,6 @@ func (k *Kube) StartScheduler(dir string, configuration []byte) (stop func(), er
 	if err := os.WriteFile(filepath.Join(dir, "scheduler.yaml"), configuration, 0o600); err != nil {
 		return nil, err
 	}
-	s, err := startService(dir, "kube-scheduler", "--config=scheduler.yaml", "--secure-port=0")
-	if err != nil {
-		return nil, err
-	}
-	k.services = append(k.services, s)
-	return s.Close, nil
+	s, err := k.start(dir, "kube-scheduler", "--config=scheduler.yaml", "--secure-port=0")
+	return s.Close, err
 }

@@ -28,18 +28,9 @@ type Service struct {
 	args    []string
 }
 
-func startService(dir, name string, args ...string) (*Service, error) {
-	program, err := Tool(name)
-	if err != nil {
-		return nil, err
-	}
-	return startProgram(dir, program, args...)
-}
-
 func startProgram(dir, program string, args ...string) (*Service, error) {
-	cmd := exec.Command(program, args...)
 	// The data is thrown away, so a graceful stop would only cost time.
-	return start(cmd, dir, filepath.Base(program), syscall.SIGKILL)
+	return start(exec.Command(program, args...), dir, filepath.Base(program), syscall.SIGKILL)
 }
 
 // StartCommand starts a command of tare, with its log in dir. It gets only the given variables, so that settings
@@ -115,14 +106,14 @@ func (s *Service) await(ctx context.Context, ready func(context.Context) error) 
 	return err
 }
 
-// onFreePort calls start with a free loopback port, and again with another if it was taken in the meantime.
-func onFreePort(start func(port int) error) error {
+// onFreePort calls start with a free loopback address, and again with another if it was taken in the meantime.
+func onFreePort(start func(address string) error) error {
 	for attempt := 1; ; attempt++ {
-		port, err := child.FreePort(0)
+		address, err := LoopbackAddress()
 		if err != nil {
 			return err
 		}
-		if err := start(port); err == nil || !strings.Contains(err.Error(), "address already in use") || attempt == 5 {
+		if err := start(address); err == nil || !strings.Contains(err.Error(), "address already in use") || attempt == 5 {
 			return err
 		}
 	}

@@ -3,6 +3,7 @@
 package testenv
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -44,12 +45,31 @@ func sharedDir() (string, error) {
 	if !shared.inMain {
 		return "", errors.New("shared servers need `func TestMain(m *testing.M) { testenv.Main(m) }` in this package")
 	}
-	dir, err := os.MkdirTemp("", "tare-test-")
+	dir, err := TempDir("tare-test-")
+	atExit(func() { _ = os.RemoveAll(dir) })
+	return dir, err
+}
+
+// sharedServer starts a server at its first use, in a folder of its own, and has Main stop it.
+func sharedServer[T any](start func(context.Context, string) (T, error), stop func(T)) func() (T, error) {
+	return sync.OnceValues(func() (server T, err error) {
+		dir, err := sharedDir()
+		if err != nil {
+			return server, err
+		}
+		if server, err = start(context.Background(), dir); err == nil {
+			atExit(func() { stop(server) })
+		}
+		return server, err
+	})
+}
+
+// TempDir makes a folder that PostgreSQL can pass through: under root, it runs as another user.
+func TempDir(prefix string) (string, error) {
+	dir, err := os.MkdirTemp("", prefix)
 	if err != nil {
 		return "", err
 	}
-	atExit(func() { _ = os.RemoveAll(dir) })
-	// As root, PostgreSQL runs as another user, who has to pass through.
 	return dir, os.Chmod(dir, 0o711)
 }
 
@@ -66,9 +86,7 @@ func Tool(name string) (string, error) {
 func Binary(t testing.TB) string {
 	t.Helper()
 	path, err := buildBinary()
-	if err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
 	return path
 }
 

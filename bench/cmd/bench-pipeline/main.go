@@ -5,6 +5,7 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -19,6 +20,7 @@ import (
 	"github.com/tare-k8s/tare/bench/internal/pipeline/recommending"
 	"github.com/tare-k8s/tare/bench/internal/pipeline/rig"
 	"github.com/tare-k8s/tare/bench/internal/pipeline/storing"
+	"github.com/tare-k8s/tare/test/testenv"
 )
 
 type part struct {
@@ -56,7 +58,10 @@ func run(ctx context.Context, r rig.Rig, only string) error {
 		return err
 	}
 	for _, p := range chosen {
-		if err := p.run(ctx, r); err != nil {
+		if r.Dir, err = testenv.TempDir("tare-bench-"); err != nil {
+			return err
+		}
+		if err := errors.Join(p.measure(ctx, r), os.RemoveAll(r.Dir)); err != nil {
 			return fmt.Errorf("%s: %w", p.name, err)
 		}
 	}
@@ -80,16 +85,4 @@ func choose(only string) ([]part, error) {
 		chosen = append(chosen, parts[i])
 	}
 	return chosen, nil
-}
-
-func (p part) run(ctx context.Context, r rig.Rig) (err error) {
-	if r.Dir, err = os.MkdirTemp("", "tare-bench-"); err != nil {
-		return err
-	}
-	defer os.RemoveAll(r.Dir)
-	// As root, PostgreSQL runs as another user, who has to pass through.
-	if err := os.Chmod(r.Dir, 0o711); err != nil {
-		return err
-	}
-	return p.measure(ctx, r)
 }

@@ -31,10 +31,10 @@ func WriteTable(w io.Writer, r Report) error {
 		}
 		if rec.Status == model.CodeOK || rec.Static != rec.Declared.Requests || rec.Admission.Limits != rec.Current.Limits {
 			sized.AppendRow(append(name, rec.Replicas,
-				arrow(rec.Current.Requests.CPU, rec.Static.CPU, model.Millicores.String),
-				arrow(rec.Current.Requests.Memory, rec.Static.Memory, roundedBytes),
-				arrow(rec.Current.Limits.CPU, rec.Admission.Limits.CPU, model.Millicores.String),
-				arrow(rec.Current.Limits.Memory, rec.Admission.Limits.Memory, roundedBytes)))
+				Arrow(rec.Current.Requests.CPU, rec.Static.CPU, model.Millicores.String),
+				Arrow(rec.Current.Requests.Memory, rec.Static.Memory, roundedBytes),
+				Arrow(rec.Current.Limits.CPU, rec.Admission.Limits.CPU, model.Millicores.String),
+				Arrow(rec.Current.Limits.Memory, rec.Admission.Limits.Memory, roundedBytes)))
 			limitsWait = limitsWait || rec.Notes.Has(model.CodeLimitHistory)
 		}
 		for range rec.Replicas {
@@ -91,7 +91,8 @@ func newTable(header ...string) table.Writer {
 	return t
 }
 
-func arrow[T model.Millicores | model.Bytes](from, to T, format func(T) string) string {
+// Arrow shows a request or a limit before and after a change, or once if there is none.
+func Arrow[T model.Millicores | model.Bytes](from, to T, format func(T) string) string {
 	show := func(v T) string {
 		if v == 0 {
 			return "none"

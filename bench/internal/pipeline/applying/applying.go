@@ -4,6 +4,7 @@ package applying
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"path/filepath"
 	"time"
 
@@ -11,7 +12,6 @@ import (
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/tare-k8s/tare/bench/internal/pipeline/rig"
-	"github.com/tare-k8s/tare/internal/store/localpg/child"
 	"github.com/tare-k8s/tare/test/testenv"
 )
 
@@ -36,7 +36,7 @@ func Measure(ctx context.Context, r rig.Rig) error {
 	}
 	fmt.Fprintln(r.Progress, "applying: starting the applier")
 	return r.WithDatabase(ctx, func(db *rig.Database) error {
-		address, err := child.FreeAddress()
+		address, err := testenv.LoopbackAddress()
 		if err != nil {
 			return err
 		}
@@ -51,10 +51,7 @@ func Measure(ctx context.Context, r rig.Rig) error {
 }
 
 func measure(ctx context.Context, r rig.Rig, p *testenv.Service, url string, plans *planner) error {
-	if err := p.Await(ctx, time.Second, patience, func(ctx context.Context) error {
-		_, err := testenv.Fetch(ctx, url+"/readyz")
-		return err
-	}); err != nil {
+	if err := p.Await(ctx, time.Second, patience, testenv.Answers(http.DefaultClient, url+"/readyz")); err != nil {
 		return err
 	}
 	// With the second plan, the applier holds two for a moment, as it does every minute.

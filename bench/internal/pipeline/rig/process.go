@@ -2,9 +2,8 @@ package rig
 
 import (
 	"context"
+	"fmt"
 	"os"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/prometheus/procfs"
@@ -41,14 +40,12 @@ func (db *Database) used() (c Cost, err error) {
 
 // ServerCPU is what a server has used, by its metrics.
 func ServerCPU(ctx context.Context, url string) (time.Duration, error) {
-	page, err := testenv.Fetch(ctx, url+"/metrics")
-	if err != nil {
-		return 0, err
+	const name = "process_cpu_seconds_total"
+	metrics, err := testenv.Scrape(ctx, url)
+	if err == nil && metrics[name] == nil {
+		err = fmt.Errorf("%s serves no %s", url, name)
 	}
-	_, rest, _ := strings.Cut(page, "\nprocess_cpu_seconds_total ")
-	value, _, _ := strings.Cut(rest, "\n")
-	seconds, err := strconv.ParseFloat(value, 64)
-	return time.Duration(seconds * float64(time.Second)), err
+	return time.Duration(metrics.Sum(name, "") * float64(time.Second)), err
 }
 
 // PeakMiB is the most memory that a running process has had resident.

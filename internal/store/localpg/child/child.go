@@ -87,12 +87,6 @@ func FreePort(preferred int) (int, error) {
 	return l.Addr().(*net.TCPAddr).Port, l.Close()
 }
 
-// FreeAddress returns a loopback host:port, on a port from FreePort(0).
-func FreeAddress() (string, error) {
-	port, err := FreePort(0)
-	return fmt.Sprint("127.0.0.1:", port), err
-}
-
 // reserve leaves a connection in TIME_WAIT on the listener's port, which the side that closes first does.
 // After a failure the port is still free, only not held.
 func reserve(l *net.TCPListener) {
