@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	prommodel "github.com/prometheus/common/model"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -136,21 +135,14 @@ type wholeSteps time.Duration
 func (d *wholeSteps) Type() string { return "duration" }
 
 func (d *wholeSteps) String() string {
-	const day = wholeSteps(24 * time.Hour)
-	switch {
-	case *d == 0:
+	if *d == 0 {
 		return "0"
-	case *d%day == 0:
-		return fmt.Sprintf("%dd", *d/day)
 	}
-	return prommodel.Duration(*d).String()
+	return config.FormatDuration(time.Duration(*d))
 }
 
 func (d *wholeSteps) Set(s string) error {
-	parsed, err := time.ParseDuration(s)
-	if long, longErr := prommodel.ParseDuration(s); longErr == nil {
-		parsed, err = time.Duration(long), nil
-	}
+	parsed, err := config.ParseDuration(s)
 	if err != nil || parsed < 0 || parsed%trace.Step != 0 {
 		return errors.New("it is not a multiple of 5 minutes, such as 30m, 24h or 7d")
 	}

@@ -15,6 +15,35 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
+// textParser checks a setting whose value is text.
+type textParser = func(string) (string, error)
+
+// kubernetesName takes the text in which one of Kubernetes' checks finds no fault. what describes it, for the error.
+func kubernetesName(faults func(string) []string, what string) textParser {
+	return func(s string) (string, error) {
+		if len(faults(s)) > 0 {
+			return "", fmt.Errorf("%q is not %s", s, what)
+		}
+		return s, nil
+	}
+}
+
+var (
+	namespaceName = kubernetesName(validation.IsDNS1123Label, "a namespace name")
+	shardName     = kubernetesName(validation.IsDNS1123Label, "a shard name: use lower-case letters, digits and hyphens")
+	schedulerName = kubernetesName(validation.IsDNS1123Subdomain, "a name such as tare-scheduler")
+	labelKey      = kubernetesName(validation.IsQualifiedName, "a Kubernetes label key")
+)
+
+func optional(parse textParser) textParser {
+	return func(s string) (string, error) {
+		if s == "" {
+			return s, nil
+		}
+		return parse(s)
+	}
+}
+
 func notEmpty(s string) (string, error) {
 	if s == "" {
 		return "", errors.New("it can't be empty")
@@ -69,32 +98,11 @@ func selector(s string) (string, error) {
 	return inner, nil
 }
 
-func namespaceName(s string) error {
-	if len(validation.IsDNS1123Label(s)) > 0 {
-		return fmt.Errorf("%q is not a namespace name", s)
-	}
-	return nil
-}
-
-func shardName(s string) (string, error) {
-	if s != "" && len(validation.IsDNS1123Label(s)) > 0 {
-		return "", fmt.Errorf("%q is not a shard name: use lower-case letters, digits and hyphens", s)
+func metricLabel(s string) (string, error) {
+	if !prommodel.LegacyValidation.IsValidLabelName(s) {
+		return "", fmt.Errorf("%q is not a Prometheus label name", s)
 	}
 	return s, nil
-}
-
-func labelKey(s string) error {
-	if len(validation.IsQualifiedName(s)) > 0 {
-		return fmt.Errorf("%q is not a Kubernetes label key", s)
-	}
-	return nil
-}
-
-func metricLabel(s string) error {
-	if !prommodel.LegacyValidation.IsValidLabelName(s) {
-		return fmt.Errorf("%q is not a Prometheus label name", s)
-	}
-	return nil
 }
 
 func schedule(s string) (string, error) {

@@ -1,11 +1,5 @@
 package config
 
-import (
-	"fmt"
-
-	"k8s.io/apimachinery/pkg/util/validation"
-)
-
 // Placement configures ResourcePolicies and the scheduler extender.
 type Placement struct {
 	Enabled bool
@@ -17,13 +11,6 @@ type Placement struct {
 func (p *Placement) settings() []setting {
 	return append([]setting{
 		{"placement.enabled", "placement", boolean(&p.Enabled), "false", "place pods by ResourcePolicies, and set their deletion costs"},
-		{"placement.schedulerName", "scheduler-name", scalar(&p.SchedulerName, "string", parseSchedulerName), "", "have the webhook send the pods that need the extender to this scheduler"},
+		{"placement.schedulerName", "scheduler-name", scalar(&p.SchedulerName, "string", optional(schedulerName)), "", "have the webhook send the pods that need the extender to this scheduler"},
 	}, p.Extender.settings()...)
-}
-
-func parseSchedulerName(s string) (string, error) {
-	if s != "" && len(validation.IsDNS1123Subdomain(s)) > 0 {
-		return "", fmt.Errorf("%q is not a name such as tare-scheduler", s)
-	}
-	return s, nil
 }

@@ -3,8 +3,6 @@ package config
 import (
 	"encoding/json"
 	"fmt"
-	"math"
-	"strconv"
 	"strings"
 	"time"
 
@@ -54,8 +52,8 @@ func (p *Power) settings() []setting {
 	return []setting{
 		{"power.enabled", "power", boolean(&p.Enabled), "false", "label and cap nodes; else the partition is only a preview"},
 		{"power.nodeSelector", "power-node-selector", scalar(&p.Selector, "selector", nodeSelector), "node-role.kubernetes.io/worker", "the nodes that take part"},
-		{"power.reservedLabel", "power-reserved-label", scalar(&p.ReservedLabel, "key", oneLabelKey), "joulie.io/reserved", `a node with this label set to "true" takes no part`},
-		{"power.profileLabel", "power-profile-label", scalar(&p.ProfileLabel, "key", oneLabelKey), "joulie.io/power-profile", "the node label that shows the profile"},
+		{"power.reservedLabel", "power-reserved-label", scalar(&p.ReservedLabel, "key", labelKey), "joulie.io/reserved", `a node with this label set to "true" takes no part`},
+		{"power.profileLabel", "power-profile-label", scalar(&p.ProfileLabel, "key", labelKey), "joulie.io/power-profile", "the node label that shows the profile"},
 		{"power.policy", "power-policy", oneOf(&p.Policy, PolicyStatic, PolicyQueue, PolicyForecast, PolicyRuleSwap), "static_partition", "how many nodes run at full power"},
 		{"power.interval", "power-interval", duration(&p.Interval, 0, 0), "1m", "how often twins are refreshed, and the period of rule_swap_v1"},
 		{"power.guard", "power-guard", duration(&p.Guard, 0, 0), "30s", "how long a node drains before it is checked again and capped"},
@@ -116,30 +114,8 @@ func jsonText(s string) (string, error) {
 	return s, nil
 }
 
-func oneLabelKey(s string) (string, error) { return s, labelKey(s) }
-
-func number(target *float64, least, most float64) *value[float64] {
-	return scalar(target, "number", func(s string) (float64, error) {
-		v, err := strconv.ParseFloat(s, 64)
-		if err != nil || math.IsNaN(v) || v < least || v > most {
-			return 0, fmt.Errorf("%q is not a number from %g to %g", s, least, most)
-		}
-		return v, nil
-	})
-}
-
 // capPercent is like percent, but may have a fraction.
 func capPercent(target *float64) *value[float64] {
 	parse := number(target, 1, 100).parse
 	return scalar(target, "percent", func(s string) (float64, error) { return parse(strings.TrimSuffix(s, "%")) })
-}
-
-func integer(target *int) *value[int] {
-	return scalar(target, "int", func(s string) (int, error) {
-		n, err := strconv.Atoi(s)
-		if err != nil {
-			return 0, fmt.Errorf("%q is not a whole number", s)
-		}
-		return n, nil
-	})
 }

@@ -3,7 +3,6 @@ package config
 import (
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
 
 	"github.com/tare-k8s/tare/internal/model"
@@ -30,14 +29,7 @@ func (p *Prices) settings() []setting {
 	}
 }
 
-func price(s string) (float64, error) {
-	const most = 1e9
-	v, err := strconv.ParseFloat(s, 64)
-	if inRange := v >= 0 && v <= most; err != nil || !inRange {
-		return 0, fmt.Errorf("%q is not a price such as 0.032, with a point and no currency sign", s)
-	}
-	return v, nil
-}
+var price = within(parseFloat, 0, 1e9, "a price such as 0.032, with a point and no currency sign")
 
 var currencyCode = regexp.MustCompile(`^[A-Za-z]{3}$`)
 

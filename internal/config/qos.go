@@ -26,7 +26,7 @@ func (q *QoS) settings() []setting {
 
 func namespacedName(s string) (types.NamespacedName, error) {
 	namespace, name, _ := strings.Cut(s, "/")
-	if namespaceName(namespace) != nil || len(validation.IsDNS1123Subdomain(name)) > 0 {
+	if len(validation.IsDNS1123Label(namespace))+len(validation.IsDNS1123Subdomain(name)) > 0 {
 		return types.NamespacedName{}, fmt.Errorf("%q is not a namespace and a name, such as volcano-system/volcano-agent-configuration", s)
 	}
 	return types.NamespacedName{Namespace: namespace, Name: name}, nil

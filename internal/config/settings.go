@@ -79,7 +79,7 @@ func (c *Config) sections() []section {
 		{GroupPrometheus, c.Prometheus.settings()},
 		{GroupCollector, []setting{
 			{"collector.namespaces", "namespace", list(&c.Collector.Namespaces, namespaceName), "", "read only these namespaces"},
-			{"collector.shard", "shard", scalar(&c.Collector.Shard, "name", shardName), "", "name of this collector, if several share a cluster; without --namespace, it reads what no other lists"},
+			{"collector.shard", "shard", scalar(&c.Collector.Shard, "name", optional(shardName)), "", "name of this collector, if several share a cluster; without --namespace, it reads what no other lists"},
 			{"collector.backfill", "backfill", duration(&c.Collector.Backfill, time.Minute, 0), "14d", "history to read in a scan and on first start; follows --retention unless given"},
 			{"collector.settleDelay", "settle-delay", duration(&c.Collector.SettleDelay, 0, time.Hour), "2m", "how far behind now to read, so that late samples count"},
 			{"collector.rateWindow", "rate-window", duration(&c.Collector.RateWindow, time.Second, time.Hour), "5m", "window of the CPU rate; widened if under two scrape intervals"},
@@ -100,7 +100,7 @@ func (c *Config) sections() []section {
 		{GroupSizing, c.Sizing.settings()},
 		{GroupLabels, []setting{
 			{"labels", "labels", list(&c.Labels, labelKey), "", "workload and namespace labels to show in the views, such as team"},
-			{"sizing.groupByLabel", "group-by-label", scalar(&c.Sizing.GroupByLabel, "key", optionalLabelKey), "", "label whose value names the workload of uniquely named Jobs and bare pods"},
+			{"sizing.groupByLabel", "group-by-label", scalar(&c.Sizing.GroupByLabel, "key", optional(labelKey)), "", "label whose value names the workload of uniquely named Jobs and bare pods"},
 			{"sizing.rules", "rule", &ruleList{&c.Sizing.Rules}, "", "bounds for the containers that match, as YAML; may be repeated"},
 		}},
 		{GroupPrices, c.Prices.settings()},
@@ -186,11 +186,4 @@ func (a *Applier) settings() []setting {
 		{"applier.loadTaint.enabled", "load-taint", boolean(&a.LoadTaint.Enabled), "false", "keep new pods off nodes whose load is above their CPU capacity"},
 		{"applier.loadTaint.maxPercent", "load-taint-max-percent", percent(&a.LoadTaint.MaxPercent), "20", "most nodes that carry the taint, as a share of all"},
 	}
-}
-
-func optionalLabelKey(s string) (string, error) {
-	if s == "" {
-		return s, nil
-	}
-	return s, labelKey(s)
 }

@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"slices"
 	"strconv"
@@ -86,24 +87,35 @@ func ParseBool(s string) (bool, error) {
 	return false, fmt.Errorf("%q is neither true nor false", s)
 }
 
-func count(target *int) *value[int] {
-	return scalar(target, "int", func(s string) (int, error) {
-		n, err := strconv.Atoi(s)
-		if err != nil || n < 1 {
-			return 0, fmt.Errorf("%q is not a whole number of at least 1", s)
+// within parses a number from least to most. what describes such a number, for the error.
+func within[T int | float64](parse func(string) (T, error), least, most T, what string) func(string) (T, error) {
+	return func(s string) (T, error) {
+		v, err := parse(s)
+		// Written this way round to catch NaN.
+		if inRange := v >= least && v <= most; err != nil || !inRange {
+			return 0, fmt.Errorf("%q is not %s", s, what)
 		}
-		return n, nil
-	})
+		return v, nil
+	}
+}
+
+func parseFloat(s string) (float64, error) { return strconv.ParseFloat(s, 64) }
+
+func integer(target *int) *value[int] {
+	return scalar(target, "int", within(strconv.Atoi, math.MinInt, math.MaxInt, "a whole number"))
+}
+
+func count(target *int) *value[int] {
+	return scalar(target, "int", within(strconv.Atoi, 1, math.MaxInt, "a whole number of at least 1"))
 }
 
 func percent(target *int) *value[int] {
-	return scalar(target, "percent", func(s string) (int, error) {
-		n, err := strconv.Atoi(strings.TrimSuffix(s, "%"))
-		if err != nil || n < 1 || n > 100 {
-			return 0, fmt.Errorf("%q is not a whole number from 1 to 100", s)
-		}
-		return n, nil
-	})
+	parse := func(s string) (int, error) { return strconv.Atoi(strings.TrimSuffix(s, "%")) }
+	return scalar(target, "percent", within(parse, 1, 100, "a whole number from 1 to 100"))
+}
+
+func number(target *float64, least, most float64) *value[float64] {
+	return scalar(target, "number", within(parseFloat, least, most, fmt.Sprintf("a number from %g to %g", least, most)))
 }
 
 // risk insists on the percent sign: a bare 0.1 could be meant as 0.1% or as 10%.
@@ -119,32 +131,37 @@ func risk(target *float64) *value[float64] {
 	return &value[float64]{target, "percentage", parse, func(v float64) string { return fmt.Sprintf("%.4g%%", 100*v) }}
 }
 
-// duration reads Go's and Prometheus' forms, so both 1.5h and 7d. A most of 0 is no bound.
-func duration(target *time.Duration, least, most time.Duration) *value[time.Duration] {
-	format := func(d time.Duration) string {
-		if d >= day && d%day == 0 {
-			return fmt.Sprintf("%dd", d/day)
-		}
-		return prommodel.Duration(d).String()
+// ParseDuration reads Go's and Prometheus' forms, so both 1.5h and 7d.
+func ParseDuration(s string) (time.Duration, error) {
+	if d, err := prommodel.ParseDuration(s); err == nil {
+		return time.Duration(d), nil
 	}
+	return time.ParseDuration(s)
+}
+
+// FormatDuration writes whole days as such, where Prometheus would write weeks.
+func FormatDuration(d time.Duration) string {
+	if d >= day && d%day == 0 {
+		return fmt.Sprintf("%dd", d/day)
+	}
+	return prommodel.Duration(d).String()
+}
+
+// duration takes a most of 0 for no bound.
+func duration(target *time.Duration, least, most time.Duration) *value[time.Duration] {
 	parse := func(s string) (time.Duration, error) {
-		d, err := time.ParseDuration(s)
-		if err != nil {
-			long, err := prommodel.ParseDuration(s)
-			if err != nil {
-				return 0, fmt.Errorf("%q is not a duration such as 90s, 5m or 7d", s)
-			}
-			d = time.Duration(long)
-		}
+		d, err := ParseDuration(s)
 		switch {
+		case err != nil:
+			return 0, fmt.Errorf("%q is not a duration such as 90s, 5m or 7d", s)
 		case d < least:
-			return 0, fmt.Errorf("%s is below the least allowed, %s", s, format(least))
+			return 0, fmt.Errorf("%s is below the least allowed, %s", s, FormatDuration(least))
 		case most > 0 && d > most:
-			return 0, fmt.Errorf("%s is above the most allowed, %s", s, format(most))
+			return 0, fmt.Errorf("%s is above the most allowed, %s", s, FormatDuration(most))
 		}
 		return d, nil
 	}
-	return &value[time.Duration]{target, "duration", parse, format}
+	return &value[time.Duration]{target, "duration", parse, FormatDuration}
 }
 
 // collection is a value that several calls of Set add to. A source of higher
@@ -156,10 +173,10 @@ const mostItems = 20_000
 
 type stringList struct {
 	target *[]string
-	check  func(string) error
+	check  textParser
 }
 
-func list(target *[]string, check func(string) error) *stringList { return &stringList{target, check} }
+func list(target *[]string, check textParser) *stringList { return &stringList{target, check} }
 
 func (l *stringList) Type() string   { return "list" }
 func (l *stringList) String() string { return strings.Join(*l.target, ",") }
@@ -170,7 +187,7 @@ func (l *stringList) Set(s string) error {
 		if item = strings.TrimSpace(item); item == "" || slices.Contains(*l.target, item) {
 			continue
 		}
-		if err := l.check(item); err != nil {
+		if _, err := l.check(item); err != nil {
 			return err
 		}
 		if len(*l.target) == mostItems {

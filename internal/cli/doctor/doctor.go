@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	prom "github.com/prometheus/common/model"
+	"github.com/tare-k8s/tare/internal/config"
 )
 
 // Status says how much a finding matters.
@@ -119,14 +119,10 @@ func either(condition bool, then, otherwise Status) Status {
 }
 
 func span(d time.Duration) string {
-	const day = 24 * time.Hour
-	if d >= day && d%day == 0 {
-		return fmt.Sprintf("%dd", d/day)
-	}
 	if d >= time.Hour {
 		d = d.Round(time.Minute)
 	}
-	return prom.Duration(max(d, 0).Round(time.Second)).String()
+	return config.FormatDuration(max(d, 0).Round(time.Second))
 }
 
 func counted(n int, noun string) string {
