@@ -3,15 +3,14 @@ package main
 import (
 	"cmp"
 	"context"
-	"encoding/json"
+	"io"
 	"os"
 
 	"github.com/spf13/cobra"
 	"k8s.io/utils/clock"
-	"sigs.k8s.io/yaml"
 
 	"github.com/tare-k8s/tare/agent"
-	"github.com/tare-k8s/tare/api/v1alpha1"
+	"github.com/tare-k8s/tare/internal/cli/report"
 	"github.com/tare-k8s/tare/internal/cli/service"
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/rules/power"
@@ -36,25 +35,19 @@ func newAgent() *cobra.Command {
 			return err
 		}
 		opts.Kube = c.rest
-		return e.serve(ctx, func() ([]service.Part, error) {
+		return e.serve(ctx, func() (service.Part, error) {
 			a, err := agent.New(opts)
 			if err != nil {
-				return nil, misuse{err}
+				return service.Part{}, misuse{err}
 			}
-			return []service.Part{{Name: "agent", Run: a.Run, Ready: a.Ready}}, nil
+			return service.Part{Name: "agent", Run: a.Run, Ready: a.Ready}, nil
 		})
 	}, config.GroupServer, config.GroupKubernetes, config.GroupHardware, config.GroupAgent)
 }
 
 func newInspect() *cobra.Command {
 	cmd := &cobra.Command{Use: "inspect", Short: "Print this host's NodeHardware; needs no cluster and writes nothing"}
-	output := outputFlag(cmd, "yaml", map[string]func(*v1alpha1.NodeHardware) ([]byte, error){
-		"yaml": func(h *v1alpha1.NodeHardware) ([]byte, error) { return yaml.Marshal(h) },
-		"json": func(h *v1alpha1.NodeHardware) ([]byte, error) {
-			text, err := json.MarshalIndent(h, "", "  ")
-			return append(text, '\n'), err
-		},
-	})
+	output := outputFlag(cmd, "yaml", map[string]func(io.Writer, any) error{"yaml": report.YAML, "json": report.Indented})
 	return command(cmd, func(_ context.Context, e *env) error {
 		opts, err := e.agentOptions()
 		if err != nil {
@@ -65,11 +58,7 @@ func newInspect() *cobra.Command {
 		if err != nil {
 			return misuse{err}
 		}
-		text, err := output.writer()(hardware)
-		if err == nil {
-			_, err = e.out.Write(text)
-		}
-		return err
+		return output.writer()(e.out, hardware)
 	}, config.GroupHardware, config.GroupAgent)
 }
 

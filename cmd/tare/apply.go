@@ -23,10 +23,7 @@ func newApply() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return e.serve(ctx, func() ([]service.Part, error) {
-			part, err := e.applierPart(ctx, s, c)
-			return []service.Part{part}, err
-		})
+		return e.serve(ctx, func() (service.Part, error) { return e.applierPart(ctx, s, c) })
 	}, config.GroupServer, config.GroupKubernetes, config.GroupDatabase, config.GroupSizing, config.GroupApplier, config.GroupPower,
 		config.GroupQoS, config.GroupPlacement)
 }

@@ -29,10 +29,7 @@ func newCollect() *cobra.Command {
 		}
 		defer s.Close()
 		if !o.wanted() {
-			return e.serve(ctx, func() ([]service.Part, error) {
-				part, err := e.collectorPart(s, c, service.NewGate())
-				return []service.Part{part}, err
-			})
+			return e.serve(ctx, func() (service.Part, error) { return e.collectorPart(s, c, service.NewGate()) })
 		}
 		col, err := e.databaseCollector(s, c)
 		if err != nil {

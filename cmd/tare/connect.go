@@ -28,7 +28,7 @@ func (e *env) lazyStore() (*store.Store, error) {
 	if e.config.Database.URL == "" {
 		return nil, required("database", "database-url", "postgres://tare@localhost/tare")
 	}
-	s, err := store.OpenLazy(e.config.Database.URL, e.config.Cluster, e.log)
+	s, err := store.Open(context.Background(), e.config.Database.URL, e.config.Cluster, e.log)
 	if err != nil {
 		return nil, misuse{err}
 	}

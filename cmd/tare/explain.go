@@ -26,12 +26,7 @@ func newExplain() *cobra.Command {
 			"With only --prometheus-url it computes the sizes as `tare scan` does, and has no actions.",
 		Example: "  tare explain shop/web --database-url postgres://tare@localhost/tare\n" +
 			"  tare explain shop/StatefulSet/db -c postgres --prometheus-url http://localhost:9090",
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) != 1 {
-				return errors.New("name one workload, as in `tare explain shop/web`")
-			}
-			return nil
-		},
+		Args: oneArgument("name one workload, as in `tare explain shop/web`"),
 	}
 	container := cmd.Flags().StringP("container", "c", "", "explain only this container")
 	output := outputFlag(cmd, "text", map[string]func(io.Writer, *explain.Explanation) error{"text": explain.WriteText, "json": explain.WriteJSON})

@@ -36,6 +36,16 @@ func (o *output[W]) Set(s string) error {
 	return nil
 }
 
+// oneArgument refuses any other number, with a hint in place of cobra's count.
+func oneArgument(hint string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		if len(args) != 1 {
+			return errors.New(hint)
+		}
+		return nil
+	}
+}
+
 // moment is the value of --at.
 type moment struct{ time.Time }
 

@@ -13,16 +13,21 @@ import (
 	"github.com/tare-k8s/tare/recommender"
 )
 
-// serve runs the parts that build makes, until a signal or a failure.
-func (e *env) serve(ctx context.Context, build func() ([]service.Part, error)) error {
+// builder makes a part, once the address is taken.
+type builder = func() (service.Part, error)
+
+// serve runs the parts until a signal or a failure.
+func (e *env) serve(ctx context.Context, builders ...builder) error {
 	listener, err := service.Listen(ctx, e.config.Listen)
 	if err != nil {
 		return err
 	}
 	defer listener.Close()
-	parts, err := build()
-	if err != nil {
-		return err
+	parts := make([]service.Part, len(builders))
+	for i, build := range builders {
+		if parts[i], err = build(); err != nil {
+			return err
+		}
 	}
 	return service.Run(ctx, listener, registry, e.log, parts...)
 }

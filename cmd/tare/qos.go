@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 
@@ -29,12 +28,7 @@ func newPreview() *cobra.Command {
 		Short: "Validate the policies in a ConfigMap or a bare configuration, and show which are active",
 		Example: "  tare qos preview qos.yaml --at 2026-03-29T01:00:00Z\n" +
 			"  kubectl get configmap -n volcano-system volcano-agent-config -o yaml | tare qos preview -",
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) != 1 {
-				return errors.New("name one file, or - for standard input, as in `tare qos preview qos.yaml`")
-			}
-			return nil
-		},
+		Args: oneArgument("name one file, or - for standard input, as in `tare qos preview qos.yaml`"),
 	}
 	output := outputFlag(cmd, "table", map[string]func(qos.Preview, io.Writer) error{"table": qos.Preview.WriteTable, "json": qos.Preview.WriteJSON})
 	cmd.Flags().Var(&at, "at", "show the state at this RFC 3339 time")

@@ -23,10 +23,7 @@ func newRecommend() *cobra.Command {
 		}
 		defer s.Close()
 		if !o.wanted() {
-			return e.serve(ctx, func() ([]service.Part, error) {
-				part, err := e.recommenderPart(s)
-				return []service.Part{part}, err
-			})
+			return e.serve(ctx, func() (service.Part, error) { return e.recommenderPart(s) })
 		}
 		r, err := e.newRecommender(s)
 		if err != nil {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/tare-k8s/tare/internal/cli/service"
 	"github.com/tare-k8s/tare/internal/config"
-	"github.com/tare-k8s/tare/internal/store"
 	"github.com/tare-k8s/tare/internal/store/localpg"
 )
 
@@ -32,7 +31,7 @@ func runAll(ctx context.Context, e *env) (err error) {
 	if err != nil {
 		return err
 	}
-	var parts []service.Part
+	var parts []builder
 	if e.config.Database.URL == "" {
 		server, startErr := e.startPostgres(ctx)
 		if startErr != nil {
@@ -40,37 +39,27 @@ func runAll(ctx context.Context, e *env) (err error) {
 		}
 		defer func() { err = errors.Join(err, server.Stop()) }()
 		e.config.Database.URL = server.URL()
-		parts = append(parts, service.Part{Name: "private database", Run: server.Watch})
+		parts = append(parts, func() (service.Part, error) { return service.Part{Name: "private database", Run: server.Watch}, nil })
 	}
 	s, err := e.migratedStore(ctx)
 	if err != nil {
 		return err
 	}
 	defer s.Close()
-	return e.serve(ctx, func() ([]service.Part, error) {
-		stages, err := e.stages(ctx, s, c)
-		return append(parts, stages...), err
-	})
-}
-
-func (e *env) stages(ctx context.Context, s *store.Store, c cluster) ([]service.Part, error) {
 	caughtUp := service.NewGate()
-	collect, err := e.collectorPart(s, c, caughtUp)
-	if err != nil {
-		return nil, err
+	collect := func() (service.Part, error) { return e.collectorPart(s, c, caughtUp) }
+	recommend := func() (service.Part, error) {
+		part, err := e.recommenderPart(s)
+		// A run on half a backfill would report everything as stale.
+		part.Run = caughtUp.Run(part.Run)
+		return part, err
 	}
-	recommend, err := e.recommenderPart(s)
-	if err != nil {
-		return nil, err
-	}
-	// A run on half a backfill would report everything as stale.
-	recommend.Run = caughtUp.Run(recommend.Run)
+	apply := func() (service.Part, error) { return e.applierPart(ctx, s, c) }
 	if c.rest == nil {
 		e.log.Info("with no Kubernetes access, nothing is applied; pass --kubeconfig to resize pods")
-		return []service.Part{collect, recommend}, nil
+		return e.serve(ctx, append(parts, collect, recommend)...)
 	}
-	apply, err := e.applierPart(ctx, s, c)
-	return []service.Part{collect, recommend, apply}, err
+	return e.serve(ctx, append(parts, collect, recommend, apply)...)
 }
 
 func (e *env) startPostgres(ctx context.Context) (*localpg.Server, error) {

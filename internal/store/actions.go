@@ -30,21 +30,18 @@ func (s *Store) RecordActions(ctx context.Context, actions []model.Action) error
 // LastActions returns a workload's newest actions, at most limit and newest first.
 // A container, if named, leaves out those that were about another.
 func (s *Store) LastActions(ctx context.Context, w model.Workload, container string, limit int) ([]model.Action, error) {
-	const tried = "read the last actions"
-	rows, err := s.pool.Query(ctx, `
+	// The rows report the error too.
+	rows, _ := s.pool.Query(ctx, `
 		SELECT at, action, outcome, coalesce(code, ''), coalesce(reason, ''),
 			coalesce(pod, ''), coalesce(container, ''), coalesce(node, ''), before, after
 		FROM tare_private.actions
 		WHERE (cluster, namespace, workload, kind) = ($1, $2, $3, $4) AND ($5 = '' OR container IS NULL OR container = $5)
 		ORDER BY at DESC, id DESC LIMIT $6`, s.cluster, w.Namespace, w.Name, w.Ref().GroupKind(), container, limit)
-	if err != nil {
-		return nil, s.explain(tried, err)
-	}
 	actions, err := pgx.CollectRows(rows, func(r pgx.CollectableRow) (model.Action, error) {
 		a := model.Action{Workload: w}
 		err := r.Scan(&a.At, &a.Type, &a.Outcome, &a.Code, &a.Reason, &a.Pod, &a.Container, &a.Node, &a.Before, &a.After)
 		a.At = a.At.UTC()
 		return a, err
 	})
-	return actions, s.explain(tried, err)
+	return actions, s.explain("read the last actions", err)
 }

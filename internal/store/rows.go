@@ -36,11 +36,8 @@ func rowsOf[T any](items []T, row func(*T) []any) iter.Seq[[]any] {
 
 // forEach scans each row of a query into the targets, and calls use.
 func forEach(ctx context.Context, tx pgx.Tx, query string, args, targets []any, use func() error) error {
-	rows, err := tx.Query(ctx, query, args...)
-	if err != nil {
-		return err
-	}
-	_, err = pgx.ForEachRow(rows, targets, use)
+	rows, _ := tx.Query(ctx, query, args...) // The rows report the error too.
+	_, err := pgx.ForEachRow(rows, targets, use)
 	return err
 }
 

@@ -3,6 +3,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,33 +25,17 @@ type Store struct {
 	own     ownShard
 }
 
-// Open connects to the database. It doesn't migrate.
+// Open checks the URL, and leaves connecting to each later call. It doesn't migrate.
 func Open(ctx context.Context, url, cluster string, log *slog.Logger) (*Store, error) {
-	s, err := OpenLazy(url, cluster, log)
-	if err != nil {
-		return nil, err
-	}
-	if err := s.Ping(ctx); err != nil {
-		s.Close()
-		return nil, err
-	}
-	return s, nil
-}
-
-// OpenLazy checks the URL, and leaves connecting to each later call.
-func OpenLazy(url, cluster string, log *slog.Logger) (*Store, error) {
 	config, err := parseURL(url)
 	if err != nil {
 		return nil, err
 	}
-	pool, err := pgxpool.NewWithConfig(context.Background(), config)
+	pool, err := pgxpool.NewWithConfig(ctx, config)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrBadURL, err)
 	}
-	if log == nil {
-		log = slog.New(slog.DiscardHandler)
-	}
-	return &Store{pool: pool, cluster: cluster, log: log}, nil
+	return &Store{pool: pool, cluster: cluster, log: cmp.Or(log, slog.New(slog.DiscardHandler))}, nil
 }
 
 // Ping checks that the database answers.

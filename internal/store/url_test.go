@@ -30,7 +30,7 @@ func TestMalformedURLsAreRefusedUnquoted(t *testing.T) {
 		"host=127.0.0.1 user= password=hunter2",
 	} {
 		// Lazily, so that a URL which is wrongly accepted reaches no server.
-		if _, err := OpenLazy(bad, "a", nil); !errors.Is(err, ErrBadURL) || strings.Contains(err.Error(), "hunter2") {
+		if _, err := Open(t.Context(), bad, "a", nil); !errors.Is(err, ErrBadURL) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%q: %v", bad, err)
 		}
 	}
@@ -38,7 +38,7 @@ func TestMalformedURLsAreRefusedUnquoted(t *testing.T) {
 		"postgresql://u:a%40b%2F@127.0.0.1:1/db?sslmode=disable",
 		"host=127.0.0.1 password='a://b@c@d e' dbname=db",
 	} {
-		s, err := OpenLazy(good, "a", nil)
+		s, err := Open(t.Context(), good, "a", nil)
 		must(t, err)
 		s.Close()
 	}
@@ -62,7 +62,10 @@ func TestEachFailureToConnectNamesItsCauseInOneLine(t *testing.T) {
 		must(t, err)
 		spoil(u)
 		password, _ := u.User.Password()
-		_, err = Open(t.Context(), u.String(), "a", nil)
+		s, err := Open(t.Context(), u.String(), "a", nil)
+		must(t, err)
+		t.Cleanup(s.Close)
+		err = s.Ping(t.Context())
 		if err == nil || errors.Is(err, ErrBadURL) || !strings.Contains(err.Error(), want) ||
 			strings.Contains(err.Error(), password) || strings.Contains(err.Error(), "\n") {
 			t.Errorf("want %q, got %v", want, err)
@@ -71,7 +74,7 @@ func TestEachFailureToConnectNamesItsCauseInOneLine(t *testing.T) {
 }
 
 func TestALazyStoreSaysWhenNothingIsMigrated(t *testing.T) {
-	s, err := OpenLazy(testenv.Database(t), "a", nil)
+	s, err := Open(t.Context(), testenv.Database(t), "a", nil)
 	must(t, err)
 	defer s.Close()
 	if _, err := s.LatestRun(t.Context()); err == nil || !strings.Contains(err.Error(), "tare migrate") {

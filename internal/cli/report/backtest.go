@@ -1,7 +1,6 @@
 package report
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
@@ -32,9 +31,7 @@ func (b *Backtest) WriteJSON(w io.Writer) error {
 	for i, strategy := range b.Strategies {
 		scores[strategy] = b.Scores[i]
 	}
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(scores)
+	return Indented(w, scores)
 }
 
 var resourceTitles = model.PerResource[string]{model.CPU: "CPU", model.Memory: "memory"}

@@ -6,8 +6,11 @@ import (
 )
 
 // WriteJSON writes an array of rows.
-func WriteJSON(w io.Writer, r Report) error {
+func WriteJSON(w io.Writer, r Report) error { return Indented(w, r.rows()) }
+
+// Indented writes a value as JSON that people can read too.
+func Indented(w io.Writer, value any) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
-	return encoder.Encode(r.rows())
+	return encoder.Encode(value)
 }
