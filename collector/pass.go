@@ -1,7 +1,6 @@
 package collector
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -115,21 +114,11 @@ func (p *pass) copy(ctx context.Context, mark time.Time) (time.Time, error) {
 	bar := p.newProgress(unread)
 	defer func() { _ = bar.Finish() }()
 
-	batches := make(chan model.Batch)
-	reading, stop := context.WithCancel(ctx)
-	defer stop()
-	var reader errgroup.Group
 	after := mark
-	reader.Go(func() error {
-		defer close(batches)
-		return p.readBatches(reading, after, unread, batches)
-	})
-	for batch := range batches {
+	read := func(ctx context.Context, out chan<- model.Batch) error { return p.readBatches(ctx, after, unread, out) }
+	err := readAhead(ctx, read, func(batch model.Batch) error {
 		if err := p.options.Sink.Write(ctx, batch); err != nil {
-			stop()
-			// The reader's error can only follow from the stop, or recur in the next pass.
-			_ = reader.Wait()
-			return mark, fmt.Errorf("storing the minutes up to %s: %w", batch.Span.To.Format(time.RFC3339), err)
+			return fmt.Errorf("storing the minutes up to %s: %w", batch.Span.To.Format(time.RFC3339), err)
 		}
 		mark = batch.Span.To
 		p.metrics.observeBatch(&batch)
@@ -137,28 +126,25 @@ func (p *pass) copy(ctx context.Context, mark time.Time) (time.Time, error) {
 			p.options.Log.Warn("Prometheus has no usage for these minutes", "after", gap.From, "through", gap.To)
 		}
 		_ = bar.Set(model.Span{From: unread.From, To: mark}.Minutes())
+		return nil
+	})
+	if err == nil && mark.IsZero() {
+		err = p.source.Empty(unread)
 	}
-	if err := reader.Wait(); err != nil {
-		return mark, err
-	}
-	if mark.IsZero() {
-		return mark, p.source.Empty(unread)
-	}
-	return mark, nil
+	return mark, err
 }
 
 // readBatches completes one batch while it reads the usage of the next.
 func (p *pass) readBatches(ctx context.Context, after time.Time, unread model.Span, out chan<- model.Batch) error {
-	usages := make(chan usage)
-	ctx, stop := context.WithCancel(ctx)
-	var reader errgroup.Group
-	reader.Go(func() error {
-		defer close(usages)
-		return p.readUsage(ctx, unread, usages)
+	read := func(ctx context.Context, usages chan<- usage) error { return p.readUsage(ctx, unread, usages) }
+	return readAhead(ctx, read, func(u usage) error {
+		batch, err := p.completeBatch(ctx, after, u)
+		if err != nil || batch == nil {
+			return err
+		}
+		after = batch.Span.To
+		return send(ctx, out, *batch)
 	})
-	err := p.completeBatches(ctx, after, usages, out)
-	stop()
-	return cmp.Or(err, reader.Wait())
 }
 
 func (p *pass) readUsage(ctx context.Context, unread model.Span, out chan<- usage) error {
@@ -186,21 +172,25 @@ func (p *pass) readUsage(ctx context.Context, unread model.Span, out chan<- usag
 	return nil
 }
 
-func (p *pass) completeBatches(ctx context.Context, after time.Time, usages <-chan usage, out chan<- model.Batch) error {
-	for u := range usages {
-		batch, err := p.completeBatch(ctx, after, u)
-		if err != nil {
-			return err
-		}
-		if batch == nil {
-			continue
-		}
-		after = batch.Span.To
-		if err := send(ctx, out, *batch); err != nil {
+// readAhead calls use with each value that read sends, while read goes on to the next.
+func readAhead[T any](ctx context.Context, read func(context.Context, chan<- T) error, use func(T) error) error {
+	values := make(chan T)
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	var reader errgroup.Group
+	reader.Go(func() error {
+		defer close(values)
+		return read(ctx, values)
+	})
+	for value := range values {
+		if err := use(value); err != nil {
+			stop()
+			// The reader's error can only follow from the stop, or recur in the next pass.
+			_ = reader.Wait()
 			return err
 		}
 	}
-	return nil
+	return reader.Wait()
 }
 
 func send[T any](ctx context.Context, out chan<- T, value T) error {

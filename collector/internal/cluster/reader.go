@@ -3,6 +3,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -67,10 +68,8 @@ func New(cfg *rest.Config, namespaces, keep []string, log *slog.Logger) (*Reader
 	r.metadata, errs[2] = metadata.NewForConfig(cfg)
 	cfg.Timeout = discoveryTimeout
 	r.discovery, errs[3] = discovery.NewDiscoveryClientForConfig(cfg)
-	for _, err := range errs {
-		if err != nil {
-			return nil, fmt.Errorf("setting up access to Kubernetes: %w", err)
-		}
+	if err := cmp.Or(errs[:]...); err != nil {
+		return nil, fmt.Errorf("setting up access to Kubernetes: %w", err)
 	}
 	return r, nil
 }
