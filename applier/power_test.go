@@ -114,7 +114,7 @@ func TestPowerAdoptsATwinAndLeavesItsControlStatus(t *testing.T) {
 		Spec:       v1alpha1.NodeTwinSpec{NodeName: h.name, Profile: v1alpha1.Eco, CPU: &v1alpha1.CPUCap{PackagePowerCapWatts: new(50.0)}},
 	}
 	h.create(twin)
-	report := v1alpha1.Control{Backend: "rapl", Result: v1alpha1.ResultApplied}
+	report := v1alpha1.Control{Backend: "rapl", Result: "applied"}
 	twin.Status.ControlStatus = &v1alpha1.ControlStatus{CPU: new(report)}
 	must(t, h.kube.Client.Status().Update(t.Context(), twin))
 	h.start()

@@ -10,14 +10,6 @@ const (
 	Unknown     = "unknown"
 )
 
-// The values of Control.Result.
-const (
-	ResultApplied = "applied"
-	ResultBlocked = "blocked"
-	ResultError   = "error"
-	ResultNone    = "none"
-)
-
 // ScopePerGpu is the only scope of a GPU cap.
 const ScopePerGpu = "perGpu"
 

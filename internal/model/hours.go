@@ -10,8 +10,6 @@ import (
 // Cut is the part of a Batch that falls into one UTC hour.
 type Cut struct {
 	Start time.Time
-	// Continues is true if earlier batches hold minutes of the hour.
-	Continues bool
 	// Completes is true if no later batch can add to the hour.
 	Completes bool
 	// first and end index a series' Samples, and offset is first's place in the hour.
@@ -26,13 +24,12 @@ func (b *Batch) Cuts() []Cut {
 	start := b.Span.From.Truncate(time.Hour)
 	if begun && open.Before(start) {
 		// A gap has passed over the rest of the hour.
-		cuts = append(cuts, Cut{Start: open.UTC(), Continues: true, Completes: true})
+		cuts = append(cuts, Cut{Start: open.UTC(), Completes: true})
 	}
 	for ; start.Before(b.Span.To); start = start.Add(time.Hour) {
 		at := Span{b.Span.From, start}.Minutes()
 		cuts = append(cuts, Cut{
 			Start:     start.UTC(),
-			Continues: begun && start.Equal(open),
 			Completes: at+MinutesPerHour <= b.Span.Minutes(),
 			first:     max(at, 0),
 			end:       min(at+MinutesPerHour, b.Span.Minutes()),

@@ -183,7 +183,7 @@ config:
 	applier.Stop()
 	testenv.Eventually(t, "controlStatus to say that the cap holds", func() bool {
 		status := twin().Status.ControlStatus
-		return status != nil && status.CPU.Result == v1alpha1.ResultApplied
+		return status != nil && status.CPU.Result == "applied"
 	})
 	remove(twin())
 	testenv.Eventually(t, "the factory limit", func() bool { return host.limit(t) == factoryLimit })

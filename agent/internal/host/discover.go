@@ -2,12 +2,10 @@ package host
 
 import (
 	"errors"
-	"fmt"
 
 	"github.com/prometheus/procfs"
 
 	"github.com/tare-k8s/tare/agent/internal/host/limit"
-	"github.com/tare-k8s/tare/agent/internal/host/meter"
 	"github.com/tare-k8s/tare/api/v1alpha1"
 )
 
@@ -33,30 +31,15 @@ func (h *Host) Discover() v1alpha1.NodeHardwareStatus {
 // maxWarnings bounds the warnings of one probe, as hundreds of cpufreq policies fail alike.
 const maxWarnings = 8
 
-// controllable tells whether any knob can be moved, and why the others can't.
-func controllable(knobs []limit.Knob) (bool, []string) {
+// usable tells whether any knob can be moved or any sensor be read, and why the others can't.
+func usable[T interface{ Check() error }](devices []T) (bool, []string) {
 	var warnings []string
-	for _, knob := range knobs {
-		_, err := knob.Get()
-		if err == nil {
-			err = knob.Writable()
-		}
-		if err != nil {
-			warnings = append(warnings, fmt.Sprintf("%s can't be capped: %v", knob.ID, err))
-		}
-	}
-	return len(warnings) < len(knobs), warnings[:min(len(warnings), maxWarnings)]
-}
-
-// measurable tells whether any sensor can be read, and why the others can't.
-func measurable(sensors []meter.Sensor) (bool, []string) {
-	var warnings []string
-	for _, sensor := range sensors {
-		if err := sensor.Check(); err != nil {
+	for _, d := range devices {
+		if err := d.Check(); err != nil {
 			warnings = append(warnings, err.Error())
 		}
 	}
-	return len(warnings) < len(sensors), warnings[:min(len(warnings), maxWarnings)]
+	return len(warnings) < len(devices), warnings[:min(len(warnings), maxWarnings)]
 }
 
 // commonRange is the watts that every device accepts; 0 is unknown.

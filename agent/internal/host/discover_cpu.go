@@ -35,7 +35,7 @@ func (h *Host) discoverCPU() *v1alpha1.CPUInfo {
 
 	backend, knobs := h.cpu.backend()
 	var control, telemetry []string
-	info.ControlAvailable, control = controllable(knobs)
+	info.ControlAvailable, control = usable(knobs)
 	switch low, high := commonRange(knobs); {
 	case backend == device.NoBackend:
 		control = append(control, noCPUControl)
@@ -47,7 +47,7 @@ func (h *Host) discoverCPU() *v1alpha1.CPUInfo {
 		info.CapRange = &v1alpha1.CPUCapRange{Type: "package", MinWattsPerSocket: low, MaxWattsPerSocket: high}
 	}
 	sensors := h.cpuSensors()
-	info.TelemetryAvailable, telemetry = measurable(sensors)
+	info.TelemetryAvailable, telemetry = usable(sensors)
 	if len(sensors) == 0 {
 		telemetry = append(telemetry, "no RAPL counter or HSMP sensor in sysfs, so CPU power is not measured")
 	}

@@ -40,8 +40,8 @@ func (h *Host) discoverGPU() *v1alpha1.GPUInfo {
 	}
 
 	var control, telemetry []string
-	info.ControlAvailable, control = controllable(knobs)
-	info.TelemetryAvailable, telemetry = measurable(sensorsOf(cards))
+	info.ControlAvailable, control = usable(knobs)
+	info.TelemetryAvailable, telemetry = usable(sensorsOf(cards))
 	// With NVML down, each card would only repeat the first warning.
 	if err == nil || info.ControlAvailable {
 		info.Warnings = slices.Concat(info.Warnings, control, telemetry)

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/tare-k8s/tare/agent/internal/device"
+	"github.com/tare-k8s/tare/agent/internal/statefile"
 )
 
 // Keeper moves the knobs of one subsystem. Its only memory is a file, so a restart is no special case.
@@ -43,24 +44,24 @@ func (k Keeper) Apply(knobs []Knob, target Target) device.Result {
 		}
 		original := now
 		if old, ok := entries[knob.ID]; ok && k.stillValid(old, knob, now) {
-			original = old.Original
+			original = Setting(old.Original)
 		}
 		to, err := target(knob, original)
 		if err != nil {
 			outcome.fail(knob.ID, err)
 			continue
 		}
-		entries[knob.ID] = entry{BootID: k.BootID, Original: original, Cap: to}
+		entries[knob.ID] = entryV1{BootID: k.BootID, Original: settingV1(original), Cap: settingV1(to)}
 		steps = append(steps, step{knob, now})
 	}
 	if !maps.Equal(before, entries) {
-		if err := entries.store(k.path()); err != nil {
+		if err := statefile.Store(k.path(), entries); err != nil {
 			return failure(fmt.Errorf("nothing was capped: save the factory limits: %w: is %s writable?", err, k.Dir))
 		}
 	}
 	for _, s := range steps {
 		e := entries[s.knob.ID]
-		k.move(&outcome, s.knob, s.from, e.Cap, e.Original)
+		k.move(&outcome, s.knob, s.from, Setting(e.Cap), Setting(e.Original))
 	}
 	return outcome.result()
 }
@@ -91,7 +92,7 @@ func (k Keeper) restoreWhere(knobs []Knob, chosen func(id string) bool) device.R
 		}
 	}
 	if len(entries) != count {
-		if err := entries.store(k.path()); err != nil {
+		if err := statefile.Store(k.path(), entries); err != nil {
 			outcome.fail(k.File, err)
 		}
 	}
@@ -99,7 +100,7 @@ func (k Keeper) restoreWhere(knobs []Knob, chosen func(id string) bool) device.R
 }
 
 // restore tells whether the entry has served its purpose.
-func (k Keeper) restore(outcome *tally, id string, e entry, knobs []Knob) bool {
+func (k Keeper) restore(outcome *tally, id string, e entryV1, knobs []Knob) bool {
 	i := slices.IndexFunc(knobs, func(knob Knob) bool { return knob.ID == id })
 	if i < 0 {
 		if k.rebooted(e) {
@@ -113,7 +114,7 @@ func (k Keeper) restore(outcome *tally, id string, e entry, knobs []Knob) bool {
 		outcome.fail(id, err)
 		return false
 	}
-	return !k.stillValid(e, knobs[i], now) || k.move(outcome, knobs[i], now, e.Original, e.Original)
+	return !k.stillValid(e, knobs[i], now) || k.move(outcome, knobs[i], now, Setting(e.Original), Setting(e.Original))
 }
 
 func (k Keeper) move(outcome *tally, knob Knob, from, to, original Setting) bool {
@@ -129,11 +130,11 @@ func (k Keeper) move(outcome *tally, knob Knob, from, to, original Setting) bool
 }
 
 // stillValid tells whether a saved original still counts. A reboot resets limits, perhaps to new firmware settings.
-func (k Keeper) stillValid(e entry, knob Knob, now Setting) bool {
-	return !k.rebooted(e) || knob.near(now, e.Cap)
+func (k Keeper) stillValid(e entryV1, knob Knob, now Setting) bool {
+	return !k.rebooted(e) || knob.near(now, Setting(e.Cap))
 }
 
-func (k Keeper) rebooted(e entry) bool {
+func (k Keeper) rebooted(e entryV1) bool {
 	return e.BootID != "" && k.BootID != "" && e.BootID != k.BootID
 }
 

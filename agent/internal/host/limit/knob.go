@@ -3,6 +3,7 @@
 package limit
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -40,6 +41,15 @@ type Knob struct {
 	Set func(from, to Setting) error
 	// Writable tells, without writing, what would stop Set. It can't see a firmware lock.
 	Writable func() error
+}
+
+// Check tells why the knob can't be moved.
+func (k Knob) Check() error {
+	_, err := k.Get()
+	if err = cmp.Or(err, k.Writable()); err != nil {
+		return fmt.Errorf("%s can't be capped: %w", k.ID, err)
+	}
+	return nil
 }
 
 // near tells whether two settings differ by no more than rounding.

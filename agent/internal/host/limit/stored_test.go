@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"github.com/tare-k8s/tare/agent/internal/statefile"
 )
 
 // The text is what the first release stores, for CPUs and GPUs alike, and never changes.
@@ -17,11 +19,11 @@ func TestStoredLimitsOpenAndAreWrittenTheSame(t *testing.T) {
 	if err := os.WriteFile(path, []byte(stored), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	want := saved{"package-0": {BootID: "boot", Original: Setting{Value: 200, Off: true}, Cap: Setting{Value: 120, Off: true}}}
+	want := map[string]entryV1{"package-0": {BootID: "boot", Original: settingV1{Value: 200, Off: true}, Cap: settingV1{Value: 120, Off: true}}}
 	if got, err := load(path); err != nil || !maps.Equal(got, want) {
 		t.Errorf("got %+v and %v, want %+v", got, err, want)
 	}
-	if err := errors.Join(os.Remove(path), want.store(path)); err != nil {
+	if err := errors.Join(os.Remove(path), statefile.Store(path, want)); err != nil {
 		t.Fatal(err)
 	}
 	var got bytes.Buffer
