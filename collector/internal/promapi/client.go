@@ -173,11 +173,12 @@ func (c *Client) send(ctx context.Context, method, path string, args url.Values,
 		// This lets net/http send it again if an idle connection was closed under it.
 		req.Header["Idempotency-Key"] = nil
 	}
-	var e exchange
-	if e.response, e.transportErr = c.http.Do(req); e.transportErr != nil {
+	response, err := c.http.Do(req)
+	e := exchange{response: response, transportErr: err}
+	if err != nil {
 		return &e
 	}
-	defer e.response.Body.Close()
+	defer response.Body.Close()
 	buffer.Reset()
 	_, e.transportErr = buffer.ReadFrom(e.response.Body)
 	e.body = buffer.Bytes()

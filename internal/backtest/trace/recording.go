@@ -113,7 +113,7 @@ func (rec *recording) lives(pod *recordedPod) (lives []life) {
 	slices.Sort(steps)
 	reused := pod.lineage.Controller == model.KindStatefulSet || pod.lineage.Controller == ""
 	for _, step := range steps {
-		if n := len(lives); n > 0 && !(reused && rec.absent(lives[n-1].to, step)) {
+		if n := len(lives); n > 0 && (!reused || !rec.absent(lives[n-1].to, step)) {
 			lives[n-1].to = step + 1
 		} else {
 			lives = append(lives, life{step, step + 1})
