@@ -15,6 +15,9 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
@@ -64,15 +67,19 @@ func newWorld(t *testing.T, start time.Time, evict bool) *world {
 	var err error
 	w.kubelets, err = sim.NewKubelets(t.Context(), w.kube.Config, nil)
 	w.must(err)
+	w.clock.Set(start.Add(-history))
+	w.kubelets.Backdate(w.clock.Now())
 	w.run(w.kubelets.RunAdopting)
 	w.must(sim.Deploy(t.Context(), w.kube.Client, shop))
 	w.must(w.kube.Client.Create(t.Context(), oneWebAtATime()))
 
 	prom := testenv.Prometheus(t)
 	w.exporter = sim.NewExporter(shop, prom)
-	w.clock.Set(start.Add(-history))
-	w.use(start)
+	// The webhook's certificate dates from Tare's start. The API server refuses one from its future.
 	w.startTare(prom.URL, evict)
+	t.Cleanup(w.explainFailure)
+	w.awaitCalm()
+	w.use(start)
 	return w
 }
 
@@ -106,7 +113,14 @@ func (w *world) startTare(prometheusURL string, evict bool) {
 	tare, err := applier.New(t.Context(), applier.Options{Config: cfg, Kube: access, Namespace: own, Store: s, Clock: &w.clock, Log: quiet, Metrics: w.metrics})
 	w.must(err)
 	w.run(tare.Run)
-	testenv.Eventually(t, "the applier to be ready", func() bool { return tare.Ready(t.Context()) == nil })
+	// A webhook that the API server can't call is ignored, so being ready isn't enough.
+	testenv.Eventually(t, "the API server to call the webhook", func() bool {
+		w.must(w.kube.Client.Create(t.Context(), &corev1.Pod{
+			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "probe"},
+			Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Image: "simulated.invalid/app"}}},
+		}, client.DryRunAll))
+		return tare.Ready(t.Context()) == nil && testenv.Sum(t, w.metrics, "tare_applier_admissions_total", "") > 0
+	})
 }
 
 type countingTransport struct {
@@ -188,4 +202,13 @@ func (w *world) awaitCalm() {
 // count counts Tare's actions that meet a condition.
 func (w *world) count(condition string) int {
 	return testenv.Query[int](w.t, w.database, `SELECT count(*) FROM tare.actions WHERE `+condition)
+}
+
+// explainFailure sums up what Tare did and declined to do.
+func (w *world) explainFailure() {
+	if w.t.Failed() {
+		w.t.Log(testenv.Query[string](w.t, w.database, `SELECT coalesce(string_agg(line, E'\n' ORDER BY first), '') FROM (
+			SELECT min(at) AS first, concat_ws(' ', min(at)::time, max(at)::time, count(*), workload, action, outcome, code, max(reason)) AS line
+			FROM tare.actions GROUP BY workload, action, outcome, code) kinds`))
+	}
 }
