@@ -23,9 +23,9 @@ func newMetrics(registry prometheus.Registerer) *metrics {
 	m := &metrics{
 		runs:        f.NewCounterVec(prometheus.CounterOpts{Name: "tare_recommender_runs_total", Help: "Runs, by result."}, []string{"result"}),
 		containers:  f.NewGaugeVec(prometheus.GaugeOpts{Name: "tare_recommender_containers", Help: "Workload containers in the latest run, by status."}, []string{"status"}),
-		risk:        f.NewGaugeVec(prometheus.GaugeOpts{Name: "tare_overload_promised_ratio", Help: "The risk: the share of time for which a node's pool may exceed its requests."}, []string{"resource"}),
-		overload:    f.NewGaugeVec(prometheus.GaugeOpts{Name: "tare_overload_observed_ratio", Help: "The share of the last week for which pools exceeded their planned requests."}, []string{"resource"}),
-		calibrated:  f.NewGaugeVec(prometheus.GaugeOpts{Name: "tare_overload_calibrated", Help: "1 if pools are sized to the risk; 0 under another strategy, or while evidence is short."}, []string{"resource"}),
+		risk:        f.NewGaugeVec(prometheus.GaugeOpts{Name: "tare_overload_promised_ratio", Help: "The risk: the share of node time for which usage may exceed what the node has."}, []string{"resource"}),
+		overload:    f.NewGaugeVec(prometheus.GaugeOpts{Name: "tare_overload_observed_ratio", Help: "The share of node time in the last week for which usage exceeded what the node has."}, []string{"resource"}),
+		calibrated:  f.NewGaugeVec(prometheus.GaugeOpts{Name: "tare_overload_calibrated", Help: "1 if requests are sized to the risk; 0 under another strategy, or while evidence is short."}, []string{"resource"}),
 		duration:    f.NewGauge(prometheus.GaugeOpts{Name: "tare_recommender_run_duration_seconds", Help: "How long the latest successful run took."}),
 		lastSuccess: f.NewGauge(prometheus.GaugeOpts{Name: "tare_recommender_last_success_timestamp_seconds", Help: "The time that the latest successful run decided for."}),
 		fullNodes:   f.NewGauge(prometheus.GaugeOpts{Name: "tare_recommender_full_nodes", Help: "Nodes that did not fit in the latest run."}),
@@ -70,6 +70,6 @@ func (m *metrics) promise(resource string, p model.RiskStatus) {
 	}
 	// With nothing observed, the series is absent rather than 0.
 	if m.overload.DeleteLabelValues(resource); p.ObservedHours > 0 {
-		m.overload.WithLabelValues(resource).Set(p.Overload)
+		m.overload.WithLabelValues(resource).Set(p.Saturated)
 	}
 }

@@ -60,6 +60,9 @@ func Run(ctx context.Context, c *trace.Cluster, newPolicy NewPolicy, o Options) 
 	}
 	policy := newPolicy(Setup{Start: c.Start, Node: c.Node, Namespaces: c.Namespaces, Owners: c.Owners})
 	w, random := newWorld(c, policy, &o.Canary), rand.New(rand.NewPCG(o.Seed, 0))
+	if warmUp > 0 {
+		w.policy = asDeclared{}
+	}
 	var unseen [delay][]Usage
 	var score tally
 	var placed []Placed
@@ -73,9 +76,13 @@ func Run(ctx context.Context, c *trace.Cluster, newPolicy NewPolicy, o Options) 
 			policy.Observe(c.Time(step-delay), *usage)
 		}
 		w.begin(step)
-		w.carryOut(policy.Decide(w.now, w.nodes))
+		if step > 0 && step == warmUp {
+			w.handOver(policy, random)
+		} else {
+			w.carryOut(w.policy.Decide(w.now, w.nodes))
+		}
 		if every := int(o.Reshuffle / trace.Step); every > 0 && step > 0 && step%every == 0 {
-			w.reshuffle(random)
+			w.replace(w.shuffled(random))
 		}
 		w.startPods()
 		w.removeEmptyNodes()

@@ -6,7 +6,7 @@ import (
 	"github.com/tare-k8s/tare/internal/model"
 )
 
-// Policy sizes the pods of a replay. In each step it is called in the order of its methods.
+// Policy sizes the pods of a replay. In each step it is called in the order of its methods; in the warm-up, it only observes.
 // Of what it is shown, it may keep pointers to pods, and change only their Target.
 type Policy interface {
 	// Observe takes what each pod used in the step that began at a time. Some may have gone since.
@@ -40,6 +40,8 @@ type Pod struct {
 	model.Pod
 	// Target is parallel to the containers. Each Decide finds it at their present sizes.
 	Target []model.Size
+	// Admitted is the sizes that the pod began with.
+	Admitted []model.Size
 	// Waited counts the steps for which a raise has found no room.
 	Waited int
 	// Evicted is the node from which the policy evicted the pod that this one replaces; else empty.

@@ -149,7 +149,8 @@ func (w *world) admit(r *replica, evicted string) *Pod {
 	for i := range pod.Containers {
 		pod.Containers[i].Current = pod.Containers[i].Declared
 	}
-	pod.Target = slices.Clone(w.policy.Admit(pod))
+	pod.Admitted = slices.Clone(w.policy.Admit(pod))
+	pod.Target = slices.Clone(pod.Admitted)
 	pod.setSizes(pod.Target)
 	pod.QoS, pod.Phase, pod.ReadySince = pod.ClassWith(pod.Target), model.Running, w.now
 	r.pod, r.pods = pod, r.pods+1
@@ -168,13 +169,24 @@ func (w *world) replace(pods []*Pod) {
 	}
 }
 
-func (w *world) reshuffle(random *rand.Rand) {
-	var pods []*Pod
+// handOver has a policy size the cluster as if it always had: every pod is admitted anew, and scheduled on nodes that start empty.
+func (w *world) handOver(policy Policy, random *rand.Rand) {
+	w.policy = policy
+	policy.Decide(w.now, w.nodes)
+	pods := w.shuffled(random)
+	for _, pod := range pods {
+		pod.node.remove(pod)
+	}
+	w.removeEmptyNodes()
+	w.replace(pods)
+}
+
+func (w *world) shuffled(random *rand.Rand) (pods []*Pod) {
 	for _, node := range w.nodes {
 		pods = node.movable(pods)
 	}
 	random.Shuffle(len(pods), func(i, j int) { pods[i], pods[j] = pods[j], pods[i] })
-	w.replace(pods)
+	return pods
 }
 
 func (w *world) usage(into []Usage) []Usage {

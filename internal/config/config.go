@@ -96,7 +96,7 @@ type Sizing struct {
 	// RecommendOnly makes apply count as recommend, wherever it is set.
 	RecommendOnly bool
 	Strategy      string
-	// Risk is the share of time for which a pool's usage may exceed its requests.
+	// Risk is the share of node time for which usage may exceed what the node has.
 	Risk         model.PerResource[float64]
 	Zone         *time.Location
 	BaseWindow   model.PerResource[time.Duration]

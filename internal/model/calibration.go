@@ -2,64 +2,46 @@ package model
 
 import "time"
 
-// Swing is how far usage rises above its mean within an hour. Each is 0 without samples.
-type Swing struct {
-	// Week is the root mean square over all hours, and SameHour over this clock hour's.
-	Week, SameHour Amount
-	LastHour       Amount
-}
-
-// Calibration is the record of how node plans have compared with the usage that followed.
+// Calibration is how cautious the strategy `calibrated` has to be in a cluster, and how often its nodes have been saturated.
 type Calibration struct {
-	// Strategy is that of the plans that Period.Observed counts.
+	// At is when the levels were found; zero if never. They hold for one setting of Evict, and for nodes of the size Node.
+	At     time.Time
+	Evict  bool
+	Node   Resources
+	Levels PerResource[Level]
+	// Strategy is the one under which Periods were observed, and Through the end of the usage that they count.
 	Strategy string
-	// Through is the end of the usage that has been compared.
-	Through time.Time
+	Through  time.Time
 	// Periods are in order of time.
-	Periods PerResource[[]Period]
-	// Pending are the runs whose time in force has not been wholly measured yet, oldest first.
-	Pending []Forecasts
+	Periods []Period
 }
 
-// Period is the residuals of all nodes over some hours.
-type Period struct {
-	Start time.Time
-	// Bins is a histogram of node-minutes by residual, and Minutes its sum.
-	Bins    []int32
-	Minutes int64
-	// Observed counts node-minutes under the present strategy, and Overloaded those above their plan.
-	Observed   int64
-	Overloaded int64
-}
-
-// Forecasts is what one run planned for each node's pool.
-type Forecasts struct {
-	At    time.Time
-	Nodes PerResource[[]Forecast]
-}
-
-// Forecast is the plan for the containers that share one pool.
-type Forecast struct {
-	// Containers holds hashes of their keys, and Requests is parallel to it.
-	Containers []uint64
-	Requests   []Amount
-	Scale      Amount
-	// Lead is the residual of a usage that equals the requests.
-	Lead float64
-	// Capped is how many scales the bounds on the requests kept them short of the need.
-	Capped float64
-}
-
-// RiskStatus sets the risk that was asked for beside the overload that was seen, for one resource.
-type RiskStatus struct {
-	// Risk is the share of time for which a pool's usage may exceed its requests.
+// Level is the least caution that would have kept a risk, had the history run on packed nodes.
+type Level struct {
 	Risk float64
-	// Calibrated is true if pools are sized to Risk. It is false under another strategy, and while evidence is short.
+	// Found is false while the history has too few node-hours to tell.
+	Found     bool
+	Number    int
+	NodeHours float64
+}
+
+// Period counts the node-minutes of some hours, and those of them in which usage exceeded the node.
+type Period struct {
+	Start     time.Time
+	Observed  int64
+	Saturated PerResource[int64]
+}
+
+// RiskStatus sets the risk that was asked for beside the saturation that was seen, for one resource.
+type RiskStatus struct {
+	// Risk is the share of node time for which usage may exceed what the node has.
+	Risk float64
+	// Calibrated is true if requests are sized to Risk. It is false under another strategy, and while evidence is short.
 	Calibrated bool
-	// Multiplier is the number of scales that a pool reserves above its centre, if Calibrated.
-	Multiplier float64
-	// EvidenceHours is the node-hours of residuals on record, and NeededHours those that Risk calls for.
+	// Level is the number of the level in use, if Calibrated.
+	Level float64
+	// EvidenceHours is the node-hours that the history fills, and NeededHours those that Risk calls for.
 	EvidenceHours, NeededHours float64
-	// ObservedHours is the node-hours of the last week under the present strategy, and Overload the share of them above the plan.
-	ObservedHours, Overload float64
+	// ObservedHours is the node-hours of the last week under the present strategy, and Saturated the share of them above the node.
+	ObservedHours, Saturated float64
 }

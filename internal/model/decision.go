@@ -38,13 +38,13 @@ type Estimate struct {
 	LastHour, SameHour, Highest Amount
 	// Used is the mean raw usage of the last hour.
 	Used Amount
-	// Latest is the newest sample within the base's window.
-	Latest Amount
-	Swing  Swing
+	// Request is what the strategy `calibrated` has settled on for the workload, before the guard rails. It is 0 without a forecast.
+	// Need is the part of it that the risk calls for, and Expected the usage that is likely in the next two hours.
+	Request, Need, Expected Amount
 }
 
 // NoEstimate is the Estimate of a container without samples.
-var NoEstimate = Estimate{Base: Missing, Peak: Missing, LastHour: Missing, SameHour: Missing, Highest: Missing, Used: Missing, Latest: Missing}
+var NoEstimate = Estimate{Base: Missing, Peak: Missing, LastHour: Missing, SameHour: Missing, Highest: Missing, Used: Missing}
 
 // Recommendation is the size for one container of a workload.
 type Recommendation struct {

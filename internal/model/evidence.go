@@ -6,6 +6,8 @@ import "time"
 type Evidence struct {
 	Usage        PerResource[Estimate]
 	HistoryHours float64
+	// HoursAhead is true if Usage's requests count on evictions, and so don't cover the whole cycle of the history.
+	HoursAhead bool
 	// Insufficient says why the evidence can't justify a shrink. It is zero if it can.
 	Insufficient Note
 	// MissingInput says, for a resource that is to be left alone, which input could not be read.
@@ -80,4 +82,6 @@ type ContainerState struct {
 	Container    string
 	Template     Template
 	RollbackHold RollbackHold
+	// Request is the last run's Estimate.Request.
+	Request PerResource[Amount]
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/rules/guard"
 )
 
 const (
@@ -20,6 +21,18 @@ const (
 // ByUrgency orders the nodes with evictions planned. Lack of memory comes first, since it kills.
 func ByUrgency(a, b *model.NodePlan) int {
 	return cmp.Or(cmp.Compare(b.Short.Memory, a.Short.Memory), cmp.Compare(b.Short.CPU, a.Short.CPU), cmp.Compare(a.Node, b.Node))
+}
+
+// Outgrown reports whether a pod's replacement would request more than the pod was admitted with, noise aside. The lists are parallel.
+func Outgrown(admitted, replacement []model.Size) bool {
+	for i := range admitted {
+		for _, r := range model.AllResources {
+			if from, to := admitted[i].Requests.Get(r), replacement[i].Requests.Get(r); to > from && !guard.InDeadBand(r, from, to) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // Shortage is a node's plan, brought up to date with the pods that have left since.

@@ -2,102 +2,83 @@ package sizing
 
 import (
 	"math"
-	"slices"
 
 	"github.com/tare-k8s/tare/internal/model"
 )
 
-// mostPeaks is how many times its peak a container may get. Usage can beat a week's record, so some risks need more than the peak.
-const mostPeaks = 2
+// A level says how cautious sizes are. Each of the first is √2 times as steep as the one before. At StaticLevel a container
+// needs the most that it has ever used, and the levels above add margins, since usage can beat its record.
+const (
+	leastSteepness = 8
+	StaticLevel    = 18
+	Levels         = StaticLevel + len(margins)
+)
 
-// slackPercent is how far a pool's total may stray above its need before requests
-// move. It is the applier's dead band, taken over the node.
-const slackPercent = 10
+var margins = [...]float64{1, 1.05, 1.1, 1.2}
 
-// Outlook is where a pool's usage is expected next, and how far it tends to stray from that.
-type Outlook struct{ Centre, Scale model.Amount }
+// A request stays until it is clearly wrong, since each change is a write to every replica.
+const (
+	// slack is what a new request has above the need, so that it lasts.
+	slack = 1.1
+	// A request rises when the need is above it by needAbove, or the base by baseAbove; it falls when the new one would be below shrinkBelow of it.
+	needAbove   = 1.03
+	baseAbove   = 1.2
+	shrinkBelow = 0.67
+	// A difference below the share `trifle` of a node neither frees nor fills one. One above `notable` counts in any container.
+	trifle  = 0.004
+	notable = 0.01
+)
 
-// OutlookOf works from the pooled containers alone, so it holds whichever pods share a
-// node. Their swings add as independent ones would; the multiplier measures how far they aren't.
-func OutlookOf(r model.Resource, demands []Demand) Outlook {
-	var bases, latest model.Amount
-	var week, sameHour, lastHour float64
-	square := func(a model.Amount) float64 { return float64(a) * float64(a) }
-	for _, d := range demands {
-		if d.Pooled {
-			bases, latest = bases+d.Base, latest+d.Latest
-			week, sameHour, lastHour = week+square(d.Swing.Week), sameHour+square(d.Swing.SameHour), lastHour+square(d.Swing.LastHour)
-		}
-	}
-	// The last hour weighs as much as both views of the week, and a rise under way may go on.
-	rise := max(latest-bases, 0)
-	scale := model.Amount(math.Sqrt(week)+math.Sqrt(sameHour)+2*math.Sqrt(lastHour)) + rise
-	return Outlook{Centre: bases + rise, Scale: max(scale, r.Step())}
+// Aim is what the strategy `calibrated` sizes one resource for, throughout a cluster.
+type Aim struct {
+	Resource model.Resource
+	// Node is what a small one of the cluster's nodes has for pods.
+	Node model.Amount
+	// Evict is true if a pod that can't grow may be moved, so that a size need only look hours ahead.
+	Evict bool
+	// Level counts if Calibrated. Until then a container needs its peak.
+	Calibrated bool
+	Level      int
 }
 
-// Need is what the pool must reserve, for a multiplier of the scale.
-func (o Outlook) Need(multiplier float64) model.Amount {
-	return o.Centre + model.Amount(multiplier*float64(o.Scale))
+// steepness is 0 where the need doesn't come from the forecast.
+func (a Aim) steepness() float64 {
+	if !a.Calibrated || a.Level >= StaticLevel {
+		return 0
+	}
+	return leastSteepness * math.Exp2(float64(a.Level)/2) / float64(a.Node)
 }
 
-// Calibrated reserves the centre and a multiple of the scale. It changes no more
-// requests than it must: the node is safe by their total, and each write has a cost.
-func Calibrated(r model.Resource, demands []Demand, multiplier float64) Sharing {
-	var bases model.Amount
-	for _, d := range demands {
-		if d.Pooled {
-			bases += d.Base
-		}
+// Need is what a container must hold. keepsPeak is for memory that has to cover the peak.
+func (a Aim) Need(o Outlook, u *model.Estimate, keepsPeak bool) model.Amount {
+	switch peak := max(o.Peak, u.LastHour); {
+	case !a.Calibrated:
+		return min(peak, u.Highest)
+	case a.Level >= StaticLevel:
+		return times(u.Highest, margins[a.Level-StaticLevel])
+	case keepsPeak:
+		return min(max(o.Need, peak), u.Highest)
 	}
-	need := max(OutlookOf(r, demands).Need(multiplier), bases)
-	margin := need * slackPercent / 200
-	fair := share(r, need+margin-bases, demands)
-
-	requests := slices.Clone(fair.Requests)
-	for i, d := range demands {
-		if d.Pooled && d.Current >= max(d.Base, d.Min) && d.Current <= d.Max {
-			requests[i] = d.Current
-		}
-	}
-	switch total, aim := PooledTotal(demands, requests), PooledTotal(demands, fair.Requests); {
-	case total < need:
-		approach(requests, fair.Requests, need+margin-total)
-	case total > aim+margin:
-		approach(requests, fair.Requests, aim-total)
-	}
-	return Sharing{Pool: max(PooledTotal(demands, requests)-bases, 0), Requests: requests}
+	return min(o.Need, u.Highest)
 }
 
-// PooledTotal sums the requests of the pooled containers.
-func PooledTotal(demands []Demand, requests []model.Amount) (total model.Amount) {
-	for i, d := range demands {
-		if d.Pooled {
-			total += requests[i]
-		}
+// Settle gives a workload's request for a need, from the one that it has held so far, which is 0 at first.
+//
+// Take 16-core nodes, and a container that needs 500m and has used 2000m at most. It gets 550m. It keeps that while the need
+// stays between 336m and 566m and the base under 660m.
+func (a Aim) Settle(held, need model.Amount, u *model.Estimate) model.Amount {
+	most := max(u.Highest, need, 1)
+	held = min(held, most)
+	fresh := min(max(times(max(need, u.Base, u.Used), slack), 1), most)
+	switch {
+	case held == 0,
+		need > times(held, needAbove) && need-held >= leastRequest[a.Resource],
+		u.Base > times(held, baseAbove) && u.Base-held > times(a.Node, trifle),
+		u.Base-held > max(times(a.Node, notable), leastRequest[a.Resource]),
+		fresh < times(held, shrinkBelow) && held-fresh > times(a.Node, trifle):
+		return fresh
 	}
-	return total
+	return held
 }
 
-// approach sets to their fair share the requests that are furthest from it, until the total has moved by the gap.
-func approach(requests, fair []model.Amount, gap model.Amount) {
-	direction := model.Amount(1)
-	if gap < 0 {
-		direction, gap = -1, -gap
-	}
-	distances := make([]model.Amount, len(requests))
-	for i := range requests {
-		distances[i] = direction * (fair[i] - requests[i])
-	}
-	for _, i := range largestFirst(distances) {
-		if gap <= 0 || distances[i] <= 0 {
-			return
-		}
-		requests[i], gap = fair[i], gap-distances[i]
-	}
-}
-
-// UpToPeak is a demand with no request above its peak, and none kept only for being there.
-func (d Demand) UpToPeak(r model.Resource) Demand {
-	d.Max, d.Current = min(max(d.Peak.RoundUp(r.Step()), d.Min), d.Max), 0
-	return d
-}
+func times(a model.Amount, factor float64) model.Amount { return model.Amount(float64(a) * factor) }

@@ -65,15 +65,36 @@ func baseOrPeak(e *model.Evidence, r model.Resource) model.Amount {
 func asBusyAs(pod, workload model.Evidence) model.Evidence {
 	for _, r := range model.AllResources {
 		u := workload.Usage[r]
-		u.Used, u.Latest = pod.Usage[r].Used, pod.Usage[r].Latest
+		u.Used = pod.Usage[r].Used
 		pod.Usage[r] = u
 	}
 	pod.Constrained, pod.EverConstrained = workload.Constrained, workload.EverConstrained
 	return pod
 }
 
-// coversHistory reports whether a request must hold at any hour of the history. Room that a pod gives
-// up is taken by others, on its node and in a quota, so it shrinks further only if it could get that back.
-func coversHistory(p *guard.Proposal, r model.Resource) bool {
-	return p.UnderQuota(r) || p.Config.Strategy == config.StrategyCalibrated && (!p.Movable() || !p.Resizable(r))
+// strategyDemand is the usage that a new pod is to cover.
+func strategyDemand(s guard.Subject, e *model.Evidence, r model.Resource) model.Amount {
+	if s.Config.Strategy == config.StrategyCalibrated {
+		return e.Usage[r].Request
+	}
+	return Peak(e, r)
+}
+
+// MayFollowForecast reports whether a request may be below the most in the history. Room that a pod gives up is taken by others,
+// on its node and in a quota. So it must be able to grow again, and to move if its size looks only hours ahead.
+func MayFollowForecast(p *guard.Proposal, r model.Resource, hoursAhead bool) bool {
+	return !p.UnderQuota(r) && p.Resizable(r) && (!hoursAhead || p.Movable())
+}
+
+// coversHistory reports whether a request must cover the most in the history.
+func coversHistory(p *guard.Proposal, e *model.Evidence, r model.Resource) bool {
+	if p.Config.Strategy != config.StrategyCalibrated {
+		return p.UnderQuota(r)
+	}
+	return e.Usage[r].Request == 0 || !MayFollowForecast(p, r, e.HoursAhead)
+}
+
+// KeepsPeakMemory reports whether a pod must not be among the kubelet's first victims: those above their request.
+func KeepsPeakMemory(s guard.Subject, replicas int) bool {
+	return replicas <= 1 || s.Ranking(replicas) == model.RankNoEviction
 }

@@ -1,13 +1,15 @@
 package sizing
 
 import (
+	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/rules/guard"
 )
 
 // applyFloors covers the cases in which the history, though long enough, understates what is to come.
 func applyFloors(p *guard.Proposal, c *guard.Change, e model.Evidence) {
-	if e.Constrained || e.EverConstrained && (p.Guaranteed || coversHistory(p, model.CPU)) {
+	wholeCycle := p.Config.Strategy == config.StrategyCalibrated && !e.HoursAhead
+	if e.Constrained || e.EverConstrained && (p.Guaranteed || wholeCycle || coversHistory(p, &e, model.CPU)) {
 		p.Floor(c, model.CPU, c.From.Requests.CPU.Amount(),
 			model.Note{Code: model.CodeConstrained, Text: "CPU doesn't shrink, as QoS suppression or an eco cap may have held it down"})
 	}
@@ -39,9 +41,12 @@ func coverStartup(p *guard.Proposal, c *guard.Change, e model.Evidence) {
 }
 
 func keepPeakMemory(p *guard.Proposal, c *guard.Change, e model.Evidence) {
-	if !p.Guaranteed && !c.Excluded[model.Memory] && !coversHistory(p, model.Memory) {
-		p.SetRequest(c, model.Memory, max(c.To.Requests.Memory.Amount(), RoundRequest(model.Memory, Peak(&e, model.Memory))))
-		c.Note(guard.Clamp(model.CodePeakMemory, "memory stays at its peak, as the pod is a single replica or is never evicted"))
+	if !p.Guaranteed && !c.Excluded[model.Memory] && !coversHistory(p, &e, model.Memory) {
+		// A settled request has the peak in it already.
+		if p.Config.Strategy != config.StrategyCalibrated {
+			p.SetRequest(c, model.Memory, max(c.To.Requests.Memory.Amount(), RoundRequest(model.Memory, Peak(&e, model.Memory))))
+		}
+		c.Note(model.Note{Code: model.CodePeakMemory, Text: "memory stays at its peak, as the pod is a single replica or is never evicted"})
 	}
 }
 

@@ -10,12 +10,11 @@ import (
 // occasion is what sets the sizes of one pod apart: the one it is admitted at, runs at, or could be given in Git.
 type occasion struct {
 	moment guard.Moment
-	// demand is the usage to cover in the i-th container: its peak for a new pod, its highest ever for a
-	// static size, and for a running pod its base with a share of the node's pool.
+	// demand is the usage to cover in the i-th container. It is the highest ever for a static size, and else the request that
+	// `calibrated` has settled on. The other strategies give a new pod its peak, and a running one its base with a share of the node's pool.
 	demand func(i int, r model.Resource) model.Amount
 	// starting is true if the pod has its start-up before it.
-	starting bool
-	// keepsPeakMemory is for pods that must not be the kubelet's first victims: those above their request.
+	starting        bool
 	keepsPeakMemory bool
 	// admission is set on an autoscaled node, where no pod shrinks below it.
 	admission []model.Size
@@ -23,11 +22,11 @@ type occasion struct {
 
 // size is the formula. It proposes requests and limits for a pod, whose containers evidence is parallel to. Guard then has the last word.
 //
-// Take a container that declares 1000m and 1 GiB, with limits of 2000m and 2 GiB. This hour it peaks at 240.2m and 300 MiB,
+// Take a container that declares 1000m and 1 GiB, with limits of 2000m and 2 GiB. Its forecast has settled on 240.2m and 300 MiB,
 // and the most that it has ever used is 410m and 350 MiB.
 //
-//	A new pod that may be evicted to make room   241m, 300 MiB   the peak, rounded up
-//	A new pod that may not, as by default        410m, 350 MiB   the most in the history
+//	A new pod                                    241m, 300 MiB   the settled request, rounded up
+//	One under a quota, or without a forecast     410m, 350 MiB   the most in the history
 //	The same, if it needs 900m to start          900m, 350 MiB
 //
 // In each case the CPU limit goes, and the memory limit stays at 2 GiB.
@@ -40,7 +39,7 @@ func size(s guard.Subject, evidence []model.Evidence, o occasion) *guard.Proposa
 		var request model.PerResource[model.Amount]
 		for _, r := range model.AllResources {
 			demand := o.demand(i, r)
-			if coversHistory(p, r) {
+			if coversHistory(p, &e, r) {
 				demand = max(demand, e.Usage[r].Highest)
 			}
 			request[r] = RoundRequest(r, demand)

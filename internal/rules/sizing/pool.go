@@ -12,15 +12,13 @@ type Demand struct {
 	Base, Peak model.Amount
 	// Min and Max bound the request.
 	Min, Max model.Amount
-	// Pooled is false for a request that is already decided. The other fields are for Calibrated.
-	Pooled          bool
-	Current, Latest model.Amount
-	Swing           model.Swing
+	// Need and Expected are those of a request that is already decided. Either may be below it.
+	Need, Expected model.Amount
 }
 
 // Pinned is the demand of a request that is already decided.
 func Pinned(request model.Amount) Demand {
-	return Demand{Base: request, Peak: request, Min: request, Max: request}
+	return Demand{Base: request, Peak: request, Min: request, Max: request, Need: request, Expected: request}
 }
 
 // Spike is how far the peak is above the base.
@@ -46,6 +44,15 @@ func MaxSpike(r model.Resource, demands []Demand) Sharing {
 
 // AllSpikes is the strategy `peak`. It assumes that all containers spike at once, and so shares nothing.
 func AllSpikes(r model.Resource, demands []Demand) Sharing { return share(r, spikes(demands), demands) }
+
+// Settled is the strategy `calibrated`. Its requests are decided for the whole workload, so that they hold on any node.
+func Settled(_ model.Resource, demands []Demand) Sharing {
+	s := Sharing{Pool: spikes(demands), Requests: make([]model.Amount, len(demands))}
+	for i := range demands {
+		s.Requests[i] = demands[i].Peak
+	}
+	return s
+}
 
 func spikes(demands []Demand) (sum model.Amount) {
 	for _, d := range demands {

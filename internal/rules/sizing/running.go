@@ -1,6 +1,8 @@
 package sizing
 
 import (
+	"slices"
+
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/rules/guard"
@@ -17,7 +19,7 @@ type Running struct {
 	Spike model.PerResource[model.Amount]
 
 	occasion occasion
-	// atBase and atPeak are the pod's sizes for those demands, after the guard rails.
+	// atBase and atPeak are the pod's sizes for those demands, after the guard rails. Under `calibrated` both are its settled size.
 	atBase, atPeak *guard.Proposal
 }
 
@@ -38,13 +40,17 @@ func NewRunning(s guard.Subject, evidence []model.Evidence, around Surroundings)
 			evidence[i] = asBusyAs(evidence[i], busiest)
 		}
 	}
-	rn.occasion.keepsPeakMemory = around.Replicas <= 1 || s.Ranking(around.Replicas) == model.RankNoEviction
-	if around.Autoscaled {
+	rn.occasion.keepsPeakMemory = KeepsPeakMemory(s, around.Replicas)
+	// A settled size is the admission size, unless that covers a start-up or the pod has a history of its own.
+	startsUp := slices.ContainsFunc(evidence, func(e model.Evidence) bool { return e.StartupCPU > 0 })
+	if around.Autoscaled && (!rn.settled() || startsUp || s.Pod.Lineage().Slot != "") {
 		rn.occasion.admission = Admission(s, around.Workload()).Sizes()
 	}
 	rn.measure()
 	return rn
 }
+
+func (rn *Running) settled() bool { return rn.subject.Config.Strategy == config.StrategyCalibrated }
 
 func (rn *Running) propose(demand func(i int, r model.Resource) model.Amount) *guard.Proposal {
 	o := rn.occasion
@@ -59,8 +65,12 @@ func (rn *Running) peak(i int, r model.Resource) model.Amount { return Peak(&rn.
 // the two results is all that can really change, and only that enters the pool.
 func (rn *Running) measure() {
 	rn.Demands = make([]model.PerResource[Demand], len(rn.Evidence))
-	rn.atBase, rn.atPeak = rn.propose(rn.base).Guard(), rn.propose(rn.peak).Guard()
-	most := rn.most()
+	if rn.settled() {
+		rn.atPeak = rn.propose(demands(rn.subject, rn.Evidence)).Guard()
+		rn.atBase = rn.atPeak
+	} else {
+		rn.atBase, rn.atPeak = rn.propose(rn.base).Guard(), rn.propose(rn.peak).Guard()
+	}
 	for i := range rn.Evidence {
 		e, c := &rn.Evidence[i], &rn.atPeak.Containers[i]
 		for _, r := range model.AllResources {
@@ -70,36 +80,22 @@ func (rn *Running) measure() {
 			}
 			rn.Sized[r], rn.Spike[r] = true, max(rn.Spike[r], rn.peak(i, r)-rn.base(i, r))
 			switch {
-			case rn.atPeak.Guaranteed, r == model.Memory && rn.occasion.keepsPeakMemory:
-			case coversHistory(rn.atPeak, r):
-				rn.Demands[i][r] = fixed(e, r, c.To.Requests.Get(r))
+			case rn.settled():
+				rn.Demands[i][r] = settled(e, r, c.To.Requests.Get(r))
+			case rn.atPeak.Guaranteed, r == model.Memory && rn.occasion.keepsPeakMemory, coversHistory(rn.atPeak, e, r):
 			default:
-				b := bounds{rn.atBase.Containers[i].To.Requests.Get(r), c.To.Requests.Get(r), most[i].Requests.Get(r)}
-				rn.Demands[i][r] = pooled(e, r, c.From.Requests.Get(r), b)
+				rn.Demands[i][r] = pooled(e, r, rn.atBase.Containers[i].To.Requests.Get(r), c.To.Requests.Get(r))
 			}
 		}
 	}
 }
 
-// most is the most that a calibrated pool may grant each container.
-func (rn *Running) most() []model.Size {
-	atPeak := rn.atPeak.Sizes()
-	if rn.subject.Config.Strategy != config.StrategyCalibrated || !rn.subject.Movable() {
-		return atPeak
-	}
-	most := rn.propose(func(i int, r model.Resource) model.Amount { return mostPeaks * rn.peak(i, r) }).Guard().Sizes()
-	for i := range most {
-		// A rule about the whole pod can make one container's gain another's loss. Then the peak is the most.
-		if !atPeak[i].Requests.Within(most[i].Requests) {
-			return atPeak
-		}
-	}
-	return most
-}
-
 // Target is the pod's final size, from its part of the node's layout. On a node
 // that doesn't fit, rationed holds the requests that there is room for.
 func (rn *Running) Target(wanted, rationed []model.Size) *guard.Proposal {
+	if rn.settled() && (rationed == nil || slices.EqualFunc(wanted, rationed, func(a, b model.Size) bool { return a.Requests == b.Requests })) {
+		return rn.atPeak
+	}
 	p := rn.propose(func(i int, r model.Resource) model.Amount { return wanted[i].Requests.Get(r) })
 	for i := range p.Containers {
 		for _, r := range model.AllResources {
@@ -107,7 +103,7 @@ func (rn *Running) Target(wanted, rationed []model.Size) *guard.Proposal {
 			p.SetRequest(&p.Containers[i], r, wanted[i].Requests.Get(r))
 		}
 	}
-	why := model.Note{Code: model.CodeNodeFull, Text: "the node doesn't fit, so nothing on it shrinks and raises share the free room", Skip: true}
+	why := model.Note{Code: model.CodeNodeFull, Text: "the node doesn't fit, so it gives up no room and raises share what is free", Skip: true}
 	for i, size := range rationed {
 		for _, r := range model.AllResources {
 			p.Floor(&p.Containers[i], r, size.Requests.Get(r), why)

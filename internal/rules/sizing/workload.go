@@ -7,18 +7,18 @@ import (
 	"github.com/tare-k8s/tare/internal/rules/guard"
 )
 
-func peaks(evidence []model.Evidence) func(int, model.Resource) model.Amount {
-	return func(i int, r model.Resource) model.Amount { return Peak(&evidence[i], r) }
+func demands(s guard.Subject, evidence []model.Evidence) func(int, model.Resource) model.Amount {
+	return func(i int, r model.Resource) model.Amount { return strategyDemand(s, &evidence[i], r) }
 }
 
 // Hourly is a workload's size for this hour, its start-up aside. evidence is parallel to the pod's containers.
 func Hourly(s guard.Subject, evidence []model.Evidence) *guard.Proposal {
-	return forUnknownNode(size(s, evidence, occasion{moment: guard.AtAdmission, demand: peaks(evidence)})).Guard()
+	return forUnknownNode(size(s, evidence, occasion{moment: guard.AtAdmission, demand: demands(s, evidence)})).Guard()
 }
 
 // Admission sizes a pod that is being created: the hourly size, and enough to start.
 func Admission(s guard.Subject, evidence []model.Evidence) *guard.Proposal {
-	return forUnknownNode(size(s, evidence, occasion{moment: guard.AtAdmission, demand: peaks(evidence), starting: true})).Guard()
+	return forUnknownNode(size(s, evidence, occasion{moment: guard.AtAdmission, demand: demands(s, evidence), starting: true})).Guard()
 }
 
 // Static is a workload's size for any hour of any day. For a DaemonSet, s.MaxRequests is that of its smallest node.

@@ -17,6 +17,13 @@ var (
 	// goverter:ignore Workloads Pods State
 	loadRun func(runV1) model.Decisions
 
+	// goverter:map Level Multiplier
+	// goverter:map Saturated Overload
+	storeRisk func(model.RiskStatus) promise
+	// goverter:map Multiplier Level
+	// goverter:map Overload Saturated
+	loadRisk func(promise) model.RiskStatus
+
 	// goverter:map MaxRequests Room
 	// goverter:map Excluded Held
 	storeRecommendation func(model.Recommendation) recommendationV1

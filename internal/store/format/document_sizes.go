@@ -25,6 +25,7 @@ type evidence struct {
 	Missing                                   [2]note
 	CoversLimit, Constrained, WeekConstrained bool
 	LimitRaised, ThrottlingKnown, Unproven    bool
+	HoursAhead                                bool
 	OOMCount                                  int
 	Incidents                                 incidents
 	StartupCPU, Unreclaimable                 model.Amount
@@ -65,10 +66,6 @@ type note struct {
 }
 
 type estimate struct {
-	Base, Peak, LastHour, SameHour, Week, Used, Latest model.Amount
-	Swing                                              swing
-}
-
-type swing struct {
-	Week, SameHour, LastHour model.Amount
+	Base, Peak, LastHour, SameHour, Week, Used model.Amount
+	Request, Need, Expected                    model.Amount
 }

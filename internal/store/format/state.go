@@ -46,39 +46,36 @@ type stateV1 struct {
 }
 
 type containerState struct {
-	Namespace string   `json:"namespace"`
-	Workload  ref      `json:"workload"`
-	Container string   `json:"container"`
-	Template  template `json:"template,omitzero"`
-	Hold      hold     `json:"hold,omitzero"`
+	Namespace string                          `json:"namespace"`
+	Workload  ref                             `json:"workload"`
+	Container string                          `json:"container"`
+	Template  template                        `json:"template,omitzero"`
+	Hold      hold                            `json:"hold,omitzero"`
+	Request   model.PerResource[model.Amount] `json:"request,omitzero"`
 }
 
+// calibration leaves unread the keys "periods" and "pending" of the first release. They compared usage with requests, not with nodes.
 type calibration struct {
-	Strategy string      `json:"strategy,omitempty"`
-	Through  time.Time   `json:"through,omitzero"`
-	Periods  [2][]period `json:"periods,omitzero"`
-	Pending  []forecasts `json:"pending,omitempty"`
+	At       time.Time `json:"at,omitzero"`
+	Evict    bool      `json:"evict,omitempty"`
+	Node     resources `json:"node,omitzero"`
+	Levels   [2]level  `json:"levels,omitzero"`
+	Strategy string    `json:"strategy,omitempty"`
+	Through  time.Time `json:"through,omitzero"`
+	Periods  []period  `json:"saturation,omitempty"`
+}
+
+type level struct {
+	Risk      float64 `json:"risk"`
+	Found     bool    `json:"found"`
+	Number    int     `json:"number"`
+	NodeHours float64 `json:"nodeHours"`
 }
 
 type period struct {
-	Start      time.Time `json:"start"`
-	Bins       []int32   `json:"bins"`
-	Minutes    int64     `json:"minutes"`
-	Observed   int64     `json:"observed"`
-	Overloaded int64     `json:"overloaded"`
-}
-
-type forecasts struct {
-	At    time.Time     `json:"at"`
-	Nodes [2][]forecast `json:"nodes"`
-}
-
-type forecast struct {
-	Containers []uint64       `json:"containers"`
-	Requests   []model.Amount `json:"requests"`
-	Scale      model.Amount   `json:"scale"`
-	Lead       float64        `json:"lead"`
-	Capped     float64        `json:"capped,omitempty"`
+	Start     time.Time                `json:"start"`
+	Observed  int64                    `json:"observed"`
+	Saturated model.PerResource[int64] `json:"saturated"`
 }
 
 type powerState struct {

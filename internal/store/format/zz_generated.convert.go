@@ -30,6 +30,7 @@ func init() {
 		modelContainerState.Container = source.Container
 		modelContainerState.Template = formattemplateToModelTemplate(source.Template)
 		modelContainerState.RollbackHold = formatholdToModelRollbackHold(source.Hold)
+		modelContainerState.Request = source.Request
 		return modelContainerState
 	}
 	loadEstimate = func(source estimate) model.Estimate {
@@ -40,14 +41,16 @@ func init() {
 		modelEstimate.SameHour = modelAmountToModelAmount(source.SameHour)
 		modelEstimate.Highest = modelAmountToModelAmount(source.Week)
 		modelEstimate.Used = modelAmountToModelAmount(source.Used)
-		modelEstimate.Latest = modelAmountToModelAmount(source.Latest)
-		modelEstimate.Swing = formatswingToModelSwing(source.Swing)
+		modelEstimate.Request = modelAmountToModelAmount(source.Request)
+		modelEstimate.Need = modelAmountToModelAmount(source.Need)
+		modelEstimate.Expected = modelAmountToModelAmount(source.Expected)
 		return modelEstimate
 	}
 	loadEvidence = func(source evidence) model.Evidence {
 		var modelEvidence model.Evidence
 		modelEvidence.Usage = formatestimateListToModelPerResource(source.Usage)
 		modelEvidence.HistoryHours = source.HistoryHours
+		modelEvidence.HoursAhead = source.HoursAhead
 		modelEvidence.Insufficient = formatnoteToModelNote(source.Lack)
 		modelEvidence.MissingInput = formatnoteListToModelPerResource(source.Missing)
 		modelEvidence.CoversLimit = source.CoversLimit
@@ -219,6 +222,17 @@ func init() {
 		modelRecommendation.Excluded = modelPerResourceToModelPerResource(source.Held)
 		return modelRecommendation
 	}
+	loadRisk = func(source promise) model.RiskStatus {
+		var modelRiskStatus model.RiskStatus
+		modelRiskStatus.Risk = source.Risk
+		modelRiskStatus.Calibrated = source.Calibrated
+		modelRiskStatus.Level = source.Multiplier
+		modelRiskStatus.EvidenceHours = source.EvidenceHours
+		modelRiskStatus.NeededHours = source.NeededHours
+		modelRiskStatus.ObservedHours = source.ObservedHours
+		modelRiskStatus.Saturated = source.Overload
+		return modelRiskStatus
+	}
 	loadRun = func(source runV1) model.Decisions {
 		var modelDecisions model.Decisions
 		modelDecisions.At = timeTimeToTimeTime(source.At)
@@ -275,6 +289,7 @@ func init() {
 		formatcontainerState.Container = source.Container
 		formatcontainerState.Template = modelTemplateToFormattemplate(source.Template)
 		formatcontainerState.Hold = modelRollbackHoldToFormathold(source.RollbackHold)
+		formatcontainerState.Request = source.Request
 		return formatcontainerState
 	}
 	storeEstimate = func(source model.Estimate) estimate {
@@ -285,8 +300,9 @@ func init() {
 		formatestimate.SameHour = modelAmountToModelAmount(source.SameHour)
 		formatestimate.Week = modelAmountToModelAmount(source.Highest)
 		formatestimate.Used = modelAmountToModelAmount(source.Used)
-		formatestimate.Latest = modelAmountToModelAmount(source.Latest)
-		formatestimate.Swing = modelSwingToFormatswing(source.Swing)
+		formatestimate.Request = modelAmountToModelAmount(source.Request)
+		formatestimate.Need = modelAmountToModelAmount(source.Need)
+		formatestimate.Expected = modelAmountToModelAmount(source.Expected)
 		return formatestimate
 	}
 	storeEvidence = func(source model.Evidence) evidence {
@@ -301,6 +317,7 @@ func init() {
 		formatevidence.LimitRaised = source.LimitRaised
 		formatevidence.ThrottlingKnown = source.ThrottlingKnown
 		formatevidence.Unproven = source.NewImage
+		formatevidence.HoursAhead = source.HoursAhead
 		formatevidence.OOMCount = source.OOMCount
 		formatevidence.Incidents = storeIncidents(source.Incidents)
 		formatevidence.StartupCPU = modelAmountToModelAmount(source.StartupCPU)
@@ -464,6 +481,17 @@ func init() {
 		formatrecommendationV1.Held = modelPerResourceToModelPerResource(source.Excluded)
 		return formatrecommendationV1
 	}
+	storeRisk = func(source model.RiskStatus) promise {
+		var formatpromise promise
+		formatpromise.Calibrated = source.Calibrated
+		formatpromise.Risk = source.Risk
+		formatpromise.Multiplier = source.Level
+		formatpromise.Overload = source.Saturated
+		formatpromise.EvidenceHours = source.EvidenceHours
+		formatpromise.NeededHours = source.NeededHours
+		formatpromise.ObservedHours = source.ObservedHours
+		return formatpromise
+	}
 	storeRun = func(source model.Decisions) runV1 {
 		var formatrunV1 runV1
 		formatrunV1.At = timeTimeToTimeTime(source.At)
@@ -502,13 +530,16 @@ func init() {
 }
 func formatcalibrationToModelCalibration(source calibration) model.Calibration {
 	var modelCalibration model.Calibration
+	modelCalibration.At = timeTimeToTimeTime(source.At)
+	modelCalibration.Evict = source.Evict
+	modelCalibration.Node = formatresourcesToModelResources(source.Node)
+	modelCalibration.Levels = formatlevelListToModelPerResource(source.Levels)
 	modelCalibration.Strategy = source.Strategy
 	modelCalibration.Through = timeTimeToTimeTime(source.Through)
-	modelCalibration.Periods = formatperiodListListToModelPerResource(source.Periods)
-	if source.Pending != nil {
-		modelCalibration.Pending = make([]model.Forecasts, len(source.Pending))
-		for i := 0; i < len(source.Pending); i++ {
-			modelCalibration.Pending[i] = formatforecastsToModelForecasts(source.Pending[i])
+	if source.Periods != nil {
+		modelCalibration.Periods = make([]model.Period, len(source.Periods))
+		for i := 0; i < len(source.Periods); i++ {
+			modelCalibration.Periods[i] = formatperiodToModelPeriod(source.Periods[i])
 		}
 	}
 	return modelCalibration
@@ -545,33 +576,6 @@ func formatestimateListToModelPerResource(source [2]estimate) model.PerResource[
 	}
 	return modelPerResource
 }
-func formatforecastListListToModelPerResource(source [2][]forecast) model.PerResource[[]model.Forecast] {
-	var modelPerResource model.PerResource[[]model.Forecast]
-	for i := 0; i < len(source); i++ {
-		if source[i] != nil {
-			modelPerResource[i] = make([]model.Forecast, len(source[i]))
-			for j := 0; j < len(source[i]); j++ {
-				modelPerResource[i][j] = formatforecastToModelForecast(source[i][j])
-			}
-		}
-	}
-	return modelPerResource
-}
-func formatforecastToModelForecast(source forecast) model.Forecast {
-	var modelForecast model.Forecast
-	modelForecast.Containers = source.Containers
-	modelForecast.Requests = source.Requests
-	modelForecast.Scale = modelAmountToModelAmount(source.Scale)
-	modelForecast.Lead = source.Lead
-	modelForecast.Capped = source.Capped
-	return modelForecast
-}
-func formatforecastsToModelForecasts(source forecasts) model.Forecasts {
-	var modelForecasts model.Forecasts
-	modelForecasts.At = timeTimeToTimeTime(source.At)
-	modelForecasts.Nodes = formatforecastListListToModelPerResource(source.Nodes)
-	return modelForecasts
-}
 func formathardwareToModelHardware(source hardware) model.Hardware {
 	var modelHardware model.Hardware
 	modelHardware.CPU = formatdevicesToModelDevices(source.CPU)
@@ -599,6 +603,21 @@ func formatkillToModelKill(source kill) model.Kill {
 	modelKill.At = timeTimeToTimeTime(source.At)
 	modelKill.Limit = source.Limit
 	return modelKill
+}
+func formatlevelListToModelPerResource(source [2]level) model.PerResource[model.Level] {
+	var modelPerResource model.PerResource[model.Level]
+	for i := 0; i < len(source); i++ {
+		modelPerResource[i] = formatlevelToModelLevel(source[i])
+	}
+	return modelPerResource
+}
+func formatlevelToModelLevel(source level) model.Level {
+	var modelLevel model.Level
+	modelLevel.Risk = source.Risk
+	modelLevel.Found = source.Found
+	modelLevel.Number = source.Number
+	modelLevel.NodeHours = source.NodeHours
+	return modelLevel
 }
 func formatlimitRangeToModelLimitRange(source limitRange) model.LimitRange {
 	var modelLimitRange model.LimitRange
@@ -662,25 +681,11 @@ func formatnoteToModelNote(source note) model.Note {
 	modelNote.Skip = source.Skip
 	return modelNote
 }
-func formatperiodListListToModelPerResource(source [2][]period) model.PerResource[[]model.Period] {
-	var modelPerResource model.PerResource[[]model.Period]
-	for i := 0; i < len(source); i++ {
-		if source[i] != nil {
-			modelPerResource[i] = make([]model.Period, len(source[i]))
-			for j := 0; j < len(source[i]); j++ {
-				modelPerResource[i][j] = formatperiodToModelPeriod(source[i][j])
-			}
-		}
-	}
-	return modelPerResource
-}
 func formatperiodToModelPeriod(source period) model.Period {
 	var modelPeriod model.Period
 	modelPeriod.Start = timeTimeToTimeTime(source.Start)
-	modelPeriod.Bins = source.Bins
-	modelPeriod.Minutes = source.Minutes
 	modelPeriod.Observed = source.Observed
-	modelPeriod.Overloaded = source.Overloaded
+	modelPeriod.Saturated = source.Saturated
 	return modelPeriod
 }
 func formatpodCountToModelPerformanceDemand(source podCount) model.PerformanceDemand {
@@ -722,20 +727,9 @@ func formatpowerStateToModelPowerState(source powerState) model.PowerState {
 func formatpromiseListToModelPerResource(source [2]promise) model.PerResource[model.RiskStatus] {
 	var modelPerResource model.PerResource[model.RiskStatus]
 	for i := 0; i < len(source); i++ {
-		modelPerResource[i] = formatpromiseToModelRiskStatus(source[i])
+		modelPerResource[i] = loadRisk(source[i])
 	}
 	return modelPerResource
-}
-func formatpromiseToModelRiskStatus(source promise) model.RiskStatus {
-	var modelRiskStatus model.RiskStatus
-	modelRiskStatus.Risk = source.Risk
-	modelRiskStatus.Calibrated = source.Calibrated
-	modelRiskStatus.Multiplier = source.Multiplier
-	modelRiskStatus.EvidenceHours = source.EvidenceHours
-	modelRiskStatus.NeededHours = source.NeededHours
-	modelRiskStatus.ObservedHours = source.ObservedHours
-	modelRiskStatus.Overload = source.Overload
-	return modelRiskStatus
 }
 func formatquotaToModelQuota(source quota) model.Quota {
 	var modelQuota model.Quota
@@ -762,13 +756,6 @@ func formatsizeToModelSize(source size) model.Size {
 	modelSize.Requests = formatresourcesToModelResources(source.Requests)
 	modelSize.Limits = formatresourcesToModelResources(source.Limits)
 	return modelSize
-}
-func formatswingToModelSwing(source swing) model.Swing {
-	var modelSwing model.Swing
-	modelSwing.Week = modelAmountToModelAmount(source.Week)
-	modelSwing.SameHour = modelAmountToModelAmount(source.SameHour)
-	modelSwing.LastHour = modelAmountToModelAmount(source.LastHour)
-	return modelSwing
 }
 func formattemplateToModelTemplate(source template) model.Template {
 	var modelTemplate model.Template
@@ -817,13 +804,16 @@ func modelAmountToModelAmount(source model.Amount) model.Amount {
 }
 func modelCalibrationToFormatcalibration(source model.Calibration) calibration {
 	var formatcalibration calibration
+	formatcalibration.At = timeTimeToTimeTime(source.At)
+	formatcalibration.Evict = source.Evict
+	formatcalibration.Node = modelResourcesToFormatresources(source.Node)
+	formatcalibration.Levels = modelPerResourceToFormatlevelList(source.Levels)
 	formatcalibration.Strategy = source.Strategy
 	formatcalibration.Through = timeTimeToTimeTime(source.Through)
-	formatcalibration.Periods = modelPerResourceToFormatperiodListList(source.Periods)
-	if source.Pending != nil {
-		formatcalibration.Pending = make([]forecasts, len(source.Pending))
-		for i := 0; i < len(source.Pending); i++ {
-			formatcalibration.Pending[i] = modelForecastsToFormatforecasts(source.Pending[i])
+	if source.Periods != nil {
+		formatcalibration.Periods = make([]period, len(source.Periods))
+		for i := 0; i < len(source.Periods); i++ {
+			formatcalibration.Periods[i] = modelPeriodToFormatperiod(source.Periods[i])
 		}
 	}
 	return formatcalibration
@@ -853,21 +843,6 @@ func modelDevicesToFormatdevices(source model.Devices) devices {
 	formatdevices.MaxWatts = source.MaxWatts
 	return formatdevices
 }
-func modelForecastToFormatforecast(source model.Forecast) forecast {
-	var formatforecast forecast
-	formatforecast.Containers = source.Containers
-	formatforecast.Requests = source.Requests
-	formatforecast.Scale = modelAmountToModelAmount(source.Scale)
-	formatforecast.Lead = source.Lead
-	formatforecast.Capped = source.Capped
-	return formatforecast
-}
-func modelForecastsToFormatforecasts(source model.Forecasts) forecasts {
-	var formatforecasts forecasts
-	formatforecasts.At = timeTimeToTimeTime(source.At)
-	formatforecasts.Nodes = modelPerResourceToFormatforecastListList(source.Nodes)
-	return formatforecasts
-}
 func modelHPAToFormathpa(source model.HPA) hpa {
 	var formathpa hpa
 	formathpa.Name = source.Name
@@ -888,6 +863,14 @@ func modelKillToFormatkill(source model.Kill) kill {
 	formatkill.At = timeTimeToTimeTime(source.At)
 	formatkill.Limit = source.Limit
 	return formatkill
+}
+func modelLevelToFormatlevel(source model.Level) level {
+	var formatlevel level
+	formatlevel.Risk = source.Risk
+	formatlevel.Found = source.Found
+	formatlevel.Number = source.Number
+	formatlevel.NodeHours = source.NodeHours
+	return formatlevel
 }
 func modelLimitRangeToFormatlimitRange(source model.LimitRange) limitRange {
 	var formatlimitRange limitRange
@@ -951,17 +934,12 @@ func modelPerResourceToFormatestimateList(source model.PerResource[model.Estimat
 	}
 	return formatestimateList
 }
-func modelPerResourceToFormatforecastListList(source model.PerResource[[]model.Forecast]) [2][]forecast {
-	var formatforecastListList [2][]forecast
+func modelPerResourceToFormatlevelList(source model.PerResource[model.Level]) [2]level {
+	var formatlevelList [2]level
 	for i := 0; i < len(source); i++ {
-		if source[i] != nil {
-			formatforecastListList[i] = make([]forecast, len(source[i]))
-			for j := 0; j < len(source[i]); j++ {
-				formatforecastListList[i][j] = modelForecastToFormatforecast(source[i][j])
-			}
-		}
+		formatlevelList[i] = modelLevelToFormatlevel(source[i])
 	}
-	return formatforecastListList
+	return formatlevelList
 }
 func modelPerResourceToFormatnoteList(source model.PerResource[model.Note]) [2]note {
 	var formatnoteList [2]note
@@ -970,22 +948,10 @@ func modelPerResourceToFormatnoteList(source model.PerResource[model.Note]) [2]n
 	}
 	return formatnoteList
 }
-func modelPerResourceToFormatperiodListList(source model.PerResource[[]model.Period]) [2][]period {
-	var formatperiodListList [2][]period
-	for i := 0; i < len(source); i++ {
-		if source[i] != nil {
-			formatperiodListList[i] = make([]period, len(source[i]))
-			for j := 0; j < len(source[i]); j++ {
-				formatperiodListList[i][j] = modelPeriodToFormatperiod(source[i][j])
-			}
-		}
-	}
-	return formatperiodListList
-}
 func modelPerResourceToFormatpromiseList(source model.PerResource[model.RiskStatus]) [2]promise {
 	var formatpromiseList [2]promise
 	for i := 0; i < len(source); i++ {
-		formatpromiseList[i] = modelRiskStatusToFormatpromise(source[i])
+		formatpromiseList[i] = storeRisk(source[i])
 	}
 	return formatpromiseList
 }
@@ -1001,10 +967,8 @@ func modelPerformanceDemandToFormatpodCount(source model.PerformanceDemand) podC
 func modelPeriodToFormatperiod(source model.Period) period {
 	var formatperiod period
 	formatperiod.Start = timeTimeToTimeTime(source.Start)
-	formatperiod.Bins = source.Bins
-	formatperiod.Minutes = source.Minutes
 	formatperiod.Observed = source.Observed
-	formatperiod.Overloaded = source.Overloaded
+	formatperiod.Saturated = source.Saturated
 	return formatperiod
 }
 func modelPowerPlanToFormatpowerPlan(source model.PowerPlan) powerPlan {
@@ -1057,17 +1021,6 @@ func modelResourcesToFormatresources(source model.Resources) resources {
 	formatresources.Memory = source.Memory
 	return formatresources
 }
-func modelRiskStatusToFormatpromise(source model.RiskStatus) promise {
-	var formatpromise promise
-	formatpromise.Calibrated = source.Calibrated
-	formatpromise.Risk = source.Risk
-	formatpromise.Multiplier = source.Multiplier
-	formatpromise.Overload = source.Overload
-	formatpromise.EvidenceHours = source.EvidenceHours
-	formatpromise.NeededHours = source.NeededHours
-	formatpromise.ObservedHours = source.ObservedHours
-	return formatpromise
-}
 func modelRollbackHoldToFormathold(source model.RollbackHold) hold {
 	var formathold hold
 	formathold.Until = timeTimeToTimeTime(source.Until)
@@ -1080,13 +1033,6 @@ func modelSizeToFormatsize(source model.Size) size {
 	formatsize.Requests = modelResourcesToFormatresources(source.Requests)
 	formatsize.Limits = modelResourcesToFormatresources(source.Limits)
 	return formatsize
-}
-func modelSwingToFormatswing(source model.Swing) swing {
-	var formatswing swing
-	formatswing.Week = modelAmountToModelAmount(source.Week)
-	formatswing.SameHour = modelAmountToModelAmount(source.SameHour)
-	formatswing.LastHour = modelAmountToModelAmount(source.LastHour)
-	return formatswing
 }
 func modelTemplateToFormattemplate(source model.Template) template {
 	var formattemplate template

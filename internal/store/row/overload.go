@@ -21,10 +21,10 @@ func FromPromise(r model.Resource, p model.RiskStatus) Overload {
 		ObservedNodeHours: p.ObservedHours, EvidenceNodeHours: p.EvidenceHours, NeededNodeHours: p.NeededHours,
 	}
 	if p.ObservedHours > 0 {
-		o.Observed = &p.Overload
+		o.Observed = &p.Saturated
 	}
 	if p.Calibrated {
-		o.Multiplier = &p.Multiplier
+		o.Multiplier = &p.Level
 	}
 	return o
 }

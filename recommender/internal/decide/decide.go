@@ -24,6 +24,8 @@ type cluster struct {
 	namespaces map[string]*model.Namespace
 	owners     map[model.Workload]model.Owner
 	templates  map[model.Workload]*model.Pod
+	// nodes are those whose size is known, in name order.
+	nodes []*model.Node
 	// The pods are in name order, so that no result depends on the order of the input.
 	podsOfWorkload map[model.Workload][]*model.Pod
 	podsOnNode     map[string][]*model.Pod
@@ -31,7 +33,7 @@ type cluster struct {
 	replicas    map[model.Workload]int
 	tracked     map[history.Key]*tracked
 	maxRequests nodeMaxima
-	calibration *calibrate.Run
+	calibration model.Calibration
 	// behind is Snapshot.Behind.
 	behind map[string]time.Time
 }
@@ -47,24 +49,21 @@ func Decide(snapshot *model.Snapshot, at time.Time, cfg *config.Sizing, labels [
 	c := newCluster(snapshot, h, at, cfg)
 	c.labels = labels
 
-	d := model.Decisions{At: at, Through: snapshot.Recent.To, Strategy: cfg.Strategy, Evict: cfg.Evict, Workloads: c.recommendations(), State: c.state()}
+	d := model.Decisions{At: at, Through: snapshot.Recent.To, Strategy: cfg.Strategy, Evict: cfg.Evict, Workloads: c.recommendations()}
 	d.Windows = model.Windows{
 		Zone: cfg.Zone.String(), Base: cfg.BaseWindow, MinHistory: cfg.MinHistory, LimitHistory: cfg.LimitHistory, StaleAfter: cfg.StaleAfter,
 	}
 	d.Pods = slices.Grow(d.Pods, len(snapshot.Inventory.Pods))
-	byName := func(a, b model.Node) int { return cmp.Compare(a.Name, b.Name) }
-	for _, node := range slices.SortedFunc(slices.Values(snapshot.Inventory.Nodes), byName) {
-		if node.Allocatable.CPU == 0 || node.Allocatable.Memory == 0 {
-			continue
-		}
-		plan, pods := c.planNode(&node)
+	for _, node := range c.nodes {
+		plan, pods := c.planNode(node)
 		if load, ok := snapshot.Load[node.Name]; ok && at.Sub(load.At) <= cfg.StaleAfter {
-			plan.Load, plan.LoadAt = c.relativeLoad(&node, load.Load1), load.At
+			plan.Load, plan.LoadAt = c.relativeLoad(node, load.Load1), load.At
 		}
 		d.Nodes, d.Pods = append(d.Nodes, plan), append(d.Pods, pods...)
 	}
 	markUnseen(d.Pods, snapshot, at.Add(-cfg.StaleAfter))
-	d.Risks, d.State.Calibration = c.calibration.Risks(), c.calibration.State()
+	calibrate.Observe(&c.calibration, c.usage(), cfg.Strategy)
+	d.Risks, d.State = calibrate.Risks(&c.calibration, cfg), c.state()
 	return d, nil
 }
 
@@ -77,25 +76,25 @@ func newCluster(snapshot *model.Snapshot, h *history.History, at time.Time, cfg 
 	c.track(snapshot.State)
 	c.tryImages()
 	c.noteTemplates()
-	c.calibration = calibrate.Begin(snapshot.State.Calibration, recentUsage(snapshot, h.Step()), at, cfg)
+	if c.calibration = snapshot.State.Calibration; c.calibrated() {
+		c.settle()
+	}
 	return c
 }
 
-func recentUsage(snapshot *model.Snapshot, step time.Duration) calibrate.Usage {
-	samples := map[uint64][]model.Sample{}
-	for i := range snapshot.Series {
-		if s := &snapshot.Series[i]; s.Samples != nil {
-			samples[calibrate.ID(s.SeriesKey)] = s.Samples
-		}
-	}
-	return calibrate.Usage{Span: snapshot.Recent, Step: step, Of: func(id uint64) []model.Sample { return samples[id] }}
-}
+func (c *cluster) calibrated() bool { return c.config.Strategy == config.StrategyCalibrated }
 
 func index(inventory *model.Inventory) *cluster {
 	c := &cluster{
 		namespaces: map[string]*model.Namespace{}, owners: map[model.Workload]model.Owner{}, templates: map[model.Workload]*model.Pod{},
 		podsOfWorkload: map[model.Workload][]*model.Pod{}, podsOnNode: map[string][]*model.Pod{}, replicas: map[model.Workload]int{},
 	}
+	for i := range inventory.Nodes {
+		if node := &inventory.Nodes[i]; node.Allocatable.CPU > 0 && node.Allocatable.Memory > 0 {
+			c.nodes = append(c.nodes, node)
+		}
+	}
+	slices.SortFunc(c.nodes, func(a, b *model.Node) int { return cmp.Compare(a.Name, b.Name) })
 	for i := range inventory.Namespaces {
 		c.namespaces[inventory.Namespaces[i].Name] = &inventory.Namespaces[i]
 	}

@@ -5,7 +5,7 @@ import (
 
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/model"
-	"github.com/tare-k8s/tare/recommender/internal/calibrate"
+	"github.com/tare-k8s/tare/internal/rules/sizing"
 	"github.com/tare-k8s/tare/recommender/internal/headroom"
 )
 
@@ -15,7 +15,15 @@ type scenario struct {
 	layout headroom.Layout
 	// rationed is nil if the node fits.
 	rationed [][]model.Size
+	// needy is the node by which evictions are planned, and needs its layout. atRisk says in which resource a raise without room matters.
+	needy    headroom.Node
+	needs    headroom.Layout
+	atRisk   model.PerResource[bool]
 	eviction headroom.Eviction
+}
+
+var strategies = map[string]sizing.Strategy{
+	config.StrategyCalibrated: sizing.Settled, config.StrategyMaxSpike: sizing.MaxSpike, config.StrategyPeak: sizing.AllSpikes,
 }
 
 // planNode plans the pods in apply mode among themselves, and previews the rest as if all applied.
@@ -32,7 +40,7 @@ func (c *cluster) planNode(node *model.Node) (model.NodePlan, []model.PodPlan) {
 
 	plan := model.NodePlan{
 		Node: node.Name, Allocatable: node.Allocatable, Requested: applied.node.Requested(),
-		Needed: applied.layout.Total, Pool: applied.layout.Pool, Fits: applied.rationed == nil,
+		Needed: applied.needs.Total, Pool: applied.layout.Pool, Fits: applied.atRisk == model.PerResource[bool]{},
 		Short: applied.short(),
 	}
 	pods := make([]model.PodPlan, len(members))
@@ -47,20 +55,15 @@ func (c *cluster) planNode(node *model.Node) (model.NodePlan, []model.PodPlan) {
 			}
 		}
 		if len(applied.eviction.Evict) > 0 {
-			pods[i].Frees = applied.node.Frees(applied.layout, i)
+			pods[i].Frees = applied.needy.Frees(applied.needs, i)
 		}
 		plan.Planned = plan.Planned.Add(m.Pod.Footprint(sizes))
 	}
-	// Where some pods apply, theirs is the pool that the promise is about.
-	if slices.ContainsFunc(members, func(m *member) bool { return m.mode == model.ModeApply }) {
-		preview = applied
-	}
-	preview.record(c.calibration)
 	return plan, pods
 }
 
 func (c *cluster) layOut(node *model.Node, members []*member, changed ...model.Mode) scenario {
-	s := scenario{node: headroom.Node{Allocatable: node.Allocatable, Strategy: c.calibration.Strategy}}
+	s := scenario{node: headroom.Node{Allocatable: node.Allocatable, Strategy: strategies[c.config.Strategy]}}
 	// Demand for CPU may be Tare's own doing then, and is no reason to evict.
 	constrained := c.constrained(node)
 	doubtful := c.doubtful(node)
@@ -75,8 +78,24 @@ func (c *cluster) layOut(node *model.Node, members []*member, changed ...model.M
 		}
 		s.node.Pods = append(s.node.Pods, pod)
 	}
-	if s.layout = s.node.Layout(); !s.layout.Total.Within(node.Allocatable) {
-		s.rationed, s.eviction = s.node.Ration(s.layout), s.node.Eviction()
+	s.layout = s.node.Layout()
+	s.needy, s.needs = s.node, s.layout
+	switch {
+	case s.layout.Total.Within(node.Allocatable):
+		return s
+	case c.calibrated():
+		// Without evictions there is no later remedy, and without a level a need is a peak.
+		var patient model.PerResource[bool]
+		for _, r := range model.AllResources {
+			patient[r] = c.config.Evict && c.calibration.Levels[r].Found
+		}
+		s.needy, s.atRisk = s.node.AtNeed(patient)
+		s.rationed, s.needs = s.node.Triage(s.layout), s.needy.Layout()
+	default:
+		s.rationed, s.atRisk = s.node.Ration(s.layout), model.PerResource[bool]{true, true}
+	}
+	if s.atRisk != (model.PerResource[bool]{}) {
+		s.eviction = s.needy.Eviction()
 	}
 	return s
 }
@@ -92,13 +111,13 @@ func (s scenario) planPod(i int, m *member) model.PodPlan {
 		EvictionOrder: slices.Index(slices.Concat(s.eviction.Evict, s.eviction.Reserve), i) + 1,
 	}
 	if plan.EvictionOrder > 0 {
-		plan.EvictFor = s.node.Pods[i].Evictable
+		plan.EvictFor = s.needy.Pods[i].Evictable
 	}
 	for j, c := range m.Target(s.layout.Sizes[i], rationed).Containers {
 		var unmet model.Resources
 		for _, r := range model.AllResources {
-			if rationed != nil {
-				unmet.Set(r, max(s.layout.Sizes[i][j].Requests.Get(r)-c.To.Requests.Get(r), 0))
+			if granted := c.To.Requests.Get(r); s.atRisk[r] && granted < s.needs.Sizes[i][j].Requests.Get(r) {
+				unmet.Set(r, s.layout.Sizes[i][j].Requests.Get(r)-granted)
 			}
 		}
 		plan.Containers = append(plan.Containers, model.ContainerPlan{
@@ -109,33 +128,15 @@ func (s scenario) planPod(i int, m *member) model.PodPlan {
 	return plan
 }
 
-// record leaves the scenario's pools for later runs to compare with their usage.
-func (s scenario) record(run *calibrate.Run) {
-	granted := s.layout.Sizes
-	if s.rationed != nil {
-		granted = s.rationed
-	}
-	for _, r := range model.AllResources {
-		pool := calibrate.Pool{Demands: s.node.Demands(r)}
-		for i, pod := range s.node.Pods {
-			for j, c := range pod.Containers {
-				pool.Containers = append(pool.Containers, calibrate.ID(model.SeriesKey{Namespace: pod.Namespace, Pod: pod.Name, Container: c.Name}))
-				pool.Wanted, pool.Granted = append(pool.Wanted, s.layout.Sizes[i][j].Requests.Get(r)), append(pool.Granted, granted[i][j].Requests.Get(r))
-			}
-		}
-		run.Record(r, pool)
-	}
-}
-
 // short is the part of a node's shortage that its evictions end.
 func (s scenario) short() (short model.Resources) {
 	if len(s.eviction.Evict) == 0 {
 		return short
 	}
-	freed := s.node.Frees(s.layout, s.eviction.Evict...)
+	freed := s.needy.Frees(s.needs, s.eviction.Evict...)
 	for _, r := range model.AllResources {
-		cause := slices.ContainsFunc(s.eviction.Evict, func(i int) bool { return s.node.Pods[i].Evictable[r] })
-		if lack := s.layout.Total.Get(r) - s.node.Allocatable.Get(r); cause && lack > 0 && lack <= freed.Get(r) {
+		cause := slices.ContainsFunc(s.eviction.Evict, func(i int) bool { return s.needy.Pods[i].Evictable[r] })
+		if lack := s.needs.Total.Get(r) - s.node.Allocatable.Get(r); cause && lack > 0 && lack <= freed.Get(r) {
 			short.Set(r, lack)
 		}
 	}

@@ -67,8 +67,7 @@ func (r *Replay) Decide(at time.Time, nodes []*backtest.Node) []*backtest.Pod {
 		}
 	}
 	r.cluster, r.snapshot.State = c, c.state()
-	r.snapshot.State.Calibration = c.calibration.State()
-	return r.evictor.choose(at, short, r.podOf, c)
+	return r.evictions(at, short)
 }
 
 func (r *Replay) podOf(plan *model.PodPlan) *backtest.Pod {

@@ -24,8 +24,9 @@ type shortNode struct {
 	pods []model.PodPlan
 }
 
-// choose takes at most one pod from each node, and one of each workload.
-func (e *evictor) choose(at time.Time, nodes []shortNode, podOf func(*model.PodPlan) *backtest.Pod, c *cluster) (evict []*backtest.Pod) {
+// evictions takes at most one pod from each node, and one of each workload.
+func (r *Replay) evictions(at time.Time, nodes []shortNode) (evict []*backtest.Pod) {
+	e := &r.evictor
 	e.recent = slices.DeleteFunc(e.recent, func(then time.Time) bool { return at.Sub(then) > max(eviction.Remembered, e.interval) })
 	slices.SortFunc(nodes, func(a, b shortNode) int { return eviction.ByUrgency(&a.plan, &b.plan) })
 	for _, short := range nodes {
@@ -46,15 +47,28 @@ func (e *evictor) choose(at time.Time, nodes []shortNode, podOf func(*model.PodP
 		}
 		shortage, _ := eviction.Assess(short.plan.Short, plans, func(*model.PodPlan) bool { return true })
 		for _, plan := range shortage.Choose(func(plan *model.PodPlan) bool {
-			return !replaces(podOf(plan), at) && c.subject(&podOf(plan).Pod).Movable()
+			pod := r.podOf(plan)
+			return r.cluster.subject(&pod.Pod).Movable() && (!replaces(pod, at) || eviction.Outgrown(pod.Admitted, r.Admit(pod)))
 		}) {
 			if !slices.ContainsFunc(evict, func(pod *backtest.Pod) bool { return pod.Workload() == plan.Workload }) {
-				evict, e.recent = append(evict, podOf(plan)), append(e.recent, turn)
+				evict, e.recent = append(evict, r.podOf(plan)), append(e.recent, turn)
+				r.claimRoom(short.pods)
 				break
 			}
 		}
 	}
 	return evict
+}
+
+// claimRoom raises the pods that stay, so that the replacement doesn't come back.
+func (r *Replay) claimRoom(plans []model.PodPlan) {
+	for i := range plans {
+		for j, c := range plans[i].Containers {
+			if plans[i].Mode == model.ModeApply {
+				r.podOf(&plans[i]).Target[j].Requests = c.Target.Requests.Add(c.Unmet)
+			}
+		}
+	}
 }
 
 // replaces reports whether a pod replaces one whose eviction is still on record.

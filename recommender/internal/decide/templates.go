@@ -15,6 +15,9 @@ type tracked struct {
 	template    model.Template
 	incidents   model.Incidents
 	limitRaised bool
+	// held is the last run's request, and settled this one's size.
+	held    model.PerResource[model.Amount]
+	settled model.PerResource[settled]
 }
 
 // track brings the last run's state up to date with the pods of now.
@@ -23,7 +26,7 @@ func (c *cluster) track(state model.State) {
 	for _, s := range state.Containers {
 		key := history.Key{Workload: s.Workload.In(s.Namespace), Container: s.Container}
 		if c.history.Has(key) {
-			c.tracked[key] = &tracked{template: s.Template, incidents: model.Incidents{RollbackHold: s.RollbackHold}.Merge(model.Incidents{}, c.at)}
+			c.tracked[key] = &tracked{template: s.Template, held: s.Request, incidents: model.Incidents{RollbackHold: s.RollbackHold}.Merge(model.Incidents{}, c.at)}
 		}
 	}
 	for workload, pods := range c.podsOfWorkload {
@@ -93,10 +96,18 @@ func (c *cluster) follow(t model.Template, pod *model.Pod, container *model.Cont
 // complete adds what is tracked, and what could not be read, to the evidence from a container's usage.
 func (c *cluster) complete(e model.Evidence, pod *model.Pod, container *model.Container) model.Evidence {
 	key := history.Key{Workload: pod.Workload(), Container: container.Name}
+	t := c.tracked[key]
+	e.HoursAhead = c.calibrated() && c.config.Evict
 	for _, r := range model.AllResources {
+		u := &e.Usage[r]
+		if t != nil && t.settled[r].request > 0 {
+			t.settled[r].complete(u)
+		}
 		// They may have been another application, so they keep a request from shrinking, and never raise it.
 		if earlier := min(c.history.Predecessors(key, r), container.Declared.Requests.Get(r)); earlier > 0 {
-			e.Usage[r].Highest = max(e.Usage[r].Highest, earlier)
+			if u.Highest = max(u.Highest, earlier); u.Request > 0 && !e.HoursAhead {
+				u.Request = max(u.Request, earlier)
+			}
 		}
 	}
 	for _, missing := range c.namespace(pod.Namespace).Missing {
@@ -109,7 +120,7 @@ func (c *cluster) complete(e model.Evidence, pod *model.Pod, container *model.Co
 			}
 		}
 	}
-	if t := c.tracked[key]; t != nil {
+	if t != nil {
 		e.LimitRaised = t.limitRaised
 		e.Template, e.Incidents = t.template, e.Incidents.Merge(t.incidents, c.at)
 		e.NewImage = c.unproven(key, t.template)
@@ -122,11 +133,12 @@ func (c *cluster) complete(e model.Evidence, pod *model.Pod, container *model.Co
 
 // state is what the next run starts from.
 func (c *cluster) state() model.State {
-	var state model.State
+	state := model.State{Calibration: c.calibration}
 	for key, t := range c.tracked {
 		state.Containers = append(state.Containers, model.ContainerState{
 			Namespace: key.Namespace, Workload: key.Ref(), Container: key.Container,
 			Template: t.template, RollbackHold: t.incidents.RollbackHold,
+			Request: model.PerResource[model.Amount]{model.CPU: t.settled[model.CPU].request, model.Memory: t.settled[model.Memory].request},
 		})
 	}
 	slices.SortFunc(state.Containers, func(a, b model.ContainerState) int {

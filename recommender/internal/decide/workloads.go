@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/rules/guard"
 	"github.com/tare-k8s/tare/internal/rules/sizing"
@@ -76,7 +75,7 @@ func (c *cluster) size(pod *model.Pod, evidence []model.Evidence, replicas []*mo
 	}
 	// The spec's strategies show the spec's request, and the start-up beside it.
 	admission := hourly
-	if c.config.Strategy == config.StrategyCalibrated {
+	if c.calibrated() {
 		admission = starting
 	}
 	everywhere := subject

@@ -40,7 +40,7 @@ func (n Node) Eviction() Eviction {
 	return e
 }
 
-// candidates lists the pods that may go for lack of r: lowest ranking first, then the larger spike.
+// candidates lists the pods that may go for lack of r: lowest ranking first, then the better move or the larger spike.
 func (n Node) candidates(r model.Resource) []int {
 	var candidates []int
 	for i, pod := range n.Pods {
@@ -49,10 +49,14 @@ func (n Node) candidates(r model.Resource) []int {
 		}
 	}
 	slices.SortFunc(candidates, func(i, j int) int {
-		a, b := n.Pods[i], n.Pods[j]
+		a, b := &n.Pods[i], &n.Pods[j]
+		better := cmp.Compare(b.Spike[r], a.Spike[r])
+		if n.excess != nil {
+			better = betterMove(a, b, r, n.excess.Get(r))
+		}
 		return cmp.Or(
 			cmp.Compare(slices.Index(evictionOrder, a.Ranking), slices.Index(evictionOrder, b.Ranking)),
-			cmp.Compare(b.Spike[r], a.Spike[r]),
+			better,
 			cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name),
 		)
 	})

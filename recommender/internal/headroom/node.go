@@ -24,6 +24,8 @@ type Node struct {
 	Allocatable model.Resources
 	Pods        []Pod
 	Strategy    sizing.Strategy
+	// excess is how far the needs exceed a node from AtNeed; else nil.
+	excess *model.Resources
 }
 
 // Layout is the requests of a node's containers.
@@ -35,22 +37,8 @@ type Layout struct {
 	Total model.Resources
 }
 
-// Layout shares the pool among all of the node's pods. Headroom above the peaks
-// is given only where there is room for it: it is no reason to evict.
-func (n Node) Layout() Layout {
-	var tight model.PerResource[bool]
-	l := n.layOut(tight)
-	for _, r := range model.AllResources {
-		tight[r] = l.Total.Get(r) > n.Allocatable.Get(r)
-	}
-	if tight[model.CPU] || tight[model.Memory] {
-		return n.layOut(tight)
-	}
-	return l
-}
-
-// Demands lists those of all containers for one resource, in the order of the pods.
-func (n Node) Demands(r model.Resource) []sizing.Demand {
+// demands lists those of all containers for one resource, in the order of the pods.
+func (n Node) demands(r model.Resource) []sizing.Demand {
 	containers := 0
 	for i := range n.Pods {
 		containers += len(n.Pods[i].Demands)
@@ -64,19 +52,14 @@ func (n Node) Demands(r model.Resource) []sizing.Demand {
 	return demands
 }
 
-func (n Node) layOut(tight model.PerResource[bool]) Layout {
+// Layout shares the pool among all of the node's pods.
+func (n Node) Layout() Layout {
 	l := Layout{Sizes: make([][]model.Size, len(n.Pods))}
 	for i, pod := range n.Pods {
 		l.Sizes[i] = make([]model.Size, len(pod.Demands))
 	}
 	for _, r := range model.AllResources {
-		demands := n.Demands(r)
-		for i := range demands {
-			if tight[r] {
-				demands[i] = demands[i].UpToPeak(r)
-			}
-		}
-		sharing := n.Strategy(r, demands)
+		sharing := n.Strategy(r, n.demands(r))
 		l.Pool.Set(r, sharing.Pool)
 		for _, sizes := range l.Sizes {
 			for i := range sizes {

@@ -33,8 +33,7 @@ func (h *History) ofGroup(g *group) model.Evidence {
 		u := model.NoEstimate
 		for _, rep := range g.replicas {
 			u.Base = max(u.Base, sizing.Base(h.tail(rep.samples, h.config.BaseWindow[r]), r))
-			most := highest(rep.samples, r)
-			u.LastHour, u.Swing.LastHour = max(u.LastHour, most), max(u.Swing.LastHour, most-meanUsage(r, rep))
+			u.LastHour = max(u.LastHour, highest(rep.samples, r))
 		}
 		u.Used = meanUsage(r, g.replicas...)
 		e.Usage[r] = withEarlierDays(u, g.all, r)
@@ -70,13 +69,11 @@ func (h *History) Pod(pod *model.Pod, container string) model.Evidence {
 	age := h.recent.To.Sub(time.Unix(rep.life.from, 0))
 	for _, r := range model.AllResources {
 		u := e.Usage[r]
-		window := h.tail(rep.samples, h.config.BaseWindow[r])
-		if u.Latest = latest(window, r); u.Latest != model.Missing && age >= h.config.BaseWindow[r] {
-			u.Base = sizing.Base(window, r)
+		if base := sizing.Base(h.tail(rep.samples, h.config.BaseWindow[r]), r); base != model.Missing && age >= h.config.BaseWindow[r] {
+			u.Base = base
 		}
 		if age >= time.Hour {
 			u.LastHour = highest(rep.samples, r)
-			u.Swing.LastHour = u.LastHour - u.Used
 			e.Constrained, e.EverConstrained = earlier.sameHourConstrained || constrained(rep.samples), earlier.everConstrained
 		}
 		e.Usage[r] = withEarlierDays(u, earlier, r)
@@ -86,7 +83,6 @@ func (h *History) Pod(pod *model.Pod, container string) model.Evidence {
 
 // withEarlierDays completes an estimate that has its base and last hour.
 func withEarlierDays(u model.Estimate, rec *record, r model.Resource) model.Estimate {
-	u.Swing.Week, u.Swing.SameHour = rec.weekSwing[r].rootMeanSquare(r), rec.sameHourSwing[r].rootMeanSquare(r)
 	return sizing.WithPeaks(u, rec.sameHour[r], rec.highest[r])
 }
 

@@ -35,6 +35,8 @@ type History struct {
 	collected coverage
 	// oldest has, for each workload with a running pod, when the first of them was created.
 	oldest map[model.Workload]time.Time
+	// clocks has the hour of the day for each hour, back from the present one, as far as it was asked for.
+	clocks []int
 }
 
 // group is one container of a workload, over all the pods that it has had.
@@ -52,6 +54,9 @@ type group struct {
 	limitUse   model.LimitUse
 	// beforeRecent is the highest demand in the hours that ended before the recent samples.
 	beforeRecent model.PerResource[model.Amount]
+	// hours has each hour that has ended, back from the present one.
+	hours     []busiest
+	forecasts model.PerResource[forecast]
 	// evidence is the workload's, computed when first asked for.
 	evidence *model.Evidence
 }
@@ -173,9 +178,12 @@ func (h *History) addHour(rep *replica, start time.Time, s *model.Summary, ended
 	h.collected.add(ago, measuredBlocks(s))
 	seen := intervalOf(start, s.Minutes[model.Memory])
 	rep.life = rep.life.union(seen)
-	rep.group.all.add(&h.calendar, ago, s, seen, ended)
+	rep.group.all.add(&h.calendar, ago, s, seen)
+	if ended {
+		rep.group.addEnded(ago, s)
+	}
 	if rep.slot != nil {
-		rep.slot.add(&h.calendar, ago, s, seen, ended)
+		rep.slot.add(&h.calendar, ago, s, seen)
 	}
 }
 

@@ -1,7 +1,6 @@
 package history
 
 import (
-	"math"
 	"math/bits"
 	"time"
 
@@ -23,7 +22,6 @@ type record struct {
 	covered                              time.Duration
 	highest, sameHour                    model.PerResource[model.Amount]
 	seen                                 interval
-	weekSwing, sameHourSwing             model.PerResource[swing]
 	everConstrained, sameHourConstrained bool
 }
 
@@ -45,12 +43,9 @@ func newRecord() *record {
 	return &record{highest: none, sameHour: none}
 }
 
-func (rec *record) add(c *Calendar, ago int, s *model.Summary, seen interval, ended bool) {
+func (rec *record) add(c *Calendar, ago int, s *model.Summary, seen interval) {
 	for _, r := range model.AllResources {
 		rec.highest[r] = max(rec.highest[r], s.Max[r])
-		if ended && s.Max[r] != model.Missing && ago <= weekHours {
-			rec.weekSwing[r].add(r, s)
-		}
 	}
 	if c.isSameHour(ago) {
 		rec.addSameHour(s)
@@ -63,9 +58,7 @@ func (rec *record) add(c *Calendar, ago int, s *model.Summary, seen interval, en
 // addSameHour takes an ended hour that the calendar marks.
 func (rec *record) addSameHour(s *model.Summary) {
 	for _, r := range model.AllResources {
-		if rec.sameHour[r] = max(rec.sameHour[r], s.Max[r]); s.Max[r] != model.Missing {
-			rec.sameHourSwing[r].add(r, s)
-		}
+		rec.sameHour[r] = max(rec.sameHour[r], s.Max[r])
 	}
 	rec.sameHourConstrained = rec.sameHourConstrained || s.Constrained
 }
@@ -98,18 +91,6 @@ func blocksOf(minutes uint64) uint16 {
 		}
 	}
 	return blocks
-}
-
-// swing sums how far hours rose above their means. It counts in whole steps, so that the order of the hours doesn't matter.
-type swing struct{ squares, hours int64 }
-
-func (s *swing) add(r model.Resource, hour *model.Summary) {
-	steps := int64((hour.Max[r] - hour.Mean[r]) / r.Step())
-	s.squares, s.hours = s.squares+steps*steps, s.hours+1
-}
-
-func (s swing) rootMeanSquare(r model.Resource) model.Amount {
-	return model.Amount(math.Sqrt(float64(s.squares)/float64(max(s.hours, 1))) * float64(r.Step()))
 }
 
 // interval runs from the start of a first minute to the end of a last, in Unix seconds. The zero value is empty.

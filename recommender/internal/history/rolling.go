@@ -24,6 +24,8 @@ type Rolling struct {
 	byKey  map[model.SeriesKey]*stored
 	open   []*stored
 	folded *History
+	// ended is the end of the last hour that was summarised.
+	ended time.Time
 	// resting has, by owner, the series of workloads that have no pod. They stay out of the snapshot,
 	// so that a step's work follows the live pods.
 	resting map[model.Workload][]restingSeries
@@ -58,6 +60,7 @@ func NewRolling(snapshot *model.Snapshot, start time.Time, step time.Duration, c
 
 // Advance begins the next step, in which nothing has been measured yet.
 func (ro *Rolling) Advance() {
+	ro.endHour()
 	recent := &ro.snapshot.Recent
 	*recent = model.Span{From: recent.From.Add(ro.step), To: recent.To.Add(ro.step)}
 	ro.open = slices.DeleteFunc(ro.open, func(s *stored) bool {
@@ -123,14 +126,12 @@ func (ro *Rolling) Add(pod *model.Pod, samples []model.Sample) {
 	}
 }
 
-// Now is the history as of the end of that step. It must be asked for after each, and is valid until the next.
+// Now is the history as of the end of that step. It is valid until the next. Once asked for, it must be after each.
 func (ro *Rolling) Now() *History {
 	at := ro.snapshot.Recent.To
 	calendar := NewCalendar(at, ro.config.Zone)
+	ro.endHour()
 	h := ro.folded
-	if h != nil && !h.calendar.now.Equal(calendar.now) {
-		ro.endHour()
-	}
 	if h == nil || !h.calendar.now.Equal(calendar.now) || !ro.markHours(h, calendar) {
 		// These hours yield no error.
 		ro.folded, _ = fold(ro.snapshot, at, calendar, ro.step, ro.config)
@@ -180,9 +181,13 @@ func (ro *Rolling) markHours(h *History, calendar Calendar) bool {
 	return true
 }
 
-// endHour summarises the hour that Recent covers.
+// endHour summarises the hour that Recent covers, if it covers a whole one, and only once.
 func (ro *Rolling) endHour() {
-	start := ro.snapshot.Recent.From
+	start, end := ro.snapshot.Recent.From, ro.snapshot.Recent.To
+	if !end.Truncate(time.Hour).Equal(end) || !end.After(ro.ended) {
+		return
+	}
+	ro.ended = end
 	for _, s := range ro.open {
 		if len(s.hours) == 0 {
 			s.first = start

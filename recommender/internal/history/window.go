@@ -26,16 +26,6 @@ func highest(samples []model.Sample, r model.Resource) model.Amount {
 	return most
 }
 
-// latest is the newest demand, or Missing.
-func latest(samples []model.Sample, r model.Resource) model.Amount {
-	for _, s := range slices.Backward(samples) {
-		if d := s.Demand(r); d != model.Missing {
-			return d
-		}
-	}
-	return model.Missing
-}
-
 // meanUsage is the mean raw usage over all the replicas' samples, or Missing.
 func meanUsage(r model.Resource, replicas ...*replica) model.Amount {
 	var sum, n model.Amount

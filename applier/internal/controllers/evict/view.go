@@ -8,6 +8,7 @@ import (
 	"github.com/tare-k8s/tare/applier/internal/live"
 	"github.com/tare-k8s/tare/internal/kube"
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/rules/eviction"
 	"github.com/tare-k8s/tare/internal/rules/guard"
 )
 
@@ -46,16 +47,11 @@ func (p *pass) admission(s guard.Subject) *guard.Proposal {
 func outgrown(pod *corev1.Pod, admission *guard.Proposal) bool {
 	// A pod that the webhook didn't change was admitted as declared.
 	recorded, _ := kube.Annotation[kube.Sizes](pod, model.KeyAdmittedResources)
-	for _, c := range admission.Containers {
-		was := c.Declared
+	admitted := admission.Before()
+	for i, c := range admission.Containers {
 		if size, ok := recorded[c.Name]; ok {
-			was = kube.Size(size)
-		}
-		for _, r := range model.AllResources {
-			if from, to := was.Requests.Get(r), c.To.Requests.Get(r); to > from && !guard.InDeadBand(r, from, to) {
-				return true
-			}
+			admitted[i] = kube.Size(size)
 		}
 	}
-	return false
+	return eviction.Outgrown(admitted, admission.Sizes())
 }

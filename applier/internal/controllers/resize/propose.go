@@ -28,7 +28,7 @@ func (p *pass) propose(pod *pod) bool {
 		return true
 	}
 	// The run may have counted on evictions that this applier won't make.
-	static := p.snapshot.Strategy == config.StrategyCalibrated && !proposal.Movable()
+	static := p.snapshot.Strategy == config.StrategyCalibrated && p.snapshot.Evict && !proposal.Movable()
 	for i := range proposal.Containers {
 		c := &proposal.Containers[i]
 		planned := pod.planned(c.Name)

@@ -1,0 +1,139 @@
+package calibrate
+
+import (
+	"math"
+	"math/rand/v2"
+
+	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/rules/sizing"
+)
+
+const (
+	// learning is how many hours a container must have run before the replay sizes it.
+	learning = 24
+	// fill is the share of a packed node that is requested.
+	fill = 0.97
+	// together is the part of the containers' maxima in an hour that is taken to coincide. The rest add as independent ones would.
+	together = 1.0 / 3
+	// With evictions, a node is relieved after about this part of an hour: the time to see it, and to move a pod.
+	untilRelieved = 1.0 / 6
+	// Without them a raise may find its room taken, so a container is held to the request of this many hours before.
+	raiseLag = 24
+)
+
+// replay is a sample's history of one resource.
+type replay struct {
+	resource model.Resource
+	hours    int
+	// series has each container once, and placed the index of each replica's.
+	series []*Container
+	placed []int
+	// cells has, hour by hour, each series.
+	cells []cell
+}
+
+// cell has no request in an hour that is not scored.
+type cell struct{ request, mean, excess float32 }
+
+type outcome struct{ nodeHours, saturated float64 }
+
+func newReplay(sample Sample, r model.Resource) *replay {
+	p, index := &replay{resource: r}, map[*Container]int{}
+	for _, c := range sample.Containers {
+		if _, met := index[c]; !met {
+			index[c], p.series, p.hours = len(p.series), append(p.series, c), len(c.Hours[r])
+		}
+		p.placed = append(p.placed, index[c])
+	}
+	p.cells = make([]cell, p.hours*len(p.series))
+	return p
+}
+
+// run sizes each container in each hour from the hours before it alone, packs them, and scores the nodes.
+func (p *replay) run(aim sizing.Aim) (o outcome) {
+	requests := make([]model.Amount, p.hours)
+	for i, c := range p.series {
+		p.size(requests, c, aim)
+		for t, h := range c.Hours[p.resource] {
+			if p.cells[t*len(p.series)+i] = (cell{}); h.Max != model.Missing {
+				p.cells[t*len(p.series)+i] = cell{float32(requests[t]), float32(h.Mean), float32(h.Max - h.Mean)}
+			}
+		}
+	}
+	longest := 1.0
+	if aim.Evict {
+		longest = untilRelieved
+	}
+	// Every level meets the same order of packing.
+	random := rand.New(rand.NewPCG(1, 1))
+	for t := range p.hours {
+		var node packed
+		cells, first := p.cells[t*len(p.series):], random.IntN(len(p.placed))
+		for i := range p.placed {
+			c := cells[p.placed[(first+i)%len(p.placed)]]
+			if c.request == 0 {
+				continue
+			}
+			// Only a node that has turned a container away is known to be full.
+			if node.requested > 0 && node.requested+float64(c.request) > float64(aim.Node) {
+				o.nodeHours, o.saturated, node = o.nodeHours+1, o.saturated+min(node.saturated(), longest), packed{}
+			}
+			node.add(c)
+		}
+	}
+	return o
+}
+
+// size gives a container's request in each hour, or 0 where there is none.
+func (p *replay) size(requests []model.Amount, c *Container, aim sizing.Aim) {
+	if fixed := c.Fixed[p.resource]; fixed != model.Missing {
+		for t := range requests {
+			requests[t] = max(fixed, 1)
+		}
+		return
+	}
+	clear(requests)
+	forecast, seen, lag := sizing.NewForecast(aim), 0, raiseLag
+	if aim.Evict {
+		lag = 0
+	}
+	var u model.Estimate
+	var held model.Amount
+	for t, h := range c.Hours[p.resource] {
+		if seen >= learning {
+			need := aim.Need(forecast.Outlook(h.Clock), &u, c.KeepsPeakMemory && p.resource == model.Memory)
+			if held = aim.Settle(held, need, &u); t+lag < len(requests) {
+				requests[t+lag] = sizing.RoundRequest(p.resource, held)
+			}
+		}
+		if h.Max != model.Missing {
+			forecast.Add(h)
+			seen, u.Base, u.Used, u.LastHour, u.Highest = seen+1, h.Mean, h.Mean, h.Max, max(u.Highest, h.Max)
+		}
+	}
+	// A size for the whole cycle must also hold for the first days of that cycle.
+	for t := 0; !aim.Evict && held > 0 && t < len(requests) && requests[t] == 0; t++ {
+		requests[t] = sizing.RoundRequest(p.resource, held)
+	}
+}
+
+// packed sums the containers of one node in one hour.
+type packed struct{ requested, mean, excess, squares float64 }
+
+func (n *packed) add(c cell) {
+	n.requested, n.mean = n.requested+float64(c.request), n.mean+float64(c.mean)
+	n.excess, n.squares = n.excess+float64(c.excess), n.squares+float64(c.excess)*float64(c.excess)
+}
+
+// saturated is the part of the hour in which usage exceeded a node that the requests just fill.
+// It takes usage to be spread evenly about its mean, as far as its maximum.
+func (n *packed) saturated() float64 {
+	spare, excess := n.requested/fill-n.mean, together*n.excess+(1-together)*math.Sqrt(n.squares)
+	switch {
+	case spare < 0:
+		return 1
+	case excess <= spare:
+		return 0
+	}
+	return (excess-spare)/excess/2 + leastSaturation/2
+}

@@ -1,0 +1,104 @@
+package history
+
+import (
+	"iter"
+	"math"
+	"time"
+
+	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/rules/sizing"
+)
+
+// code is an amount in 16 bits, rounded up by at most 0.4%, since a run holds every hour of every workload. 0 is Missing.
+type code uint16
+
+// codeShift drops the low bits of a float32. Its sign is always 0.
+const codeShift = 15
+
+func encode(a model.Amount) code {
+	if a == model.Missing {
+		return 0
+	}
+	return code(max((math.Float32bits(float32(a))+1<<codeShift-1)>>codeShift, 1))
+}
+
+func (c code) amount() model.Amount {
+	if c == 0 {
+		return model.Missing
+	}
+	return model.Amount(math.Float32frombits(uint32(c) << codeShift))
+}
+
+// busiest is the highest mean and maximum among a workload's replicas in one hour.
+type busiest struct{ mean, max model.PerResource[code] }
+
+// forecast is an outlook, kept with the aim that it was made for.
+type forecast struct {
+	aim     sizing.Aim
+	outlook sizing.Outlook
+	made    bool
+}
+
+func (g *group) addEnded(ago int, s *model.Summary) {
+	if ago >= len(g.hours) {
+		g.hours = append(g.hours, make([]busiest, ago+1-len(g.hours))...)
+	}
+	b := &g.hours[ago]
+	for _, r := range model.AllResources {
+		b.mean[r], b.max[r], g.forecasts[r].made = max(b.mean[r], encode(s.Mean[r])), max(b.max[r], encode(s.Max[r])), false
+	}
+}
+
+// clock is the hour of the day in the configured zone.
+func (h *History) clock(ago int) int {
+	for len(h.clocks) <= ago {
+		h.clocks = append(h.clocks, int(clockHourOf(h.calendar.start(len(h.clocks)), h.config.Zone)%24))
+	}
+	return h.clocks[ago]
+}
+
+// Hours yields a key's usage in each hour that has ended, from the first in which any container was measured.
+func (h *History) Hours(key Key, r model.Resource) iter.Seq[sizing.Hour] {
+	g := h.groups[key]
+	return func(yield func(sizing.Hour) bool) {
+		for ago := len(h.collected) - 1; ago > 0; ago-- {
+			var b busiest
+			if g != nil && ago < len(g.hours) {
+				b = g.hours[ago]
+			}
+			if !yield(sizing.Hour{Clock: h.clock(ago), Mean: b.mean[r].amount(), Max: b.max[r].amount()}) {
+				return
+			}
+		}
+	}
+}
+
+// Outlook is the forecast for a key that has a history.
+func (h *History) Outlook(key Key, aim sizing.Aim) sizing.Outlook {
+	kept := &h.groups[key].forecasts[aim.Resource]
+	if !kept.made || kept.aim != aim {
+		f := sizing.NewForecast(aim)
+		for hour := range h.Hours(key, aim.Resource) {
+			f.Add(hour)
+		}
+		*kept = forecast{aim: aim, outlook: f.Outlook(h.clock(0)), made: true}
+	}
+	return kept.outlook
+}
+
+// cycle is the history that a size for any day of the week needs. The seventh day then follows the first.
+const cycle = (days - 1) * 24 * time.Hour
+
+// Foreseeable reports whether a forecast may size a key. A job's can't: its pods are gone before they could be resized.
+func (h *History) Foreseeable(key Key, evict bool) bool {
+	g := h.groups[key]
+	return g != nil && !g.batch && (evict || h.known(g, g.all, cycle))
+}
+
+// Samples is the recent ones of a pod's container; nil if it has none.
+func (h *History) Samples(pod *model.Pod, container string) []model.Sample {
+	if rep := h.replicaOf(pod, container); rep != nil {
+		return rep.samples
+	}
+	return nil
+}
