@@ -77,7 +77,7 @@ tests:
           - exp_labels: {severity: warning, job: a, resource: cpu}
             exp_annotations:
               summary: Nodes run short of cpu more often than Tare promised.
-              description: Usage was above the planned requests for 0.8% of the last week.
+              description: Usage was above what the node has for 0.8% of node time in the last week.
 
   - name: three kills that two appliers see, and two kills that a raise ends
     interval: 1m

@@ -55,6 +55,9 @@ func TestTheLivePipelineAndTheBacktestDecideAlike(t *testing.T) {
 			if l.resizes == 0 || l.admissions == 0 {
 				t.Errorf("only %d resizes and %d admissions were compared", l.resizes, l.admissions)
 			}
+			if calibrated := l.decisions.Risks[model.CPU].Calibrated; calibrated != (name == "evicting") {
+				t.Errorf("calibrated: %v", calibrated)
+			}
 			conn, err := pgx.Connect(t.Context(), l.url)
 			must(t, err)
 			defer conn.Close(t.Context())
@@ -126,7 +129,12 @@ func (l *live) Decide(at time.Time, nodes []*backtest.Node) []*backtest.Pod {
 
 	planned := map[string]model.Size{}
 	for _, plan := range l.decisions.Pods {
-		planned[plan.Pod] = plan.Containers[0].Target
+		target := plan.Containers[0].Target
+		// With an eviction, the applier claims the room for the pods that stay.
+		if slices.ContainsFunc(evict, func(pod *backtest.Pod) bool { return pod.Node == plan.Node }) {
+			target.Requests = target.Requests.Add(plan.Containers[0].Unmet)
+		}
+		planned[plan.Pod] = target
 		if plan.EvictionOrder == 0 && slices.ContainsFunc(evict, func(pod *backtest.Pod) bool { return pod.Name == plan.Pod }) {
 			l.t.Fatalf("%v: only the backtest would evict %s", at, plan.Pod)
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/tare-k8s/tare/internal/backtest/trace"
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/rules/eviction"
 	"github.com/tare-k8s/tare/recommender"
 )
 
@@ -92,7 +93,7 @@ func (c counting) Decide(at time.Time, nodes []*backtest.Node) []*backtest.Pod {
 	evict := c.Policy.Decide(at, nodes)
 	for i, pod := range evict {
 		sibling := slices.ContainsFunc(evict[:i], func(other *backtest.Pod) bool { return other.Node == pod.Node || other.Workload() == pod.Workload() })
-		if recent := pod.Evicted != "" && at.Sub(pod.Created) < 6*time.Hour; sibling || recent || i >= 2 {
+		if recent := pod.Evicted != "" && at.Sub(pod.Created) < 6*time.Hour && !eviction.Outgrown(pod.Admitted, c.Admit(pod)); sibling || recent || i >= 2 {
 			c.t.Errorf("%v: eviction %d is of %s, created at %v", at, i, pod.Name, pod.Created)
 		}
 	}

@@ -45,11 +45,11 @@ var (
 func storedDecisions() model.Decisions {
 	web := model.Workload{Namespace: "shop", Kind: "Deployment", Name: "web"}
 	note := model.Note{Code: model.CodeStale, Text: "old", Skip: true}
-	usage := both(model.Estimate{Base: 1, Peak: 2, LastHour: 3, SameHour: 4, Highest: 5, Used: 6, Latest: 7, Swing: model.Swing{Week: 8, SameHour: 9, LastHour: 10}})
+	usage := both(model.Estimate{Base: 1, Peak: 2, LastHour: 3, SameHour: 4, Highest: 5, Used: 6})
 	return model.Decisions{
 		At: minute(5), Through: minute(6), Strategy: "calibrated", PowerEnabled: true,
 		Windows: model.Windows{Zone: "Europe/Paris", Base: both(time.Minute), MinHistory: 1, LimitHistory: 2, StaleAfter: 3},
-		Risks:   both(model.RiskStatus{Risk: 1, Calibrated: true, Multiplier: 2, EvidenceHours: 3, NeededHours: 4, ObservedHours: 5, Overload: 6}),
+		Risks:   both(model.RiskStatus{Risk: 1, Calibrated: true, Level: 2, EvidenceHours: 3, NeededHours: 4, ObservedHours: 5, Saturated: 6}),
 		Workloads: []model.Recommendation{{
 			Workload: web, Container: "app", Mode: model.ModeApply, Replicas: 1, Labels: map[string]string{"team": "red"},
 			Evidence: model.Evidence{
@@ -93,24 +93,31 @@ func TestAStoredDocumentOpens(t *testing.T) {
 }
 
 func storedState() model.State {
-	forecast := model.Forecast{Containers: []uint64{1<<64 - 1}, Requests: []model.Amount{1}, Scale: 2, Lead: 3, Capped: 4}
 	return model.State{
-		Containers: []model.ContainerState{{Namespace: "shop", Workload: storedRef, Container: "app", Template: storedTemplate, RollbackHold: storedHold}},
-		Calibration: model.Calibration{
-			Strategy: "calibrated", Through: minute(5),
-			Periods: both([]model.Period{{Start: minute(6), Bins: []int32{1, 2}, Minutes: 3, Observed: 4, Overloaded: 5}}),
-			Pending: []model.Forecasts{{At: minute(7), Nodes: both([]model.Forecast{forecast})}},
-		},
+		Containers:  []model.ContainerState{{Namespace: "shop", Workload: storedRef, Container: "app", Template: storedTemplate, RollbackHold: storedHold}},
+		Calibration: model.Calibration{Strategy: "calibrated", Through: minute(5)},
 		Power: model.PowerState{
 			Hours: []model.PerformanceDemand{{At: minute(8), Pods: 1}}, Recent: []model.PerformanceDemand{{At: minute(9), Pods: 2}}, Performance: []string{"n"},
 		},
 	}
 }
 
-func TestAStoredStateOpensAndIsWrittenTheSame(t *testing.T) {
+// The first release's record of pools against their requests says nothing of saturation, and is left behind.
+func TestTheFirstReleasesStateOpens(t *testing.T) {
 	got, err := format.DecodeState(gzipped(t, stored(t, "state.json")))
 	must(t, err)
 	same(t, "state", storedState(), got)
+}
+
+func TestAStoredStateOpensAndIsWrittenTheSame(t *testing.T) {
+	want := storedState()
+	want.Containers[0].Request = both(model.Amount(7))
+	want.Calibration.At, want.Calibration.Evict, want.Calibration.Node = minute(4), true, pairFrom(8)
+	want.Calibration.Levels = both(model.Level{Risk: 0.5, Found: true, Number: 3, NodeHours: 4})
+	want.Calibration.Periods = []model.Period{{Start: minute(6), Observed: 4, Saturated: both(int64(2))}}
+	got, err := format.DecodeState(gzipped(t, stored(t, "state-levels.json")))
+	must(t, err)
+	same(t, "state", want, got)
 
 	written, err := format.EncodeState(&got)
 	must(t, err)
@@ -118,7 +125,7 @@ func TestAStoredStateOpensAndIsWrittenTheSame(t *testing.T) {
 	must(t, err)
 	text, err := io.ReadAll(zip)
 	must(t, err)
-	same(t, "written", strings.TrimSpace(string(stored(t, "state.json"))), string(text))
+	same(t, "written", strings.TrimSpace(string(stored(t, "state-levels.json"))), string(text))
 }
 
 func storedInventory() model.Inventory {

@@ -2,7 +2,7 @@ package boards
 
 var nodes = board{
 	name: "nodes", title: "Nodes and headroom", span: "7d",
-	about:     "The overload that Tare promised against what it observed, and how full each node is.",
+	about:     "The saturation that Tare promised against what it observed, and how full each node is.",
 	variables: []variable{cluster, namespaces, workloads},
 	rows:      [][]panel{both(promise), both(overloadOverTime), both(capacity), {nodeList}, both(largestSpikes)},
 }
@@ -13,9 +13,9 @@ func (r resource) overloadRows() string {
 
 func promise(r resource) panel {
 	return panel{
-		look: figures, title: r.title + " overload", unit: ratio, empty: "Not yet",
-		about: "The share of the last week in which a node's pool used more than its planned requests. The promise binds once the " +
-			"strategy is calibrated and Evidence is at 100%. Until then pods are sized to their peaks.",
+		look: figures, title: r.title + " saturation", unit: ratio, empty: "Not yet",
+		about: "The share of node time in the last week in which pods used more than their node has. The promise binds once the " +
+			"strategy is calibrated and Evidence is at 100%. Until then requests cover the most in the history, or with eviction the peak ahead.",
 		sql: sql(`
 SELECT promised AS "Promised", observed AS "Observed", observed / nullif(promised, 0) AS "Of the promise",
   least(evidence_node_hours / nullif(needed_node_hours, 0), 1) AS "Evidence"` + r.overloadRows() + ` AND latest`),
@@ -25,7 +25,7 @@ SELECT promised AS "Promised", observed AS "Observed", observed / nullif(promise
 
 func overloadOverTime(r resource) panel {
 	return panel{
-		look: lines, title: r.title + " overload over time", unit: ratio,
+		look: lines, title: r.title + " saturation over time", unit: ratio,
 		about: "Each point looks back a week, over all nodes. Observed should stay below Promised.",
 		sql: sql(`
 SELECT ` + bucket("computed_at") + `, max(promised) AS "Promised", max(observed) AS "Observed"` + r.overloadRows() + ` AND $__timeFilter(computed_at)
@@ -38,7 +38,7 @@ ORDER BY 1`),
 func capacity(r resource) panel {
 	return panel{
 		look: figures, title: r.title + " of all nodes", unit: r.unit, empty: "Unknown",
-		about: "From the latest run, with only the pods in apply mode changed. Headroom is the part of Planned that pods share for their spikes.",
+		about: "From the latest run, with only the pods in apply mode changed. Headroom is the part of Planned that is above the pods' bases.",
 		sql: sql(`
 SELECT sum(` + r.size("allocatable") + `) AS "Allocatable", sum(` + r.size("requested") + `) AS "Requested",
   sum(` + r.size("planned") + `) AS "Planned", sum(` + r.size("pool") + `) AS "Headroom"

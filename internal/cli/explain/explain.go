@@ -24,12 +24,12 @@ type Explanation struct {
 	Stale      *string     `json:"stale"`
 	Containers []Container `json:"containers"`
 	Pods       []Pod       `json:"pods"`
-	// Overload is of the whole cluster's pools, for CPU and for memory.
+	// Overload is the saturation of the whole cluster's nodes, for CPU and for memory.
 	Overload []row.Overload `json:"overload"`
 	// Actions are newest first, and nil where no database was asked.
 	Actions []Action `json:"actions"`
 
-	static bool
+	evict bool
 }
 
 // Container is a row of workload_recommendations, with the steps that led to it.
@@ -60,7 +60,7 @@ func New(cluster string, d *model.Decisions, w model.Workload, container string,
 	e := &Explanation{
 		Cluster: cluster, Namespace: w.Namespace, Kind: w.Kind, Workload: w.Name,
 		ComputedAt: d.At.UTC(), UsageThrough: d.Through.UTC(), Strategy: d.Strategy,
-		Stale: row.NonZero(staleness(d, now)), Pods: pods(d, w, container), static: sizesStatic(d),
+		Stale: row.NonZero(staleness(d, now)), Pods: pods(d, w, container), evict: d.Evict,
 	}
 	for _, r := range model.AllResources {
 		e.Overload = append(e.Overload, row.FromPromise(r, d.Risks[r]))

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/rules/sizing"
 	"github.com/tare-k8s/tare/internal/store/row"
@@ -65,7 +66,7 @@ func pods(d *model.Decisions, w model.Workload, container string) []Pod {
 			if c := &plan.Containers[j]; container == "" || c.Name == container {
 				pod.Containers = append(pod.Containers, PodContainer{
 					Name: c.Name, Status: c.Notes.Status(), Current: c.Current.Values(), Target: c.Target.Values(), plan: c,
-					CPU: request(c, model.CPU, sizesStatic(d)), Memory: request(c, model.Memory, sizesStatic(d)), Rules: append(model.Notes{}, c.Notes...),
+					CPU: request(c, model.CPU, d.Strategy == config.StrategyCalibrated), Memory: request(c, model.Memory, d.Strategy == config.StrategyCalibrated), Rules: append(model.Notes{}, c.Notes...),
 				})
 			}
 		}
@@ -91,7 +92,7 @@ func (p *Pod) sortRank() int {
 
 // request splits a target into the base and the rest. The rest is the pod's share of
 // the pool only if no rule moved the request, so otherwise it is not called that.
-func request(c *model.ContainerPlan, r model.Resource, static bool) string {
+func request(c *model.ContainerPlan, r model.Resource, calibrated bool) string {
 	now, target, base := setting(r, c.Current.Requests), setting(r, c.Target.Requests), c.Usage[r].Base
 	if c.Excluded[r] {
 		return "left alone at " + now
@@ -100,13 +101,18 @@ func request(c *model.ContainerPlan, r model.Resource, static bool) string {
 	if base == model.Missing {
 		return "no base " + result
 	}
+	if calibrated && c.Usage[r].Request > 0 && c.Usage[r].Request < base && c.Target.Requests.Get(r) == sizing.RoundRequest(r, c.Usage[r].Request) {
+		return fmt.Sprintf("base %s, too little above the settled request to raise it %s", amount(r, base), result)
+	}
 	rest, source := c.Target.Requests.Get(r)-base.RoundUp(r.Step()), "of the pool"
 	switch {
 	case rest < 0:
 		return fmt.Sprintf("base %s, cut by the rules %s", amount(r, base), result)
 	case c.Notes.Has(model.CodeGuaranteed):
 		source = "to stay Guaranteed"
-	case static && c.Target.Requests.Get(r) == c.Usage[r].Highest.RoundUp(r.Step()):
+	case calibrated && c.Usage[r].Request > 0 && c.Target.Requests.Get(r) == sizing.RoundRequest(r, c.Usage[r].Request):
+		source = "up to the workload's settled request"
+	case calibrated && c.Target.Requests.Get(r) == c.Usage[r].Highest.RoundUp(r.Step()):
 		source = "up to the history's highest"
 	case slices.ContainsFunc(c.Notes, func(n model.Note) bool { return mayMove(n.Code, r) }):
 		source = "by the pool and the rules"

@@ -50,12 +50,12 @@ func usage(d *model.Decisions, r *model.Recommendation) []Step {
 		return Step{name, amount(model.CPU, cpu), amount(model.Memory, memory), text}
 	}
 	peak := "highest of those three: this hour's request, before floors and rules"
-	if sizesStatic(d) {
-		peak = "highest of those three; without --evict, a request doesn't follow it below the static one"
+	if d.Strategy == config.StrategyCalibrated {
+		peak = "highest of those three"
 	} else if cpu.SameHour == model.Missing || memory.SameHour == model.Missing {
 		peak = "the history's highest stands in, as no earlier day shows this hour"
 	}
-	return []Step{
+	all := []Step{
 		step("Base", cpu.Base, memory.Base,
 			fmt.Sprintf("75th percentile of the last %s (CPU) and %s (memory)", span(w.Base[model.CPU]), span(w.Base[model.Memory]))),
 		step("Last hour", cpu.LastHour, memory.LastHour, "highest of the last 60 minutes"),
@@ -63,6 +63,39 @@ func usage(d *model.Decisions, r *model.Recommendation) []Step {
 		step("Peak", sizing.Peak(&r.Evidence, model.CPU), sizing.Peak(&r.Evidence, model.Memory), peak),
 		step("Week", cpu.Highest, memory.Highest, "highest of all the history kept: the static request, before floors and rules"),
 	}
+	if d.Strategy != config.StrategyCalibrated {
+		return all
+	}
+	if cpu.Request == 0 && memory.Request == 0 {
+		return append(all, Step{Name: "Forecast", Text: noForecast(d, r)})
+	}
+	ahead, known := "any hour of the day", func(u model.Estimate, a model.Amount) model.Amount {
+		if u.Request == 0 {
+			return model.Missing
+		}
+		return a
+	}
+	if d.Evict {
+		ahead = "the next 6 hours"
+	}
+	return append(all,
+		step("Need", known(cpu, cpu.Need), known(memory, memory.Need), "the share of a packed node that keeps the risk, for "+ahead),
+		step("Settled", known(cpu, cpu.Request), known(memory, memory.Request), "the request before floors and rules; it stays until the need has clearly moved"))
+}
+
+func noForecast(d *model.Decisions, r *model.Recommendation) string {
+	const none = "none, so a request covers the whole history: "
+	switch {
+	case !r.Sufficient():
+		return ""
+	case r.Replicas == 0:
+		return none + "the workload has no running pod"
+	case !d.Evict && !d.Risks[model.CPU].Calibrated && !d.Risks[model.Memory].Calibrated:
+		return none + "the cluster has too few node-hours to calibrate on"
+	case d.Evict:
+		return none + "a job's pods are not forecast"
+	}
+	return none + "without --evict it takes 6 days of history, and a job's pods are not forecast"
 }
 
 func pressure(d *model.Decisions, r *model.Recommendation) string {
@@ -152,6 +185,3 @@ func keptLimit(r *model.Recommendation) string {
 	}
 	return text
 }
-
-// sizesStatic reports whether a run keeps every request at its static size.
-func sizesStatic(d *model.Decisions) bool { return d.Strategy == config.StrategyCalibrated && !d.Evict }

@@ -109,10 +109,10 @@ func (p *page) pods(e *Explanation) {
 		p.line("No pod runs on a known node.")
 		return
 	}
-	p.line(fmt.Sprintf("Pods, each with its own base and a share of its node's pool (%s)", e.Strategy))
+	p.line(fmt.Sprintf("Pods, each with its own base and its part of the node's headroom pool (%s)", e.Strategy))
 	p.line()
 	for _, r := range model.AllResources {
-		p.line("", title(r)+" overload", promise(e.Overload[r], e.Strategy, e.static))
+		p.line("", title(r)+" saturation", promise(e.Overload[r], e.Strategy, e.evict))
 	}
 	for _, pod := range e.Pods[:min(len(e.Pods), mostPods)] {
 		p.line()

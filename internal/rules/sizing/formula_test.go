@@ -32,8 +32,8 @@ func newExample(changes ...func(*example)) *example {
 	x := &example{Subject: guard.Subject{Pod: pod, Namespace: &model.Namespace{}, Config: &cfg.Sizing, Now: now}}
 	mi := model.MiB.Amount()
 	x.CoversLimit, x.Usage = true, model.PerResource[model.Estimate]{
-		model.CPU:    WithPeaks(model.Estimate{Base: 100_000, Latest: 100_000, LastHour: 150_000}, 240_200, 410_000),
-		model.Memory: WithPeaks(model.Estimate{Base: 200 * mi, Latest: 200 * mi, LastHour: 300 * mi}, 250*mi, 350*mi),
+		model.CPU:    WithPeaks(model.Estimate{Base: 100_000, LastHour: 150_000}, 240_200, 410_000),
+		model.Memory: WithPeaks(model.Estimate{Base: 200 * mi, LastHour: 300 * mi}, 250*mi, 350*mi),
 	}
 	x.around = Surroundings{Replicas: 3, Workload: func() []model.Evidence { return []model.Evidence{x.Evidence} }}
 	for _, change := range changes {
@@ -42,7 +42,16 @@ func newExample(changes ...func(*example)) *example {
 	return x
 }
 
-func evicting(x *example)    { x.Config.Evict = true }
+func forecast(x *example) {
+	x.Usage[model.CPU].Request, x.Usage[model.Memory].Request = 240_200, 300*model.MiB.Amount()
+}
+
+func evicting(x *example) {
+	x.Config.Evict, x.HoursAhead = true, true
+	forecast(x)
+}
+
+func spec(x *example)        { x.Config.Strategy = config.StrategyMaxSpike }
 func tightening(x *example)  { x.Config.TightenLimits = true }
 func slowToStart(x *example) { x.StartupCPU = 900_000 }
 func underQuota(x *example) {
@@ -65,12 +74,16 @@ func TestAdmission(t *testing.T) {
 		given given
 		want  model.Size
 	}{
-		{"by default, the most in the history", nil, sized(410, 350, 0, 2048)},
-		{"with eviction, the peak rounded up", given{evicting}, sized(241, 300, 0, 2048)},
-		{"the spec's strategy, the same", given{func(x *example) { x.Config.Strategy = config.StrategyMaxSpike }}, sized(241, 300, 0, 2048)},
+		{"without a forecast, the most in the history", nil, sized(410, 350, 0, 2048)},
+		{"with one, the settled request rounded up", given{forecast}, sized(241, 300, 0, 2048)},
+		{"also with eviction", given{evicting}, sized(241, 300, 0, 2048)},
+		{"but not if the applier won't evict", given{evicting, func(x *example) { x.Config.Evict = false }}, sized(410, 350, 0, 2048)},
+		{"nor for a pod that may not move", given{evicting, func(x *example) { x.Pod.Owners = nil }}, sized(410, 350, 0, 2048)},
+		{"a whole cycle in which Tare once held CPU down", given{forecast, func(x *example) { x.EverConstrained = true }}, sized(1000, 300, 0, 2048)},
+		{"the spec's strategy, the peak", given{spec}, sized(241, 300, 0, 2048)},
 		{"enough to start", given{slowToStart}, sized(900, 350, 0, 2048)},
 		{"a quota may fill, so eviction is no help", given{evicting, underQuota}, sized(410, 350, 0, 2048)},
-		{"an hour that no earlier day shows", given{evicting, func(x *example) { x.Usage[model.CPU].SameHour = model.Missing }}, sized(410, 300, 0, 2048)},
+		{"an hour that no earlier day shows", given{spec, func(x *example) { x.Usage[model.CPU].SameHour = model.Missing }}, sized(410, 300, 0, 2048)},
 		{"an idle container gets the floors", given{func(x *example) { x.Usage = model.PerResource[model.Estimate]{} }}, sized(10, 16, 0, 2048)},
 		{"a tightened limit is twice the most", given{tightening}, sized(410, 350, 0, 700)},
 		{"but not before a week of history", given{tightening, func(x *example) { x.CoversLimit = false }}, sized(410, 350, 0, 2048)},
@@ -105,7 +118,6 @@ func TestStaticHoldsAtAnyHour(t *testing.T) {
 
 // The pod shares its node with one whose spikes equal its own, 140.2m and 100 MiB. A pool of one spike gives each half.
 func TestRunning(t *testing.T) {
-	maxSpike := func(x *example) { x.Config.Strategy = config.StrategyMaxSpike }
 	busierSibling := func(x *example) {
 		x.Pod.Owners[0].Kind = model.KindStatefulSet
 		busiest := x.Evidence
@@ -117,10 +129,11 @@ func TestRunning(t *testing.T) {
 		given given
 		want  model.Size
 	}{
-		{"by default, the most in the history", nil, sized(410, 350, 2000, 2048)},
-		{"the base and half a spike", given{maxSpike}, sized(171, 250, 2000, 2048)},
-		{"a single replica keeps its peak memory", given{maxSpike, func(x *example) { x.around.Replicas = 1 }}, sized(171, 300, 2000, 2048)},
-		{"an autoscaled node keeps the admission size", given{maxSpike, func(x *example) { x.around.Autoscaled = true }}, sized(241, 300, 2000, 2048)},
+		{"without a forecast, the most in the history", nil, sized(410, 350, 2000, 2048)},
+		{"with one, the admission size", given{forecast}, sized(241, 300, 2000, 2048)},
+		{"the base and half a spike", given{spec}, sized(171, 250, 2000, 2048)},
+		{"a single replica keeps its peak memory", given{spec, func(x *example) { x.around.Replicas = 1 }}, sized(171, 300, 2000, 2048)},
+		{"an autoscaled node keeps the admission size", given{spec, func(x *example) { x.around.Autoscaled = true }}, sized(241, 300, 2000, 2048)},
 		{"a StatefulSet's replica follows the busiest", given{busierSibling}, sized(800, 350, 2000, 2048)},
 		{"unless told not to", given{busierSibling, func(x *example) { x.Config.PerReplica = true }}, sized(410, 350, 2000, 2048)},
 	} {

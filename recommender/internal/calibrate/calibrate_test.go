@@ -11,149 +11,153 @@ import (
 	"github.com/tare-k8s/tare/internal/rules/sizing"
 )
 
-// fleet has one pooled container on each node, with a base of 1 core and a peak of 9. Runs come every
-// 5 minutes and see usage 2 minutes late, as live ones do. Its usage changes every 5 minutes.
-type fleet struct {
-	config  config.Sizing
-	state   model.Calibration
-	now     time.Time
-	samples [][]model.Sample
-	// overloads and steps count what really happened since they were last reset.
-	overloads, steps int
-	last             *Run
-	request          model.Amount
-}
+var (
+	start = time.Date(2026, 3, 2, 0, 0, 0, 0, time.UTC)
+	node  = model.Resources{CPU: 16 * model.Core, Memory: 64 * model.GiB}
+)
 
-func newFleet(nodes int) *fleet {
-	f := &fleet{config: config.Default().Sizing, now: time.Date(2026, 3, 2, 0, 0, 0, 0, time.UTC)}
-	f.config.Evict = true
-	for range nodes {
-		f.samples = append(f.samples, slices.Repeat([]model.Sample{model.NoSample}, 62))
+// fleet has containers that use 200m and 1 GiB for two weeks, and 1500m in the hours for which busy is true.
+func fleet(containers int, busy func(container, hour int) bool) Sample {
+	sample := Sample{Node: node}
+	for i := range containers {
+		c := &Container{Fixed: model.PerResource[model.Amount]{model.Missing, model.Missing}}
+		for hour := range 14 * 24 {
+			cpu := model.Millicores(200).Amount()
+			if busy(i, hour) {
+				cpu = model.Millicores(1500).Amount()
+			}
+			c.Hours[model.CPU] = append(c.Hours[model.CPU], sizing.Hour{Clock: hour % 24, Mean: cpu, Max: cpu})
+			c.Hours[model.Memory] = append(c.Hours[model.Memory], sizing.Hour{Clock: hour % 24, Mean: model.GiB.Amount(), Max: model.GiB.Amount()})
+		}
+		sample.Containers = append(sample.Containers, c)
 	}
-	return f
+	return sample
 }
 
-func (f *fleet) run(d time.Duration, cores func() float64) model.RiskStatus {
-	demands := []sizing.Demand{{Pooled: true, Base: 1e6, Peak: 9e6, Min: 1e6, Max: 18e6, Latest: 1e6, Swing: model.Swing{Week: 500_000}}}
-	for end := f.now.Add(d); f.now.Before(end); f.now = f.now.Add(5 * time.Minute) {
-		through := f.now.Add(-2 * time.Minute)
-		usage := Usage{Span: model.Span{From: through.Add(-time.Hour), To: through}, Step: time.Minute, Of: func(id uint64) []model.Sample { return f.samples[id][:60] }}
-		f.last = Begin(f.state, usage, f.now, &f.config)
-		for node := range f.samples {
-			requests := f.last.Strategy(model.CPU, demands).Requests
-			f.last.Record(model.CPU, Pool{Containers: []uint64{uint64(node)}, Demands: demands, Wanted: requests, Granted: requests})
-			next := model.Sample{CPU: model.Microcores(cores()), Memory: model.Missing}
-			f.samples[node] = append(f.samples[node][5:], next, next, next, next, next)
-			if f.steps, f.request = f.steps+1, requests[0]; next.CPU > requests[0] {
-				f.overloads++
+func apart(seed uint64) func(int, int) bool {
+	random := rand.New(rand.NewPCG(seed, 0))
+	return func(int, int) bool { return random.IntN(10) == 0 }
+}
+
+func inStorms(seed uint64) func(int, int) bool {
+	return func(_, hour int) bool { return rand.New(rand.NewPCG(seed, uint64(hour))).IntN(10) == 0 }
+}
+
+func levels(sample Sample, change func(*config.Sizing)) model.PerResource[model.Level] {
+	cfg := config.Default().Sizing
+	if change != nil {
+		change(&cfg)
+	}
+	var c model.Calibration
+	Find(&c, sample, start, &cfg)
+	return c.Levels
+}
+
+func TestBurstsThatComeTogetherNeedAHigherLevel(t *testing.T) {
+	for seed := range uint64(3) {
+		independent, correlated := levels(fleet(200, apart(seed)), nil)[model.CPU], levels(fleet(200, inStorms(seed)), nil)[model.CPU]
+		// All at once they use 300 cores, which is nearly 19 nodes.
+		if !independent.Found || !correlated.Found || independent.NodeHours > 12*14*24 || correlated.NodeHours < 18*14*24 || correlated.Number > sizing.StaticLevel {
+			t.Errorf("seed %d: %+v apart, and %+v together", seed, independent, correlated)
+		}
+	}
+}
+
+func TestALowerRiskNeedsAHigherLevel(t *testing.T) {
+	sample := fleet(200, inStorms(1))
+	var got []int
+	for _, risk := range []float64{0.2, 0.005} {
+		got = append(got, levels(sample, func(s *config.Sizing) { s.Risk[model.CPU] = risk })[model.CPU].Number)
+	}
+	if got[0] >= got[1] {
+		t.Errorf("levels %v", got)
+	}
+}
+
+func TestThereIsNoLevelWithoutEnoughFullNodes(t *testing.T) {
+	if l := levels(fleet(5, apart(1)), nil); l[model.CPU].Found || l[model.Memory].Found {
+		t.Errorf("five containers fill no node, and have %+v", l)
+	}
+	// Two nodes' worth of memory for 336 hours is short of the 833 node-hours that 0.01% calls for.
+	if l := levels(fleet(130, apart(1)), nil); !l[model.CPU].Found || l[model.Memory].Found {
+		t.Errorf("130 containers have %+v", l)
+	}
+	if l := levels(Sample{}, nil); l[model.CPU].Found {
+		t.Errorf("no nodes have %+v", l)
+	}
+}
+
+func TestContainersThatAreNotSizedLendNoRoomAndNoEvidence(t *testing.T) {
+	sample := fleet(200, inStorms(1))
+	alone := levels(sample, nil)[model.CPU]
+	roomy := fleet(200, apart(2))
+	for i, c := range roomy.Containers {
+		c.Fixed = model.PerResource[model.Amount]{(4 * model.Core).Amount(), (4 * model.GiB).Amount()}
+		sample.Containers = slices.Insert(sample.Containers, 2*i, c)
+	}
+	if mixed := levels(sample, nil)[model.CPU]; mixed != alone {
+		t.Errorf("%+v among oversized containers, and %+v alone", mixed, alone)
+	}
+	for _, c := range roomy.Containers {
+		c.Fixed[model.CPU] = model.Core.Amount()
+	}
+	if l := levels(roomy, nil)[model.CPU]; l.Found {
+		t.Errorf("no container is sized, and the level is %+v", l)
+	}
+}
+
+func TestWhenLevelsAreDue(t *testing.T) {
+	cfg := config.Default().Sizing
+	var c model.Calibration
+	check := func(what string, after time.Duration, want bool) {
+		t.Helper()
+		if got := Due(&c, start.Add(after), &cfg); got != want {
+			t.Errorf("%s: %v", what, got)
+		}
+	}
+	check("at first", 0, true)
+	Find(&c, fleet(5, apart(1)), start, &cfg)
+	check("without a level, within the hour", 59*time.Minute, false)
+	check("and after it", time.Hour, true)
+	Find(&c, fleet(400, apart(1)), start, &cfg)
+	check("with levels", 11*time.Hour, false)
+	check("after 12 hours", 12*time.Hour, true)
+	cfg.Evict = true
+	check("once evictions are on", 0, true)
+	cfg.Evict, cfg.Risk[model.CPU] = false, 0.001
+	check("for another risk", 0, true)
+}
+
+func TestObserveCountsEachNodeMinuteOnce(t *testing.T) {
+	cfg := config.Default().Sizing
+	var c model.Calibration
+	// Two containers use 9 cores each for the first 6 minutes of the day, and 1 after. They are scraped every other minute.
+	observe := func(minute int) {
+		samples := slices.Repeat([]model.Sample{model.NoSample}, 60)
+		for i := range samples {
+			if at := minute - 60 + i; at >= 0 && at%2 == 0 {
+				if samples[i] = (model.Sample{CPU: model.Core.Amount(), Memory: 1}); at < 6 {
+					samples[i].CPU *= 9
+				}
 			}
 		}
-		f.state = f.last.State()
+		to := start.Add(time.Duration(minute) * time.Minute)
+		Observe(&c, Usage{Span: model.Span{From: to.Add(-time.Hour), To: to}, Step: time.Minute, Nodes: func(yield func(model.Resources, [][]model.Sample) bool) {
+			_ = yield(node, [][]model.Sample{samples, samples}) && yield(node, [][]model.Sample{samples}) && yield(node, nil)
+		}}, cfg.Strategy)
 	}
-	return f.last.Risks()[model.CPU]
-}
-
-func exponential(seed uint64, mean float64) func() float64 {
-	random := rand.New(rand.NewPCG(seed, 0))
-	return func() float64 { return 1 + mean*random.ExpFloat64() }
-}
-
-const day = 24 * time.Hour
-
-func TestOverloadStaysJustUnderTheRisk(t *testing.T) {
-	for _, risk := range []float64{0.002, 0.02} {
-		f := newFleet(30)
-		f.config.Risk[model.CPU] = risk
-		usage := exponential(1, 0.5)
-		f.run(4*day, usage)
-		f.overloads, f.steps = 0, 0
-		p := f.run(7*day, usage)
-		actual := float64(f.overloads) / float64(f.steps)
-		if actual > risk || actual < risk/2 {
-			t.Errorf("overload is %.4f at a risk of %g", actual, risk)
-		}
-		if !p.Calibrated || p.Overload < 0.9*actual || p.Overload > 1.1*actual {
-			t.Errorf("%+v is reported of an overload of %.4f", p, actual)
-		}
-		if n := len(f.state.Pending); n > 3 {
-			t.Errorf("%d runs are pending", n)
-		}
+	for _, minute := range []int{5, 5, 30, 20, 60} {
+		observe(minute)
 	}
-}
-
-func TestTheMultiplierFollowsAChangeInUsage(t *testing.T) {
-	f := newFleet(30)
-	calm := f.run(3*day, exponential(1, 0.2))
-	if stormy := f.run(day, exponential(2, 1)); stormy.Multiplier < 3*calm.Multiplier {
-		t.Errorf("a day of five times the swing took the multiplier from %.2f to %.2f", calm.Multiplier, stormy.Multiplier)
+	if risks := Risks(&c, &cfg); risks[model.CPU].ObservedHours != 2 || risks[model.CPU].Saturated != 0.05 || risks[model.Memory].Saturated != 0 {
+		t.Errorf("got %+v, want 6 of 120 node-minutes short of CPU", risks)
 	}
-	if again := f.run(8*day, exponential(3, 0.2)); again.Multiplier > 1.2*calm.Multiplier {
-		t.Errorf("a calm week left it at %.2f, from %.2f", again.Multiplier, calm.Multiplier)
+	observe(8 * 24 * 60)
+	if risks := Risks(&c, &cfg); risks[model.CPU].ObservedHours != 2 || risks[model.CPU].Saturated != 0 {
+		t.Errorf("8 days later: %+v", risks)
 	}
-}
-
-func TestPeakStandsInUntilThereIsEvidence(t *testing.T) {
-	for name, c := range map[string]struct {
-		nodes         int
-		risk          float64
-		before, after time.Duration
-	}{
-		"many nodes still need a day":     {100, 0.005, 23 * time.Hour, 2 * time.Hour},
-		"two nodes need days":             {2, 0.005, 2 * day, day},
-		"and more than a week, at a 0.1%": {2, 0.001, 10 * day, day},
-	} {
-		f := newFleet(c.nodes)
-		f.config.Risk[model.CPU] = c.risk
-		usage := exponential(1, 0.2)
-		if p := f.run(c.before, usage); p.Calibrated || f.request != 9e6 {
-			t.Errorf("%s: %d microcores too early, on %+v", name, f.request, p)
-		}
-		if p := f.run(c.after, usage); !p.Calibrated || f.request > 5e6 {
-			t.Errorf("%s: still %d microcores, on %+v", name, f.request, p)
-		}
-	}
-}
-
-func TestAnotherStrategyGathersEvidenceButNotTheSameOverload(t *testing.T) {
-	f := newFleet(30)
-	f.config.Strategy = config.StrategyPeak
-	if p := f.run(2*day, exponential(1, 3)); p.Calibrated || p.Overload < 0.05 {
-		t.Errorf("under peak: %+v", p)
-	}
-	f.config.Strategy = config.StrategyCalibrated
-	if p := f.run(5*time.Minute, exponential(2, 3)); !p.Calibrated || p.ObservedHours != 0 {
-		t.Errorf("just after the switch: %+v", p)
-	}
-}
-
-func TestAGapIsNoEvidence(t *testing.T) {
-	f := newFleet(3)
-	before := f.run(time.Hour, exponential(1, 1))
-	for i := range f.samples {
-		f.samples[i] = slices.Repeat([]model.Sample{model.NoSample}, 62)
-	}
-	f.now = f.now.Add(40 * time.Minute)
-	if after := f.run(5*time.Minute, exponential(1, 1)); after.EvidenceHours != before.EvidenceHours {
-		t.Errorf("evidence went from %g to %g node-hours", before.EvidenceHours, after.EvidenceHours)
-	}
-}
-
-func TestAMultiplierBeyondWhatRequestsCanReachFallsAgain(t *testing.T) {
-	f := newFleet(30)
-	calm := f.run(3*day, exponential(1, 0.2))
-	if stormy := f.run(3*time.Hour, exponential(2, 100)); f.request != 18e6 {
-		t.Fatalf("the storm took the request only to %d, with %+v", f.request, stormy)
-	}
-	if again := f.run(8*day, exponential(3, 0.2)); again.Multiplier > 1.2*calm.Multiplier {
-		t.Errorf("a calm week left it at %.2f, from %.2f", again.Multiplier, calm.Multiplier)
-	}
-}
-
-func TestPeriodsWithOtherBinsAreDropped(t *testing.T) {
-	f, usage := newFleet(1), exponential(1, 0.5)
-	f.run(time.Hour, usage)
-	f.state.Periods[model.CPU][0].Bins = []int32{1}
-	if p := f.run(5*time.Minute, usage); p.EvidenceHours != 5.0/60 {
-		t.Errorf("%g hours of evidence, want only the last 5 minutes", p.EvidenceHours)
+	cfg.Strategy = config.StrategyPeak
+	if observe(8*24*60 + 30); Risks(&c, &cfg)[model.CPU].ObservedHours != 1 {
+		t.Errorf("under another strategy: %+v", Risks(&c, &cfg))
 	}
 }

@@ -3,6 +3,7 @@ package calibrate
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/rules/sizing"
@@ -37,9 +38,13 @@ type cell struct{ request, mean, excess float32 }
 
 type outcome struct{ nodeHours, saturated float64 }
 
+// newReplay leaves out a container that keeps within a fixed request. The others can't count on the room that it spares, since it may be sized next.
 func newReplay(sample Sample, r model.Resource) *replay {
 	p, index := &replay{resource: r}, map[*Container]int{}
 	for _, c := range sample.Containers {
+		if fixed := c.Fixed[r]; fixed != model.Missing && !slices.ContainsFunc(c.Hours[r], func(h sizing.Hour) bool { return h.Max > fixed }) {
+			continue
+		}
 		if _, met := index[c]; !met {
 			index[c], p.series, p.hours = len(p.series), append(p.series, c), len(c.Hours[r])
 		}
@@ -70,15 +75,20 @@ func (p *replay) run(aim sizing.Aim) (o outcome) {
 		var node packed
 		cells, first := p.cells[t*len(p.series):], random.IntN(len(p.placed))
 		for i := range p.placed {
-			c := cells[p.placed[(first+i)%len(p.placed)]]
+			series := p.placed[(first+i)%len(p.placed)]
+			c := cells[series]
 			if c.request == 0 {
 				continue
 			}
 			// Only a node that has turned a container away is known to be full.
 			if node.requested > 0 && node.requested+float64(c.request) > float64(aim.Node) {
-				o.nodeHours, o.saturated, node = o.nodeHours+1, o.saturated+min(node.saturated(), longest), packed{}
+				if node.sized {
+					o.nodeHours, o.saturated = o.nodeHours+1, o.saturated+min(node.saturated(), longest)
+				}
+				node = packed{}
 			}
 			node.add(c)
+			node.sized = node.sized || p.series[series].Fixed[p.resource] == model.Missing
 		}
 	}
 	return o
@@ -118,7 +128,11 @@ func (p *replay) size(requests []model.Amount, c *Container, aim sizing.Aim) {
 }
 
 // packed sums the containers of one node in one hour.
-type packed struct{ requested, mean, excess, squares float64 }
+type packed struct {
+	requested, mean, excess, squares float64
+	// sized is false while none of them follows the forecast, so that the node says nothing of a level.
+	sized bool
+}
 
 func (n *packed) add(c cell) {
 	n.requested, n.mean = n.requested+float64(c.request), n.mean+float64(c.mean)

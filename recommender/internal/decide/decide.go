@@ -64,6 +64,7 @@ func Decide(snapshot *model.Snapshot, at time.Time, cfg *config.Sizing, labels [
 	markUnseen(d.Pods, snapshot, at.Add(-cfg.StaleAfter))
 	calibrate.Observe(&c.calibration, c.usage(), cfg.Strategy)
 	d.Risks, d.State = calibrate.Risks(&c.calibration, cfg), c.state()
+	slices.SortFunc(d.State.Containers, inNameOrder)
 	return d, nil
 }
 

@@ -183,7 +183,7 @@ func TestAPodShrinksAtNightOnlyIfItCanGetItsRoomBack(t *testing.T) {
 		want   model.Resources
 	}{
 		"by default":          {func(w *world, _ *testPod) { w.config.Evict = false }, morning},
-		"with --evict":        {func(*world, *testPod) {}, night},
+		"with --evict":        {func(*world, *testPod) {}, size(276, 1690*mi)}, // A tenth above the night.
 		"never evicted":       {func(_ *world, p *testPod) { p.with(model.KeyEvictionRanking, "no-eviction") }, morning},
 		"not to be disrupted": {func(_ *world, p *testPod) { p.with(model.KeyDoNotDisrupt, "true") }, morning},
 		"under a quota": {func(w *world, _ *testPod) {
@@ -301,7 +301,7 @@ func TestAPodThatCannotGrowInPlaceIsAdmittedForAnyHour(t *testing.T) {
 	w := defaultWorld()
 	w.config.Evict = true
 	w.pod("web", flat(250, gi).spike(10*time.Hour, 1400, 3*gi)).Containers[0].RestartsOnResize[model.Memory] = true
-	equal(t, "requests", w.decide(t).workload(t, "web").Admission.Requests, size(250, 3*gi))
+	equal(t, "requests", w.decide(t).workload(t, "web").Admission.Requests, size(276, 3*gi))
 }
 
 func TestAJobThatIsKilledBeforeItsFirstSampleGetsAHigherLimit(t *testing.T) {

@@ -59,6 +59,9 @@ func (c *cluster) planNode(node *model.Node) (model.NodePlan, []model.PodPlan) {
 		}
 		plan.Planned = plan.Planned.Add(m.Pod.Footprint(sizes))
 	}
+	if plan.Fits && applied.rationed != nil {
+		plan.Needed = plan.Planned
+	}
 	return plan, pods
 }
 

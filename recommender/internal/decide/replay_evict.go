@@ -63,9 +63,12 @@ func (r *Replay) evictions(at time.Time, nodes []shortNode) (evict []*backtest.P
 // claimRoom raises the pods that stay, so that the replacement doesn't come back.
 func (r *Replay) claimRoom(plans []model.PodPlan) {
 	for i := range plans {
+		pod := r.podOf(&plans[i])
 		for j, c := range plans[i].Containers {
-			if plans[i].Mode == model.ModeApply {
-				r.podOf(&plans[i]).Target[j].Requests = c.Target.Requests.Add(c.Unmet)
+			if target := &pod.Target[j]; plans[i].Mode == model.ModeApply && c.Unmet != (model.Resources{}) {
+				if target.Requests = c.Target.Requests.Add(c.Unmet); pod.QoS == model.Guaranteed {
+					target.Limits = target.Requests
+				}
 			}
 		}
 	}

@@ -2,7 +2,6 @@ package decide
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/rules/guard"
@@ -22,7 +21,7 @@ type tracked struct {
 
 // track brings the last run's state up to date with the pods of now.
 func (c *cluster) track(state model.State) {
-	c.tracked = map[history.Key]*tracked{}
+	c.tracked = make(map[history.Key]*tracked, len(state.Containers))
 	for _, s := range state.Containers {
 		key := history.Key{Workload: s.Workload.In(s.Namespace), Container: s.Container}
 		if c.history.Has(key) {
@@ -133,7 +132,7 @@ func (c *cluster) complete(e model.Evidence, pod *model.Pod, container *model.Co
 
 // state is what the next run starts from.
 func (c *cluster) state() model.State {
-	state := model.State{Calibration: c.calibration}
+	state := model.State{Calibration: c.calibration, Containers: make([]model.ContainerState, 0, len(c.tracked))}
 	for key, t := range c.tracked {
 		state.Containers = append(state.Containers, model.ContainerState{
 			Namespace: key.Namespace, Workload: key.Ref(), Container: key.Container,
@@ -141,9 +140,10 @@ func (c *cluster) state() model.State {
 			Request: model.PerResource[model.Amount]{model.CPU: t.settled[model.CPU].request, model.Memory: t.settled[model.Memory].request},
 		})
 	}
-	slices.SortFunc(state.Containers, func(a, b model.ContainerState) int {
-		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Workload.Name, b.Workload.Name),
-			cmp.Compare(a.Workload.GroupKind(), b.Workload.GroupKind()), cmp.Compare(a.Container, b.Container))
-	})
 	return state
+}
+
+func inNameOrder(a, b model.ContainerState) int {
+	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Workload.Name, b.Workload.Name),
+		cmp.Compare(a.Workload.GroupKind(), b.Workload.GroupKind()), cmp.Compare(a.Container, b.Container))
 }

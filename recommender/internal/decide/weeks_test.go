@@ -2,6 +2,7 @@ package decide
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -111,6 +112,9 @@ type weeks struct {
 	hour      int
 
 	shrinks, unmet int
+	// pooled counts the shrinks below the most that the history shows. saturated counts the node-hours in which usage that it showed had no room.
+	pooled, nodeHours int
+	saturated         model.PerResource[int]
 }
 
 func (w *weeks) now() time.Time { return noon.Truncate(day).Add(time.Duration(w.hour) * time.Hour) }
@@ -155,6 +159,11 @@ func (w *weeks) admit(a *app, replica int) *simulatedPod {
 	return pod
 }
 
+// mayPool reports whether a request may be below the most that the history shows.
+func (w *weeks) mayPool(a *app, r model.Resource) bool {
+	return w.last.Risks[r].Calibrated && a.namespace != "quota" && a.owners[0].Kind != "Job"
+}
+
 // resize checks each size that a container gets.
 func (w *weeks) resize(a *app, pod *simulatedPod, to model.Size) {
 	c := &pod.Containers[0]
@@ -163,7 +172,10 @@ func (w *weeks) resize(a *app, pod *simulatedPod, to model.Size) {
 			w.Fatalf("hour %d: %s declared %+v, and meets a %s limit of %s", w.hour, pod.Name, a.declared, r, r.Format(limit))
 		}
 		if request := to.Requests.Get(r); request < c.Current.Requests.Get(r) {
-			if w.shrinks++; request < a.shown().Get(r) {
+			w.shrinks++
+			if request < a.shown().Get(r) && w.mayPool(a, r) {
+				w.pooled++
+			} else if request < a.shown().Get(r) {
 				w.Fatalf("hour %d: %s shrinks to %s of %s, and has needed %s", w.hour, pod.Name, r.Format(request), r, r.Format(a.shown().Get(r)))
 			}
 		}
@@ -176,8 +188,10 @@ func (w *weeks) live() {
 	for i := range w.series {
 		w.series[i].Samples = nil
 	}
+	used := maps.Clone(w.filled)
 	for _, a := range w.apps {
 		var highest model.Resources
+		shown := a.shown()
 		for i := range a.pods {
 			if replaced := w.random.IntN(400) == 0; a.load(w.hour, i) == 0 || replaced {
 				a.pods[i] = nil
@@ -189,11 +203,22 @@ func (w *weeks) live() {
 				a.pods[i] = w.admit(a, i)
 			}
 			usage := a.uses(w.hour, i)
+			used[a.pods[i].Node] = used[a.pods[i].Node].Add(size(min(usage.CPU, shown.CPU), min(usage.Memory, shown.Memory)))
 			samples := slices.Repeat([]model.Sample{{CPU: usage.CPU.Amount(), Memory: usage.Memory.Amount()}}, model.MinutesPerHour)
 			w.series[a.pods[i].series].Samples, highest = samples, highest.Max(usage)
 			w.summaries = append(w.summaries, model.SeriesHour{Series: a.pods[i].series, Start: w.now(), Summary: model.Summarise(samples, 1)})
 		}
 		a.highest = append(a.highest, highest)
+	}
+	for _, node := range w.nodes {
+		if used[node.Name] != w.filled[node.Name] {
+			w.nodeHours++
+		}
+		for _, r := range model.AllResources {
+			if used[node.Name].Get(r) > node.Allocatable.Get(r) {
+				w.saturated[r]++
+			}
+		}
 	}
 	w.hour++
 	w.summaries = w.summaries[slices.IndexFunc(w.summaries, func(h model.SeriesHour) bool { return w.now().Sub(h.Start) <= keptHours*time.Hour }):]
@@ -230,8 +255,10 @@ func (w *weeks) apply() {
 		for _, pod := range slices.DeleteFunc(slices.Clone(a.pods), func(p *simulatedPod) bool { return p == nil }) {
 			plan := decisions{w.last}.plan(&testPod{Pod: pod.Pod}).Containers[0]
 			w.resize(a, pod, plan.Target)
-			if !a.shown().Within(plan.Target.Requests.Add(plan.Unmet)) {
-				w.Fatalf("hour %d: %s has needed %+v, and stays at %+v", w.hour, pod.Name, a.shown(), plan)
+			for _, r := range model.AllResources {
+				if !w.mayPool(a, r) && a.shown().Get(r) > plan.Target.Requests.Add(plan.Unmet).Get(r) {
+					w.Fatalf("hour %d: %s has needed %+v, and stays at %+v", w.hour, pod.Name, a.shown(), plan)
+				}
 			}
 			if plan.Unmet != (model.Resources{}) {
 				w.unmet++
@@ -251,7 +278,7 @@ func (w *weeks) apply() {
 }
 
 func TestWeeksOnTheDefaultsDoNoHarm(t *testing.T) {
-	shrinks, unmet := 0, 0
+	shrinks, pooled, unmet := 0, 0, 0
 	for seed := range uint64(6) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			w := &weeks{T: t, random: rand.New(rand.NewPCG(seed, 2)), config: defaultWorld().config, filled: map[string]model.Resources{}}
@@ -265,10 +292,15 @@ func TestWeeksOnTheDefaultsDoNoHarm(t *testing.T) {
 				w.decide()
 				w.apply()
 			}
-			shrinks, unmet = shrinks+w.shrinks, unmet+w.unmet
+			for _, r := range model.AllResources {
+				if float64(w.saturated[r]) > w.config.Risk[r]*float64(w.nodeHours) {
+					t.Errorf("%s is short in %d of %d node-hours", r, w.saturated[r], w.nodeHours)
+				}
+			}
+			shrinks, pooled, unmet = shrinks+w.shrinks, pooled+w.pooled, unmet+w.unmet
 		})
 	}
-	if shrinks < 200 || unmet == 0 {
-		t.Errorf("%d shrinks and %d raises without room are too few to prove anything", shrinks, unmet)
+	if shrinks < 200 || pooled < 50 || unmet == 0 {
+		t.Errorf("%d shrinks, %d of them pooled, and %d raises without room are too few to prove anything", shrinks, pooled, unmet)
 	}
 }

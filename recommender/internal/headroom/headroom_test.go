@@ -62,20 +62,50 @@ func TestRationShrinksNothingAndSharesTheFreeRoom(t *testing.T) {
 	}
 }
 
-func TestHeadroomAboveThePeaksIsNoReasonToEvict(t *testing.T) {
-	node := Node{Strategy: func(r model.Resource, demands []sizing.Demand) sizing.Sharing {
-		return sizing.Calibrated(r, demands, 100)
+// settled is a pod under calibrated.
+func settled(name string, current, request, need, expected model.Millicores) Pod {
+	p := pod(name, model.RankLow, current, request, request)
+	p.Demands[0][model.CPU].Need, p.Demands[0][model.CPU].Expected = need.Amount(), expected.Amount()
+	return p
+}
+
+func TestTriageGivesWholeRaisesToTheNeediestAndGivesUpNoRoom(t *testing.T) {
+	node := Node{Allocatable: model.Resources{CPU: 4000}, Strategy: sizing.Settled, Pods: []Pod{
+		settled("idle", 1400, 400, 300, 100), settled("slack", 500, 900, 400, 100),
+		settled("needy", 1000, 2000, 1900, 100), settled("next", 1000, 1500, 1300, 100),
 	}}
-	for _, peak := range []model.Millicores{3000, 2000, 2000} {
-		p := pod("p", model.RankLow, 0, 1000, peak)
-		d := &p.Demands[0][model.CPU]
-		d.Pooled, d.Latest, d.Max, d.Swing.Week = true, d.Base, 2*d.Peak, 500_000
-		node.Pods = append(node.Pods, p)
-	}
-	for room, want := range map[model.Millicores]model.Millicores{14_000: 14_000, 13_999: 7000} {
+	for room, want := range map[model.Millicores][]model.Millicores{4000: {400, 500, 2000, 1100}, 5500: {1100, 900, 2000, 1500}} {
 		node.Allocatable.CPU = room
-		if got := node.Layout().Total.CPU; got != want || len(node.Eviction().Evict) > 0 {
-			t.Errorf("in %s: a total of %s, want %s and no eviction", room, got, want)
+		var got []model.Millicores
+		for _, sizes := range node.Triage(node.Layout()) {
+			got = append(got, sizes[0].Requests.CPU)
+		}
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Errorf("in %s: %s", room, diff)
+		}
+	}
+}
+
+func TestASettledPodMovesOnlyFromANodeAtRisk(t *testing.T) {
+	for name, c := range map[string]struct {
+		room, expected model.Millicores
+		patient        bool
+		want           []int
+	}{
+		"the needs fit, though the requests don't":            {4200, 1000, false, nil},
+		"a little above, and a quiet hour ahead":              {4000, 500, true, nil},
+		"the same without a level: the smallest that ends it": {4000, 500, false, []int{1}},
+		"a little above, and a busy hour ahead":               {4000, 1000, true, []int{1}},
+		"far above":                                           {3400, 100, true, []int{2}},
+		"more than any one pod frees: the largest first":      {1500, 100, true, []int{3, 2}},
+	} {
+		node := Node{Allocatable: model.Resources{CPU: c.room}, Strategy: sizing.Settled}
+		for _, need := range []model.Millicores{100, 600, 1000, 2500} {
+			node.Pods = append(node.Pods, settled("p", 0, need+300, need, c.expected))
+		}
+		needy, _ := node.AtNeed(model.PerResource[bool]{c.patient, c.patient})
+		if got := needy.Eviction().Evict; !slices.Equal(got, c.want) {
+			t.Errorf("%s: evicts %v, want %v", name, got, c.want)
 		}
 	}
 }

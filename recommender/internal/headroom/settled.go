@@ -15,37 +15,55 @@ const (
 	nearlyFull = 0.9
 )
 
-// Triage is Ration for settled requests. In a resource that is short, the room that shrinks free goes to whole raises,
-// the neediest first, so that few pods are written to. All of it is given out, since the scheduler would fill it.
-func (n Node) Triage(wanted Layout) [][]model.Size {
-	type raise struct {
-		request      *model.Resources
-		asked, lacks model.Amount
+// change is a request that is to move by an amount. The more urgent one goes first.
+type change struct {
+	request     *model.Resources
+	by, urgency model.Amount
+}
+
+// spread moves requests in a direction, each in full before the next so that few pods are written to, until they have moved by the total.
+func spread(changes []change, r model.Resource, direction, total model.Amount) {
+	slices.SortStableFunc(changes, func(a, b change) int { return cmp.Compare(b.urgency, a.urgency) })
+	for _, c := range changes {
+		by := min(c.by, max(total, 0))
+		c.request.Set(r, c.request.Get(r)+direction*by)
+		total -= by
 	}
+}
+
+// Triage is Ration for settled requests. They shrink only as far as raises take the room, since the scheduler
+// would fill the rest. The raise that lacks most of its need comes first.
+func (n Node) Triage(wanted Layout) [][]model.Size {
 	sizes := make([][]model.Size, len(n.Pods))
 	for i, pod := range n.Pods {
 		sizes[i] = pod.Sizes()
 	}
+	requested := n.Requested()
 	for _, r := range model.AllResources {
-		var raises []raise
-		free := n.Allocatable.Get(r)
+		free := n.Allocatable.Get(r) - requested.Get(r)
+		// The kubelet grants no raise on a node that is overfull.
+		if free < 0 {
+			continue
+		}
+		var raises, shrinks []change
+		var asked model.Amount
 		for i, pod := range n.Pods {
 			for j := range sizes[i] {
-				request, target := &sizes[i][j].Requests, wanted.Sizes[i][j].Requests.Get(r)
-				if current := request.Get(r); target > current {
-					raises = append(raises, raise{request, target - current, pod.Demands[j][r].Need - current})
-				} else if wanted.Total.Get(r) > n.Allocatable.Get(r) {
-					request.Set(r, target)
+				request := &sizes[i][j].Requests
+				if by := wanted.Sizes[i][j].Requests.Get(r) - request.Get(r); by > 0 {
+					raises, asked = append(raises, change{request, by, pod.Demands[j][r].Need - request.Get(r)}), asked+by
+				} else if by < 0 {
+					shrinks = append(shrinks, change{request, -by, -by})
 				}
 			}
+		}
+		spread(shrinks, r, -1, max(asked-free, 0).RoundUp(r.Step()))
+		// An init container may hold on to the room that a shrink would free.
+		free = n.Allocatable.Get(r)
+		for i, pod := range n.Pods {
 			free -= pod.Footprint(sizes[i]).Get(r)
 		}
-		slices.SortStableFunc(raises, func(a, b raise) int { return cmp.Compare(b.lacks, a.lacks) })
-		for _, raise := range raises {
-			granted := min(raise.asked, max(free-free%r.Step(), 0))
-			raise.request.Set(r, raise.request.Get(r)+granted)
-			free -= granted
-		}
+		spread(raises, r, 1, free-free%r.Step())
 	}
 	return sizes
 }

@@ -82,12 +82,6 @@ func (c *cluster) settle(ctx context.Context) error {
 		func() error { return c.loadSummaries(ctx, oldest, lastHour) },
 		collect(oldest, lastHour, lastRun),
 		func() error { return c.Store.WriteInventory(ctx, c.inventory()) },
-		func() error {
-			run := store.Run{At: lastRun.Add(-interval), Strategy: config.StrategyCalibrated}
-			return c.Store.Recommend(ctx, run, func(context.Context) (model.Decisions, error) {
-				return model.Decisions{State: model.State{Calibration: calibration(run.Strategy, len(c.fleet.Nodes), run.At)}}, nil
-			})
-		},
 		func() error { _, err := c.recommend(ctx, lastRun); return err },
 		collect(lastRun, lastRun, now),
 		c.tidy(ctx),

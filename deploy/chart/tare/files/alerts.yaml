@@ -52,7 +52,7 @@ groups:
           severity: warning
         annotations:
           summary: Nodes run short of {{ $labels.resource }} more often than Tare promised.
-          description: Usage was above the planned requests for {{ $value | humanizePercentage }} of the last week.
+          description: Usage was above what the node has for {{ $value | humanizePercentage }} of node time in the last week.
 
       - alert: TareOOMLoop
         expr: max without (instance, pod) (changes(tare_applier_last_oom_kill_timestamp_seconds[30m])) >= 2
