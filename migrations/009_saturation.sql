@@ -1,6 +1,9 @@
 -- +goose Up
--- The risk now bounds saturation: usage above what a node has. The view keeps its columns.
+-- The risk now bounds saturation: usage above what a node has. The views keep their columns.
 
+COMMENT ON COLUMN tare.node_recommendations.fits IS 'True if what the node needs is within its allocatable, before any eviction. Under calibrated, an excess that is no risk yet also fits.';
+COMMENT ON COLUMN tare.node_recommendations.cpu_needed_millicores IS 'CPU for bases, pool and unchanged pods together. Under calibrated, a node that doesn''t fit counts its pods'' needs.';
+COMMENT ON COLUMN tare.node_recommendations.memory_needed_bytes IS 'The same for memory.';
 COMMENT ON VIEW tare.overload IS 'Promised against observed saturation of the nodes, for each run and resource.';
 COMMENT ON COLUMN tare.overload.strategy IS 'The configured strategy.';
 COMMENT ON COLUMN tare.overload.calibrated IS 'True if requests are sized to the promise. False under another strategy, and while evidence is short.';

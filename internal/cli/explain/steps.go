@@ -69,18 +69,19 @@ func usage(d *model.Decisions, r *model.Recommendation) []Step {
 	if cpu.Request == 0 && memory.Request == 0 {
 		return append(all, Step{Name: "Forecast", Text: noForecast(d, r)})
 	}
-	ahead, known := "any hour of the day", func(u model.Estimate, a model.Amount) model.Amount {
-		if u.Request == 0 {
-			return model.Missing
-		}
-		return a
-	}
+	ahead := "any hour of the day"
 	if d.Evict {
 		ahead = "the next 6 hours"
 	}
-	return append(all,
-		step("Need", known(cpu, cpu.Need), known(memory, memory.Need), "the share of a packed node that keeps the risk, for "+ahead),
-		step("Settled", known(cpu, cpu.Request), known(memory, memory.Request), "the request before floors and rules; it stays until the need has clearly moved"))
+	need := step("Need", cpu.Need, memory.Need, "the share of a packed node that keeps the risk, for "+ahead)
+	settled := step("Settled", cpu.Request, memory.Request, "the request before floors and rules; it stays until the need has clearly moved")
+	if cpu.Request == 0 {
+		need.CPU, settled.CPU = "none", "none"
+	}
+	if memory.Request == 0 {
+		need.Memory, settled.Memory = "none", "none"
+	}
+	return append(all, need, settled)
 }
 
 func noForecast(d *model.Decisions, r *model.Recommendation) string {
