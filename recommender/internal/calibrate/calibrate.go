@@ -3,7 +3,6 @@
 package calibrate
 
 import (
-	"sort"
 	"sync"
 	"time"
 
@@ -35,54 +34,62 @@ type Container struct {
 	KeepsPeakMemory bool
 }
 
-// Due reports whether the levels are to be found anew.
+// Due reports whether a level is to be found anew.
 func Due(c *model.Calibration, at time.Time, cfg *config.Sizing) bool {
-	lasts := every
-	for _, r := range model.AllResources {
-		if c.Levels[r].Risk != cfg.Risk[r] {
-			return true
-		}
-		if !c.Levels[r].Found {
-			lasts = time.Hour
-		}
-	}
-	return c.Evict != cfg.Evict || !c.At.Truncate(lasts).Equal(at.Truncate(lasts))
+	return due(c, model.CPU, at, cfg) || due(c, model.Memory, at, cfg)
 }
 
-// Find sets the levels. Each resource is tried as if it were the one that fills the nodes.
+func due(c *model.Calibration, r model.Resource, at time.Time, cfg *config.Sizing) bool {
+	lasts := every
+	if !c.Levels[r].Found {
+		lasts = time.Hour
+	}
+	return c.Levels[r].Risk != cfg.Risk[r] || c.Evict != cfg.Evict || !c.At.Truncate(lasts).Equal(at.Truncate(lasts))
+}
+
+// Find sets the levels that are due. Each resource is tried as if it were the one that fills the nodes.
 func Find(c *model.Calibration, sample Sample, at time.Time, cfg *config.Sizing) {
-	c.At, c.Evict, c.Node = at, cfg.Evict, sample.Node
 	var resources sync.WaitGroup
 	for _, r := range model.AllResources {
-		resources.Go(func() {
-			c.Levels[r] = find(newReplay(sample, r), sizing.Aim{Resource: r, Node: sample.Node.Get(r), Evict: cfg.Evict, Calibrated: true}, cfg.Risk[r])
-		})
+		if due(c, r, at, cfg) {
+			c.Node.Set(r, sample.Node.Get(r))
+			resources.Go(func() {
+				c.Levels[r] = find(newReplay(sample, r), sizing.Aim{Resource: r, Node: sample.Node.Get(r), Evict: cfg.Evict, Calibrated: true}, cfg.Risk[r])
+			})
+		}
 	}
 	resources.Wait()
+	c.At, c.Evict = at, cfg.Evict
 }
 
 func find(history *replay, aim sizing.Aim, risk float64) model.Level {
 	if aim.Node == 0 {
 		return model.Level{Risk: risk}
 	}
-	outcomes := map[int]outcome{}
-	try := func(level int) outcome {
-		if _, tried := outcomes[level]; !tried {
-			aim.Level = level
-			outcomes[level] = history.run(aim)
+	aim.Level = sizing.StaticLevel
+	static := history.run(aim)
+	found := model.Level{Risk: risk, Found: static.nodeHours >= neededHours(risk), Number: sizing.StaticLevel, NodeHours: static.nodeHours}
+	if !found.Found {
+		return found
+	}
+	// If even the widest margin fails, the cause is usage that no history shows. A margin then only costs, and the static level stands.
+	first, end := 0, sizing.StaticLevel
+	if !static.keeps(risk) {
+		first, end = sizing.StaticLevel+1, sizing.Levels
+	}
+	for first < end {
+		aim.Level = (first + end) / 2
+		if o := history.run(aim); o.keeps(risk) {
+			end, found.Number, found.NodeHours = aim.Level, aim.Level, o.nodeHours
+		} else {
+			first = aim.Level + 1
 		}
-		return outcomes[level]
 	}
-	level := sort.Search(sizing.Levels, func(level int) bool {
-		o := try(level)
-		return o.nodeHours >= neededHours(risk) && o.saturated <= risk*o.nodeHours
-	})
-	// If even the widest margin fails, the cause is usage that no history shows, and a margin only costs.
-	if level == sizing.Levels || level > sizing.StaticLevel && try(sizing.StaticLevel).nodeHours < neededHours(risk) {
-		level = sizing.StaticLevel
-	}
-	hours := try(level).nodeHours
-	return model.Level{Risk: risk, Found: hours >= neededHours(risk), Number: level, NodeHours: hours}
+	return found
+}
+
+func (o outcome) keeps(risk float64) bool {
+	return o.nodeHours >= neededHours(risk) && o.saturated <= risk*o.nodeHours
 }
 
 // neededHours is the least evidence in which a risk allows any saturation.

@@ -119,13 +119,13 @@ func TestWhenLevelsAreDue(t *testing.T) {
 	Find(&c, fleet(5, apart(1)), start, &cfg)
 	check("without a level, within the hour", 59*time.Minute, false)
 	check("and after it", time.Hour, true)
-	Find(&c, fleet(400, apart(1)), start, &cfg)
+	Find(&c, fleet(400, apart(1)), start.Add(time.Hour), &cfg)
 	check("with levels", 11*time.Hour, false)
 	check("after 12 hours", 12*time.Hour, true)
 	cfg.Evict = true
-	check("once evictions are on", 0, true)
+	check("once evictions are on", time.Hour, true)
 	cfg.Evict, cfg.Risk[model.CPU] = false, 0.001
-	check("for another risk", 0, true)
+	check("for another risk", time.Hour, true)
 }
 
 func TestObserveCountsEachNodeMinuteOnce(t *testing.T) {

@@ -86,7 +86,7 @@ func (c *cluster) replayed(pod *model.Pod, i int, key history.Key) *calibrate.Co
 	p := sizing.Admission(c.subject(pod), evidence)
 	container := &calibrate.Container{KeepsPeakMemory: c.keepsPeakMemory(key.Workload)}
 	for _, r := range model.AllResources {
-		container.Hours[r], container.Fixed[r] = slices.Collect(c.history.Hours(key, r)), p.Containers[i].To.Requests.Get(r)
+		container.Hours[r], container.Fixed[r] = c.history.Hours(key, r), p.Containers[i].To.Requests.Get(r)
 		if evidence[i].Sufficient() && c.history.Foreseeable(key, c.config.Evict) && !p.Guaranteed && !p.Containers[i].Excluded[r] &&
 			sizing.MayFollowForecast(p, r, c.config.Evict) {
 			container.Fixed[r] = model.Missing

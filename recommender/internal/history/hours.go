@@ -1,7 +1,6 @@
 package history
 
 import (
-	"iter"
 	"math"
 	"time"
 
@@ -57,29 +56,32 @@ func (h *History) clock(ago int) int {
 	return h.clocks[ago]
 }
 
-// Hours yields a key's usage in each hour that has ended, from the first in which any container was measured.
-func (h *History) Hours(key Key, r model.Resource) iter.Seq[sizing.Hour] {
-	g := h.groups[key]
-	return func(yield func(sizing.Hour) bool) {
-		for ago := len(h.collected) - 1; ago > 0; ago-- {
-			var b busiest
-			if g != nil && ago < len(g.hours) {
-				b = g.hours[ago]
-			}
-			if !yield(sizing.Hour{Clock: h.clock(ago), Mean: b.mean[r].amount(), Max: b.max[r].amount()}) {
-				return
-			}
-		}
+// Hours is a key's usage in each hour that has ended, from the first in which any container was measured.
+func (h *History) Hours(key Key, r model.Resource) []sizing.Hour {
+	g, hours := h.groups[key], make([]sizing.Hour, max(len(h.collected)-1, 0))
+	for i := range hours {
+		hours[i] = h.hour(g, r, len(hours)-i)
 	}
+	return hours
+}
+
+// hour takes a group that may be nil.
+func (h *History) hour(g *group, r model.Resource, ago int) sizing.Hour {
+	var b busiest
+	if g != nil && ago < len(g.hours) {
+		b = g.hours[ago]
+	}
+	return sizing.Hour{Clock: h.clock(ago), Mean: b.mean[r].amount(), Max: b.max[r].amount()}
 }
 
 // Outlook is the forecast for a key that has a history.
 func (h *History) Outlook(key Key, aim sizing.Aim) sizing.Outlook {
-	kept := &h.groups[key].forecasts[aim.Resource]
+	g := h.groups[key]
+	kept := &g.forecasts[aim.Resource]
 	if !kept.made || kept.aim != aim {
 		f := sizing.NewForecast(aim)
-		for hour := range h.Hours(key, aim.Resource) {
-			f.Add(hour)
+		for ago := len(g.hours) - 1; ago > 0; ago-- {
+			f.Add(h.hour(g, aim.Resource, ago))
 		}
 		*kept = forecast{aim: aim, outlook: f.Outlook(h.clock(0)), made: true}
 	}

@@ -9,7 +9,6 @@ import (
 	"github.com/tare-k8s/tare/bench/internal/pipeline/rig"
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/model"
-	"github.com/tare-k8s/tare/internal/store"
 	"github.com/tare-k8s/tare/test/sim"
 )
 
