@@ -1,6 +1,7 @@
 package resize
 
 import (
+	"slices"
 	"time"
 
 	"github.com/tare-k8s/tare/applier/internal/live"
@@ -26,7 +27,10 @@ func (p *pass) pace(pod *pod, w *podsize.Write) (cancel func()) {
 		Siblings: func(*guard.Proposal) canary.Siblings { return p.canaryCache.judge(p, pod) },
 	})
 	if verdict.Wait != (model.Note{}) {
-		return hold(verdict.Wait, verdict.Until)
+		if hold(verdict.Wait, verdict.Until); p.midStep(pod) {
+			forget(pod.proposal, verdict.Wait)
+		}
+		return nil
 	}
 	if !verdict.Step {
 		return nil
@@ -41,6 +45,23 @@ func (p *pass) pace(pod *pod, w *podsize.Write) (cancel func()) {
 		w.Why = model.Note{Code: model.CodeCanary, Text: "the first replica at this size"}
 	}
 	return granted.cancel
+}
+
+// cacheLag is how long the cache may show one write of a pod without the next.
+const cacheLag = 10 * time.Second
+
+// midStep reports whether the cache shows the note of a step, but not yet its resize. The pod then only seems to wait.
+func (p *pass) midStep(pod *pod) bool {
+	step := pod.state.Step
+	resized := func(c guard.Change) bool { return c.From != step.Before[c.Name].Size }
+	return p.now.Sub(step.At) < cacheLag && !slices.ContainsFunc(pod.proposal.Containers, resized)
+}
+
+func forget(p *guard.Proposal, why model.Note) {
+	for i := range p.Containers {
+		c := &p.Containers[i]
+		c.Notes = slices.DeleteFunc(c.Notes, func(n model.Note) bool { return n == why })
+	}
 }
 
 func (p *pass) seen() time.Time {
