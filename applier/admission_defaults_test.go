@@ -70,7 +70,13 @@ func TestAdmissionCoversTheHistoryUnlessRoomCanBeHadBack(t *testing.T) {
 				h.create(&corev1.ResourceQuota{ObjectMeta: h.meta("quota"), Spec: corev1.ResourceQuotaSpec{Hard: kube.Requirements(requests(100_000, 100*gi)).Requests}})
 			}
 			pod, row := h.newPod(requests(2000, 8*gi), h.replicaSetOf("shop")), h.deploymentRow("shop")
-			row.Evidence = night
+			row.Evidence, row.Evidence.HoursAhead = night, c.runEvicts
+			for _, r := range model.AllResources {
+				u := &row.Evidence.Usage[r]
+				if u.Request = u.Highest; c.runEvicts {
+					u.Request = u.Peak
+				}
+			}
 			h.serve()
 			h.publishRun(model.Decisions{Strategy: c.strategy, Evict: c.runEvicts, Workloads: []model.Recommendation{row}})
 			testenv.Eventually(t, "the run to be used", func() bool { return containerSize(h.try(pod), "app") != requests(2000, 8*gi) })

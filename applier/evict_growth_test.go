@@ -30,9 +30,13 @@ func parsed(t *testing.T, manifest string) *unstructured.Unstructured {
 // stuck has a pod that must go, on an autoscaled node, and no node with room for it.
 func stuck(t *testing.T, nodePatch string) *crowded {
 	h := newCrowded(t, "900m")
-	h.merge(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: h.name}}, fmt.Sprintf(`{"metadata":{"labels":{"pool":%q}}}`, h.name))
+	// A label that holds a node's own name is taken to be different on a new node.
+	pool := h.name + "-pool"
+	for _, node := range []string{h.name, h.spare} {
+		h.merge(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: node}}, fmt.Sprintf(`{"metadata":{"labels":{"pool":%q}}}`, pool))
+	}
 	h.merge(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: h.name}}, nodePatch)
-	h.add("web")
+	h.add("web", func(pod *corev1.Pod) { pod.Spec.NodeSelector["pool"] = pool })
 	d := h.shortage(1, "web")
 	h.publishRun(d)
 	h.start()

@@ -91,7 +91,8 @@ func TestThePodsThatStayClaimTheRoomBeforeItIsFreed(t *testing.T) {
 	testenv.Eventually(t, "the kubelet to grant the raise", func() bool {
 		return kube.Resources(h.get("growing").Status.ContainerStatuses[0].AllocatedResources).CPU == 3500
 	})
-	writes := h.written("pods/")
+	// The resizer works on the same plan, and a write with which it loses the race changes nothing.
+	writes := slices.DeleteFunc(h.written("pods/"), func(write string) bool { return write == "pods/growing/resize 409" })
 	evicted := slices.Index(writes, "pods/flat/eviction 201") + 1
 	// The first request is the dry run.
 	equal(t, "what follows the dry run", slices.Contains(writes[evicted:], "pods/growing/resize 200"), true)
