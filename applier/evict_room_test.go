@@ -101,6 +101,20 @@ func TestThePodsThatStayClaimTheRoomBeforeItIsFreed(t *testing.T) {
 	equal(t, "writes to a pod that needs nothing", len(h.written("pods/steady")), 0)
 }
 
+func TestThePodsThatStayClaimNoMoreThanIsFreed(t *testing.T) {
+	h := newCrowded(t, "8")
+	for _, name := range []string{"flat", "growing", "steady"} {
+		h.add(name)
+	}
+	d := h.shortage(1, h.pods...)
+	growing := &d.Pods[1].Containers[0]
+	growing.Target.Requests.CPU, growing.Unmet.CPU = 3000, 900
+	h.publishRun(d)
+	h.start()
+	h.awaitEvicted("flat")
+	equal(t, "the request beside the half core of the other", h.size("growing").Requests.CPU, 3500)
+}
+
 func TestAReplacementMovesAgainOnlyOnceItHasOutgrownItsSize(t *testing.T) {
 	h := newCrowded(t, "8")
 	h.add("web-1", h.onSpare, func(pod *corev1.Pod) { pod.Spec.NodeSelector = nil })

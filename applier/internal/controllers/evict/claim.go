@@ -46,36 +46,56 @@ func (p *pass) claimRoom(ctx context.Context, plan plans.Node, leaving *corev1.P
 	return nil
 }
 
-// raises has a write for each planned pod that stays, to the requests that it needs.
+// raises has a write for each planned pod that stays, to the requests that it needs, as far as the node will have room.
+// The kubelet would go on deferring a raise beyond that, and no later plan need evict another pod for it.
 func (p *pass) raises(ctx context.Context, plan plans.Node, leaving *corev1.Pod) (writes []podsize.Write, _ error) {
 	pods := p.Cluster.PodsOn(plan.Node)
 	slices.SortFunc(pods, func(a, b *corev1.Pod) int { return cmp.Compare(a.UID, b.UID) })
+	var (
+		taken   model.Resources
+		planned []*model.PodPlan
+	)
 	for _, pod := range pods {
-		if pod.UID == leaving.UID || !kube.Active(pod) || p.now.Before(podsize.StateOf(pod).Refusal.Until) {
+		if pod.UID == leaving.UID || !kube.Active(pod) {
 			continue
 		}
 		subject, err := p.Cluster.Subject(ctx, pod)
 		if err != nil {
 			return nil, err
 		}
-		planned := plan.Pod(subject.Pod)
-		if planned == nil || planned.Mode != model.ModeApply || subject.Mode() != model.ModeApply {
+		taken = taken.Add(subject.Pod.Footprint(subject.Pod.Sizes()))
+		own := plan.Pod(subject.Pod)
+		if own == nil || own.Mode != model.ModeApply || subject.Mode() != model.ModeApply || p.now.Before(podsize.StateOf(pod).Refusal.Until) {
 			continue
 		}
+		// The resizer raises each pod to its target anyway, so that room is taken first.
 		proposal := guard.Propose(subject, guard.InPlace)
-		for i := range proposal.Containers {
-			raise(proposal, &proposal.Containers[i], planned)
-		}
-		writes = append(writes, podsize.Write{Type: "resize", Why: claimed, Pod: pod, Proposal: proposal.Guard()})
+		raise(proposal, own, &model.Resources{})
+		taken = taken.Add(proposal.Growth())
+		writes, planned = append(writes, podsize.Write{Type: "resize", Why: claimed, Pod: pod, Proposal: proposal}), append(planned, own)
+	}
+	room := model.Resources{CPU: max(plan.Allocatable.CPU-taken.CPU, 0), Memory: max(plan.Allocatable.Memory-taken.Memory, 0)}
+	for i, w := range writes {
+		raise(w.Proposal, planned[i], &room)
+		w.Proposal.Guard()
 	}
 	return writes, nil
 }
 
-func raise(p *guard.Proposal, c *guard.Change, plan *model.PodPlan) {
-	for _, planned := range plan.Containers {
-		for _, r := range model.AllResources {
-			if planned.Name == c.Name && !planned.Excluded[r] {
-				p.SetRequest(c, r, max(c.From.Requests.Get(r), planned.Target.Requests.Get(r)+planned.Unmet.Get(r)))
+// raise takes a pod's requests to their targets, and on by as much of what is unmet as it can take out of room.
+func raise(p *guard.Proposal, plan *model.PodPlan, room *model.Resources) {
+	for i := range p.Containers {
+		c := &p.Containers[i]
+		for _, planned := range plan.Containers {
+			for _, r := range model.AllResources {
+				if planned.Name != c.Name || planned.Excluded[r] {
+					continue
+				}
+				target, free := planned.Target.Requests.Get(r), room.Get(r)
+				granted := max(c.From.Requests.Get(r), target)
+				more := min(max(target+planned.Unmet.Get(r)-granted, 0), free-free%r.Step())
+				p.SetRequest(c, r, granted+more)
+				room.Set(r, free-more)
 			}
 		}
 	}
