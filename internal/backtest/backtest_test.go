@@ -39,6 +39,10 @@ func TestTheRulesOfTheLoop(t *testing.T) {
 			steps: 4, pods: []life{pod("a", 6), {name: "b", declares: 6, from: 1, to: 2}, {name: "c", declares: 6, from: 3}},
 			want: []string{"0: a 6@0", "1: a 6@0, b 6@1", "2: a 6@0", "3: a 6@0, c 6@2"},
 		},
+		"after the warm-up, pods start anew at the policy's size, on empty nodes": {
+			steps: 4, pods: []life{pod("a", 8), pod("b", 8)}, options: func(o *Options) { o.WarmUp = 2 * trace.Step },
+			orders: []order{resize(0, "a", 1), resize(0, "b", 2)}, want: []string{"2: a 1@2, b 2@2"},
+		},
 		"the dead band holds a small cut": {
 			steps: 3, pods: []life{pod("a", 4)}, orders: []order{resize(1, "a", 3.75), resize(2, "a", 3.5)},
 			want: []string{"0: a 4@0", "2: a 3.5@0"},
