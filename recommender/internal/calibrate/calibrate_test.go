@@ -88,20 +88,27 @@ func TestThereIsNoLevelWithoutEnoughFullNodes(t *testing.T) {
 }
 
 func TestContainersThatAreNotSizedLendNoRoomAndNoEvidence(t *testing.T) {
-	sample := fleet(200, inStorms(1))
-	alone := levels(sample, nil)[model.CPU]
-	roomy := fleet(200, apart(2))
-	for i, c := range roomy.Containers {
-		c.Fixed = model.PerResource[model.Amount]{(4 * model.Core).Amount(), (4 * model.GiB).Amount()}
-		sample.Containers = slices.Insert(sample.Containers, 2*i, c)
+	// Each burst is rare, so among their own kind the containers need little.
+	rarely := func(container, hour int) bool {
+		return rand.New(rand.NewPCG(uint64(container), uint64(hour))).IntN(100) == 0
 	}
-	if mixed := levels(sample, nil)[model.CPU]; mixed != alone {
-		t.Errorf("%+v among oversized containers, and %+v alone", mixed, alone)
+	among := func(request model.Millicores) model.Level {
+		sample := fleet(100, rarely)
+		for i, c := range fleet(100, func(int, int) bool { return true }).Containers {
+			c.Fixed = model.PerResource[model.Amount]{request.Amount(), model.GiB.Amount()}
+			sample.Containers = slices.Insert(sample.Containers, 2*i, c)
+		}
+		return levels(sample, nil)[model.CPU]
 	}
-	for _, c := range roomy.Containers {
+	alone, full, oversized := levels(fleet(100, rarely), nil)[model.CPU], among(1500), among(8000)
+	if !alone.Found || full.Number <= alone.Number || oversized != full {
+		t.Errorf("%+v alone, %+v among containers that use all their request, and %+v among oversized ones", alone, full, oversized)
+	}
+	unsized := fleet(200, apart(2))
+	for _, c := range unsized.Containers {
 		c.Fixed[model.CPU] = model.Core.Amount()
 	}
-	if l := levels(roomy, nil)[model.CPU]; l.Found {
+	if l := levels(unsized, nil)[model.CPU]; l.Found {
 		t.Errorf("no container is sized, and the level is %+v", l)
 	}
 }

@@ -3,7 +3,6 @@ package calibrate
 import (
 	"math"
 	"math/rand/v2"
-	"slices"
 
 	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/rules/sizing"
@@ -33,35 +32,48 @@ type replay struct {
 	cells []cell
 }
 
-// cell has no request in an hour that is not scored.
-type cell struct{ request, mean, excess float32 }
+// cell has no request in an hour that is not scored. sized is the request again if it follows the forecast; else 0.
+type cell struct{ request, sized, mean, excess float32 }
 
 type outcome struct{ nodeHours, saturated float64 }
 
-// newReplay leaves out a container that keeps within a fixed request. The others can't count on the room that it spares, since it may be sized next.
 func newReplay(sample Sample, r model.Resource) *replay {
 	p, index := &replay{resource: r}, map[*Container]int{}
 	for _, c := range sample.Containers {
-		if fixed := c.Fixed[r]; fixed != model.Missing && !slices.ContainsFunc(c.Hours[r], func(h sizing.Hour) bool { return h.Max > fixed }) {
-			continue
-		}
 		if _, met := index[c]; !met {
 			index[c], p.series, p.hours = len(p.series), append(p.series, c), len(c.Hours[r])
 		}
 		p.placed = append(p.placed, index[c])
 	}
 	p.cells = make([]cell, p.hours*len(p.series))
+	for i, c := range p.series {
+		for t, h := range c.Hours[r] {
+			if c.Fixed[r] != model.Missing && h.Max != model.Missing {
+				p.cells[t*len(p.series)+i] = fixedCell(h, c.Fixed[r])
+			}
+		}
+	}
 	return p
+}
+
+// fixedCell takes a container to hold just what it uses of its request. The others can't count on the rest, since it may be sized next.
+func fixedCell(h sizing.Hour, request model.Amount) cell {
+	held := max(min(request, h.Max), 1)
+	mean := max(h.Mean, held)
+	return cell{request: float32(held), mean: float32(mean), excess: float32(max(h.Max-mean, 0))}
 }
 
 // run sizes each container in each hour from the hours before it alone, packs them, and scores the nodes.
 func (p *replay) run(aim sizing.Aim) (o outcome) {
 	requests := make([]model.Amount, p.hours)
 	for i, c := range p.series {
+		if c.Fixed[p.resource] != model.Missing {
+			continue
+		}
 		p.size(requests, c, aim)
 		for t, h := range c.Hours[p.resource] {
 			if p.cells[t*len(p.series)+i] = (cell{}); h.Max != model.Missing {
-				p.cells[t*len(p.series)+i] = cell{float32(requests[t]), float32(h.Mean), float32(h.Max - h.Mean)}
+				p.cells[t*len(p.series)+i] = cell{float32(requests[t]), float32(requests[t]), float32(h.Mean), float32(h.Max - h.Mean)}
 			}
 		}
 	}
@@ -75,20 +87,17 @@ func (p *replay) run(aim sizing.Aim) (o outcome) {
 		var node packed
 		cells, first := p.cells[t*len(p.series):], random.IntN(len(p.placed))
 		for i := range p.placed {
-			series := p.placed[(first+i)%len(p.placed)]
-			c := cells[series]
+			c := cells[p.placed[(first+i)%len(p.placed)]]
 			if c.request == 0 {
 				continue
 			}
 			// Only a node that has turned a container away is known to be full.
 			if node.requested > 0 && node.requested+float64(c.request) > float64(aim.Node) {
-				if node.sized {
-					o.nodeHours, o.saturated = o.nodeHours+1, o.saturated+min(node.saturated(), longest)
-				}
-				node = packed{}
+				// It says as much about a level as it holds of sized requests.
+				weight := node.sized / node.requested
+				o.nodeHours, o.saturated, node = o.nodeHours+weight, o.saturated+weight*min(node.saturated(), longest), packed{}
 			}
 			node.add(c)
-			node.sized = node.sized || p.series[series].Fixed[p.resource] == model.Missing
 		}
 	}
 	return o
@@ -96,12 +105,6 @@ func (p *replay) run(aim sizing.Aim) (o outcome) {
 
 // size gives a container's request in each hour, or 0 where there is none.
 func (p *replay) size(requests []model.Amount, c *Container, aim sizing.Aim) {
-	if fixed := c.Fixed[p.resource]; fixed != model.Missing {
-		for t := range requests {
-			requests[t] = max(fixed, 1)
-		}
-		return
-	}
 	clear(requests)
 	forecast, seen, lag := sizing.NewForecast(aim), 0, raiseLag
 	if aim.Evict {
@@ -128,21 +131,17 @@ func (p *replay) size(requests []model.Amount, c *Container, aim sizing.Aim) {
 }
 
 // packed sums the containers of one node in one hour.
-type packed struct {
-	requested, mean, excess, squares float64
-	// sized is false while none of them follows the forecast, so that the node says nothing of a level.
-	sized bool
-}
+type packed struct{ requested, sized, mean, excess, squares float64 }
 
 func (n *packed) add(c cell) {
-	n.requested, n.mean = n.requested+float64(c.request), n.mean+float64(c.mean)
+	n.requested, n.sized, n.mean = n.requested+float64(c.request), n.sized+float64(c.sized), n.mean+float64(c.mean)
 	n.excess, n.squares = n.excess+float64(c.excess), n.squares+float64(c.excess)*float64(c.excess)
 }
 
 // saturated is the part of the hour in which usage exceeded a node that the requests just fill.
 // It takes usage to be spread evenly about its mean, as far as its maximum.
 func (n *packed) saturated() float64 {
-	spare, excess := n.requested/fill-n.mean, together*n.excess+(1-together)*math.Sqrt(n.squares)
+	spare, excess := n.requested+n.sized*(1/fill-1)-n.mean, together*n.excess+(1-together)*math.Sqrt(n.squares)
 	switch {
 	case spare < 0:
 		return 1
