@@ -130,9 +130,9 @@ func (l *live) Decide(at time.Time, nodes []*backtest.Node) []*backtest.Pod {
 	planned := map[string]model.Size{}
 	for _, plan := range l.decisions.Pods {
 		target := plan.Containers[0].Target
-		// With an eviction, the applier claims the room for the pods that stay.
+		// With an eviction, the applier claims as much of what is unmet as there is room for.
 		if slices.ContainsFunc(evict, func(pod *backtest.Pod) bool { return pod.Node == plan.Node }) {
-			target.Requests = target.Requests.Add(plan.Containers[0].Unmet)
+			target.Requests = targets[plan.Pod].Requests.Max(target.Requests).Min(target.Requests.Add(plan.Containers[0].Unmet))
 		}
 		planned[plan.Pod] = target
 		if plan.EvictionOrder == 0 && slices.ContainsFunc(evict, func(pod *backtest.Pod) bool { return pod.Name == plan.Pod }) {

@@ -52,7 +52,7 @@ func (r *Replay) evictions(at time.Time, nodes []shortNode) (evict []*backtest.P
 		}) {
 			if !slices.ContainsFunc(evict, func(pod *backtest.Pod) bool { return pod.Workload() == plan.Workload }) {
 				evict, e.recent = append(evict, r.podOf(plan)), append(e.recent, turn)
-				r.claimRoom(short.pods)
+				r.claimRoom(short, plan)
 				break
 			}
 		}
@@ -60,14 +60,23 @@ func (r *Replay) evictions(at time.Time, nodes []shortNode) (evict []*backtest.P
 	return evict
 }
 
-// claimRoom raises the pods that stay, so that the replacement doesn't come back.
-func (r *Replay) claimRoom(plans []model.PodPlan) {
-	for i := range plans {
-		pod := r.podOf(&plans[i])
-		for j, c := range plans[i].Containers {
-			if target := &pod.Target[j]; plans[i].Mode == model.ModeApply && c.Unmet != (model.Resources{}) {
-				if target.Requests = c.Target.Requests.Add(c.Unmet); pod.QoS == model.Guaranteed {
-					target.Limits = target.Requests
+// claimRoom raises the pods that stay as far as the node will have room, so that the replacement doesn't come back.
+func (r *Replay) claimRoom(short shortNode, leaving *model.PodPlan) {
+	staying := slices.DeleteFunc(slices.Clone(short.pods), func(plan model.PodPlan) bool { return r.podOf(&plan) == r.podOf(leaving) })
+	for _, resource := range model.AllResources {
+		room := short.node.Allocatable.Get(resource)
+		for i := range staying {
+			pod := r.podOf(&staying[i])
+			room -= max(pod.Footprint(pod.Sizes()).Get(resource), pod.Footprint(pod.Target).Get(resource))
+		}
+		for i := range staying {
+			pod := r.podOf(&staying[i])
+			for j, c := range staying[i].Containers {
+				if more := min(c.Unmet.Get(resource), room-room%resource.Step()); more > 0 && staying[i].Mode == model.ModeApply {
+					room -= more
+					if pod.Target[j].Requests.Set(resource, c.Target.Requests.Get(resource)+more); pod.QoS == model.Guaranteed {
+						pod.Target[j].Limits = pod.Target[j].Requests
+					}
 				}
 			}
 		}
