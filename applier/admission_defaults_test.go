@@ -70,9 +70,9 @@ func TestAdmissionCoversTheHistoryUnlessRoomCanBeHadBack(t *testing.T) {
 				h.create(&corev1.ResourceQuota{ObjectMeta: h.meta("quota"), Spec: corev1.ResourceQuotaSpec{Hard: kube.Requirements(requests(100_000, 100*gi)).Requests}})
 			}
 			pod, row := h.newPod(requests(2000, 8*gi), h.replicaSetOf("shop")), h.deploymentRow("shop")
-			row.Evidence, row.Evidence.HoursAhead = night, c.runEvicts
+			row.Evidence, row.HoursAhead = night, c.runEvicts
 			for _, r := range model.AllResources {
-				u := &row.Evidence.Usage[r]
+				u := &row.Usage[r]
 				if u.Request = u.Highest; c.runEvicts {
 					u.Request = u.Peak
 				}
