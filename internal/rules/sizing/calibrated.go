@@ -24,6 +24,8 @@ const (
 	needAbove   = 1.03
 	baseAbove   = 1.2
 	shrinkBelow = 0.67
+	// A size for the whole cycle has no daily ups and downs to sit out, so it follows as soon as the applier's dead band lets it.
+	cycleShrinksBelow = 0.9
 	// A difference below the share `trifle` of a node neither frees nor fills one. One above `notable` counts in any container.
 	trifle  = 0.004
 	notable = 0.01
@@ -49,6 +51,13 @@ func (a Aim) steepness() float64 {
 	return leastSteepness * math.Exp2(float64(a.Level)/2) / float64(a.Node)
 }
 
+// BoundedLevel is the least level at which a node keeps a risk if the needs leave a share of it spare.
+// By Chernoff's bound, usage exceeds it with a chance of at most exp(−steepness × spare).
+func BoundedLevel(risk, spare float64) int {
+	level := math.Ceil(2 * math.Log2(-math.Log(risk)/spare/leastSteepness))
+	return min(max(int(level), 0), StaticLevel)
+}
+
 // Need is what a container must hold. keepsPeak is for memory that has to cover the peak.
 func (a Aim) Need(o Outlook, u *model.Estimate, keepsPeak bool) model.Amount {
 	switch peak := max(o.Peak, u.LastHour); {
@@ -64,18 +73,22 @@ func (a Aim) Need(o Outlook, u *model.Estimate, keepsPeak bool) model.Amount {
 
 // Settle gives a workload's request for a need, from the one that it has held so far, which is 0 at first.
 //
-// Take 16-core nodes, and a container that needs 500m and has used 2000m at most. It gets 550m. It keeps that while the need
+// Take 16-core nodes, and a container that needs 500m and has used 2000m at most. It gets 550m. With Evict it keeps that while the need
 // stays between 336m and 566m and the base under 660m.
 func (a Aim) Settle(held, need model.Amount, u *model.Estimate) model.Amount {
 	most := max(u.Highest, need, 1)
 	held = min(held, most)
 	fresh := min(max(times(max(need, u.Base, u.Used), slack), 1), most)
+	below := cycleShrinksBelow
+	if a.Evict {
+		below = shrinkBelow
+	}
 	switch {
 	case held == 0,
 		need > times(held, needAbove) && need-held >= leastRequest[a.Resource],
 		u.Base > times(held, baseAbove) && u.Base-held > times(a.Node, trifle),
 		u.Base-held > max(times(a.Node, notable), leastRequest[a.Resource]),
-		fresh < times(held, shrinkBelow) && held-fresh > times(a.Node, trifle):
+		fresh < times(held, below) && held-fresh > times(a.Node, trifle):
 		return fresh
 	}
 	return held

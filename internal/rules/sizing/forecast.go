@@ -9,6 +9,8 @@ import (
 
 const (
 	hoursPerDay = 24
+	// CycleHours is the history that a size for any day of the week needs. The seventh day then follows the first.
+	CycleHours = 6 * hoursPerDay
 	// aheadHours is how far a size looks ahead where pods may be moved, and soonHours how long before a peak a move is due.
 	aheadHours = 6
 	soonHours  = 2

@@ -74,6 +74,11 @@ func find(history *replay, aim sizing.Aim, risk float64) model.Level {
 	}
 	// If even the widest margin fails, the cause is usage that no history shows. A margin then only costs, and the static level stands.
 	first, end := 0, sizing.StaticLevel
+	if !aim.Evict {
+		// A pod then stays where it is for weeks, while its peaks may become longer than any history shows. So the
+		// replay may only raise the level above the one at which a full node keeps the risk by the bound alone.
+		first = sizing.BoundedLevel(risk, 1-fill)
+	}
 	if !static.keeps(risk) {
 		first, end = sizing.StaticLevel+1, sizing.Levels
 	}

@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// learning is how many hours a container must have run before the replay sizes it.
-	learning = 24
+	// firstDay is how many hours a container must have run before it is sized for the hours ahead.
+	firstDay = 24
 	// fill is the share of a packed node that is requested.
 	fill = 0.97
 	// together is the part of the containers' maxima in an hour that is taken to coincide. The rest add as independent ones would.
@@ -106,15 +106,16 @@ func (p *replay) run(aim sizing.Aim) (o outcome) {
 // size gives a container's request in each hour, or 0 where there is none.
 func (p *replay) size(requests []model.Amount, c *Container, aim sizing.Aim) {
 	clear(requests)
-	forecast, seen, lag := sizing.NewForecast(aim), 0, raiseLag
+	forecast, seen, learning, lag := sizing.NewForecast(aim), 0, sizing.CycleHours, raiseLag
 	if aim.Evict {
-		lag = 0
+		learning, lag = firstDay, 0
 	}
+	keepsPeak := c.KeepsPeakMemory && p.resource == model.Memory
 	var u model.Estimate
 	var held model.Amount
 	for t, h := range c.Hours[p.resource] {
 		if seen >= learning {
-			need := aim.Need(forecast.Outlook(h.Clock), &u, c.KeepsPeakMemory && p.resource == model.Memory)
+			need := aim.Need(forecast.Outlook(h.Clock), &u, keepsPeak)
 			if held = aim.Settle(held, need, &u); t+lag < len(requests) {
 				requests[t+lag] = sizing.RoundRequest(p.resource, held)
 			}
@@ -124,8 +125,12 @@ func (p *replay) size(requests []model.Amount, c *Container, aim sizing.Aim) {
 			seen, u.Base, u.Used, u.LastHour, u.Highest = seen+1, h.Mean, h.Mean, h.Max, max(u.Highest, h.Max)
 		}
 	}
-	// A size for the whole cycle must also hold for the first days of that cycle.
-	for t := 0; !aim.Evict && held > 0 && t < len(requests) && requests[t] == 0; t++ {
+	if aim.Evict {
+		return
+	}
+	// A size for the whole cycle must also hold for the days that it was learned from.
+	held = aim.Settle(held, aim.Need(forecast.Outlook(0), &u, keepsPeak), &u)
+	for t := 0; t < len(requests) && requests[t] == 0; t++ {
 		requests[t] = sizing.RoundRequest(p.resource, held)
 	}
 }

@@ -92,12 +92,12 @@ func TestASettledPodMovesOnlyFromANodeAtRisk(t *testing.T) {
 		patient        bool
 		want           []int
 	}{
-		"the needs fit, though the requests don't":            {4200, 1000, false, nil},
+		"the needs fit, though the requests don't":            {4200, 500, false, nil},
 		"a little above, and a quiet hour ahead":              {4000, 500, true, nil},
 		"the same without a level: the smallest that ends it": {4000, 500, false, []int{1}},
-		"a little above, and a busy hour ahead":               {4000, 1000, true, []int{1}},
-		"far above":                                           {3400, 100, true, []int{2}},
-		"more than any one pod frees: the largest first":      {1500, 100, true, []int{3, 2}},
+		"a busy hour ahead calls for the whole requests":      {4200, 1000, true, []int{2}},
+		"far above": {3400, 100, true, []int{2}},
+		"more than any one pod frees: the largest first": {1500, 100, true, []int{3, 2}},
 	} {
 		node := Node{Allocatable: model.Resources{CPU: c.room}, Strategy: sizing.Settled}
 		for _, need := range []model.Millicores{100, 600, 1000, 2500} {

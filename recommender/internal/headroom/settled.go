@@ -9,7 +9,7 @@ import (
 )
 
 // A node whose needs exceed it is only more likely to be saturated, and a move has a cost too. So a pod is moved
-// when the needs pass farAbove of the node, or when the usage that is expected soon passes nearlyFull of it.
+// when the needs pass farAbove of the node, or when the requests have no room and the usage expected soon passes nearlyFull of it.
 const (
 	farAbove   = 1.15
 	nearlyFull = 0.9
@@ -71,8 +71,15 @@ func (n Node) Triage(wanted Layout) [][]model.Size {
 // AtNeed is the node with each settled request at its need. Its pods may be evicted only for a resource that is at risk.
 // Unless patient is set for a resource, any excess is a risk.
 func (n Node) AtNeed(patient model.PerResource[bool]) (needy Node, atRisk model.PerResource[bool]) {
-	needy = n.pinned(func(d sizing.Demand) model.Amount { return d.Need })
-	needs, expected := needy.Layout().Total, n.pinned(func(d sizing.Demand) model.Amount { return d.Expected }).Layout().Total
+	expected := n.pinned(func(d sizing.Demand, _ model.Resource) model.Amount { return d.Expected }).Layout().Total
+	needy = n.pinned(func(d sizing.Demand, r model.Resource) model.Amount {
+		// Needs count on bursts that even out. On a node that is nearly full anyway, a pod needs all of its request.
+		if float64(expected.Get(r)) > nearlyFull*float64(n.Allocatable.Get(r)) {
+			return d.Max
+		}
+		return d.Need
+	})
+	needs := needy.Layout().Total
 	for _, r := range model.AllResources {
 		need, has := float64(needs.Get(r)), float64(n.Allocatable.Get(r))
 		atRisk[r] = need > has && (!patient[r] || need > farAbove*has || float64(expected.Get(r)) > nearlyFull*has)
@@ -84,13 +91,13 @@ func (n Node) AtNeed(patient model.PerResource[bool]) (needy Node, atRisk model.
 	return needy, atRisk
 }
 
-func (n Node) pinned(at func(sizing.Demand) model.Amount) Node {
+func (n Node) pinned(at func(sizing.Demand, model.Resource) model.Amount) Node {
 	n.Pods = slices.Clone(n.Pods)
 	for i := range n.Pods {
 		demands := slices.Clone(n.Pods[i].Demands)
 		for j := range demands {
 			for _, r := range model.AllResources {
-				demands[j][r] = sizing.Pinned(at(demands[j][r]))
+				demands[j][r] = sizing.Pinned(at(demands[j][r], r))
 			}
 		}
 		n.Pods[i].Demands = demands

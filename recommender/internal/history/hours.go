@@ -88,13 +88,10 @@ func (h *History) Outlook(key Key, aim sizing.Aim) sizing.Outlook {
 	return kept.outlook
 }
 
-// cycle is the history that a size for any day of the week needs. The seventh day then follows the first.
-const cycle = (days - 1) * 24 * time.Hour
-
 // Foreseeable reports whether a forecast may size a key. A job's can't: its pods are gone before they could be resized.
 func (h *History) Foreseeable(key Key, evict bool) bool {
 	g := h.groups[key]
-	return g != nil && !g.batch && (evict || h.known(g, g.all, cycle))
+	return g != nil && !g.batch && (evict || h.known(g, g.all, sizing.CycleHours*time.Hour))
 }
 
 // Samples is the recent ones of a pod's container; nil if it has none.
