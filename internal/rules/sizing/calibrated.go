@@ -24,7 +24,7 @@ const (
 	needAbove   = 1.03
 	baseAbove   = 1.2
 	shrinkBelow = 0.67
-	// A size for the whole cycle has no daily ups and downs to sit out, so it follows as soon as the applier's dead band lets it.
+	// A size for the whole cycle has no daily ups and downs to sit out. So it has no slack above the need, and falls as soon as the applier's dead band lets it.
 	cycleShrinksBelow = 0.9
 	// A difference below the share `trifle` of a node neither frees nor fills one. One above `notable` counts in any container.
 	trifle  = 0.004
@@ -73,16 +73,16 @@ func (a Aim) Need(o Outlook, u *model.Estimate, keepsPeak bool) model.Amount {
 
 // Settle gives a workload's request for a need, from the one that it has held so far, which is 0 at first.
 //
-// Take 16-core nodes, and a container that needs 500m and has used 2000m at most. It gets 550m. With Evict it keeps that while the need
+// Take 16-core nodes, and a container that needs 500m and has used 2000m at most. With Evict it gets 550m, and keeps that while the need
 // stays between 336m and 566m and the base under 660m.
 func (a Aim) Settle(held, need model.Amount, u *model.Estimate) model.Amount {
 	most := max(u.Highest, need, 1)
 	held = min(held, most)
-	fresh := min(max(times(max(need, u.Base, u.Used), slack), 1), most)
-	below := cycleShrinksBelow
+	fresh, below := need, cycleShrinksBelow
 	if a.Evict {
-		below = shrinkBelow
+		fresh, below = times(need, slack), shrinkBelow
 	}
+	fresh = min(max(fresh, times(max(u.Base, u.Used), slack), 1), most)
 	switch {
 	case held == 0,
 		need > times(held, needAbove) && need-held >= leastRequest[a.Resource],

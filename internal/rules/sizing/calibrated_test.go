@@ -103,6 +103,24 @@ func TestNeedWithoutALevelOrAboveTheStaticOne(t *testing.T) {
 	}
 }
 
+func TestBoundedLevel(t *testing.T) {
+	// For 0.5% and 3% spare, the steepness must be ln(200) ÷ 0.03 = 177. Level 9 has 8 × 2^4.5 = 181.
+	for risk, want := range map[float64]int{0.005: 9, 0.0001: 11, 0.9: 0} {
+		if got := BoundedLevel(risk, 0.03); got != want {
+			t.Errorf("at %v: level %d, want %d", risk, got, want)
+		}
+	}
+}
+
+func TestASizeForTheWholeCycleFollowsItsNeedClosely(t *testing.T) {
+	u := &model.Estimate{Highest: milli(2000)}
+	for need, want := range map[model.Millicores]model.Millicores{1100: 1100, 1020: 1000, 910: 1000, 890: 890} {
+		if got := aim(9, false).Settle(milli(1000), need.Amount(), u); got != want.Amount() {
+			t.Errorf("a need of %s: %d, want %s", need, got, want)
+		}
+	}
+}
+
 func TestSettle(t *testing.T) {
 	for _, c := range []struct {
 		name                         string
