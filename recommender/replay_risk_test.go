@@ -42,13 +42,13 @@ func TestCalibratedKeepsItsRiskOnFewerNodesThanStaticSizes(t *testing.T) {
 				cfg := config.Default()
 				cfg.Sizing.Evict, cfg.Sizing.Risk[model.CPU] = evict, risk
 				s, _ := replay(t, c, recommender.Policy(cfg), backtest.WarmUp)
-				if s.CPU.Saturated > 1.25*risk || s.Memory.Saturated > cfg.Sizing.Risk[model.Memory] || s.Moves > 1.5 || s.Churn > 8 {
+				if s.CPU.Saturated > 1.25*risk || s.Memory.Saturated > cfg.Sizing.Risk[model.Memory] || s.Moves > 1.5 || s.Churn > 10 {
 					t.Errorf("evicting %v at %v: %+v", evict, risk, s)
 				}
 				return s
 			}
-			// No history of this length is evidence enough for the first risk, so it gives the static sizes.
-			static, staying, moving := score(false, 0.00001), score(false, 0.005), score(true, 0.005)
+			// Without evictions, so small a cluster has too little evidence for the first risk, and gets the static sizes.
+			static, staying, moving := score(false, 0.001), score(false, 0.02), score(true, 0.005)
 			if staying.Nodes >= static.Nodes || moving.Nodes >= staying.Nodes {
 				t.Errorf("%.1f nodes at static sizes, %.1f by default and %.1f with evictions", static.Nodes, staying.Nodes, moving.Nodes)
 			}

@@ -16,6 +16,8 @@ const (
 	every = 12 * time.Hour
 	// leastSaturation is the shortest that an hour's summary can show, in hours: one rate's window.
 	leastSaturation = 1.0 / 12
+	// longestPeak is in hours. Usage that stays up for longer is no peak, but growth.
+	longestPeak = 24
 )
 
 // Sample is containers as they stand side by side on a cluster's nodes.
@@ -68,7 +70,7 @@ func find(history *replay, aim sizing.Aim, risk float64) model.Level {
 	}
 	aim.Level = sizing.StaticLevel
 	static := history.run(aim)
-	found := model.Level{Risk: risk, Found: static.nodeHours >= neededHours(risk), Number: sizing.StaticLevel, NodeHours: static.nodeHours}
+	found := model.Level{Risk: risk, Found: static.nodeHours >= neededHours(aim.Resource, risk, aim.Evict), Number: sizing.StaticLevel, NodeHours: static.nodeHours}
 	if !found.Found {
 		return found
 	}
@@ -94,11 +96,17 @@ func find(history *replay, aim sizing.Aim, risk float64) model.Level {
 }
 
 func (o outcome) keeps(risk float64) bool {
-	return o.nodeHours >= neededHours(risk) && o.saturated <= risk*o.nodeHours
+	return risk*o.nodeHours >= leastSaturation && o.saturated <= risk*o.nodeHours
 }
 
-// neededHours is the least evidence in which a risk allows any saturation.
-func neededHours(risk float64) float64 { return leastSaturation / risk }
+// neededHours is the least evidence in which a risk allows one spell of saturation. The kubelet ends one of memory, by
+// evicting. One of CPU lasts as long as the peak, unless Tare may move a pod.
+func neededHours(r model.Resource, risk float64, evict bool) float64 {
+	if evict || r == model.Memory {
+		return leastSaturation / risk
+	}
+	return longestPeak / risk
+}
 
 // Aim is what a resource is to be sized for.
 func Aim(c *model.Calibration, r model.Resource) sizing.Aim {

@@ -45,7 +45,7 @@ func inStorms(seed uint64) func(int, int) bool {
 
 func levels(sample Sample, change func(*config.Sizing)) model.PerResource[model.Level] {
 	cfg := config.Default().Sizing
-	if change != nil {
+	if cfg.Evict = true; change != nil {
 		change(&cfg)
 	}
 	var c model.Calibration
@@ -56,8 +56,8 @@ func levels(sample Sample, change func(*config.Sizing)) model.PerResource[model.
 func TestBurstsThatComeTogetherNeedAHigherLevel(t *testing.T) {
 	for seed := range uint64(3) {
 		independent, correlated := levels(fleet(200, apart(seed)), nil)[model.CPU], levels(fleet(200, inStorms(seed)), nil)[model.CPU]
-		// All at once they use 300 cores, which is nearly 19 nodes.
-		if !independent.Found || !correlated.Found || independent.NodeHours > 12*14*24 || correlated.NodeHours < 18*14*24 || correlated.Number > sizing.StaticLevel {
+		// All at once they use 300 cores, which is nearly 19 nodes, and apart a fifth of that.
+		if !independent.Found || !correlated.Found || independent.NodeHours > 12*13*24 || correlated.NodeHours < 16*13*24 || correlated.Number > sizing.StaticLevel {
 			t.Errorf("seed %d: %+v apart, and %+v together", seed, independent, correlated)
 		}
 	}
@@ -66,7 +66,7 @@ func TestBurstsThatComeTogetherNeedAHigherLevel(t *testing.T) {
 func TestALowerRiskNeedsAHigherLevel(t *testing.T) {
 	sample := fleet(200, inStorms(1))
 	var got []int
-	for _, risk := range []float64{0.2, 0.005} {
+	for _, risk := range []float64{0.2, 0.001} {
 		got = append(got, levels(sample, func(s *config.Sizing) { s.Risk[model.CPU] = risk })[model.CPU].Number)
 	}
 	if got[0] >= got[1] {
@@ -78,12 +78,23 @@ func TestThereIsNoLevelWithoutEnoughFullNodes(t *testing.T) {
 	if l := levels(fleet(5, apart(1)), nil); l[model.CPU].Found || l[model.Memory].Found {
 		t.Errorf("five containers fill no node, and have %+v", l)
 	}
-	// Two nodes' worth of memory for 336 hours is short of the 833 node-hours that 0.01% calls for.
+	// Two nodes' worth of memory for 312 hours is short of the 833 node-hours that 0.01% calls for.
 	if l := levels(fleet(130, apart(1)), nil); !l[model.CPU].Found || l[model.Memory].Found {
 		t.Errorf("130 containers have %+v", l)
 	}
 	if l := levels(Sample{}, nil); l[model.CPU].Found {
 		t.Errorf("no nodes have %+v", l)
+	}
+}
+
+func TestWithoutEvictionsALevelTakesMoreEvidenceAndIsNoLowerThanTheBound(t *testing.T) {
+	staying := func(s *config.Sizing) { s.Evict = false }
+	// At 0.5% it takes 4,800 node-hours. These containers fill 9 nodes for 336 hours, and twice as many fill 18.
+	if l := levels(fleet(100, apart(1)), staying)[model.CPU]; l.Found {
+		t.Errorf("100 containers have %+v", l)
+	}
+	if l := levels(fleet(200, apart(1)), staying); !l[model.CPU].Found || l[model.CPU].Number != 9 || l[model.Memory].Number != 11 {
+		t.Errorf("200 containers have %+v", l)
 	}
 }
 
@@ -115,6 +126,7 @@ func TestContainersThatAreNotSizedLendNoRoomAndNoEvidence(t *testing.T) {
 
 func TestWhenLevelsAreDue(t *testing.T) {
 	cfg := config.Default().Sizing
+	cfg.Evict = true
 	var c model.Calibration
 	check := func(what string, after time.Duration, want bool) {
 		t.Helper()
@@ -129,9 +141,9 @@ func TestWhenLevelsAreDue(t *testing.T) {
 	Find(&c, fleet(400, apart(1)), start.Add(time.Hour), &cfg)
 	check("with levels", 11*time.Hour, false)
 	check("after 12 hours", 12*time.Hour, true)
-	cfg.Evict = true
-	check("once evictions are on", time.Hour, true)
-	cfg.Evict, cfg.Risk[model.CPU] = false, 0.001
+	cfg.Evict = false
+	check("once evictions are off", time.Hour, true)
+	cfg.Evict, cfg.Risk[model.CPU] = true, 0.001
 	check("for another risk", time.Hour, true)
 }
 

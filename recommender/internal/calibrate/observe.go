@@ -81,7 +81,7 @@ func Risks(c *model.Calibration, cfg *config.Sizing) (risks model.PerResource[mo
 			observed, saturated = observed+p.Observed, saturated+p.Saturated[r]
 		}
 		risks[r] = model.RiskStatus{
-			Risk: cfg.Risk[r], NeededHours: neededHours(cfg.Risk[r]),
+			Risk: cfg.Risk[r], NeededHours: neededHours(r, cfg.Risk[r], cfg.Evict),
 			ObservedHours: float64(observed) / 60, Saturated: float64(saturated) / float64(max(observed, 1)),
 		}
 		if level := c.Levels[r]; cfg.Strategy == config.StrategyCalibrated {
