@@ -159,8 +159,9 @@ func TestFromPrometheusToRecommendations(t *testing.T) {
 	t.Run("static sizes agree at 03:00 and 14:00", func(t *testing.T) {
 		midnight := end.Truncate(24 * time.Hour)
 		night, day := scan(t, midnight.Add(3*time.Hour), "--evict")["daily"], scan(t, midnight.Add(14*time.Hour), "--evict")["daily"]
+		// At night the request is a tenth above the peak of the hours ahead.
 		for column, want := range map[string][2]float64{
-			"cpu_static_millicores": {800, 800}, "memory_static_bytes": {700 * mib, 700 * mib}, "cpu_request_millicores": {100, 800},
+			"cpu_static_millicores": {800, 800}, "memory_static_bytes": {700 * mib, 700 * mib}, "cpu_request_millicores": {111, 800},
 		} {
 			if night[column] != want[0] || day[column] != want[1] {
 				t.Errorf("%s is %v and %v, want %v", column, night[column], day[column], want)

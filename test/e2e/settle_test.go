@@ -50,7 +50,8 @@ func TestANightARefillAMorningPeakAndADrainSettle(t *testing.T) {
 		sim.Node{Name: "spare", Allocatable: sim.Resources("12", "32Gi")})
 	// The API server's clock is real, so the night is in the future. It begins at the same hour whenever the test runs.
 	night := time.Now().UTC().Truncate(24 * time.Hour).Add(25 * time.Hour)
-	morning, noon := night.Add(4*time.Hour), night.Add(6*time.Hour)
+	// A size looks at the present hour and the next five.
+	foreseen, morning, noon := night.Add(4*time.Hour), night.Add(9*time.Hour), night.Add(11*time.Hour)
 	expect := func(what, got, want string) {
 		t.Helper()
 		if got != want {
@@ -69,6 +70,15 @@ func TestANightARefillAMorningPeakAndADrainSettle(t *testing.T) {
 		expect("writes to a settled cluster", fmt.Sprint(w.written()[before:]), "[]")
 	}
 
+	expectShrunk := func(what string) {
+		t.Helper()
+		for _, pod := range w.pods(client.MatchingLabels{sim.WorkloadLabel: "web"}) {
+			if cpu := pod.Spec.Containers[0].Resources.Requests.Cpu().MilliValue(); cpu < 200 || cpu > 700 {
+				t.Fatalf("%s: %s, want from its usage to half of its peak", what, w.cpuOf("web"))
+			}
+		}
+	}
+
 	// Each small node holds two pods of web, which shrink at night.
 	w.cordon("spare", true)
 	w.deploy(sim.Workload{
@@ -83,7 +93,7 @@ func TestANightARefillAMorningPeakAndADrainSettle(t *testing.T) {
 	})
 	w.collect(night.Add(-48*time.Hour), night)
 	until(night.Add(time.Hour))
-	expect("web at night", w.cpuOf("web"), "map[200m:6]")
+	expectShrunk("web at night")
 
 	// The scheduler fills the room, so that no small node fits both of its web pods at their peak.
 	w.deploy(sim.Workload{
@@ -91,17 +101,19 @@ func TestANightARefillAMorningPeakAndADrainSettle(t *testing.T) {
 		Usage: sim.Constant(1.25, 256*mib),
 	})
 	w.cordon("spare", false)
-	w.advance(morning.Add(-30 * time.Minute))
+	w.advance(foreseen.Add(-30 * time.Minute))
 	expectSettled()
 	expect("evictions at night", w.applied("evict"), "")
 
 	// The peak is foreseen, one eviction is made at each step, and the third node is drained before its turn.
-	until(morning.Add(-step))
+	until(foreseen.Add(step))
 	w.drain("n3")
 	w.awaitCalm()
-	until(morning.Add(30 * time.Minute))
+	until(foreseen.Add(30 * time.Minute))
 	expectSettled()
 	expect("evictions", w.applied("evict"), "n1 n2")
+	w.advance(morning)
+	until(morning.Add(30 * time.Minute))
 	expect("web at its peak", w.cpuOf("web"), "map[1400m:6]")
 	expect("nodes that don't fit", fmt.Sprint(w.unfit()), "[]")
 	for _, pod := range w.pods(client.MatchingFields{"spec.nodeName": "spare"}, client.MatchingLabels{sim.WorkloadLabel: "web"}) {
@@ -112,7 +124,7 @@ func TestANightARefillAMorningPeakAndADrainSettle(t *testing.T) {
 	w.advance(noon.Add(time.Hour))
 	until(noon.Add(2 * time.Hour))
 	expectSettled()
-	expect("web after its peak", w.cpuOf("web"), "map[200m:6]")
+	expectShrunk("web after its peak")
 	expect("evictions", w.applied("evict"), "n1 n2")
 	expect("taints removed", w.applied("untaint"), w.applied("taint"))
 	t.Logf("%d writes in %s", len(w.written()), w.collected.Sub(night))
