@@ -73,7 +73,7 @@ func newCluster(snapshot *model.Snapshot, h *history.History, at time.Time, cfg 
 	c := index(&snapshot.Inventory)
 	c.at, c.config, c.history = at, cfg, h
 	c.behind = snapshot.Behind
-	c.maxRequests = c.measureNodes(snapshot.Inventory.Nodes)
+	c.maxRequests = c.measureNodes()
 	c.track(snapshot.State)
 	c.tryImages()
 	c.noteTemplates()

@@ -12,13 +12,10 @@ func resident(pod *model.Pod) bool {
 	return pod.Active() && (pod.Static || pod.Controller() == model.KindDaemonSet)
 }
 
-func (c *cluster) measureNodes(nodes []model.Node) nodeMaxima {
+func (c *cluster) measureNodes() nodeMaxima {
 	r := nodeMaxima{byNode: map[string]model.Resources{}}
-	for _, node := range nodes {
+	for _, node := range c.nodes {
 		room := node.Allocatable
-		if room.CPU == 0 || room.Memory == 0 {
-			continue
-		}
 		for _, pod := range c.podsOnNode[node.Name] {
 			if resident(pod) {
 				taken := pod.Footprint(pod.Sizes())

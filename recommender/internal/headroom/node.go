@@ -83,14 +83,19 @@ func (n Node) Requested() model.Resources {
 	return total
 }
 
-// Ration turns a layout that doesn't fit into one that does. Nothing shrinks,
-// since the scheduler would refill the room; raises share what room is free.
-func (n Node) Ration(wanted Layout) [][]model.Size {
+// sizes is a copy of what the pods' containers have now.
+func (n Node) sizes() [][]model.Size {
 	sizes := make([][]model.Size, len(n.Pods))
 	for i, pod := range n.Pods {
 		sizes[i] = pod.Sizes()
 	}
-	requested := n.Requested()
+	return sizes
+}
+
+// Ration turns a layout that doesn't fit into one that does. Nothing shrinks,
+// since the scheduler would refill the room; raises share what room is free.
+func (n Node) Ration(wanted Layout) [][]model.Size {
+	sizes, requested := n.sizes(), n.Requested()
 	for _, r := range model.AllResources {
 		raise := func(pod, c int) model.Amount {
 			return max(wanted.Sizes[pod][c].Requests.Get(r)-sizes[pod][c].Requests.Get(r), 0)

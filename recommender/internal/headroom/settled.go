@@ -34,11 +34,7 @@ func spread(changes []change, r model.Resource, direction, total model.Amount) {
 // Triage is Ration for settled requests. They shrink only as far as raises take the room, since the scheduler
 // would fill the rest. The raise that lacks most of its need comes first.
 func (n Node) Triage(wanted Layout) [][]model.Size {
-	sizes := make([][]model.Size, len(n.Pods))
-	for i, pod := range n.Pods {
-		sizes[i] = pod.Sizes()
-	}
-	requested := n.Requested()
+	sizes, requested := n.sizes(), n.Requested()
 	for _, r := range model.AllResources {
 		free := n.Allocatable.Get(r) - requested.Get(r)
 		// The kubelet grants no raise on a node that is overfull.
@@ -72,9 +68,13 @@ func (n Node) Triage(wanted Layout) [][]model.Size {
 // Unless patient is set for a resource, any excess is a risk.
 func (n Node) AtNeed(patient model.PerResource[bool]) (needy Node, atRisk model.PerResource[bool]) {
 	expected := n.pinned(func(d sizing.Demand, _ model.Resource) model.Amount { return d.Expected }).Layout().Total
+	var busy model.PerResource[bool]
+	for _, r := range model.AllResources {
+		busy[r] = float64(expected.Get(r)) > nearlyFull*float64(n.Allocatable.Get(r))
+	}
 	needy = n.pinned(func(d sizing.Demand, r model.Resource) model.Amount {
 		// Needs count on bursts that even out. On a node that is nearly full anyway, a pod needs all of its request.
-		if float64(expected.Get(r)) > nearlyFull*float64(n.Allocatable.Get(r)) {
+		if busy[r] {
 			return d.Max
 		}
 		return d.Need
@@ -82,7 +82,7 @@ func (n Node) AtNeed(patient model.PerResource[bool]) (needy Node, atRisk model.
 	needs := needy.Layout().Total
 	for _, r := range model.AllResources {
 		need, has := float64(needs.Get(r)), float64(n.Allocatable.Get(r))
-		atRisk[r] = need > has && (!patient[r] || need > farAbove*has || float64(expected.Get(r)) > nearlyFull*has)
+		atRisk[r] = need > has && (!patient[r] || need > farAbove*has || busy[r])
 		for i := range needy.Pods {
 			needy.Pods[i].Evictable[r] = needy.Pods[i].Evictable[r] && atRisk[r]
 		}
