@@ -68,8 +68,8 @@ func redFrom(level float64, names ...string) column {
 	}}}
 }
 
-// named is the columns that toWorkload needs.
-const named = `namespace AS "Namespace", workload AS "Workload", kind AS "Kind"`
+// workloadColumns are those that the link toWorkload needs.
+const workloadColumns = `namespace AS "Namespace", workload AS "Workload", kind AS "Kind"`
 
 const workloadURL = "/d/tare-workload?" + sameCluster + "&var-namespace=${__data.fields.Namespace:percentencode}" +
 	"&var-workload=${__data.fields.Workload:percentencode}&var-kind=${__data.fields.Kind:percentencode}"

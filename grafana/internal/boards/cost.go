@@ -27,11 +27,6 @@ WHERE ` + inNamespace + `
   AND ` + inDays
 )
 
-// rounded takes a half away from zero, as `tare cost` does. The round of a float would take it to the even number.
-func rounded(amount, places string) string { return `round((` + amount + `)::numeric, ` + places + `)` }
-func wholeSum(column string) string        { return rounded(`sum(`+column+`)`, "0") }
-func centsSum(column string) string        { return rounded(`sum(`+column+`)`, "2") }
-
 var cost = board{
 	name: "cost", title: "Cost", span: "30d",
 	about:     "The bill now and after, the nodes that can go, and who spends the money.",
@@ -166,14 +161,14 @@ ORDER BY "Cost" DESC, 1`),
 	}
 }
 
-// topWorkloads asks the pools for the currency, which the recommendations share with them.
+// topWorkloads checks the currency against the pools, since the recommendations have no column for it.
 func topWorkloads(title, by, empty string) panel {
 	return panel{
 		look: list, title: title + inMoney, unit: unscaled, empty: empty,
 		about: "The top 50 of the latest run, over all containers and replicas. The cost is that of the requests. " +
 			"The saving is the workload's share of the nodes that further resizing would free.",
 		sql: sql(`
-SELECT ` + named + `, ` + centsSum("monthly_cost") + ` AS "Cost a month", ` + centsSum("monthly_saving") + ` AS "Saving a month"
+SELECT ` + workloadColumns + `, ` + centsSum("monthly_cost") + ` AS "Cost a month", ` + centsSum("monthly_saving") + ` AS "Saving a month"
 FROM tare.workload_recommendations
 WHERE ` + inNamespace + `
   AND EXISTS (SELECT` + fromPools + `)

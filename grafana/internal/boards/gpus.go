@@ -26,7 +26,7 @@ var gpuAdvice = panel{
 	look: list, height: 12, title: "Advice", empty: noGPUs,
 	about: "The 500 workloads whose idle time cost most. Utilisation doesn't show how full a GPU is, so try a smaller one before you move. Tare changes no GPU.",
 	sql: sql(`
-SELECT ` + named + `, gpus AS "GPUs", concat_ws(', ', gpu_model, mig_profile) AS "Model", idle_gpu_hours AS "Idle GPU-hours", idle_cost AS "Idle cost",
+SELECT ` + workloadColumns + `, gpus AS "GPUs", concat_ws(', ', gpu_model, mig_profile) AS "Model", idle_gpu_hours AS "Idle GPU-hours", idle_cost AS "Idle cost",
   CASE price_source WHEN 'placeholder' THEN 'Warning: placeholder' ELSE price_source END || ', ' || currency AS "Prices",
   mean_utilisation AS "Mean use", peak_memory_bytes AS "Peak memory", concat_ws(': ', advice, target) AS "Advice", confidence AS "Confidence", reason AS "Reason"` + fromGPUs + `
 ORDER BY idle_cost DESC, namespace, workload

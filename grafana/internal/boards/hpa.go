@@ -3,10 +3,8 @@ package boards
 // ofHPAs is the workload's rows of hpa_recommendations.
 var ofHPAs = `SELECT * FROM tare.hpa_recommendations WHERE ` + ofWorkload
 
-const inHours = `hour >= date_trunc('hour', $__timeFrom()::timestamptz, 'UTC') AND hour <= $__timeTo()`
-
 var hpaDemand = panel{
-	look: lines, title: "Demand and the HPA's threshold", unit: "short",
+	look: lines, title: "Demand and the HPA's threshold", unit: count,
 	about: "Demand is the mean usage of all replicas together, in cores or GiB. Threshold is what each hour's most replicas held " +
 		"before the HPA would add more, at today's target and declared requests. It is empty without an HPA.",
 	sql: sql(`
@@ -37,7 +35,7 @@ ORDER BY hour`),
 }
 
 var hpaReplicas = panel{
-	look: lines, title: "Replicas under the HPA", unit: "short",
+	look: lines, title: "Replicas under the HPA", unit: count,
 	about: "Each hour's most replicas and its minimum, with today's maximum. It is empty without an HPA.",
 	sql: sql(`
 SELECT hour AS time, max(replicas) AS "Replicas", max(hours.min_replicas) AS "Minimum", max(max_replicas) AS "Maximum"

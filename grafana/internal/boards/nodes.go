@@ -4,14 +4,14 @@ var nodes = board{
 	name: "nodes", title: "Nodes and headroom", span: "7d",
 	about:     "The saturation that Tare promised against what it observed, and how full each node is.",
 	variables: []variable{cluster, namespaces, workloads},
-	rows:      [][]panel{both(promise), both(overloadOverTime), both(capacity), {nodeList}, both(largestSpikes)},
+	rows:      [][]panel{both(saturation), both(saturationOverTime), both(capacity), {nodeList}, both(largestSpikes)},
 }
 
 func (r resource) overloadRows() string {
 	return "\nFROM tare.overload\nWHERE " + inCluster + " AND resource = '" + r.name + "'"
 }
 
-func promise(r resource) panel {
+func saturation(r resource) panel {
 	return panel{
 		look: figures, title: r.title + " saturation", unit: ratio, empty: "Not yet",
 		about: "The share of node time in the last week in which pods used more than their node has. The promise binds once the " +
@@ -23,7 +23,7 @@ SELECT promised AS "Promised", observed AS "Observed", observed / nullif(promise
 	}
 }
 
-func overloadOverTime(r resource) panel {
+func saturationOverTime(r resource) panel {
 	return panel{
 		look: lines, title: r.title + " saturation over time", unit: ratio,
 		about: "Each point looks back a week, over all nodes. Observed should stay below Promised.",
@@ -80,7 +80,7 @@ func largestSpikes(r resource) panel {
 		about: "The 50 containers whose peak is furthest above their base, and which so call for the most headroom. " +
 			"Only these tables follow the namespace and the workload.",
 		sql: sql(`
-SELECT ` + named + `, container AS "Container", node AS "Node",
+SELECT ` + workloadColumns + `, container AS "Container", node AS "Node",
   ` + r.sizes("Base", "Peak", "Request") + `
 FROM tare.pod_recommendations
 WHERE ` + inScope + `

@@ -13,11 +13,13 @@ import (
 	"github.com/grafana/grafana-foundation-sdk/go/timeseries"
 )
 
+// look is how a panel shows its rows.
 type look int
 
 const (
 	// figures shows each column of a single row as a large number.
 	figures look = iota
+	// list is a table.
 	list
 	lines
 	// bars stacks its series.
@@ -37,13 +39,18 @@ type panel struct {
 	height uint32
 }
 
-// Buckets and samples are whole minutes, and no more than a chart can show.
+// A chart's points are a whole number of minutes apart, and there are no more of them than it can show.
 const (
 	mostPoints = 300
 	step       = `ceil($__interval_ms / 60000.0) * interval '1 minute'`
 )
 
 func bucket(column string) string { return `date_bin(` + step + `, ` + column + `, 'epoch') AS time` }
+
+// rounded takes a half away from zero, as `tare cost` does. The round of a float would take it to the even number.
+func rounded(amount, places string) string { return `round((` + amount + `)::numeric, ` + places + `)` }
+func wholeSum(column string) string        { return rounded(`sum(`+column+`)`, "0") }
+func centsSum(column string) string        { return rounded(`sum(`+column+`)`, "2") }
 
 func sql(queries ...string) []string { return queries }
 

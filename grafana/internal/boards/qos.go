@@ -63,7 +63,7 @@ LIMIT 200`),
 	columns: []column{wide("Reason")},
 }
 
-// placedByUnit finds its few rows first. For the sake of the order, the planner would walk through the resizes of every workload.
+// placedByUnit materialises its few rows first. Otherwise the planner would get them sorted by walking through every workload's resizes.
 var placedByUnit = panel{
 	look: list, title: "Pods placed in each unit",
 	about: "Pods that got a deletion cost in the time range, also those that have gone since. The lowest cost leaves first on scale-in.",
@@ -71,7 +71,7 @@ var placedByUnit = panel{
 WITH placed AS MATERIALIZED (
 SELECT namespace, workload, kind, pod, ` + unitOf + ` AS unit, (after ->> 'deletion_cost')::integer AS cost` + actionsOf(`'cost'`) + ` AND outcome = 'applied'
 )
-SELECT ` + named + `, unit AS "Unit", cost AS "Cost", count(DISTINCT pod) AS "Pods"
+SELECT ` + workloadColumns + `, unit AS "Unit", cost AS "Cost", count(DISTINCT pod) AS "Pods"
 FROM placed
 WHERE cost IS NOT NULL
 GROUP BY 1, 2, 3, 4, 5
@@ -84,7 +84,7 @@ var podChanges = panel{
 	look: list, title: "Actions on pods",
 	about: "The latest 500: qos is a level, cost a deletion cost, steer what the webhook added, and placement a misplaced pod.",
 	sql: sql(`
-SELECT at AS "At", ` + named + `, pod AS "Pod", node AS "Node", action AS "Action", outcome AS "Outcome", code AS "Code", reason AS "Reason"` +
+SELECT at AS "At", ` + workloadColumns + `, pod AS "Pod", node AS "Node", action AS "Action", outcome AS "Outcome", code AS "Code", reason AS "Reason"` +
 		actionsOf(`'qos', 'cost', 'steer', 'placement'`) + `
 ORDER BY at DESC, id DESC
 LIMIT 500`),

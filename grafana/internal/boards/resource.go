@@ -5,7 +5,7 @@ import "strings"
 // resource holds what differs between a panel for CPU and its twin for memory.
 type resource struct {
 	name, title string
-	// amount ends the names of the views' columns, and scale turns those into unit.
+	// amount ends the names of the views' columns, as in cpu_peak_millicores. scale is the SQL that converts such a column to unit.
 	amount, scale, unit string
 	// hours ends the names of the columns of savings.
 	hours, hoursUnit string
@@ -24,18 +24,23 @@ func (r resource) size(what string) string { return r.name + "_" + what + "_" + 
 
 // sizes selects such columns, each under its own title.
 func (r resource) sizes(titles ...string) string {
-	var selected []string
-	for _, title := range titles {
-		what, _, _ := strings.Cut(strings.ToLower(title), " ")
-		selected = append(selected, r.size(what)+` AS "`+title+`"`)
+	return selected(titles, func(title string) string { return r.size(strings.ToLower(strings.Fields(title)[0])) })
+}
+
+// sums selects totals of the view savings, each under its own title.
+func (r resource) sums(titles ...string) string {
+	sum := func(what string) string { return "sum(" + r.name + "_" + what + "_" + r.hours + ")" }
+	byTitle := map[string]string{
+		"Baseline": sum("baseline"), "Declared": sum("declared"), "Applied": sum("current"), "Recommended": sum("recommended"), "Used": sum("used"),
+		"Saved": sum("baseline") + " - " + sum("current"), "Still to save": sum("current") + " - " + sum("recommended"), "Held back": sum("held"),
 	}
-	return strings.Join(selected, ",\n  ")
+	return selected(titles, func(title string) string { return byTitle[title] })
 }
 
-// total sums a column of savings.
-func (r resource) total(what string) string {
-	return "sum(" + r.name + "_" + what + "_" + r.hours + ")"
+func selected(titles []string, expression func(title string) string) string {
+	columns := make([]string, len(titles))
+	for i, title := range titles {
+		columns[i] = expression(title) + ` AS "` + title + `"`
+	}
+	return strings.Join(columns, ",\n  ")
 }
-
-func (r resource) saved() string  { return r.total("baseline") + " - " + r.total("current") }
-func (r resource) toSave() string { return r.total("current") + " - " + r.total("recommended") }

@@ -19,11 +19,7 @@ func savingsTotals(r resource) panel {
 			"Saved is baseline minus applied, so patches to manifests don't lower it. Still to save is applied minus recommended, net of raises. " +
 			"Held back is the part of declared that guard rails left as it was; it adds nothing to either.",
 		sql: sql(`
-SELECT ` + r.total("baseline") + ` AS "Baseline",
-  ` + r.total("declared") + ` AS "Declared",
-  ` + r.saved() + ` AS "Saved",
-  ` + r.toSave() + ` AS "Still to save",
-  ` + r.total("held") + ` AS "Held back"` + fromSavings),
+SELECT ` + r.sums("Baseline", "Declared", "Saved", "Still to save", "Held back") + fromSavings),
 		columns: []column{coloured("green", "Saved"), coloured("blue", "Still to save"), coloured("orange", "Held back")},
 	}
 }
@@ -34,11 +30,7 @@ func savingsByDay(r resource) panel {
 		about: "Each pod counts for as long as it ran. Days are in UTC. Today and the first day are partial, so they are lower.",
 		sql: sql(`
 SELECT ` + dayAsTime + `,
-  ` + r.total("baseline") + ` AS "Baseline",
-  ` + r.total("declared") + ` AS "Declared",
-  ` + r.total("current") + ` AS "Applied",
-  ` + r.total("recommended") + ` AS "Recommended",
-  ` + r.total("used") + ` AS "Used"` + fromSavings + `
+  ` + r.sums("Baseline", "Declared", "Applied", "Recommended", "Used") + fromSavings + `
 GROUP BY day
 ORDER BY day`),
 		columns: []column{
@@ -54,35 +46,29 @@ func savingsByTeam(r resource) panel {
 		about: "By the chosen label of the workload, else of its namespace. If all is under (none), start Tare with --labels team.",
 		sql: sql(`
 SELECT ` + ofTeam + ` AS "Team",
-  ` + r.total("baseline") + ` AS "Baseline",
-  ` + r.total("declared") + ` AS "Declared",
-  ` + r.total("current") + ` AS "Applied",
-  ` + r.total("used") + ` AS "Used",
-  ` + r.saved() + ` AS "Saved",
-  ` + r.toSave() + ` AS "Still to save",
-  ` + r.total("held") + ` AS "Held back"` + fromSavings + `
+  ` + r.sums("Baseline", "Declared", "Applied", "Used", "Saved", "Still to save", "Held back") + fromSavings + `
 GROUP BY 1
 ORDER BY "Baseline" DESC`),
 	}
 }
 
 func mostSpare(r resource) panel {
-	return misfits(r, "Most "+r.title+" to spare", "Spare", "declared", "static")
+	return largestGaps(r, "Most "+r.title+" to spare", "Spare", "declared", "static")
 }
 
 func mostShort(r resource) panel {
-	return misfits(r, "Most short of "+r.title, "Short", "static", "declared")
+	return largestGaps(r, "Most short of "+r.title, "Short", "static", "declared")
 }
 
-// misfits ranks containers by how far one size is above another. No request counts as 0.
-func misfits(r resource, title, gap, above, below string) panel {
+// largestGaps ranks containers by how far one size is above another. No request counts as 0.
+func largestGaps(r resource, title, gap, above, below string) panel {
 	difference := `coalesce(` + r.size(above) + `, 0) - coalesce(` + r.size(below) + `, 0)`
 	return panel{
 		look: list, title: title, unit: r.unit,
 		about: "The top 50 of the latest run. Static is the request that holds at any hour: the one to put in Git. " +
 			gap + " is its distance from declared, over all replicas.",
 		sql: sql(`
-SELECT ` + named + `, container AS "Container", replicas AS "Replicas",
+SELECT ` + workloadColumns + `, container AS "Container", replicas AS "Replicas",
   ` + r.sizes("Declared", "Static") + `,
   replicas * (` + difference + `) AS "` + gap + `"
 FROM tare.workload_recommendations
@@ -98,7 +84,7 @@ var heldBack = panel{
 	look: list, title: "Held back by guard rails",
 	about: "Containers whose status in the latest run is not ok: the 200 that declare the most CPU, over all replicas. A rule may hold only one resource.",
 	sql: sql(`
-SELECT ` + named + `, container AS "Container", status AS "Status",
+SELECT ` + workloadColumns + `, container AS "Container", status AS "Status",
   replicas * ` + cpu.size("declared") + ` AS "CPU declared",
   replicas * ` + memory.size("declared") + ` AS "Memory declared",
   reason AS "Reason"

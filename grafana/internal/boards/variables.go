@@ -8,7 +8,7 @@ type variable struct {
 	many bool
 }
 
-// everything is what All expands to, unquoted by Grafana. No Kubernetes name can be it, and it spares a list of thousands.
+// everything is what All expands to, in place of a list of thousands. Grafana doesn't quote it, and no Kubernetes object has this name.
 const everything = `'*'`
 
 // Conditions on the variables. The planner folds All away.
@@ -30,6 +30,9 @@ const (
 	dayAsTime = `greatest(day::timestamp AT TIME ZONE 'UTC', $__timeFrom()) AS time`
 	ofTeam    = `coalesce(labels ->> ${team:sqlstring}, '(none)')`
 )
+
+// inHours is for the views that have a row for each hour.
+const inHours = `hour >= date_trunc('hour', $__timeFrom()::timestamptz, 'UTC') AND hour <= $__timeTo()`
 
 const sameCluster = "${datasource:queryparam}&${cluster:queryparam}"
 

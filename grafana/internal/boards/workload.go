@@ -14,7 +14,7 @@ var workload = board{
 		cluster, oneOf("namespace", "Namespace", inCluster), oneOf("workload", "Workload", ofNamespace),
 		oneOf("kind", "Kind", ofName), oneOf("container", "Container", ofWorkload),
 	},
-	rows: [][]panel{both(latestSizes), both(usageAndSizes), {verdict}, {replicas}, {hpaDemand, hpaReplicas}, {hpaAdvice}, {oomKills}, {workloadActions}},
+	rows: [][]panel{both(latestSizes), both(usageAndSizes), {containerList}, {podList}, {hpaDemand, hpaReplicas}, {hpaAdvice}, {oomKills}, {workloadActions}},
 }
 
 func oneOf(name, label, where string) variable {
@@ -68,7 +68,7 @@ ORDER BY time`),
 	}
 }
 
-var verdict = panel{
+var containerList = panel{
 	look: list, title: "Containers",
 	about: "Every container of the workload in the latest run, with the rules that changed or held its size. `tare explain` tells the rest.",
 	sql: sql(`
@@ -81,7 +81,7 @@ ORDER BY container`),
 	columns: []column{in("h", "History"), in(cores, "Declared CPU limit", "CPU limit"), in(bytesUnit, "Memory limit"), wide("Reason")},
 }
 
-var replicas = panel{
+var podList = panel{
 	look: list, title: "Pods",
 	about: "The container in each pod, sized for its node. Used is the last hour's mean. Planned is carried out only in apply mode.",
 	sql: sql(`
