@@ -36,7 +36,7 @@ func Check(ctx context.Context, databaseURL string, view View) (Findings, error)
 	return check(ctx, conn, statements)
 }
 
-func check(ctx context.Context, db Querier, statements []Statement) (Findings, error) {
+func check(ctx context.Context, db *pgx.Conn, statements []Statement) (Findings, error) {
 	found := Findings{Queries: len(statements)}
 	var problems []error
 	var panels []*panel
@@ -53,18 +53,18 @@ func check(ctx context.Context, db Querier, statements []Statement) (Findings, e
 		if r.blank(s.panel) {
 			found.Empty = append(found.Empty, s.Name)
 		}
-		if s.panel != nil && columns[s.panel] == nil {
+		if columns[s.panel] == nil {
 			panels = append(panels, s.panel)
 		}
 		columns[s.panel] = append(columns[s.panel], r.columns...)
 	}
 	for _, p := range panels {
-		problems = append(problems, p.finds(columns[p]))
+		problems = append(problems, p.checkColumns(columns[p]))
 	}
 	return found, errors.Join(problems...)
 }
 
-func (s Statement) run(ctx context.Context, db Querier) (result, error) {
+func (s Statement) run(ctx context.Context, db *pgx.Conn) (result, error) {
 	if strings.Contains(s.SQL, "tare_private") {
 		return result{}, errors.New("it names a private table")
 	}
@@ -78,8 +78,8 @@ func (s Statement) run(ctx context.Context, db Querier) (result, error) {
 
 var linkedField = regexp.MustCompile(`\$\{__data\.fields\.(\w+)`)
 
-// finds checks that the columns which the panel styles or links by are there, and are numbers if they have a unit.
-func (p *panel) finds(columns []column) error {
+// checkColumns checks that the columns which the panel styles or links by are there, and are numbers if they have a unit.
+func (p *panel) checkColumns(columns []column) error {
 	for _, o := range p.FieldConfig.Overrides {
 		for _, property := range o.Properties {
 			names := []string{o.Matcher.Options}

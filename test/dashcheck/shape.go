@@ -62,28 +62,20 @@ var shapes = map[string]struct {
 	"timeseries": {regexp.MustCompile(`^t(n+|sn)$`), "a time and then numbers, or a name and a number"},
 }
 
-func typeOf(p *panel) string {
-	if p == nil {
-		return "variable"
-	}
-	return p.Type
-}
-
 func (r result) suits(p *panel) error {
 	var letters []byte
 	for _, c := range r.columns {
 		letters = append(letters, c.kind)
 	}
-	panelType := typeOf(p)
-	shape, known := shapes[panelType]
+	shape, known := shapes[p.Type]
 	switch {
 	case !known:
-		return fmt.Errorf("the needs of a %s panel are unknown", panelType)
+		return fmt.Errorf("the needs of a %s panel are unknown", p.Type)
 	case !shape.pattern.Match(letters):
-		return fmt.Errorf("a %s needs %s, and the columns are %q", panelType, shape.words, letters)
-	case panelType == "stat" && r.rows > 1:
+		return fmt.Errorf("a %s needs %s, and the columns are %q", p.Type, shape.words, letters)
+	case p.Type == "stat" && r.rows > 1:
 		return fmt.Errorf("a stat would show one of its %d rows", r.rows)
-	case panelType != "timeseries":
+	case p.Type != "timeseries":
 		return nil
 	case r.columns[0].name != "time" || r.columns[1].kind == text && r.columns[1].name != "metric":
 		return errors.New("a time series needs its time in the column time, and any names in metric")
@@ -94,7 +86,7 @@ func (r result) suits(p *panel) error {
 }
 
 func (r result) blank(p *panel) bool {
-	switch typeOf(p) {
+	switch p.Type {
 	case "stat":
 		return slices.ContainsFunc(r.columns, func(c column) bool { return !c.filled })
 	case "timeseries":

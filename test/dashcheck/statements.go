@@ -12,11 +12,6 @@ import (
 	"github.com/prometheus/common/model"
 )
 
-// Querier is a connection, a pool or a transaction.
-type Querier interface {
-	Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error)
-}
-
 // View is what a user has picked. The zero View is each dashboard as it first opens.
 type View struct {
 	// Values are by variable. One that is left out is All where it can be, else its first option.
@@ -30,12 +25,12 @@ type View struct {
 type Statement struct {
 	// Name is such as "tare-power/Plan/A" or "tare-power/$cluster".
 	Name, SQL string
-	// panel is nil for a variable.
+	// panel is one of the type "variable" for a variable.
 	panel *panel
 }
 
 // Statements lists every query of every dashboard. It runs those of the variables, on which the others depend.
-func Statements(ctx context.Context, db Querier, view View) ([]Statement, error) {
+func Statements(ctx context.Context, db *pgx.Conn, view View) ([]Statement, error) {
 	all, err := dashboards()
 	if err != nil {
 		return nil, err
@@ -51,7 +46,7 @@ func Statements(ctx context.Context, db Querier, view View) ([]Statement, error)
 	return statements, nil
 }
 
-func (d dashboard) open(ctx context.Context, db Querier, view View) ([]Statement, error) {
+func (d dashboard) open(ctx context.Context, db *pgx.Conn, view View) ([]Statement, error) {
 	span, err := model.ParseDuration(strings.TrimPrefix(d.Time.From, "now-"))
 	if err != nil {
 		return nil, fmt.Errorf("%s: time range: %w", d.UID, err)
@@ -64,7 +59,7 @@ func (d dashboard) open(ctx context.Context, db Querier, view View) ([]Statement
 		if v.Type != "query" {
 			continue
 		}
-		statement := Statement{Name: d.UID + "/$" + v.Name}
+		statement := Statement{Name: d.UID + "/$" + v.Name, panel: &panel{Type: "variable"}}
 		if statement.SQL, err = s.expand(v.Query, 0); err == nil {
 			s.values[v.Name], err = v.choose(ctx, db, statement.SQL, view)
 		}
@@ -87,7 +82,7 @@ func (d dashboard) open(ctx context.Context, db Querier, view View) ([]Statement
 }
 
 // choose gives the variable's value as SQL. Grafana leaves a custom All value as it is, and takes "" for lack of options.
-func (v variable) choose(ctx context.Context, db Querier, query string, view View) (string, error) {
+func (v variable) choose(ctx context.Context, db *pgx.Conn, query string, view View) (string, error) {
 	values, picked := view.Values[v.Name]
 	if v.IncludeAll {
 		if picked {

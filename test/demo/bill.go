@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os/exec"
 	"slices"
 	"strings"
 
@@ -17,30 +16,17 @@ import (
 // savingsPanel has rows only while resizing can still free a node.
 const savingsPanel = "tare-cost/Workloads that can save most, in ${currency}/A"
 
-// ask runs a command that reads the database, and returns what it prints.
-func (s *stack) ask(ctx context.Context, args ...string) (string, error) {
-	var logs strings.Builder
-	cmd := exec.CommandContext(ctx, s.binary, append(args, "--database-url", s.postgres.PublicURL())...)
-	// The user's own TARE_ settings must not reach it.
-	cmd.Env, cmd.Stderr = []string{}, &logs
-	out, err := cmd.Output()
-	if err != nil {
-		return "", fmt.Errorf("run `tare %s`: %w: %s", strings.Join(args, " "), err, &logs)
-	}
-	return string(out), nil
-}
-
 // noteBill takes the bill of the earlier run. A later one would find the pods already small, and credit the saving to
 // packing alone. It would also count the power nodes, which are nearly empty.
 func (s *stack) noteBill(ctx context.Context) error {
 	step("Running `tare cost`, while every pod still has its declared size")
-	table, err := s.ask(ctx, "cost")
+	table, err := s.runTare(ctx, "cost")
 	if err != nil {
 		return err
 	}
 	s.bill = "\nNodes and money: `tare cost` from before the resizes, and before the power nodes were added.\n" +
 		"The demo removes no node. The instance types and their prices are made up.\n" + s.source.caveat + "\n\n" + table
-	if !s.source.eventful {
+	if !s.source.generated {
 		return nil
 	}
 	return s.checkBill(ctx)
@@ -48,7 +34,7 @@ func (s *stack) noteBill(ctx context.Context) error {
 
 // checkBill fails unless resizing frees nodes, the GPU node stays, and the dashboard says whose resizing it takes.
 func (s *stack) checkBill(ctx context.Context) error {
-	text, err := s.ask(ctx, "cost", "-o", "json")
+	text, err := s.runTare(ctx, "cost", "-o", "json")
 	if err != nil {
 		return err
 	}
@@ -72,7 +58,7 @@ func (s *stack) showChanges(ctx context.Context) error {
 	const paragraphs = 3
 	namespace := s.source.workloads[0].Namespace
 	return s.await(ctx, resizeTimeout, func() (string, error) {
-		text, err := s.ask(ctx, "changes", "-n", namespace)
+		text, err := s.runTare(ctx, "changes", "-n", namespace)
 		if !strings.Contains(text, "resized") {
 			return fmt.Sprintf("`tare changes` to show a resize (%v)", err), nil
 		}

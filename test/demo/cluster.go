@@ -69,7 +69,7 @@ func nodesOf(pools []pool) (nodes []sim.Node) {
 		for i := range p.nodes {
 			node := sim.Node{
 				Name: fmt.Sprintf("%s-%d", p.name, i+1), Allocatable: p.resources(), Labels: p.labels(),
-				PSI: []sim.PSI{sim.PSIReal, sim.PSIZero, sim.PSIAbsent}[len(nodes)%3],
+				PSI: sim.NthPSI(len(nodes)),
 			}
 			if p.gpus > 0 {
 				node.Taints = []corev1.Taint{{Key: sim.GPU, Effect: corev1.TaintEffectNoSchedule}}

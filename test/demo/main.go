@@ -92,8 +92,8 @@ type usageSource struct {
 	pools     []pool
 	// label names the usage in progress lines, and caveat stands above the bill.
 	label, caveat string
-	// eventful usage has an outage, an OOM kill and a quota, and something to show in every panel of the dashboards.
-	eventful bool
+	// generated is false for a trace. Generated usage has an outage, an OOM kill and a quota, and something to show in every panel of the dashboards.
+	generated bool
 }
 
 func chooseUsage(tracePath string) (usageSource, error) {
@@ -101,7 +101,7 @@ func chooseUsage(tracePath string) (usageSource, error) {
 		return usageSource{
 			workloads: withOutage(sim.Production(1)),
 			pools:     shopPools,
-			eventful:  true,
+			generated: true,
 			label:     "generated usage",
 			caveat:    "The usage is generated and the kubelets are simulated, so these savings say nothing about your cluster.",
 		}, nil
@@ -126,4 +126,15 @@ var began = time.Now()
 // step reports progress, apart from the results on stdout.
 func step(format string, args ...any) {
 	fmt.Fprintf(os.Stderr, "%4.0fs  %s\n", time.Since(began).Seconds(), fmt.Sprintf(format, args...))
+}
+
+// seldom returns a step that prints only once an interval has passed, since it was made or last printed.
+func seldom(interval time.Duration) func(format string, args ...any) {
+	last := time.Now()
+	return func(format string, args ...any) {
+		if time.Since(last) > interval {
+			step(format, args...)
+			last = time.Now()
+		}
+	}
 }

@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/tare-k8s/tare/test/dashcheck"
 )
@@ -19,14 +18,14 @@ var metricName = regexp.MustCompile(`\btare_\w+`)
 // checkMonitoring tries the dashboards and the alert rules on what the demo has left, and sums that up in a line.
 func (s *stack) checkMonitoring(ctx context.Context) error {
 	step("Running the dashboards' queries as the read-only role")
-	reported := time.Now()
+	progress := seldom(progressInterval)
 	// The applier stores its actions a little after it acts, so blanks are waited out.
 	return s.await(ctx, resizeTimeout, func() (string, error) {
 		queries, blank, err := s.blankPanels(ctx)
 		if err != nil {
 			return "", fmt.Errorf("the dashboards: %w", err)
 		}
-		if !s.source.eventful {
+		if !s.source.generated {
 			fmt.Fprintf(&s.results, "Dashboards: %d queries ran as the read-only role; the trace leaves %d blank.\n", queries, len(blank))
 			return "", nil
 		}
@@ -36,10 +35,7 @@ func (s *stack) checkMonitoring(ctx context.Context) error {
 		}
 		if len(blank)+len(missing) > 0 {
 			awaited := "data for " + strings.Join(append(blank, missing...), ", ")
-			if time.Since(reported) > progressInterval {
-				step("  still waiting for %s", awaited)
-				reported = time.Now()
-			}
+			progress("  still waiting for %s", awaited)
 			return awaited, nil
 		}
 		fmt.Fprintf(&s.results, "Dashboards: all %d queries gave their panels data, as the read-only role. The alerts' %d metrics are served.\n", queries, metrics)
@@ -50,7 +46,7 @@ func (s *stack) checkMonitoring(ctx context.Context) error {
 // blankPanels opens the overviews as they come, on All, and the workload's page on the one with an OOM kill and an HPA.
 func (s *stack) blankPanels(ctx context.Context) (queries int, blank []string, err error) {
 	overviews, err := dashcheck.Check(ctx, s.postgres.URL(), dashcheck.View{})
-	if err != nil || !s.source.eventful {
+	if err != nil || !s.source.generated {
 		return overviews.Queries, overviews.Empty, err
 	}
 	picked := map[string][]string{"namespace": {killedNamespace}, "workload": {killedWorkload}}

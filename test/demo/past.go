@@ -7,10 +7,10 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tare-k8s/tare/test/sim"
-	"github.com/tare-k8s/tare/test/testenv"
 )
 
 const (
@@ -52,7 +52,7 @@ func (s *stack) noteSizes(ctx context.Context) error {
 }
 
 func (s *stack) killOne(ctx context.Context) error {
-	if !s.source.eventful {
+	if !s.source.generated {
 		return nil
 	}
 	step("Reporting an OOM kill in a pod of %s/%s", killedNamespace, killedWorkload)
@@ -65,33 +65,17 @@ func (s *stack) killOne(ctx context.Context) error {
 
 func (s *stack) runEarlier(ctx context.Context) error {
 	step("Running `tare collect` and `tare recommend` once, as of %s UTC: they read the history from Prometheus", earlier.UTC().Format("15:04"))
+	ctx, cancel := context.WithTimeout(ctx, recommendTimeout)
+	defer cancel()
+	progress := seldom(2 * progressInterval)
+	go wait.UntilWithContext(ctx, func(context.Context) { progress("  still reading history") }, time.Second)
 	for _, args := range [][]string{
 		{"collect", "--prometheus-url", s.prom.URL, "--kubeconfig", s.kube.Kubeconfig},
 		{"recommend", "--price-file", s.priceFile()},
 	} {
-		process, err := testenv.StartCommand(s.binary, s.dir, nil, append(args, "--once", "--labels", teamLabel, "--at", earlier.Format(time.RFC3339), "--database-url", s.postgres.PublicURL())...)
-		if err != nil {
+		if _, err := s.runTare(ctx, append(args, "--once", "--labels", teamLabel, "--at", earlier.Format(time.RFC3339))...); err != nil {
 			return err
-		}
-		if err := awaitEnd(ctx, process); err != nil {
-			return process.WithLog(err)
 		}
 	}
 	return nil
-}
-
-func awaitEnd(ctx context.Context, process *testenv.Service) error {
-	ctx, cancel := context.WithTimeout(ctx, recommendTimeout)
-	defer cancel()
-	for {
-		select {
-		case <-process.Done():
-			return process.Wait()
-		case <-ctx.Done():
-			process.Close()
-			return ctx.Err()
-		case <-time.After(2 * progressInterval):
-			step("  still reading history")
-		}
-	}
 }

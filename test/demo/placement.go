@@ -16,6 +16,7 @@ import (
 
 	scheduling "github.com/tare-k8s/tare/api/scheduling/v1alpha1"
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/test/sim"
 )
 
 const (
@@ -23,6 +24,14 @@ const (
 	secondScheduler = "tare-scheduler"
 	capacityKey     = "sim.tare.sh/capacity"
 )
+
+// The scheduler's name and the extender's address are filled in.
+const schedulerConfiguration = `apiVersion: kubescheduler.config.k8s.io/v1
+kind: KubeSchedulerConfiguration
+leaderElection: {leaderElect: false}
+percentageOfNodesToScore: 100
+profiles: [{schedulerName: %s}]
+extenders: [{urlPrefix: "http://%s", filterVerb: filter, prioritizeVerb: prioritize, weight: 5, nodeCacheCapable: true}]`
 
 // capacityOf sorts the power nodes into the policy's units.
 var capacityOf = map[string]string{"power-1": "reserved", "power-2": "on-demand", freeNode: "spot", busyNode: "spot"}
@@ -60,11 +69,7 @@ func (s *stack) preparePlacement(ctx context.Context) error {
 	if err := os.Mkdir(dir, 0o700); err != nil {
 		return err
 	}
-	_, err = s.kube.StartScheduler(dir, fmt.Appendf(nil, `{
-		"apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration",
-		"leaderElection": {"leaderElect": false}, "percentageOfNodesToScore": 100, "profiles": [{"schedulerName": %q}],
-		"extenders": [{"urlPrefix": "http://%s", "filterVerb": "filter", "prioritizeVerb": "prioritize", "weight": 5, "nodeCacheCapable": true}]
-	}`, secondScheduler, s.extenderAddress))
+	_, err = s.kube.StartScheduler(dir, fmt.Appendf(nil, schedulerConfiguration, secondScheduler, s.extenderAddress))
 	return err
 }
 
@@ -78,7 +83,7 @@ func (s *stack) showPlacement(ctx context.Context) error {
 				ObjectMeta: metav1.ObjectMeta{Labels: batchLabels, Annotations: map[string]string{model.KeyMode: string(model.ModeOff)}},
 				Spec: corev1.PodSpec{
 					SchedulerName: secondScheduler, Tolerations: []corev1.Toleration{{Key: powerTaint, Operator: corev1.TolerationOpExists}},
-					Containers: []corev1.Container{{Name: "app", Image: simulatedImage}},
+					Containers: []corev1.Container{{Name: "app", Image: sim.Image}},
 				},
 			},
 		},

@@ -19,10 +19,9 @@ import (
 )
 
 const (
-	managedKey     = "joulie.io/managed"
-	managed        = managedKey + "=true"
-	powerTaint     = "sim.tare.sh/power"
-	simulatedImage = "simulated.invalid/app:1"
+	managedKey = "joulie.io/managed"
+	managed    = managedKey + "=true"
+	powerTaint = "sim.tare.sh/power"
 	// The default policy plans the second half of equal nodes, by name, as eco.
 	freeNode, busyNode = "power-3", "power-4"
 )
@@ -79,7 +78,7 @@ func (s *stack) startPower(ctx context.Context) error {
 			},
 			Spec: corev1.PodSpec{
 				NodeName: busyNode, RestartPolicy: corev1.RestartPolicyNever,
-				Containers: []corev1.Container{{Name: "app", Image: simulatedImage}},
+				Containers: []corev1.Container{{Name: "app", Image: sim.Image}},
 			},
 		},
 	}

@@ -5,10 +5,10 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
@@ -79,7 +79,7 @@ func (s *stack) startSimulation(ctx context.Context) (err error) {
 		}
 	}
 
-	if s.source.eventful {
+	if s.source.generated {
 		if err := s.create(ctx, quota()); err != nil {
 			return err
 		}
@@ -90,15 +90,10 @@ func (s *stack) startSimulation(ctx context.Context) (err error) {
 
 	nodes := nodesOf(s.source.pools)
 	step("Deploying %d workloads on %d simulated nodes, and loading 8 days of %s", len(s.source.workloads), len(nodes), s.source.label)
-	reported := time.Now()
+	progress := seldom(progressInterval)
 	s.simulation, err = sim.Start(ctx, s.kube, s.prom, sim.Options{
 		Workloads: s.source.workloads, Nodes: nodes, History: history,
-		Progress: func(share float64) {
-			if time.Since(reported) > progressInterval {
-				step("  %.0f%% loaded", 100*share)
-				reported = time.Now()
-			}
-		},
+		Progress: func(share float64) { progress("  %.0f%% loaded", 100*share) },
 	})
 	return err
 }
@@ -127,6 +122,19 @@ func (s *stack) create(ctx context.Context, objects ...client.Object) error {
 		}
 	}
 	return nil
+}
+
+// runTare runs a command on the database to its end, and returns what it prints.
+func (s *stack) runTare(ctx context.Context, args ...string) (string, error) {
+	var logs strings.Builder
+	cmd := exec.CommandContext(ctx, s.binary, append(args, "--database-url", s.postgres.PublicURL())...)
+	// The user's own TARE_ settings must not reach it.
+	cmd.Env, cmd.Stderr = []string{}, &logs
+	out, err := cmd.Output()
+	if err != nil {
+		return "", fmt.Errorf("run `tare %s`: %w: %s", strings.Join(args, " "), err, &logs)
+	}
+	return string(out), nil
 }
 
 // stop ends each part before those that it depends on. Their errors no longer matter.

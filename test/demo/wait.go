@@ -22,8 +22,8 @@ const (
 	quiet = 5 * time.Second
 )
 
-// pause waits for a second, and fails if the user interrupts or a part dies.
-func (s *stack) pause(ctx context.Context) error {
+// sleep waits for a second, and fails if the user interrupts or a part dies.
+func (s *stack) sleep(ctx context.Context) error {
 	select {
 	case <-ctx.Done():
 		return ctx.Err()
@@ -48,7 +48,7 @@ func (s *stack) await(ctx context.Context, timeout time.Duration, check func() (
 		if time.Since(started) > timeout {
 			return s.tare.WithLog(fmt.Errorf("waited %s in vain for %s", timeout, missing))
 		}
-		if err := s.pause(ctx); err != nil {
+		if err := s.sleep(ctx); err != nil {
 			return err
 		}
 	}
@@ -58,7 +58,7 @@ func (s *stack) await(ctx context.Context, timeout time.Duration, check func() (
 func (s *stack) hold(ctx context.Context) error {
 	var err error
 	for err == nil {
-		err = s.pause(ctx)
+		err = s.sleep(ctx)
 	}
 	if errors.Is(err, context.Canceled) {
 		return nil
@@ -73,7 +73,7 @@ func (s *stack) awaitRecommendation(ctx context.Context) error {
 	}
 	defer conn.Close(ctx)
 
-	reported := time.Now()
+	progress := seldom(2 * progressInterval)
 	return s.await(ctx, recommendTimeout, func() (string, error) {
 		var failure string
 		var workloads int
@@ -87,15 +87,13 @@ func (s *stack) awaitRecommendation(ctx context.Context) error {
 		case err == nil:
 			step("The recommender sized %d workloads; waiting for the applier", workloads)
 			return "", nil
-		case time.Since(reported) > 2*progressInterval:
-			step("  still reading history")
-			reported = time.Now()
 		}
+		progress("  still reading history")
 		return "a recommendation", nil
 	})
 }
 
-// showResizes gives each pod's change once the resizing has died down. That none was resized is an error.
+// showResizes prints the changes once the resizing has died down. It fails if no pod was resized.
 func (s *stack) showResizes(ctx context.Context) error {
 	var last []change
 	var lastChange time.Time

@@ -72,7 +72,7 @@ func newWorld(t *testing.T, nodes ...sim.Node) *world {
 	release := testenv.NewRelease(t, w.kube)
 	release.Apply(t, release.UseDatabase(t, w.database),
 		`{prometheus: {url: "http://unused.invalid"}, sizing: {apply: true}, eviction: {enabled: true}, loadTaint: {enabled: true}}`)
-	access, namespace, err := kube.Config(w.kube.Witness(t, release.Pod(t, "applier", "")).Kubeconfig, "")
+	access, namespace, err := kube.Config(w.kube.PodProxy(t, release.Pod(t, "applier", "")).Kubeconfig, "")
 	w.must(err)
 	access.QPS, access.Burst = w.kube.Config.QPS, w.kube.Config.Burst
 	access.Wrap(func(next http.RoundTripper) http.RoundTripper { return watchedTransport{w, next} })

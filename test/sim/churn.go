@@ -49,9 +49,7 @@ func (f *Fleet) jobSeries(running jobMeters, times []time.Time) (series []testen
 			running[n].lifecycle, running[n].last = true, start
 		}
 		b := running[n].newBatch(alive)
-		running[n].cadvisor(b, &Snapshot{Nodes: []corev1.Node{{ObjectMeta: metav1.ObjectMeta{
-			Name: pod.Spec.NodeName, Annotations: map[string]string{psiAnnotation: string(f.Nodes[n%len(f.Nodes)].PSI)},
-		}}}, Pods: []corev1.Pod{*pod}})
+		running[n].cadvisor(b, &Snapshot{Nodes: []corev1.Node{*f.Nodes[n%len(f.Nodes)].object(0)}, Pods: []corev1.Pod{*pod}})
 		running[n].kubeStateMetrics(b, &Snapshot{Pods: []corev1.Pod{*pod}})
 		addOwner(b, "kube_job_owner", labels.Merge(kubeStateTarget, labels.Set{"namespace": job.Namespace, "job_name": job.Name}), &metav1.ObjectMeta{})
 		series = append(series, b.series...)

@@ -17,18 +17,11 @@ const deployTimeout = 10 * time.Minute
 // Deploy creates the workloads and any missing namespaces, and waits until every pod runs.
 func Deploy(ctx context.Context, c client.Client, workloads []Workload) error {
 	// A DaemonSet's pod has no other node to go to, so it must not find its own full.
-	var daemons, rest []Workload
-	for _, w := range workloads {
-		if w.Kind == DaemonSet {
-			daemons = append(daemons, w)
-		} else {
-			rest = append(rest, w)
-		}
-	}
-	if err := deploy(ctx, c, daemons); err != nil {
+	isDaemon := func(w Workload) bool { return w.Kind == DaemonSet }
+	if err := deploy(ctx, c, slices.DeleteFunc(slices.Clone(workloads), func(w Workload) bool { return !isDaemon(w) })); err != nil {
 		return err
 	}
-	return deploy(ctx, c, rest)
+	return deploy(ctx, c, slices.DeleteFunc(slices.Clone(workloads), isDaemon))
 }
 
 func deploy(ctx context.Context, c client.Client, workloads []Workload) error {

@@ -13,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/util/wait"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
@@ -92,6 +93,33 @@ func (k *Kubelets) Run(ctx context.Context) error {
 	queue.ShutDown()
 	workers.Wait()
 	return context.Cause(ctx)
+}
+
+const adoptInterval = 200 * time.Millisecond
+
+// RunAdopting is Run in a cluster whose nodes an autoscaler makes. It also becomes the kubelet of each node that has none.
+func (k *Kubelets) RunAdopting(ctx context.Context) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	k.adopting = true
+	go wait.UntilWithContext(ctx, k.adopt, adoptInterval)
+	return k.Run(ctx)
+}
+
+// adopt reports the new nodes as Ready, with the room that their maker gave them. What fails is tried again in the next turn.
+func (k *Kubelets) adopt(ctx context.Context) {
+	nodes, err := k.core.Nodes().List(ctx, metav1.ListOptions{ResourceVersion: "0"})
+	if err != nil {
+		return
+	}
+	for i := range nodes.Items {
+		if node := &nodes.Items[i]; len(node.Status.Conditions) == 0 {
+			nth := k.ledger.add(node.Name, kube.Resources(node.Status.Allocatable))
+			node.Status = (&Node{Allocatable: node.Status.Allocatable}).object(nth).Status
+			node.Status.Phase = corev1.NodeRunning
+			_, _ = k.core.Nodes().UpdateStatus(ctx, node, metav1.UpdateOptions{})
+		}
+	}
 }
 
 // sync brings one pod's status up to date, and reports whether it is waiting for room or for its node to be adopted.

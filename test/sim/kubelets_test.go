@@ -46,7 +46,7 @@ func TestKubeletsFollowResizes(t *testing.T) {
 		pod := &corev1.Pod{
 			ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: name},
 			Spec: corev1.PodSpec{NodeName: "small", Containers: []corev1.Container{{
-				Name: containerName, Image: image, Resources: burstable("1", "1Gi", ""),
+				Name: containerName, Image: Image, Resources: burstable("1", "1Gi", ""),
 				ResizePolicy: []corev1.ContainerResizePolicy{{ResourceName: corev1.ResourceCPU, RestartPolicy: policy}},
 			}}},
 		}

@@ -41,13 +41,7 @@ func (e *Exporter) kubeStateMetrics(b *batch, snapshot *Snapshot) {
 // addNode exports every label, as --metric-labels-allowlist=nodes=[*] does.
 func addNode(b *batch, node *corev1.Node) {
 	l, exported := labels.Merge(kubeStateTarget, labels.Set{"node": node.Name}), labels.Set{}
-	info := labels.Merge(l, labels.Set{"kubelet_version": node.Status.NodeInfo.KubeletVersion})
-	for _, a := range node.Status.Addresses {
-		if a.Type == corev1.NodeInternalIP {
-			info["internal_ip"] = a.Address
-		}
-	}
-	b.addConstant("kube_node_info", info, 1)
+	b.addConstant("kube_node_info", labels.Merge(l, labels.Set{"kubelet_version": node.Status.NodeInfo.KubeletVersion, "internal_ip": internalIP(node)}), 1)
 	addResources(b, "kube_node_status_allocatable", l, node.Status.Allocatable)
 	addResources(b, "kube_node_status_capacity", l, node.Status.Capacity)
 	for key, value := range node.Labels {

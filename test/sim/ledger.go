@@ -77,7 +77,7 @@ func (l *ledger) release(key string) {
 
 func (l *ledger) remove(key string) {
 	if g, ok := l.grants[key]; ok {
-		l.granted[g.node] = l.granted[g.node].Add(model.Resources{CPU: -g.CPU, Memory: -g.Memory})
+		l.granted[g.node] = l.granted[g.node].Sub(g.Resources)
 		delete(l.grants, key)
 	}
 }

@@ -21,6 +21,9 @@ const (
 	PSIReal   PSI = "real" // cgroup v2
 )
 
+// NthPSI gives each kind in turn.
+func NthPSI(n int) PSI { return []PSI{PSIReal, PSIZero, PSIAbsent}[n%3] }
+
 const (
 	psiAnnotation = "sim.tare.sh/psi"
 	podsPerNode   = 110
@@ -64,7 +67,7 @@ func NodesFor(workloads []Workload) []Node {
 		nodes[i] = Node{
 			Name:        fmt.Sprintf("node-%02d", i+1),
 			Allocatable: Resources(fmt.Sprintf("%.0f", cores), fmt.Sprintf("%.0fGi", gibibytes)),
-			PSI:         []PSI{PSIReal, PSIZero, PSIAbsent}[i%3],
+			PSI:         NthPSI(i),
 		}
 	}
 	return nodes

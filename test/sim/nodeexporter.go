@@ -4,6 +4,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"cmp"
+
 	"github.com/tare-k8s/tare/test/testenv"
 )
 
@@ -24,18 +26,18 @@ func (e *Exporter) nodeExporter(b *batch, snapshot *Snapshot, cores map[string][
 			e.joules[node.Name] += watts(node.Status.Capacity, used) * b.seconds[j]
 			load[j], energy[j] = testenv.Point{Time: t, Value: used}, testenv.Point{Time: t, Value: e.joules[node.Name]}
 		}
-		target := labels.Set{"job": "node-exporter", "instance": address(node) + ":9100"}
+		target := labels.Set{"job": "node-exporter", "instance": cmp.Or(internalIP(node), node.Name) + ":9100"}
 		b.add("node_load1", target, load)
 		b.add("node_rapl_package_joules_total", labels.Merge(target, labels.Set{"index": "0", "path": "/sys/class/powercap/intel-rapl:0"}), energy)
 		b.addConstant("node_uname_info", labels.Merge(target, labels.Set{"nodename": node.Name, "sysname": "Linux"}), 1)
 	}
 }
 
-func address(node *corev1.Node) string {
+func internalIP(node *corev1.Node) string {
 	for _, a := range node.Status.Addresses {
 		if a.Type == corev1.NodeInternalIP {
 			return a.Address
 		}
 	}
-	return node.Name
+	return ""
 }

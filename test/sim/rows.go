@@ -38,7 +38,7 @@ func (p Pod) Series() (series []model.Series) {
 	pod := model.Pod{Namespace: p.Workload.Namespace, Name: p.Name(), Node: p.Node.Name, Owners: p.owners()}
 	for _, c := range p.Workload.containers() {
 		key := model.SeriesKey{Namespace: pod.Namespace, Pod: pod.Name, Container: c.Name}
-		series = append(series, model.Series{SeriesKey: key, Lineage: pod.Lineage()})
+		series = append(series, model.Series{SeriesKey: key, Lineage: pod.Lineage(), Node: pod.Node})
 	}
 	return series
 }

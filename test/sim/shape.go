@@ -6,8 +6,6 @@ import (
 	"math/rand/v2"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/tare-k8s/tare/internal/model"
 )
 
@@ -99,7 +97,7 @@ func randomContainer(r *rand.Rand, name string, guaranteed bool) Container {
 	cpu, memory := fmt.Sprintf("%.0fm", 50*math.Ceil(20*cores*spare)), 64*math.Ceil(mebibytes*spare/64)
 	resources := burstable(cpu, fmt.Sprintf("%.0fMi", memory), fmt.Sprintf("%.0fMi", 2*memory))
 	if guaranteed {
-		resources = corev1.ResourceRequirements{Requests: resources.Requests, Limits: resources.Requests}
+		resources.Limits = resources.Requests
 	}
 	return Container{Name: name, Resources: resources, Usage: randomUsage(r, cores, mebibytes*mebibyte)}
 }

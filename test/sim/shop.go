@@ -17,7 +17,7 @@ func Generate(seed uint64) []Workload {
 		{Namespace: "shop", Name: "thumbnails", Replicas: 2, Resources: burstable("2", "3Gi", "6Gi"), Usage: spiky(seed, 0.1, 1.2, 350)},
 		{Namespace: "shop", Name: "search", Replicas: 2, Resources: burstable("200m", "256Mi", "2Gi"), Usage: starved(daily(0.6, 0.9, 700))},
 		{Namespace: "shop", Name: "old-admin", Resources: burstable("1", "1Gi", ""), Usage: Constant(0.002, 45*mebibyte)},
-		{Namespace: "data", Name: "orders-db", Kind: StatefulSet, Replicas: 3, Resources: burstable("2", "8Gi", "8Gi"), Usage: led(daily(0.4, 1.1, 2600))},
+		{Namespace: "data", Name: "orders-db", Kind: StatefulSet, Replicas: 3, Resources: burstable("2", "8Gi", "8Gi"), Usage: withFollowers(daily(0.4, 1.1, 2600))},
 		{Namespace: "data", Name: "cache", Replicas: 2, Resources: guaranteed("1500m", "4Gi"), Usage: daily(0.1, 0.35, 900)},
 		{Namespace: "data", Name: "nightly-report", Resources: burstable("4", "6Gi", ""), Usage: nightly(2, 0.03, 2.5, 500)},
 		{Namespace: "platform", Name: "log-agent", Kind: DaemonSet, Resources: burstable("250m", "512Mi", "512Mi"), Usage: daily(0.02, 0.06, 90)},
@@ -113,8 +113,8 @@ func starved(usage Usage) Usage {
 	}
 }
 
-// led makes every replica but the first a quieter follower.
-func led(usage Usage) Usage {
+// withFollowers makes every replica but the first a quieter one.
+func withFollowers(usage Usage) Usage {
 	return func(t time.Time, replica int) (Sample, bool) {
 		s, ok := usage(t, replica)
 		if replica > 0 {

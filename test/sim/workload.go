@@ -17,9 +17,11 @@ import (
 // WorkloadLabel is the pod label that holds the name of its Workload.
 const WorkloadLabel = "app.kubernetes.io/name"
 
+// Image is that of every simulated container. It can't be pulled.
+const Image = "simulated.invalid/app:1"
+
 const (
 	containerName = "app"
-	image         = "simulated.invalid/app:1"
 	mebibyte      = 1 << 20
 	gibibyte      = 1 << 30
 )
@@ -129,7 +131,7 @@ func (w *Workload) template() corev1.PodTemplateSpec {
 	t := corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{WorkloadLabel: w.Name}, Annotations: maps.Clone(w.Annotations)}}
 	t.Spec.NodeSelector, t.Spec.Tolerations = maps.Clone(w.NodeSelector), slices.Clone(w.Tolerations)
 	for i, c := range w.containers() {
-		container := corev1.Container{Name: c.Name, Image: image, Resources: *c.Resources.DeepCopy()}
+		container := corev1.Container{Name: c.Name, Image: Image, Resources: *c.Resources.DeepCopy()}
 		if i > 0 && w.NativeSidecars {
 			container.RestartPolicy = new(corev1.ContainerRestartPolicyAlways)
 			t.Spec.InitContainers = append(t.Spec.InitContainers, container)

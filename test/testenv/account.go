@@ -25,8 +25,8 @@ func (k *Kube) As(t testing.TB, pod *corev1.Pod) *rest.Config {
 	return access
 }
 
-// Witness stands between a pod and the API server. Any refusal fails the test, also one that the program would hide.
-type Witness struct {
+// PodProxy stands between a pod and the API server. Any refusal fails the test, also one that the program would hide.
+type PodProxy struct {
 	// Kubeconfig is the path of a file with the pod's token and namespace.
 	Kubeconfig string
 
@@ -35,30 +35,30 @@ type Witness struct {
 	revoked  atomic.Bool
 }
 
-// Witness gives a program the access of a pod.
-func (k *Kube) Witness(t testing.TB, pod *corev1.Pod) *Witness {
+// PodProxy starts one, which gives a program the access of a pod.
+func (k *Kube) PodProxy(t testing.TB, pod *corev1.Pod) *PodProxy {
 	t.Helper()
-	w, proxy := &Witness{}, k.proxy(t)
+	p, proxy := &PodProxy{}, k.proxy(t)
 	proxy.ModifyResponse = func(reply *http.Response) error {
 		request := reply.Request.Method + " " + reply.Request.URL.Path
 		if refused := reply.StatusCode == http.StatusForbidden || reply.StatusCode == http.StatusUnauthorized; !refused {
-			w.requests.LoadOrStore(request, false)
-		} else if !w.revoked.Load() {
-			if before, _ := w.requests.Swap(request, true); before != true {
+			p.requests.LoadOrStore(request, false)
+		} else if !p.revoked.Load() {
+			if before, _ := p.requests.Swap(request, true); before != true {
 				t.Errorf("%s was refused %s: %s", pod.Spec.ServiceAccountName, request, reply.Status)
 			}
 		}
 		return nil
 	}
-	w.Kubeconfig = serveAPI(t, proxy, k.As(t, pod).BearerToken, pod.Namespace)
-	return w
+	p.Kubeconfig = serveAPI(t, proxy, k.As(t, pod).BearerToken, pod.Namespace)
+	return p
 }
 
 // Asked reports whether a request, such as "GET /api/v1/pods", has been answered.
-func (w *Witness) Asked(request string) bool {
-	_, seen := w.requests.Load(request)
+func (p *PodProxy) Asked(request string) bool {
+	_, seen := p.requests.Load(request)
 	return seen
 }
 
 // Revoked says that the account is about to be deleted, so that refusals are right from now on.
-func (w *Witness) Revoked() { w.revoked.Store(true) }
+func (p *PodProxy) Revoked() { p.revoked.Store(true) }

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"testing"
 )
 
 // Backend is a server that speaks Prometheus' query API and takes remote writes.
@@ -36,6 +37,23 @@ func built(name string) (string, error) {
 		return "", fmt.Errorf("%s is not installed: run this through scripts/backends.sh", name)
 	}
 	return filepath.Join(dir, name), nil
+}
+
+// serveBuilt runs such a program on a free address until the test ends. It returns that address once readyPath answers there.
+func serveBuilt(t testing.TB, name, readyPath string, args func(address string) []string) (address string) {
+	t.Helper()
+	program, err := built(name)
+	must(t, err)
+	must(t, onFreePort(func(free string) error {
+		address = free
+		s, err := startProgram(t.TempDir(), program, args(address)...)
+		if err != nil {
+			return err
+		}
+		t.Cleanup(s.Close)
+		return s.await(t.Context(), Answers(http.DefaultClient, "http://"+address+readyPath))
+	}))
+	return address
 }
 
 // victoriaFlags names VictoriaMetrics' nearest match for each flag of Prometheus that tests use.

@@ -39,10 +39,10 @@ func ContainerRoot(t testing.TB) string {
 	return dir
 }
 
-// Container is a pod's container, running as a process. Without a token it has no Witness.
+// Container is a pod's container, running as a process. Without a token it has no PodProxy.
 type Container struct {
 	*Process
-	*Witness
+	*PodProxy
 }
 
 // Start runs a pod's init containers to their end, and starts its container, with the arguments, variables, files and token of its spec.
@@ -69,7 +69,7 @@ func (r *Release) start(t testing.TB, pod *corev1.Pod, spec *corev1.Container, r
 	local := strings.NewReplacer(pairs...)
 	var variables []string
 	if hasToken {
-		c.Witness = r.kube.Witness(t, pod)
+		c.PodProxy = r.kube.PodProxy(t, pod)
 		variables = append(variables, "KUBECONFIG="+c.Kubeconfig)
 	}
 	for _, mount := range spec.VolumeMounts {

@@ -43,11 +43,6 @@ func Get(t testing.TB, url string) (int, string) {
 	return status, body
 }
 
-// Fetch returns the body of a reply. Any status but 200 is an error.
-func Fetch(ctx context.Context, url string) (string, error) {
-	return fetch(ctx, http.DefaultClient, url)
-}
-
 // Answers is a check that each URL in turn gives the status 200.
 func Answers(client *http.Client, urls ...string) func(context.Context) error {
 	return func(ctx context.Context) (err error) {
@@ -58,6 +53,7 @@ func Answers(client *http.Client, urls ...string) func(context.Context) error {
 	}
 }
 
+// fetch returns the body of a reply. Any status but 200 is an error.
 func fetch(ctx context.Context, client *http.Client, url string) (string, error) {
 	status, body, err := get(ctx, client, url)
 	if err == nil && status != http.StatusOK {

@@ -29,8 +29,9 @@ type Kube struct {
 	// EtcdURL serves to load more objects than the API server would take in good time.
 	EtcdURL string
 
-	dir      string
-	services []*Service
+	dir       string
+	services  []*Service
+	apiServer *Service
 }
 
 // Cluster returns the etcd and API server that the package's tests share. No controllers run,
@@ -148,8 +149,8 @@ func (k *Kube) startAPIServer(ctx context.Context) error {
 	if err := keyutil.WriteKey(filepath.Join(k.dir, "accounts.key"), key); err != nil {
 		return err
 	}
-	return onFreePort(func(address string) error {
-		server, err := k.start(k.dir, "kube-apiserver", "--etcd-servers="+k.EtcdURL, "--cert-dir=certs",
+	return onFreePort(func(address string) (err error) {
+		k.apiServer, err = k.start(k.dir, "kube-apiserver", "--etcd-servers="+k.EtcdURL, "--cert-dir=certs",
 			"--secure-port="+port(address), "--bind-address=127.0.0.1", "--advertise-address=127.0.0.1",
 			"--endpoint-reconciler-type=none", "--allow-privileged", "--service-cluster-ip-range=10.96.0.0/16",
 			"--authorization-mode=RBAC", "--token-auth-file=tokens.csv", "--enable-priority-and-fairness=false",
@@ -160,7 +161,7 @@ func (k *Kube) startAPIServer(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		return server.await(ctx, func(ctx context.Context) error { return k.connect(ctx, "https://"+address, token) })
+		return k.apiServer.await(ctx, func(ctx context.Context) error { return k.connect(ctx, "https://"+address, token) })
 	})
 }
 

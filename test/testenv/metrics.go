@@ -2,6 +2,7 @@ package testenv
 
 import (
 	"context"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -17,7 +18,7 @@ type Metrics map[string]*dto.MetricFamily
 
 // Scrape reads /metrics of the server at a URL.
 func Scrape(ctx context.Context, url string) (Metrics, error) {
-	page, err := Fetch(ctx, url+"/metrics")
+	page, err := fetch(ctx, http.DefaultClient, url+"/metrics")
 	if err != nil {
 		return nil, err
 	}

@@ -11,20 +11,15 @@ import (
 // Outage kills the API server, calls meanwhile, and starts it again at the same address.
 func (k *Kube) Outage(t testing.TB, meanwhile func()) {
 	t.Helper()
-	// An earlier one may have lost its port to another process.
-	var old *Service
-	for _, s := range k.services {
-		if s.name == "kube-apiserver" {
-			old = s
-		}
-	}
+	old := k.apiServer
 	old.Close()
 	meanwhile()
-	server, err := k.start(k.dir, old.name, old.args...)
+	var err error
+	k.apiServer, err = k.start(k.dir, old.name, old.args...)
 	must(t, err)
 	client, err := rest.HTTPClientFor(k.Config)
 	must(t, err)
-	must(t, server.await(t.Context(), Answers(client, k.Config.Host+"/readyz")))
+	must(t, k.apiServer.await(t.Context(), Answers(client, k.Config.Host+"/readyz")))
 }
 
 // Postgres is a server of the test's own, so that it may have outages.

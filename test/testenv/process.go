@@ -12,6 +12,8 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+
+	"github.com/tare-k8s/tare/internal/store/localpg/child"
 )
 
 // output may be read while the process writes.
@@ -32,11 +34,11 @@ func (o *output) String() string {
 	return o.buffer.String()
 }
 
-// Process is a started tare.
+// Process is a started program, whose output a test can read.
 type Process struct {
 	cmd            *exec.Cmd
+	child          *child.Process
 	stdout, stderr output
-	done           chan struct{}
 }
 
 // StartTare runs tare outside the checkout, with none of the developer's own cluster or settings in its environment.
@@ -54,16 +56,14 @@ func StartProgram(t testing.TB, cmd *exec.Cmd) *Process {
 // startProcess gives the command a PATH and an empty HOME, and else only the given variables.
 func startProcess(t testing.TB, cmd *exec.Cmd, variables ...string) *Process {
 	t.Helper()
-	p := &Process{cmd: cmd, done: make(chan struct{})}
+	p := &Process{cmd: cmd}
 	home := t.TempDir()
 	p.cmd.Dir = cmp.Or(cmd.Dir, home)
 	p.cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + home}, variables...)
 	p.cmd.Stdout, p.cmd.Stderr = &p.stdout, &p.stderr
-	must(t, p.cmd.Start())
-	go func() {
-		_ = p.cmd.Wait() // Wait gives the status.
-		close(p.done)
-	}()
+	var err error
+	p.child, err = child.Start(cmd, syscall.SIGTERM)
+	must(t, err)
 	t.Cleanup(func() {
 		p.Stop()
 		if t.Failed() {
@@ -81,14 +81,14 @@ func (p *Process) Stderr() string { return p.stderr.String() }
 
 // Wait returns the exit status.
 func (p *Process) Wait() int {
-	<-p.done
+	<-p.child.Done()
 	return p.cmd.ProcessState.ExitCode()
 }
 
 // Ended reports whether it has exited, so that a test need not wait for what can no longer come.
 func (p *Process) Ended() bool {
 	select {
-	case <-p.done:
+	case <-p.child.Done():
 		return true
 	default:
 		return false
@@ -97,13 +97,13 @@ func (p *Process) Ended() bool {
 
 // Stop sends SIGTERM, and returns the exit status.
 func (p *Process) Stop() int {
-	_ = p.cmd.Process.Signal(syscall.SIGTERM)
+	p.Signal(syscall.SIGTERM)
 	return p.Wait()
 }
 
 // Kill sends SIGKILL, and waits for the end.
 func (p *Process) Kill() {
-	_ = p.cmd.Process.Kill()
+	p.Signal(syscall.SIGKILL)
 	p.Wait()
 }
 

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os"
 	"path"
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -21,6 +22,17 @@ type Prom struct {
 func Prometheus(t testing.TB, extraFlags ...string) *Prom {
 	t.Helper()
 	p, err := StartPrometheus(t.Context(), t.TempDir(), extraFlags...)
+	must(t, err)
+	t.Cleanup(p.Stop)
+	return p
+}
+
+// ConfiguredPrometheus starts a Prometheus 2 with the given configuration, such as jobs to scrape.
+func ConfiguredPrometheus(t testing.TB, configuration string) *Prom {
+	t.Helper()
+	dir := t.TempDir()
+	must(t, os.WriteFile(filepath.Join(dir, "prometheus.yaml"), []byte(configuration), 0o600))
+	p, err := Prometheus2.Start(t.Context(), dir, "--config.file=prometheus.yaml")
 	must(t, err)
 	t.Cleanup(p.Stop)
 	return p

@@ -5,15 +5,14 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"maps"
-	"math"
 	"net/http"
 	"slices"
 	"sort"
 	"time"
 
 	"github.com/golang/snappy"
-	"google.golang.org/protobuf/encoding/protowire"
+	"github.com/prometheus/prometheus/model/labels"
+	"github.com/prometheus/prometheus/prompb"
 )
 
 // Series is one time series. Labels includes __name__.
@@ -31,24 +30,13 @@ type Point struct {
 const (
 	// writeWindow is how far one series may get ahead of the others. With its usual blocks,
 	// Prometheus refuses samples an hour older than its newest.
-	writeWindow     = time.Hour
-	maxRequestBytes = 4 << 20
-)
-
-// Field numbers of Prometheus's remote write protocol, version 1.
-const (
-	requestSeries protowire.Number = 1
-	seriesLabel   protowire.Number = 1
-	seriesSample  protowire.Number = 2
-	labelName     protowire.Number = 1
-	labelValue    protowire.Number = 2
-	sampleValue   protowire.Number = 1
-	sampleTime    protowire.Number = 2
+	writeWindow       = time.Hour
+	samplesPerRequest = 200_000
 )
 
 // unsent is what remains to be written of one series.
 type unsent struct {
-	labels []byte
+	labels []prompb.Label
 	points []Point
 }
 
@@ -62,7 +50,7 @@ func (p *Prom) Write(ctx context.Context, series []Series) error {
 		if !slices.IsSortedFunc(points, byTime) {
 			points = slices.SortedStableFunc(slices.Values(points), byTime)
 		}
-		queue[i] = unsent{labels: encodeLabels(s.Labels), points: points}
+		queue[i] = unsent{prompb.FromLabels(labels.FromMap(s.Labels).WithoutEmpty(), nil), points}
 	}
 	for {
 		queue = slices.DeleteFunc(queue, func(u unsent) bool { return len(u.points) == 0 })
@@ -78,56 +66,36 @@ func (p *Prom) Write(ctx context.Context, series []Series) error {
 
 // writeBefore sends the points before end, and removes them from the queue.
 func (p *Prom) writeBefore(ctx context.Context, queue []unsent, end time.Time) error {
-	var request, message []byte
+	var request prompb.WriteRequest
+	queued := 0
 	for i := range queue {
 		u := &queue[i]
-		n := sort.Search(len(u.points), func(j int) bool { return !u.points[j].Time.Before(end) })
-		if n == 0 {
+		samples := make([]prompb.Sample, sort.Search(len(u.points), func(j int) bool { return !u.points[j].Time.Before(end) }))
+		if len(samples) == 0 {
 			continue
 		}
-		if len(request) > maxRequestBytes {
-			if err := p.post(ctx, request); err != nil {
+		if queued > samplesPerRequest {
+			if err := p.post(ctx, &request); err != nil {
 				return err
 			}
-			request = request[:0]
+			request.Timeseries, queued = nil, 0
 		}
-		message = append(message[:0], u.labels...)
-		for _, point := range u.points[:n] {
-			message = appendSample(message, point)
+		for j := range samples {
+			samples[j] = prompb.Sample{Timestamp: u.points[j].Time.UnixMilli(), Value: u.points[j].Value}
 		}
-		request = appendField(request, requestSeries, message)
-		u.points = u.points[n:]
+		request.Timeseries = append(request.Timeseries, prompb.TimeSeries{Labels: u.labels, Samples: samples})
+		// A label takes about as much room as two samples.
+		u.points, queued = u.points[len(samples):], queued+len(samples)+2*len(u.labels)
 	}
-	return p.post(ctx, request)
+	return p.post(ctx, &request)
 }
 
-func encodeLabels(labels map[string]string) []byte {
-	var out []byte
-	for _, name := range slices.Sorted(maps.Keys(labels)) {
-		// To Prometheus, an empty label is an absent one.
-		if value := labels[name]; value != "" {
-			label := appendField(appendField(nil, labelName, []byte(name)), labelValue, []byte(value))
-			out = appendField(out, seriesLabel, label)
-		}
+func (p *Prom) post(ctx context.Context, request *prompb.WriteRequest) error {
+	body, err := request.Marshal()
+	if err != nil {
+		return err
 	}
-	return out
-}
-
-func appendSample(out []byte, point Point) []byte {
-	var buffer [24]byte
-	sample := protowire.AppendTag(buffer[:0], sampleValue, protowire.Fixed64Type)
-	sample = protowire.AppendFixed64(sample, math.Float64bits(point.Value))
-	sample = protowire.AppendTag(sample, sampleTime, protowire.VarintType)
-	sample = protowire.AppendVarint(sample, uint64(point.Time.UnixMilli()))
-	return appendField(out, seriesSample, sample)
-}
-
-func appendField(out []byte, field protowire.Number, value []byte) []byte {
-	return protowire.AppendBytes(protowire.AppendTag(out, field, protowire.BytesType), value)
-}
-
-func (p *Prom) post(ctx context.Context, request []byte) error {
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, p.URL+"/api/v1/write", bytes.NewReader(snappy.Encode(nil, request)))
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, p.URL+"/api/v1/write", bytes.NewReader(snappy.Encode(nil, body)))
 	if err != nil {
 		return err
 	}

@@ -1,9 +1,7 @@
 package testenv
 
 import (
-	"context"
 	"fmt"
-	"net/http"
 	"strings"
 	"testing"
 )
@@ -22,37 +20,22 @@ func ThanosQuerier(t testing.TB, replicas []*Prom, sidecarFlags, querierFlags []
 	t.Helper()
 	args := append([]string{"query"}, querierFlags...)
 	for _, replica := range replicas {
-		_, grpc := startThanos(t, nil, append([]string{"sidecar", "--prometheus.url=" + replica.URL}, sidecarFlags...)...)
+		_, grpc := startThanos(t, append([]string{"sidecar", "--prometheus.url=" + replica.URL}, sidecarFlags...)...)
 		args = append(args, "--endpoint="+grpc)
 	}
-	url, _ := startThanos(t, func(ctx context.Context, url string) error {
-		stores, err := Fetch(ctx, url+"/api/v1/stores")
-		if err == nil && strings.Count(stores, ReplicaLabel) < len(replicas) {
-			return fmt.Errorf("the querier knows only these stores: %s", stores)
-		}
-		return err
-	}, args...)
+	url, _ := startThanos(t, args...)
+	Eventually(t, "the querier to know every sidecar", func() bool {
+		_, stores := Get(t, url+"/api/v1/stores")
+		return strings.Count(stores, ReplicaLabel) >= len(replicas)
+	})
 	return url
 }
 
-// startThanos waits until the component is ready, and until also returns nil, if that is given.
-func startThanos(t testing.TB, also func(ctx context.Context, url string) error, args ...string) (url, grpc string) {
+func startThanos(t testing.TB, args ...string) (url, grpc string) {
 	t.Helper()
-	program, err := built("thanos")
-	must(t, err)
-	must(t, onFreePort(func(address string) error {
-		url, grpc = "http://"+address, FreeAddress(t)
-		s, err := startProgram(t.TempDir(), program, append(args, "--http-address="+address, "--grpc-address="+grpc)...)
-		if err != nil {
-			return err
-		}
-		t.Cleanup(s.Close)
-		return s.await(t.Context(), func(ctx context.Context) error {
-			if err := Answers(http.DefaultClient, url+"/-/ready")(ctx); err != nil || also == nil {
-				return err
-			}
-			return also(ctx, url)
-		})
-	}))
-	return url, grpc
+	address := serveBuilt(t, "thanos", "/-/ready", func(address string) []string {
+		grpc = FreeAddress(t)
+		return append(args, "--http-address="+address, "--grpc-address="+grpc)
+	})
+	return "http://" + address, grpc
 }

@@ -108,7 +108,7 @@ func (w *world) startTare(prometheusURL string, evict bool) {
 	release := testenv.NewRelease(t, w.kube)
 	release.Apply(t, release.UseDatabase(t, w.database),
 		fmt.Sprintf(`{prometheus: {url: %q}, sizing: {apply: true}, eviction: {enabled: %t}}`, prometheusURL, evict))
-	access, own, err := kube.Config(w.kube.Witness(t, release.Pod(t, "applier", "")).Kubeconfig, "")
+	access, own, err := kube.Config(w.kube.PodProxy(t, release.Pod(t, "applier", "")).Kubeconfig, "")
 	w.must(err)
 	access.QPS, access.Burst = w.kube.Config.QPS, w.kube.Config.Burst
 	access.Wrap(func(next http.RoundTripper) http.RoundTripper { return countingTransport{&w.writes, next} })

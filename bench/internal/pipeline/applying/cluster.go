@@ -6,8 +6,12 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"strings"
 	"time"
 
+	"go.etcd.io/etcd/api/v3/etcdserverpb"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
 	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
@@ -52,7 +56,12 @@ func populate(ctx context.Context, k *testenv.Kube, pods int) (*cluster, error) 
 	if err != nil {
 		return nil, err
 	}
-	c := &cluster{templates: t, loader: loader{url: k.EtcdURL}, random: rand.New(rand.NewPCG(1, 2)), scaled: map[model.Workload]bool{}}
+	etcd, err := grpc.NewClient(strings.TrimPrefix(k.EtcdURL, "http://"), grpc.WithTransportCredentials(insecure.NewCredentials()))
+	if err != nil {
+		return nil, err
+	}
+	defer etcd.Close()
+	c := &cluster{templates: t, loader: loader{etcd: etcdserverpb.NewKVClient(etcd)}, random: rand.New(rand.NewPCG(1, 2)), scaled: map[model.Workload]bool{}}
 	now := time.Now()
 	for object := range newFleet(pods, now).Objects(now) {
 		if err := c.add(ctx, object); err != nil {

@@ -20,7 +20,7 @@ func (w *world) memoryGrowth(ctx context.Context) error {
 }
 
 func (w *world) backfill(ctx context.Context, cluster string, length time.Duration) (cost, error) {
-	took, err := w.spend(ctx, func(url string) (rig.Cost, error) {
+	took, err := w.measure(ctx, func(url string) (rig.Cost, error) {
 		return w.RunOnce(ctx, now, "collect", "--prometheus-url", url, "--cluster", cluster, "--backfill", length.String())
 	})
 	if err != nil {

@@ -18,8 +18,8 @@ type cost struct {
 
 func (c cost) cpu() time.Duration { return c.prometheus + c.DatabaseCPU + c.CPU }
 
-// spend runs work that measures itself, against a Prometheus that has just started.
-func (w *world) spend(ctx context.Context, work func(url string) (rig.Cost, error)) (c cost, err error) {
+// measure runs work against a Prometheus that has just started. To the cost that work gives, it adds what Prometheus spent.
+func (w *world) measure(ctx context.Context, work func(url string) (rig.Cost, error)) (c cost, err error) {
 	runtime.GC()
 	if err := w.restart(ctx); err != nil {
 		return c, err

@@ -78,7 +78,7 @@ func rescanQueries(fleet *sim.Fleet, namespaces []model.Namespace) (queries []pe
 
 // askAll measures the queries, sent ten at a time.
 func (w *world) askAll(ctx context.Context, queries []peerQuery) (cost, error) {
-	return w.spend(ctx, func(url string) (rig.Cost, error) {
+	return w.measure(ctx, func(url string) (rig.Cost, error) {
 		client, err := api.NewClient(api.Config{Address: url})
 		if err != nil {
 			return rig.Cost{}, err

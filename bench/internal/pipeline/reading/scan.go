@@ -39,7 +39,7 @@ func (w *world) scanSpeedup(ctx context.Context) error {
 
 // read runs a command that needs only Prometheus.
 func (w *world) read(ctx context.Context, args ...string) (out []byte, took cost, err error) {
-	took, err = w.spend(ctx, func(url string) (c rig.Cost, err error) {
+	took, err = w.measure(ctx, func(url string) (c rig.Cost, err error) {
 		out, c, err = w.Run(ctx, append(args, "--prometheus-url", url, "--at", now.Format(time.RFC3339), "--backfill", w.length.String())...)
 		return c, err
 	})

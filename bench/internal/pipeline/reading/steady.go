@@ -75,7 +75,7 @@ func (w *world) steadyHour(ctx context.Context) (cost, error) {
 		}
 		return s.Prune(ctx, cfg.Database.Retention)
 	}
-	hour, err := w.spend(ctx, func(url string) (rig.Cost, error) {
+	hour, err := w.measure(ctx, func(url string) (rig.Cost, error) {
 		cfg.Prometheus.URL = url
 		return w.Time(work)
 	})

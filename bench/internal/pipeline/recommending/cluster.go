@@ -46,11 +46,7 @@ func newCluster(db *rig.Database, containers int) *cluster {
 	}.Fleet()}
 	c.pods = slices.Collect(c.fleet.Pods(oldest, now))
 	for _, p := range c.pods {
-		for _, s := range p.Series() {
-			// Energy is divided among the containers whose node is known.
-			s.Node = p.Node.Name
-			c.series = append(c.series, s)
-		}
+		c.series = append(c.series, p.Series()...)
 	}
 	return c
 }

@@ -5,7 +5,6 @@ package recommending
 import (
 	"context"
 	"fmt"
-	"maps"
 
 	"github.com/tare-k8s/tare/bench/internal/pipeline/rig"
 )
@@ -24,7 +23,7 @@ func Measure(ctx context.Context, r rig.Rig) error {
 			return err
 		}
 		fmt.Fprintln(r.Progress, "Adding the history of all that the dashboards read")
-		if err = c.age(ctx); err == nil {
+		if err = c.addPast(ctx); err == nil {
 			queries, err = c.timeDashboards(ctx)
 		}
 		return err
@@ -36,40 +35,28 @@ func Measure(ctx context.Context, r rig.Rig) error {
 	for _, q := range queries[:slowestShown] {
 		fmt.Fprintf(r.Out, "  %.2f s (CPU %.2f s)  %s\n", q.Wall.Seconds(), q.DatabaseCPU.Seconds(), q.name)
 	}
-	large, err := measureAlone(ctx, r, 10*containers)
-	if err != nil {
-		return err
-	}
-	maps.Copy(r.Figures, map[string]float64{
-		"recommend_growth":          large.Wall.Seconds() / small.Wall.Seconds(),
-		"recommend_cpu_growth":      large.allCPU() / small.allCPU(),
-		"recommend_seconds":         large.Wall.Seconds(),
-		"recommend_peak_mib":        large.PeakMiB,
-		"plan_load_seconds":         large.planLoad.Seconds(),
-		"plan_mib":                  large.planMiB,
-		"dashboard_slowest_seconds": queries[0].Wall.Seconds(),
-	})
-	return nil
+	large, err := measureTenfold(ctx, r, "recommend", containers, small)
+	r.Figures["plan_load_seconds"], r.Figures["plan_mib"] = large.planLoad.Seconds(), large.planMiB
+	r.Figures["dashboard_slowest_seconds"] = queries[0].Wall.Seconds()
+	return err
 }
 
 // MeasureLargest runs it on 300,000 containers, the most that Kubernetes supports, and on a tenth of that.
 func MeasureLargest(ctx context.Context, r rig.Rig) error {
 	containers := r.Size(30_000, 300)
 	small, err := measureAlone(ctx, r, containers)
-	if err != nil {
-		return err
+	if err == nil {
+		_, err = measureTenfold(ctx, r, "largest", containers, small)
 	}
+	return err
+}
+
+// measureTenfold measures a run on ten times the containers of a small one, and gives the figures that begin with name.
+func measureTenfold(ctx context.Context, r rig.Rig, name string, containers int, small result) (result, error) {
 	large, err := measureAlone(ctx, r, 10*containers)
-	if err != nil {
-		return err
-	}
-	maps.Copy(r.Figures, map[string]float64{
-		"largest_growth":     large.Wall.Seconds() / small.Wall.Seconds(),
-		"largest_cpu_growth": large.allCPU() / small.allCPU(),
-		"largest_seconds":    large.Wall.Seconds(),
-		"largest_peak_mib":   large.PeakMiB,
-	})
-	return nil
+	r.Figures[name+"_growth"], r.Figures[name+"_cpu_growth"] = large.Wall.Seconds()/small.Wall.Seconds(), large.allCPU()/small.allCPU()
+	r.Figures[name+"_seconds"], r.Figures[name+"_peak_mib"] = large.Wall.Seconds(), large.PeakMiB
+	return large, err
 }
 
 // measureAlone measures a run in a database that serves nothing else.

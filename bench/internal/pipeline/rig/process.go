@@ -59,13 +59,19 @@ func PeakMiB(pid int) (float64, error) {
 }
 
 // Growth is the most MiB by which a process' own memory grows during some work. Files that it maps don't count, since the kernel can drop them.
-func Growth(pid int, work func()) (most float64) {
+func Growth(pid int, work func()) float64 {
 	own := func() float64 {
 		p, _ := procfs.NewProc(pid)
-		status, _ := p.NewStatus() // A process that has ended fails the work.
-		return float64(status.RssAnon) / (1 << 20)
+		s, _ := p.NewStatus() // A process that has ended fails the work.
+		return float64(s.RssAnon) / (1 << 20)
 	}
-	before, done := own(), make(chan struct{})
+	before := own()
+	return highest(func() float64 { return own() - before }, work)
+}
+
+// highest is the most that read gives while some work goes on.
+func highest(read func() float64, work func()) (most float64) {
+	done := make(chan struct{})
 	go func() {
 		defer close(done)
 		work()
@@ -75,7 +81,7 @@ func Growth(pid int, work func()) (most float64) {
 		case <-done:
 			return most
 		case <-time.After(20 * time.Millisecond):
-			most = max(most, own()-before)
+			most = max(most, read())
 		}
 	}
 }

@@ -53,19 +53,14 @@ func (r Rig) Run(ctx context.Context, args ...string) ([]byte, Cost, error) {
 	if err := cmd.Start(); err != nil {
 		return nil, Cost{}, err
 	}
-	ended := make(chan error)
-	go func() { ended <- cmd.Wait() }()
 	// The peak is polled for, since the figure that comes with a child's exit status can be its parent's.
-	for peak := 0.0; ; {
-		select {
-		case err := <-ended:
-			if err != nil {
-				return nil, Cost{}, fmt.Errorf("tare %s: %w\n%s", args[0], err, &log)
-			}
-			return out.Bytes(), Cost{Wall: time.Since(began), CPU: cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime(), PeakMiB: peak}, nil
-		case <-time.After(20 * time.Millisecond):
-			mib, _ := PeakMiB(cmd.Process.Pid) // It fails once the process has ended.
-			peak = max(peak, mib)
-		}
+	var err error
+	peak := highest(func() float64 {
+		mib, _ := PeakMiB(cmd.Process.Pid) // It fails once the process has ended.
+		return mib
+	}, func() { err = cmd.Wait() })
+	if err != nil {
+		return nil, Cost{}, fmt.Errorf("tare %s: %w\n%s", args[0], err, &log)
 	}
+	return out.Bytes(), Cost{Wall: time.Since(began), CPU: cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime(), PeakMiB: peak}, nil
 }

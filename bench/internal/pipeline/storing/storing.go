@@ -52,7 +52,6 @@ func newCluster(db *rig.Database, containers int, from time.Time) *cluster {
 // collect stores the minutes up to a time as a collector's pass does, and gives what storing them cost.
 func (c *cluster) collect(ctx context.Context, to time.Time, withInventory bool) (rig.Cost, error) {
 	batch := c.fleet.Batch(model.Span{From: c.now, To: to})
-	c.place(&batch)
 	batch.After, c.watermark, c.now = c.watermark, to, to
 	var inventory model.Inventory
 	if withInventory {
@@ -65,17 +64,6 @@ func (c *cluster) collect(ctx context.Context, to time.Time, withInventory bool)
 		}
 		return errors.Join(err, c.Store.Write(ctx, batch))
 	})
-}
-
-// place gives each series its node, without which it would get no share of the energy.
-func (c *cluster) place(b *model.Batch) {
-	nodes := map[[2]string]string{}
-	for p := range c.fleet.Pods(b.Span.From, b.Span.To) {
-		nodes[[2]string{p.Workload.Namespace, p.Name()}] = p.Node.Name
-	}
-	for i := range b.Series {
-		b.Series[i].Node = nodes[[2]string{b.Series[i].Namespace, b.Series[i].Pod}]
-	}
 }
 
 // countSamples counts through the public view, and checks that against what was generated since the oldest hour there.
