@@ -24,7 +24,7 @@ func newMetrics(r prometheus.Registerer) *metrics {
 	const prefix = "tare_collector_"
 	m := &metrics{
 		passes: auto.NewCounterVec(prometheus.CounterOpts{
-			Name: prefix + "passes_total", Help: "Passes, by result.",
+			Name: prefix + "passes_total", Help: "Attempts to read and store the new minutes, by result.",
 		}, []string{"result"}),
 		dropped: auto.NewCounterVec(prometheus.CounterOpts{
 			Name: prefix + "dropped_samples_total", Help: "Samples that could not be true, by reason.",
@@ -40,7 +40,7 @@ func newMetrics(r prometheus.Registerer) *metrics {
 			Name: prefix + "watermark_timestamp_seconds", Help: "The last minute stored.",
 		}),
 		containers: auto.NewGauge(prometheus.GaugeOpts{
-			Name: prefix + "containers", Help: "Containers in the last batch.",
+			Name: prefix + "containers", Help: "Containers in the usage that was stored last.",
 		}),
 	}
 	// A counter that starts at 0 lets an alert see its first increase.

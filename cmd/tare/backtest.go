@@ -12,7 +12,6 @@ import (
 	"github.com/tare-k8s/tare/internal/cli/replay"
 	"github.com/tare-k8s/tare/internal/cli/report"
 	"github.com/tare-k8s/tare/internal/config"
-	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/store"
 	"github.com/tare-k8s/tare/recommender"
 )
@@ -49,7 +48,7 @@ func (e *env) backtest(ctx context.Context, f *backtestFlags) error {
 			cfg.Sizing.Strategy = strategy
 			return recommender.Policy(cfg)
 		},
-		Node: model.Resources(f.node), Files: f.files, Terminal: terminal(), Log: e.log,
+		Node: f.node, Files: f.files, Terminal: terminal(), Log: e.log,
 	}
 	if err := job.Run(ctx, result); err != nil {
 		return err

@@ -25,7 +25,7 @@ type backtestWriter = func(*report.Backtest, io.Writer) error
 type backtestFlags struct {
 	strategies strategyList
 	options    backtest.Options
-	node       nodeSize
+	node       model.Resources
 	files      replay.Files
 	output     *output[backtestWriter]
 	history    time.Duration
@@ -55,10 +55,10 @@ func (f *backtestFlags) register(cmd *cobra.Command) {
 	flags.SortFlags, f.given = false, flags.Changed
 	f.options, f.history = backtest.DefaultOptions(), 2*backtest.WarmUp
 	flags.Var(&f.strategies, "strategy", "one or more of "+strings.Join(replay.Strategies, ", ")+", with commas between; else all")
-	flags.Var(&f.node, "node-size", "cores and memory of a node; else the cluster's commonest, or 16,64Gi")
+	flags.Var(nodeSize(&f.node), "node-size", "cores and memory of a node; else the cluster's commonest, or 16,64Gi")
 	flags.Var(&f.options.Autoscaler, "autoscaler", "rule that removes nodes: "+backtest.AutoscalerNames)
 	flags.StringVar(&f.files.Decisions, "decisions", "", "write every decision of one strategy to this CSV file")
-	flags.Var(wholeSteps(&f.options.WarmUp), "warm-up", "start of the history that is not scored")
+	flags.Var(wholeSteps(&f.options.WarmUp), "warm-up", "how much of the history, from its start, is not scored")
 	flags.Var(wholeSteps(&f.options.Reshuffle), "reshuffle", "replace every pod this often, such as 24h")
 	flags.Uint64Var(&f.options.Seed, "seed", 0, "seed of --reshuffle")
 	flags.Bool("late", true, "has no effect: every decision is one step late")
@@ -111,24 +111,12 @@ func (l *strategyList) Set(s string) error {
 	return nil
 }
 
-type nodeSize model.Resources
-
-func (n *nodeSize) Type() string { return "cpu,memory" }
-
-func (n *nodeSize) String() string {
-	if *n == (nodeSize{}) {
-		return ""
-	}
-	return n.CPU.String() + "," + n.Memory.String()
-}
-
-func (n *nodeSize) Set(s string) error {
-	size, err := config.ParseNodeSize(s)
-	*n = nodeSize(size)
-	return err
+func nodeSize(target *model.Resources) pflag.Value {
+	format := func(size model.Resources) string { return size.CPU.String() + "," + size.Memory.String() }
+	return config.Flag(target, "cpu,memory", config.ParseNodeSize, unlessZero(format, ""))
 }
 
 // wholeSteps is a duration that falls on the trace's grid.
-func wholeSteps(target *time.Duration) durationFlag {
-	return durationFlag{target, "a multiple of 5 minutes", func(d time.Duration) bool { return d >= 0 && d%trace.Step == 0 }}
+func wholeSteps(target *time.Duration) pflag.Value {
+	return durationFlag(target, "a multiple of 5 minutes", func(d time.Duration) bool { return d >= 0 && d%trace.Step == 0 })
 }

@@ -20,7 +20,7 @@ func newChanges() *cobra.Command {
 			"  tare changes --database-url postgres://tare@localhost/tare --since 7d -n shop -o json",
 	}
 	since := 24 * time.Hour
-	cmd.Flags().Var(durationFlag{&since, "a duration of a second or more", func(d time.Duration) bool { return d >= time.Second }}, "since", "how far to look back")
+	cmd.Flags().Var(durationFlag(&since, "a duration of a second or more", func(d time.Duration) bool { return d >= time.Second }), "since", "how far to look back")
 	namespaces := cmd.Flags().StringSliceP("namespace", "n", nil, "show only these namespaces, and no nodes")
 	all := cmd.Flags().Bool("all", false, "list every entry in the table, as JSON always does")
 	output := outputFlag(cmd, "table", map[string]func(io.Writer, *changes.Report) error{

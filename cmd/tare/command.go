@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net/http"
 	"os"
+	"runtime/debug"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
@@ -27,7 +28,7 @@ type env struct {
 	log    *slog.Logger
 	out    io.Writer
 	args   []string
-	// via is the API server's proxy, once Prometheus has been found in the cluster.
+	// via is the way to a Prometheus that was found in the cluster: the API server's proxy, or a Route of OpenShift.
 	via http.RoundTripper
 }
 
@@ -79,4 +80,12 @@ func newLogger(c config.Log) *slog.Logger {
 	ctrllog.SetLogger(logr.FromSlogHandler(handler(libraries)))
 	klog.SetSlogLogger(slog.New(handler(libraries)))
 	return slog.New(handler(level))
+}
+
+// spareMemory trades some CPU for a lower peak, in a process that holds a whole cluster.
+// percent is how far the heap may grow between two collections.
+func spareMemory(percent int) {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(percent)
+	}
 }

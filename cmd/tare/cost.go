@@ -22,11 +22,11 @@ func newCost() *cobra.Command {
 		Short: "Print the bill now and after, the nodes that can go, and what keeps the rest",
 		Long: "Print the bill now and after, the nodes that can go, and what keeps the rest.\n\n" +
 			"With --prometheus-url it computes the sizes as `tare scan` does. With --database-url it shows the latest run,\n" +
-			"unless it is given prices, another --at or a flag of sizing: it then computes anew from the stored history.",
+			"unless it is given prices, another --at or a sizing flag: it then computes anew from the stored history.",
 		Example: "  tare cost --prometheus-url http://localhost:9090 --kubeconfig ~/.kube/config --price-file prices.csv\n" +
 			"  tare cost --database-url postgres://tare@localhost/tare -o json",
 	}
-	output := outputFlag(cmd, "table", map[string]func(io.Writer, row.Bill) error{"table": report.WriteBill, "json": report.WriteBillJSON, "csv": report.WriteBillCSV})
+	output := outputFlag(cmd, "table", map[string]func(io.Writer, row.Bill) error{"table": report.WriteBill, "json": report.Indented[row.Bill], "csv": report.WriteBillCSV})
 	cmd.Flags().Var(&at, "at", "compute as of this RFC 3339 time")
 	return command(cmd, func(ctx context.Context, e *env) (err error) {
 		given := cmd.Flags().Changed

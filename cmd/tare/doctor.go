@@ -30,7 +30,7 @@ func newDoctor() *cobra.Command {
 	output := outputFlag(cmd, "text", map[string]func(io.Writer, []doctor.Finding) error{"text": doctor.WriteText, "json": report.Indented[[]doctor.Finding]})
 	timeout := cmd.Flags().Duration("timeout", 20*time.Second, "time limit of all the checks")
 	accounts := doctor.Accounts{}
-	cmd.Flags().Var(accounts, "service-account", "check the rights of this account, for the collector, applier or agent; may be repeated; else the chart's accounts, else your own")
+	cmd.Flags().Var(accounts, "service-account", "account whose rights to check, for the collector, applier or agent; may be repeated; without it, the chart's accounts or else your own")
 	stack := cmd.Flags().String("allow-list", "", "check nothing, and print the settings that keep what Tare reads, for one of "+allowListChoices())
 	return command(cmd, func(ctx context.Context, e *env) error {
 		if *timeout <= 0 {

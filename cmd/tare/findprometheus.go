@@ -37,15 +37,14 @@ func (e *env) findPrometheus(ctx context.Context, c cluster, now time.Time, time
 	}
 	found, err := promfind.Find(ctx, promfind.Search{
 		Kube: c.rest, Namespace: c.namespace, Timeout: timeout,
-		Probe: func(ctx context.Context, url string, via http.RoundTripper, pods []string) (promfind.Answer, error) {
+		Probe: func(ctx context.Context, url string, via http.RoundTripper, pods []string) (time.Duration, bool, error) {
 			cfg := e.config
 			cfg.Prometheus.URL = url
 			inspector, err := collector.NewInspector(&cfg, via)
 			if err != nil {
-				return promfind.Answer{}, err
+				return 0, false, err
 			}
-			history, knowsPods, err := inspector.Probe(ctx, now, pods)
-			return promfind.Answer{History: history, KnowsPods: knowsPods}, err
+			return inspector.Probe(ctx, now, pods)
 		},
 	})
 	if err != nil {

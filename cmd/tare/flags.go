@@ -76,29 +76,24 @@ func (m *moment) orNow() time.Time {
 }
 
 // durationFlag is a duration that may be given in days. want says in words which ones are valid.
-type durationFlag struct {
-	target *time.Duration
-	want   string
-	valid  func(time.Duration) bool
+func durationFlag(target *time.Duration, want string, valid func(time.Duration) bool) pflag.Value {
+	parse := func(s string) (time.Duration, error) {
+		if d, err := config.ParseDuration(s); err == nil && valid(d) {
+			return d, nil
+		}
+		return 0, errors.New("it is not " + want + ", such as 30m, 24h or 7d")
+	}
+	return config.Flag(target, "duration", parse, unlessZero(config.FormatDuration, "0"))
 }
 
-func (f durationFlag) Type() string { return "duration" }
-
-func (f durationFlag) String() string {
-	// Help shows any default but this one.
-	if *f.target == 0 {
-		return "0"
+// unlessZero writes a flag's zero value as "" or "0", which help doesn't show as a default.
+func unlessZero[T comparable](format func(T) string, zero string) func(T) string {
+	return func(v T) string {
+		if v == *new(T) {
+			return zero
+		}
+		return format(v)
 	}
-	return config.FormatDuration(*f.target)
-}
-
-func (f durationFlag) Set(s string) error {
-	parsed, err := config.ParseDuration(s)
-	if err != nil || !f.valid(parsed) {
-		return errors.New("it is not " + f.want + ", such as 30m, 24h or 7d")
-	}
-	*f.target = parsed
-	return nil
 }
 
 // once holds --once and --at.
@@ -118,4 +113,17 @@ func (o *once) wanted() bool { return o.on || !o.at.IsZero() }
 func anyGiven(cmd *cobra.Command, groups ...config.Group) (given bool) {
 	cmd.Flags().Visit(func(flag *pflag.Flag) { given = given || slices.Contains(groups, config.GroupOf(flag)) })
 	return given
+}
+
+// completeChoices lets the shell complete each flag that lists its values in its type, as in "text|json".
+func completeChoices(cmd *cobra.Command) {
+	cmd.Flags().VisitAll(func(f *pflag.Flag) {
+		if choices := strings.Split(f.Value.Type(), "|"); len(choices) > 1 {
+			// It fails only for a flag that has a completion already.
+			_ = cmd.RegisterFlagCompletionFunc(f.Name, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp))
+		}
+	})
+	for _, child := range cmd.Commands() {
+		completeChoices(child)
+	}
 }

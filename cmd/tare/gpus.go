@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"io"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -42,9 +41,7 @@ func newGPUs() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if chosen := e.config.Collector.Namespaces; len(chosen) > 0 {
-			d.GPUs.Workloads = slices.DeleteFunc(d.GPUs.Workloads, func(p model.GPUPlan) bool { return !slices.Contains(chosen, p.Workload.Namespace) })
-		}
+		report.Narrow(&d, e.config.Collector.Namespaces)
 		r := report.New(e.config.Cluster, &d)
 		r.All = *all
 		return output.writer()(e.out, r)

@@ -14,7 +14,7 @@ import (
 	"github.com/tare-k8s/tare/recommender"
 )
 
-// builder makes a part, once the address is taken.
+// builder makes a part. serve calls it only once it has the address in --listen, so that a clash shows before a slow start.
 type builder = func() (service.Part, error)
 
 // serve runs the parts until a signal or a failure.

@@ -46,32 +46,13 @@ func parseBudget(s string) (b Budget, err error) {
 	return b, fmt.Errorf("%q is not a budget such as 200kW, rack:30kW or rack=a:900W", s)
 }
 
-type budgetList struct{ target *[]Budget }
-
-func (l *budgetList) Type() string { return "list" }
-func (l *budgetList) clear()       { *l.target = nil }
-
-func (l *budgetList) String() string {
-	items := make([]string, len(*l.target))
-	for i, b := range *l.target {
-		items[i] = b.String()
+func addBudget(budgets []Budget, item string) ([]Budget, error) {
+	b, err := parseBudget(item)
+	if err != nil {
+		return budgets, err
 	}
-	return strings.Join(items, ",")
-}
-
-func (l *budgetList) Set(s string) error {
-	for item := range strings.SplitSeq(s, ",") {
-		if item = strings.TrimSpace(item); item == "" {
-			continue
-		}
-		b, err := parseBudget(item)
-		if err != nil {
-			return err
-		}
-		if slices.ContainsFunc(*l.target, func(other Budget) bool { return other.Label == b.Label && other.Value == b.Value }) {
-			return fmt.Errorf("%q is a second budget for the same nodes", item)
-		}
-		*l.target = append(*l.target, b)
+	if slices.ContainsFunc(budgets, func(other Budget) bool { return other.Label == b.Label && other.Value == b.Value }) {
+		return budgets, fmt.Errorf("%q is a second budget for the same nodes", item)
 	}
-	return nil
+	return append(budgets, b), nil
 }

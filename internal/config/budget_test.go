@@ -7,7 +7,7 @@ func TestBudgetsAreReadWithTheirUnits(t *testing.T) {
 		"1.5MW, example.com/rack:30 kW,rack=a:900W": "1500000W,example.com/rack:30000W,rack=a:900W",
 		"30": "", "0W": "", "NaNW": "", "-1kW": "", "30mW": "", ":1kW": "", "rack=:1kW": "", "rack=a b:1kW": "", "rack:1kW,rack:2kW": "",
 	} {
-		list := budgetList{new([]Budget)}
+		list := commaList[Budget]{new([]Budget), addBudget}
 		if err := list.Set(given); (err != nil) != (want == "") || err == nil && list.String() != want {
 			t.Errorf("%s: got %q and %v, want %q", given, list.String(), err, want)
 		}

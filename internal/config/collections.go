@@ -16,31 +16,44 @@ type collection interface{ clear() }
 // mostItems keeps the search for repeated items short.
 const mostItems = 20_000
 
-type stringList struct {
-	target *[]string
-	check  textParser
+// commaList takes items with commas between.
+type commaList[T any] struct {
+	target *[]T
+	// add returns the list with one more item, which is not empty.
+	add func(list []T, item string) ([]T, error)
 }
 
-func list(target *[]string, check textParser) *stringList { return &stringList{target, check} }
+func (l commaList[T]) Type() string { return "list" }
+func (l commaList[T]) clear()       { *l.target = nil }
 
-func (l *stringList) Type() string   { return "list" }
-func (l *stringList) String() string { return strings.Join(*l.target, ",") }
-func (l *stringList) clear()         { *l.target = nil }
-
-func (l *stringList) Set(s string) error {
-	for item := range strings.SplitSeq(s, ",") {
-		if item = strings.TrimSpace(item); item == "" || slices.Contains(*l.target, item) {
-			continue
-		}
-		if _, err := l.check(item); err != nil {
-			return err
-		}
-		if len(*l.target) == mostItems {
-			return fmt.Errorf("it is over the limit of %d items", mostItems)
-		}
-		*l.target = append(*l.target, item)
+func (l commaList[T]) String() string {
+	items := make([]string, len(*l.target))
+	for i, item := range *l.target {
+		items[i] = fmt.Sprint(item)
 	}
-	return nil
+	return strings.Join(items, ",")
+}
+
+func (l commaList[T]) Set(s string) (err error) {
+	for item := range strings.SplitSeq(s, ",") {
+		if item = strings.TrimSpace(item); item != "" && err == nil {
+			*l.target, err = l.add(*l.target, item)
+		}
+	}
+	return err
+}
+
+// list keeps each item once.
+func list(target *[]string, check textParser) commaList[string] {
+	return commaList[string]{target, func(list []string, item string) ([]string, error) {
+		if _, err := check(item); err != nil || slices.Contains(list, item) {
+			return list, err
+		}
+		if len(list) == mostItems {
+			return list, fmt.Errorf("it is over the limit of %d items", mostItems)
+		}
+		return append(list, item), nil
+	}}
 }
 
 type headers struct{ target *map[string]string }

@@ -18,14 +18,19 @@ import (
 // textParser checks a setting whose value is text.
 type textParser = func(string) (string, error)
 
-// kubernetesName takes the text in which one of Kubernetes' checks finds no fault. what describes it, for the error.
-func kubernetesName(faults func(string) []string, what string) textParser {
+// textThat takes the text that is valid. what describes such text, for the error.
+func textThat(valid func(string) bool, what string) textParser {
 	return func(s string) (string, error) {
-		if len(faults(s)) > 0 {
+		if !valid(s) {
 			return "", fmt.Errorf("%q is not %s", s, what)
 		}
 		return s, nil
 	}
+}
+
+// kubernetesName takes the text in which one of Kubernetes' checks finds no fault.
+func kubernetesName(faults func(string) []string, what string) textParser {
+	return textThat(func(s string) bool { return len(faults(s)) == 0 }, what)
 }
 
 var (
@@ -33,6 +38,8 @@ var (
 	shardName     = kubernetesName(validation.IsDNS1123Label, "a shard name: use lower-case letters, digits and hyphens")
 	schedulerName = kubernetesName(validation.IsDNS1123Subdomain, "a name such as tare-scheduler")
 	labelKey      = kubernetesName(validation.IsQualifiedName, "a Kubernetes label key")
+	metricLabel   = textThat(prommodel.LegacyValidation.IsValidLabelName, "a Prometheus label name")
+	hostPort      = textThat(func(s string) bool { _, _, err := net.SplitHostPort(s); return err == nil }, "an address such as :8080 or 127.0.0.1:8080")
 )
 
 func optional(parse textParser) textParser {
@@ -47,13 +54,6 @@ func optional(parse textParser) textParser {
 func notEmpty(s string) (string, error) {
 	if s == "" {
 		return "", errors.New("it can't be empty")
-	}
-	return s, nil
-}
-
-func hostPort(s string) (string, error) {
-	if _, _, err := net.SplitHostPort(s); err != nil {
-		return "", fmt.Errorf("%q is not an address such as :8080 or 127.0.0.1:8080", s)
 	}
 	return s, nil
 }
@@ -96,13 +96,6 @@ func selector(s string) (string, error) {
 		return "", fmt.Errorf(`%s is not label matchers such as cluster="prod",env=~"a|b" (values need quotes, which a shell may remove)`, s)
 	}
 	return inner, nil
-}
-
-func metricLabel(s string) (string, error) {
-	if !prommodel.LegacyValidation.IsValidLabelName(s) {
-		return "", fmt.Errorf("%q is not a Prometheus label name", s)
-	}
-	return s, nil
 }
 
 func schedule(s string) (string, error) {

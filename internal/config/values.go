@@ -10,6 +10,7 @@ import (
 	"time"
 
 	prommodel "github.com/prometheus/common/model"
+	"github.com/spf13/pflag"
 
 	"github.com/tare-k8s/tare/internal/config/userfile"
 )
@@ -32,6 +33,11 @@ func (v *value[T]) Set(s string) error {
 		*v.target = parsed
 	}
 	return err
+}
+
+// Flag makes a command's own flag in the way that settings are made. kind names its value in the help.
+func Flag[T any](target *T, kind string, parse func(string) (T, error), format func(T) string) pflag.Value {
+	return &value[T]{target, kind, parse, format}
 }
 
 func scalar[T any](target *T, kind string, parse func(string) (T, error)) *value[T] {

@@ -8,7 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
+
+	"github.com/jedib0t/go-pretty/v6/text"
 
 	"github.com/tare-k8s/tare/internal/cli/words"
 	"github.com/tare-k8s/tare/internal/config"
@@ -34,7 +35,7 @@ type table struct {
 // WriteTable writes the top entries that have more than skips, or with all set every one.
 func (r *Report) WriteTable(w io.Writer, all bool) error {
 	t := table{bufio.NewWriter(w), r, all}
-	t.text("", r.headline(), 0)
+	t.wrap("", r.headline(), 0)
 	var hidden []*Entry
 	for i, e := range r.Entries {
 		if all || i < topEntries && !e.onlySkips() {
@@ -103,7 +104,7 @@ func (e *Entry) onlySkips() bool { return !e.Urgent && e.Events[0].rank() == ran
 
 func (t table) entry(e *Entry) {
 	fmt.Fprintln(t)
-	t.text("", e.String(), 0)
+	t.wrap("", e.String(), 0)
 	if short := e.Unmet; short != nil {
 		var lacks []string
 		for _, r := range model.AllResources {
@@ -122,7 +123,7 @@ func (t table) entry(e *Entry) {
 		summary := e.summary(event)
 		t.row(event.Urgent, event.LastAt, event.label(), cmp.Or(summary, event.Reason, words.Counted(event.Count, "time")))
 		if summary != "" && event.Reason != event.label() {
-			t.text(strings.Repeat(" ", detailColumn), event.Reason, detailLines)
+			t.wrap(strings.Repeat(" ", detailColumn), event.Reason, detailLines)
 		}
 	}
 }
@@ -142,29 +143,19 @@ func (t table) row(urgent bool, at time.Time, label, detail string) {
 	if urgent {
 		mark = "!"
 	}
-	t.text(fmt.Sprintf(rowStart, mark, ago(t.Until, at), label), detail, detailLines)
+	t.wrap(fmt.Sprintf(rowStart, mark, ago(t.Until, at), label), detail, detailLines)
 }
 
-// text wraps a sentence after a prefix, and indents the later lines as far. If most is not 0, it cuts them short at so many lines.
-func (t table) text(prefix, sentence string, most int) {
+// wrap writes a sentence after a prefix, and indents the later lines as far. If most is not 0, it cuts them short at so many lines.
+func (t table) wrap(prefix, sentence string, most int) {
 	width := columns - len(prefix)
-	rest := []rune(strings.Join(strings.FieldsFunc(sentence, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " "))
-	for line := 1; len(rest) > 0; line++ {
-		end := min(len(rest), width)
-		if end < len(rest) && line == most {
-			fmt.Fprintln(t, prefix+string(rest[:end-1])+"…")
-			return
-		}
-		for space := end; end < len(rest) && space > 0; space-- {
-			if rest[space] == ' ' {
-				end = space
-				break
-			}
-		}
-		fmt.Fprintln(t, prefix+string(rest[:end]))
-		if prefix, rest = strings.Repeat(" ", len(prefix)), rest[end:]; len(rest) > 0 && rest[0] == ' ' {
-			rest = rest[1:]
-		}
+	lines := words.Wrap(strings.Join(strings.Fields(words.Printable(sentence, ' ')), " "), width)
+	if most > 0 && len(lines) > most {
+		lines = append(lines[:most-1], text.Snip(strings.Join(lines[most-1:], " "), width, "…"))
+	}
+	for _, line := range lines {
+		fmt.Fprintln(t, prefix+line)
+		prefix = strings.Repeat(" ", len(prefix))
 	}
 }
 

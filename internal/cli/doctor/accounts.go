@@ -10,7 +10,8 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/tare-k8s/tare/internal/config"
 )
 
 // component is a part of Tare that talks to Kubernetes. The recommender doesn't.
@@ -48,12 +49,12 @@ func (a Accounts) Set(text string) error {
 			return errors.New("the component is collector, applier or agent")
 		}
 	}
-	namespace, name, _ := strings.Cut(text, "/")
-	if len(validation.IsDNS1123Label(namespace))+len(validation.IsDNS1123Subdomain(name)) > 0 {
+	account, err := config.ParseNamespacedName(text)
+	if err != nil {
 		return errors.New("write it as tare/tare, or as applier=tare/tare-applier")
 	}
 	for _, part := range parts {
-		a[part] = types.NamespacedName{Namespace: namespace, Name: name}
+		a[part] = account
 	}
 	return nil
 }

@@ -17,7 +17,7 @@ const nothingStored = "Nothing is collected, recommended or applied. `tare scan`
 func Database(ctx context.Context, s *store.Store, cfg *config.Config, now time.Time) []Finding {
 	h, err := s.Health(ctx)
 	if err != nil {
-		return []Finding{finding(Fail, "connection", "%s", reason(err)).so(nothingStored, "Check --database-url, the network and the server.")}
+		return []Finding{finding(Fail, "connection", "%s", reason(err)).withFix(nothingStored, "Check --database-url, the network and the server.")}
 	}
 	return judgeDatabase(&h, cfg, now)
 }
@@ -34,9 +34,9 @@ func server(h *store.Health) Finding {
 	found := fmt.Sprintf("PostgreSQL %s, database %s, as %s", h.Version, h.Database, h.User)
 	switch {
 	case h.TooOld:
-		return finding(Fail, "connection", "%s: too old", found).so(nothingStored, "Upgrade to PostgreSQL 15 or later.")
+		return finding(Fail, "connection", "%s: too old", found).withFix(nothingStored, "Upgrade to PostgreSQL 15 or later.")
 	case h.ReadOnly:
-		return finding(Fail, "connection", "%s: read-only", found).so(nothingStored, "Point --database-url at the primary, with default_transaction_read_only off.")
+		return finding(Fail, "connection", "%s: read-only", found).withFix(nothingStored, "Point --database-url at the primary, with default_transaction_read_only off.")
 	}
 	return finding(OK, "connection", "%s", found)
 }
@@ -44,7 +44,7 @@ func server(h *store.Health) Finding {
 func timescale(h *store.Health) Finding {
 	if h.Timescale == "" {
 		return finding(Info, "timescaledb", "not installed in this database").
-			so("The answers are the same, but old rows are deleted, not dropped by the chunk.", "Preload timescaledb on the server, and run `tare migrate`.")
+			withFix("The answers are the same, but old rows are deleted, not dropped by the chunk.", "Preload timescaledb on the server, and run `tare migrate`.")
 	}
 	return finding(OK, "timescaledb", "version %s", h.Timescale)
 }
@@ -58,16 +58,16 @@ func migrations(h *store.Health) Finding {
 	}
 	switch {
 	case !h.HasAccess:
-		return finding(Fail, check, "%s may not read and write Tare's tables", h.User).so(nothingStored, "Connect as the user that owns Tare's schemas.")
+		return finding(Fail, check, "%s may not read and write Tare's tables", h.User).withFix(nothingStored, "Connect as the user that owns Tare's schemas.")
 	case h.Applied < h.Latest && !h.MayMigrate:
-		return finding(Fail, check, "%s, and %s may not migrate", found, h.User).so(nothingStored, fix)
+		return finding(Fail, check, "%s, and %s may not migrate", found, h.User).withFix(nothingStored, fix)
 	case h.Applied < h.Latest:
 		return finding(Warn, check, "%s, and %s may migrate", found, h.User).
-			so("The applier and the views wait for the rest.", "Run `tare migrate`; collect, recommend and run also do so at start.")
+			withFix("The applier and the views wait for the rest.", "Run `tare migrate`; collect, recommend and run also do so at start.")
 	case h.Applied > h.Latest:
-		return finding(Info, check, "%d applied, by a newer Tare; this one knows %d", h.Applied, h.Latest).so("Nothing: migrations only add.", "Upgrade when convenient.")
+		return finding(Info, check, "%d applied, by a newer Tare; this one knows %d", h.Applied, h.Latest).withFix("Nothing: migrations only add.", "Upgrade when convenient.")
 	case !h.MayMigrate:
-		return finding(Warn, check, "%s, but %s may not migrate", found, h.User).so("The next upgrade can't start until someone else has migrated.", fix)
+		return finding(Warn, check, "%s, but %s may not migrate", found, h.User).withFix("The next upgrade can't start until someone else has migrated.", fix)
 	}
 	return finding(OK, check, "%s, and %s may migrate", found, h.User)
 }
@@ -79,11 +79,11 @@ func reader(h *store.Health) Finding {
 		return finding(OK, check, "tare_reader can read every view")
 	case !h.ReaderExists && !h.MayCreateRole:
 		return finding(Warn, check, "no tare_reader, and %s may not create it", h.User).
-			so(lost, "Have an administrator run CREATE ROLE tare_reader NOLOGIN, then run `tare migrate`.")
+			withFix(lost, "Have an administrator run CREATE ROLE tare_reader NOLOGIN, then run `tare migrate`.")
 	case h.HasAccess && h.Applied == 0:
 		return finding(OK, check, "the first migration will set up tare_reader")
 	}
-	return finding(Warn, check, "tare_reader is missing, or can't read every view").so(lost, "Run `tare migrate`.")
+	return finding(Warn, check, "tare_reader is missing, or can't read every view").withFix(lost, "Run `tare migrate`.")
 }
 
 func watermark(h *store.Health, cfg *config.Config, now time.Time) Finding {
@@ -91,15 +91,15 @@ func watermark(h *store.Health, cfg *config.Config, now time.Time) Finding {
 	age := now.Sub(h.Watermark)
 	switch {
 	case h.Watermark.IsZero() && len(h.Others) > 0:
-		return finding(Warn, check, "no usage of cluster %q, but of %s", cfg.Cluster, some(h.Others)).so("No recommendations yet.", "Check --cluster, or start `tare collect`.")
+		return finding(Warn, check, "no usage of cluster %q, but of %s", cfg.Cluster, some(h.Others)).withFix("No recommendations yet.", "Check --cluster, or start `tare collect`.")
 	case h.Watermark.IsZero():
-		return finding(Warn, check, "no usage of cluster %q yet", cfg.Cluster).so("No recommendations yet.", "Start `tare collect`.")
+		return finding(Warn, check, "no usage of cluster %q yet", cfg.Cluster).withFix("No recommendations yet.", "Start `tare collect`.")
 	case age > cfg.Sizing.StaleAfter:
 		return finding(Fail, check, "the newest usage is %s old, and stale after %s", span(age), span(cfg.Sizing.StaleAfter)).
-			so("Workloads count as stale, and nothing shrinks.", "See the collector's log: it has stopped, fails, or is still catching up.")
+			withFix("Workloads count as stale, and nothing shrinks.", "See the collector's log: it has stopped, fails, or is still catching up.")
 	case len(h.LateShards) > 0:
 		return finding(Warn, check, "the newest usage is %s old, but these shards are behind: %s", span(age), some(h.LateShards)).
-			so("Their workloads count as stale, and their nodes evict nothing.", "See those collectors' logs, and the view tare.shards.")
+			withFix("Their workloads count as stale, and their nodes evict nothing.", "See those collectors' logs, and the view tare.shards.")
 	}
 	return finding(OK, check, "the newest usage is %s old", span(age))
 }
@@ -117,15 +117,15 @@ func lastRun(h *store.Health, cfg *config.Config, now time.Time) Finding {
 	unused := fmt.Sprintf("The applier acts on no plan older than %s.", span(cfg.Applier.MaxPlanAge))
 	switch {
 	case h.LastSuccess.IsZero() && (h.LastFailure == "" || h.Watermark.IsZero()):
-		return finding(Warn, check, "%s", found).so("No recommendations yet.", "Start `tare recommend`, once the collector has caught up.")
+		return finding(Warn, check, "%s", found).withFix("No recommendations yet.", "Start `tare recommend`, once the collector has caught up.")
 	case h.LastSuccess.IsZero():
-		return finding(Fail, check, "%s", found).so("There are no recommendations.", seeLog)
+		return finding(Fail, check, "%s", found).withFix("There are no recommendations.", seeLog)
 	case age > cfg.Applier.MaxPlanAge && overdue(cfg, h.LastSuccess, now):
-		return finding(Fail, check, "%s", found).so("The views are out of date. "+unused, seeLog)
+		return finding(Fail, check, "%s", found).withFix("The views are out of date. "+unused, seeLog)
 	case age > cfg.Applier.MaxPlanAge:
-		return finding(Warn, check, "%s", found).so(unused, "Run more often with --schedule, or raise --max-plan-age.")
+		return finding(Warn, check, "%s", found).withFix(unused, "Run more often with --schedule, or raise --max-plan-age.")
 	case h.LastFailure != "":
-		return finding(Warn, check, "%s", found).so("Nothing yet. "+unused, seeLog)
+		return finding(Warn, check, "%s", found).withFix("Nothing yet. "+unused, seeLog)
 	}
 	return finding(OK, check, "%s", found)
 }

@@ -43,13 +43,22 @@ func finding(status Status, check, format string, args ...any) Finding {
 	return Finding{Check: check, Status: status, Found: fmt.Sprintf(format, args...)}
 }
 
-func (f Finding) so(lost, fix string) Finding {
+// withFix adds what is lost, and how to mend that.
+func (f Finding) withFix(lost, fix string) Finding {
 	f.Lost, f.Fix = lost, fix
 	return f
 }
 
 // unknown is a check that could not be made.
 func unknown(check string, err error) Finding { return finding(Skipped, check, "%s", reason(err)) }
+
+// unless withdraws a verdict whose facts could not be read.
+func unless(err error, f Finding) Finding {
+	if err != nil {
+		return unknown(f.Check, err)
+	}
+	return f
+}
 
 func reason(err error) string {
 	if errors.Is(err, context.DeadlineExceeded) {
@@ -67,7 +76,7 @@ type Area struct {
 // Skip is an area that Tare was not told how to reach.
 func Skip(name, why, fix string) Area {
 	return Area{name, func(context.Context) []Finding {
-		return []Finding{finding(Skipped, "all", "%s", why).so("", fix)}
+		return []Finding{finding(Skipped, "all", "%s", why).withFix("", fix)}
 	}}
 }
 
@@ -90,7 +99,7 @@ func Run(ctx context.Context, timeout time.Duration, areas ...Area) []Finding {
 			case results[i] = <-done:
 			case <-waiting.Done():
 				results[i] = []Finding{finding(Fail, "connection", "no answer within %s", timeout).
-					so("Nothing else here could be checked.", "Check the address, the network and any login plugin, or raise --timeout.")}
+					withFix("Nothing else here could be checked.", "Check the address, the network and any login plugin, or raise --timeout.")}
 			}
 			for j := range results[i] {
 				results[i][j].Area = area.Name
@@ -109,6 +118,13 @@ func Count(findings []Finding, status Status) (n int) {
 		}
 	}
 	return n
+}
+
+func when[T any](condition bool, values ...T) []T {
+	if condition {
+		return values
+	}
+	return nil
 }
 
 func either(condition bool, then, otherwise Status) Status {

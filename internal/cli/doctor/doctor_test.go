@@ -76,7 +76,7 @@ func TestEveryNeedHasRightsInTheChart(t *testing.T) {
 	cfg.Sizing.Evict, cfg.Applier.LoadTaint.Enabled, cfg.Power.Enabled, cfg.QoS.Enabled, cfg.Placement.Enabled = true, true, true, true, true
 	cfg.Applier.LeaderElect, cfg.Agent.Suppression.Enabled, cfg.Placement.Extender.Listen = true, true, ":8443"
 	cfg.QoS.ConfigMap.Namespace, cfg.QoS.ConfigMap.Name, cfg.Applier.Webhook.Name = "volcano", "policies", "hook"
-	s := situation{Config: &cfg, to: chartRights("own"), registered: true, hasVPA: true, hasHardware: true}
+	s := situation{Config: &cfg, uses: chartRights("own"), registered: true, hasVPA: true, hasHardware: true}
 	got := map[string]string{}
 	for _, part := range components {
 		for _, n := range s.needs(part) {

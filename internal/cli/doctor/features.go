@@ -31,7 +31,7 @@ func (c *Cluster) crds(ctx context.Context) (findings []Finding) {
 		served, err := c.serves(ctx, crd.resource)
 		f := finding(OK, "crd", "%s is installed", crd.resource.GroupResource())
 		if !served {
-			f = finding(Fail, "crd", "%s is not installed", crd.resource.GroupResource()).so(crd.lost, "Run `kubectl apply -f deploy/crds`.")
+			f = finding(Fail, "crd", "%s is not installed", crd.resource.GroupResource()).withFix(crd.lost, "Run `kubectl apply -f deploy/crds`.")
 		}
 		findings = append(findings, unless(err, f))
 	}
@@ -49,9 +49,9 @@ func (c *Cluster) webhook(ctx context.Context, applying bool) (f Finding, regist
 	case !apierrors.IsNotFound(err) && (w.On() || applying):
 		return unknown(check, err), false
 	case w.On():
-		return finding(Fail, check, "the MutatingWebhookConfiguration %s doesn't exist", w.Name).so(notAdmitted, "The applier creates it at start: see its log."), false
+		return finding(Fail, check, "the MutatingWebhookConfiguration %s doesn't exist", w.Name).withFix(notAdmitted, "The applier creates it at start: see its log."), false
 	case applying:
-		return finding(Warn, check, "off, though pods are in apply mode").so(notAdmitted, "Set --webhook-service or --webhook-url."), false
+		return finding(Warn, check, "off, though pods are in apply mode").withFix(notAdmitted, "Set --webhook-service or --webhook-url."), false
 	}
 	return finding(OK, check, "off"), false
 }
@@ -61,7 +61,7 @@ const notAdmitted = "New pods start at their declared size, and what only admiss
 func (c *Cluster) registration(ctx context.Context, r *registrationv1.MutatingWebhookConfiguration, broken Status) Finding {
 	const check, leftOver = "webhook", " If Tare is gone, delete the MutatingWebhookConfiguration."
 	if len(r.Webhooks) == 0 {
-		return finding(broken, check, "the MutatingWebhookConfiguration %s is empty", r.Name).so(notAdmitted, "The applier fills it at start: see its log."+leftOver)
+		return finding(broken, check, "the MutatingWebhookConfiguration %s is empty", r.Name).withFix(notAdmitted, "The applier fills it at start: see its log."+leftOver)
 	}
 	route := r.Webhooks[0].ClientConfig
 	if route.Service == nil {
@@ -69,13 +69,13 @@ func (c *Cluster) registration(ctx context.Context, r *registrationv1.MutatingWe
 	}
 	if len(route.CABundle) == 0 {
 		return finding(broken, check, "%s is registered without a caBundle", r.Name).
-			so(notAdmitted, "See the applier's log. With --webhook-cert-dir, add ca.crt or have cert-manager inject it.")
+			withFix(notAdmitted, "See the applier's log. With --webhook-cert-dir, add ca.crt or have cert-manager inject it.")
 	}
 	service := route.Service.Namespace + "/" + route.Service.Name
 	routes, err := c.client.DiscoveryV1().EndpointSlices(route.Service.Namespace).
 		List(ctx, metav1.ListOptions{LabelSelector: discoveryv1.LabelServiceName + "=" + route.Service.Name})
 	if err == nil && !slices.ContainsFunc(routes.Items, hasReadyEndpoint) {
-		return finding(broken, check, "the Service %s has no ready endpoint", service).so(notAdmitted, "Check that the applier's pods are ready."+leftOver)
+		return finding(broken, check, "the Service %s has no ready endpoint", service).withFix(notAdmitted, "Check that the applier's pods are ready."+leftOver)
 	}
 	return unless(err, finding(OK, check, "%s is registered, and the Service %s has a ready endpoint", r.Name, service))
 }
@@ -92,14 +92,14 @@ func (c *Cluster) qosPolicies(ctx context.Context) []Finding {
 	key := c.config.QoS.ConfigMap
 	object, err := c.client.CoreV1().ConfigMaps(key.Namespace).Get(ctx, key.Name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
-		return []Finding{finding(Warn, check, "the ConfigMap %s doesn't exist", key).so("No pod gets a QoS level.", "Create it, or correct --qos-config-map.")}
+		return []Finding{finding(Warn, check, "the ConfigMap %s doesn't exist", key).withFix("No pod gets a QoS level.", "Create it, or correct --qos-config-map.")}
 	} else if err != nil {
 		return []Finding{unknown(check, err)}
 	}
 	policies, err := qos.FromData(object.Data)
 	if err != nil {
 		return []Finding{finding(Fail, check, "the ConfigMap %s is invalid: %v", key, err).
-			so("The last valid policies stay in force.", "Correct it; `tare qos preview` checks a file.")}
+			withFix("The last valid policies stay in force.", "Correct it; `tare qos preview` checks a file.")}
 	}
 	return []Finding{finding(OK, check, "%d in the ConfigMap %s", len(policies.Policies()), key)}
 }

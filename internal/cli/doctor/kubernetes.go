@@ -64,7 +64,7 @@ func (c *Cluster) Check(ctx context.Context) []Finding {
 	}
 	if err != nil {
 		return []Finding{finding(Fail, "connection", "%s: %s", c.host, reason(err)).
-			so("The collector and the applier don't start.", "Check --kubeconfig and --context, the network, and that the credentials have not expired.")}
+			withFix("The collector and the applier don't start.", "Check --kubeconfig and --context, the network, and that the credentials have not expired.")}
 	}
 	m, unread := c.namespaceSettings(ctx)
 	applying := c.config.Sizing.Mode == model.ModeApply || len(m.applying) > 0
@@ -120,10 +120,10 @@ func resize(version string, served, applying bool) Finding {
 	switch {
 	case !served:
 		return finding(either(applying, Fail, Warn), check, "%s doesn't serve pods/resize", version).
-			so("Running pods can't be resized. Recommendations, and sizing at admission, still work.", "Upgrade to Kubernetes 1.33 or later.")
+			withFix("Running pods can't be resized. Recommendations, and sizing at admission, still work.", "Upgrade to Kubernetes 1.33 or later.")
 	case kube.OldResize(version):
 		return finding(Info, check, "served, but %s can't add or lower a memory limit in place", version).
-			so("Such a limit changes only in new pods.", "Upgrade to Kubernetes 1.34 or later.")
+			withFix("Such a limit changes only in new pods.", "Upgrade to Kubernetes 1.34 or later.")
 	}
 	return finding(OK, check, "pods/resize is served")
 }
@@ -131,10 +131,10 @@ func resize(version string, served, applying bool) Finding {
 func pause(m namespaceSettings) Finding {
 	switch {
 	case m.clusterPaused:
-		return finding(Warn, "pause", "the whole cluster is paused").so("Tare changes nothing.", "Run `tare resume`.")
+		return finding(Warn, "pause", "the whole cluster is paused").withFix("Tare changes nothing.", "Run `tare resume`.")
 	case len(m.paused) > 0:
 		return finding(Warn, "pause", "paused in namespace %s", some(m.paused)).
-			so("Tare changes nothing there.", fmt.Sprintf("Run `tare resume -n %s`.", m.paused[0]))
+			withFix("Tare changes nothing there.", fmt.Sprintf("Run `tare resume -n %s`.", m.paused[0]))
 	}
 	return finding(OK, "pause", "none is in force")
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/tare-k8s/tare/api/v1alpha1"
 	"github.com/tare-k8s/tare/internal/cli/words"
 	"github.com/tare-k8s/tare/internal/kube"
-	powerrules "github.com/tare-k8s/tare/internal/rules/power"
 )
 
 const (
@@ -51,16 +50,14 @@ func blockedCaps(twins []v1alpha1.NodeTwin) Finding {
 		return finding(OK, checkCaps, "none is blocked, on %s", words.Counted(len(twins), "node"))
 	}
 	return finding(Warn, checkCaps, "blocked on %s: %s", words.Counted(len(nodes), "node"), some(nodes)).
-		so("What is blocked runs at full power, and counts so against a power budget.",
+		withFix("What is blocked runs at full power, and counts so against a power budget.",
 			"Run `tare agent inspect` on the node. Once it is mended, delete its NodeTwin to have the cap tried again.")
 }
 
 func waitingPods(pods []corev1.Pod, profileLabel string) Finding {
 	var names []string
 	for i := range pods {
-		pod := kube.Pod(&pods[i], nil, nil)
-		pod.Annotations, pod.PowerClass = pods[i].Annotations, powerrules.Classify(&pods[i].Spec, profileLabel)
-		if pod.Sensitive() && len(pods[i].Spec.SchedulingGates) == 0 {
+		if pod := &pods[i]; kube.Sensitive(pod, profileLabel) && len(pod.Spec.SchedulingGates) == 0 {
 			names = append(names, pod.Namespace+"/"+pod.Name)
 		}
 	}
@@ -69,5 +66,5 @@ func waitingPods(pods []corev1.Pod, profileLabel string) Finding {
 	}
 	slices.Sort(names)
 	return finding(Warn, checkWaiting, "%s Pending without a node: %s", words.Counted(len(names), "pod"), some(names)).
-		so("They can't use eco or draining nodes.", "See their Events and the view tare.power_plan. Raise --power-static-fraction, or use queue_aware_v1 with a lower --power-queue-pods-per-node.")
+		withFix("They can't use eco or draining nodes.", "See their Events and the view tare.power_plan. Raise --power-static-fraction, or use queue_aware_v1 with a lower --power-queue-pods-per-node.")
 }

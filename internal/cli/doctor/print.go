@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"unicode"
 
 	"github.com/tare-k8s/tare/internal/cli/words"
 )
@@ -17,8 +16,8 @@ func WriteText(w io.Writer, findings []Finding) error {
 	}
 	var out strings.Builder
 	line := func(status Status, check, text string) {
-		for part := range strings.SplitSeq(printable(text), "\n") {
-			fmt.Fprintf(&out, "  %-7s  %-*s  %s\n", status, width, check, part)
+		for part := range strings.SplitSeq(text, "\n") {
+			fmt.Fprintf(&out, "  %-7s  %-*s  %s\n", status, width, check, words.Printable(part, ' '))
 			status, check = "", ""
 		}
 	}
@@ -43,14 +42,4 @@ func WriteText(w io.Writer, findings []Finding) error {
 		Count(findings, OK)+Count(findings, Info), Count(findings, Fail), words.Counted(Count(findings, Warn), "warning"), Count(findings, Skipped))
 	_, err := io.WriteString(w, out.String())
 	return err
-}
-
-// printable keeps a server's words from steering the terminal.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if r != '\n' && unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, text)
 }

@@ -16,7 +16,7 @@ const noUsage = "No usage is read, so there are no recommendations."
 
 // NoPrometheus reports that a search of the cluster failed.
 func NoPrometheus(err error) []Finding {
-	return []Finding{finding(Fail, "discovery", "%s", reason(err)).so(noUsage, "Pass --prometheus-url, after a kubectl port-forward if need be.")}
+	return []Finding{finding(Fail, "discovery", "%s", reason(err)).withFix(noUsage, "Pass --prometheus-url, after a kubectl port-forward if need be.")}
 }
 
 // Inspector finds out what a Prometheus has, also of the given labels. It fails only if the server doesn't answer at all.
@@ -29,7 +29,7 @@ func Prometheus(ctx context.Context, server Inspector, cfg *config.Config, hasCl
 	labels := when(!hasCluster, cfg.ChosenLabels()...)
 	v, err := server.Inspect(ctx, now, labels)
 	if err != nil {
-		return []Finding{finding(Fail, "connection", "%s", reason(err)).so(noUsage, "Check the --prometheus-* settings, the network and the server.")}
+		return []Finding{finding(Fail, "connection", "%s", reason(err)).withFix(noUsage, "Check the --prometheus-* settings, the network and the server.")}
 	}
 	findings := []Finding{
 		finding(OK, "connection", "%s answers", v.Address),
@@ -68,38 +68,30 @@ func Prometheus(ctx context.Context, server Inspector, cfg *config.Config, hasCl
 	)
 }
 
-// unless withdraws a verdict whose facts could not be read.
-func unless(err error, f Finding) Finding {
-	if err != nil {
-		return unknown(f.Check, err)
-	}
-	return f
-}
-
 func coverage(check string, c scrape.Coverage, err error, cfg *config.Config) Finding {
 	const scrapeKubelets = "Scrape each kubelet's /metrics/cadvisor, and let no relabelling drop this metric."
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
 		return unknown(check, err)
 	case err != nil:
-		return finding(Fail, check, "%v", err).so(noUsage, "The collector's queries fail in the same way: see the server's log and limits.")
+		return finding(Fail, check, "%v", err).withFix(noUsage, "The collector's queries fail in the same way: see the server's log and limits.")
 	case c.Containers > 0:
 		return finding(OK, check, "%s has %s", c.Metric, words.Counted(c.Containers, "container"))
 	case c.Unusable > 0:
 		fix := "Keep the labels namespace, pod and container on cAdvisor's series."
 		if len(cfg.Collector.Namespaces) > 0 {
-			return finding(Fail, check, "%s has no container in namespace %s", c.Metric, some(cfg.Collector.Namespaces)).so(noUsage, "Check --namespace. "+fix)
+			return finding(Fail, check, "%s has no container in namespace %s", c.Metric, some(cfg.Collector.Namespaces)).withFix(noUsage, "Check --namespace. "+fix)
 		}
-		return finding(Fail, check, "%s has %d series, but none with namespace, pod and container", c.Metric, c.Unusable).so(noUsage, fix)
+		return finding(Fail, check, "%s has %d series, but none with namespace, pod and container", c.Metric, c.Unusable).withFix(noUsage, fix)
 	case cfg.Prometheus.Selector != "":
-		return finding(Fail, check, "no recent %s{%s}", c.Metric, cfg.Prometheus.Selector).so(noUsage, "Check --prometheus-selector. "+scrapeKubelets)
+		return finding(Fail, check, "no recent %s{%s}", c.Metric, cfg.Prometheus.Selector).withFix(noUsage, "Check --prometheus-selector. "+scrapeKubelets)
 	}
-	return finding(Fail, check, "no recent %s", c.Metric).so(noUsage, scrapeKubelets)
+	return finding(Fail, check, "no recent %s", c.Metric).withFix(noUsage, scrapeKubelets)
 }
 
 func oneCluster(several string) Finding {
 	if several != "" {
-		return finding(Fail, "clusters", "%s", several).so("The collector refuses to merge them, and reads nothing.", "Set --prometheus-selector.")
+		return finding(Fail, "clusters", "%s", several).withFix("The collector refuses to merge them, and reads nothing.", "Set --prometheus-selector.")
 	}
 	return finding(OK, "clusters", "the series are those of one cluster")
 }
@@ -110,13 +102,13 @@ func interval(every, asked time.Duration) Finding {
 	switch {
 	case every == 0:
 		return finding(Warn, check, "the sampled containers have only one sample each").
-			so("A CPU rate needs two.", "Wait if scraping has just begun; else scrape cAdvisor at least once a minute.")
+			withFix("A CPU rate needs two.", "Wait if scraping has just begun; else scrape cAdvisor at least once a minute.")
 	case window > asked:
 		return finding(Warn, check, "%s, so Tare widens the rate window from %s to %s", span(every), span(asked), span(window)).
-			so("Peaks shorter than that are averaged away.", "Scrape cAdvisor at least once a minute, and twice within --rate-window.")
+			withFix("Peaks shorter than that are averaged away.", "Scrape cAdvisor at least once a minute, and twice within --rate-window.")
 	case every > time.Minute+scrape.Jitter:
 		return finding(Warn, check, "%s, which is more than a minute", span(every)).
-			so("Short peaks of memory go unseen.", "Scrape cAdvisor at least once a minute.")
+			withFix("Short peaks of memory go unseen.", "Scrape cAdvisor at least once a minute.")
 	}
 	return finding(OK, check, "%s, for a rate window of %s", span(every), span(window))
 }
@@ -128,10 +120,10 @@ func retention(history time.Duration, s *config.Sizing) Finding {
 	switch {
 	case history < s.MinHistory:
 		return finding(Warn, check, "no usage from %s ago", span(s.MinHistory)).
-			so("With less history than that, nothing shrinks.", fix)
+			withFix("With less history than that, nothing shrinks.", fix)
 	case history < s.LimitHistory:
 		return finding(Warn, check, "usage from %s ago, but none from %s ago", span(history), span(s.LimitHistory)).
-			so("With less history than that, no memory limit is added or lowered, and a weekly peak may be missed.", fix)
+			withFix("With less history than that, no memory limit is added or lowered, and a weekly peak may be missed.", fix)
 	}
 	return finding(OK, check, "usage reaches back %s or more", span(wanted))
 }

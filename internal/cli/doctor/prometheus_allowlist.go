@@ -39,5 +39,5 @@ func allowList(v *scrape.Report, hasCluster bool) Finding {
 	if stack == scrape.OpenShift {
 		fix = "Its lists can't be changed. With --kubeconfig, Tare reads the inventory from Kubernetes."
 	}
-	return finding(Info, check, "%s may drop some of Tare's inputs", stackNames[stack]).so("What the checks above find absent.", fix)
+	return finding(Info, check, "%s may drop some of Tare's inputs", stackNames[stack]).withFix("What the checks above find absent.", fix)
 }

@@ -12,7 +12,7 @@ func containerLabel(nodes int) Finding {
 	const check = "container label"
 	if nodes > 0 {
 		return finding(Warn, check, "on %s, cAdvisor's series name pods but have no container label", words.Counted(nodes, "node")).
-			so("The pods there get no size.", "Let no relabelling drop the label. With cri-dockerd, change to containerd or scrape a cAdvisor of your own.")
+			withFix("The pods there get no size.", "Let no relabelling drop the label. With cri-dockerd, change to containerd or scrape a cAdvisor of your own.")
 	}
 	return finding(OK, check, "no node lacks it")
 }
@@ -21,7 +21,7 @@ func zeroReadings(containers int) Finding {
 	const check = "zero readings"
 	if containers > 0 {
 		return finding(Warn, check, "container_memory_working_set_bytes is 0 for %s", words.Counted(containers, "container")).
-			so("That counts as a gap, so a container that always reads 0 gets no size.", "cAdvisor can't see into a sandbox such as gVisor: size those pods by hand.")
+			withFix("That counts as a gap, so a container that always reads 0 gets no size.", "cAdvisor can't see into a sandbox such as gVisor: size those pods by hand.")
 	}
 	return finding(OK, check, "no container reads 0 bytes")
 }
@@ -33,17 +33,21 @@ var limitUses = map[string]string{
 	"container_oom_events_total":                "OOM kills that restart no container",
 }
 
+func usesOf(metrics []string, uses map[string]string) string {
+	listed := make([]string, len(metrics))
+	for i, metric := range metrics {
+		listed[i] = uses[metric]
+	}
+	return strings.Join(listed, "; ")
+}
+
 func limitMetrics(absent []string) Finding {
 	const check = "limit use"
 	if len(absent) == 0 {
 		return finding(OK, check, "throttling, RSS and OOM events are present")
 	}
-	var uses []string
-	for _, metric := range absent {
-		uses = append(uses, limitUses[metric])
-	}
 	return finding(Info, check, "no %s", strings.Join(absent, ", ")).
-		so("Unknown: "+strings.Join(uses, "; ")+".", "Let no relabelling drop these metrics, or container_cpu_cfs_periods_total.")
+		withFix("Unknown: "+usesOf(absent, limitUses)+".", "Let no relabelling drop these metrics, or container_cpu_cfs_periods_total.")
 }
 
 // missingInputs takes what is known to be missing, and the absent metrics of objects that the cluster may not have.
@@ -58,12 +62,12 @@ func missingInputs(missing, unseen []string, hasCluster bool) Finding {
 	}
 	switch {
 	case len(missing) > 0:
-		return finding(status, check, "%s", strings.Join(missing, "; ")).so(lost, fix)
+		return finding(status, check, "%s", strings.Join(missing, "; ")).withFix(lost, fix)
 	case len(unseen) > 0:
 		if !hasCluster {
 			lost = "Nothing, if the cluster has no such objects. If the metrics are dropped, the advice doesn't heed them."
 		}
-		return finding(Info, check, "no %s", strings.Join(unseen, ", ")).so(lost, fix)
+		return finding(Info, check, "no %s", strings.Join(unseen, ", ")).withFix(lost, fix)
 	}
 	return finding(OK, check, "Jobs' owners, HPAs, LimitRanges and quotas are exported")
 }
@@ -73,7 +77,7 @@ func annotations(exported bool) Finding {
 	if exported {
 		return finding(OK, check, "kube_pod_annotations is present")
 	}
-	return finding(Info, check, "no kube_pod_annotations").so(
+	return finding(Info, check, "no kube_pod_annotations").withFix(
 		"The advice doesn't heed annotations such as "+model.KeyMode+". The applier reads them from Kubernetes before it changes a pod.",
 		"Pass --kubeconfig, or list Tare's keys in kube-state-metrics' --metric-annotations-allowlist.")
 }
@@ -84,5 +88,5 @@ func chosenLabels(absent []string) Finding {
 		return finding(OK, check, "each chosen label is exported")
 	}
 	return finding(Warn, check, "no pod, workload or namespace shows %s", strings.Join(absent, ", ")).
-		so("Nothing can be shown or grouped by it.", "Check the spelling, and give kube-state-metrics "+scrape.AllowList(strings.Join(absent, ","))+".")
+		withFix("Nothing can be shown or grouped by it.", "Check the spelling, and give kube-state-metrics "+scrape.AllowList(strings.Join(absent, ","))+".")
 }

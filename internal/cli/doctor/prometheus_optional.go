@@ -10,7 +10,7 @@ import (
 func duplicates(containers int) Finding {
 	if containers > 0 {
 		return finding(Info, "duplicates", "several series for %s", words.Counted(containers, "container")).
-			so("Only speed: each counts once, by its maximum.", "Scrape cAdvisor in one job, and deduplicate an HA pair.")
+			withFix("Only speed: each counts once, by its maximum.", "Scrape cAdvisor in one job, and deduplicate an HA pair.")
 	}
 	return finding(OK, "duplicates", "each container is scraped once")
 }
@@ -29,13 +29,13 @@ func pressure(v *scrape.Report) Finding {
 		fixes = append(fixes, "Where always 0: boot with cgroup v2 and psi=1.")
 	}
 	return finding(Warn, "psi", "of %s, CPU pressure is measured on %d, always 0 on %d, and absent on %d", nodes, p.Measured, p.Zero, p.Absent).
-		so("Without it, a container that waits for CPU is sized by what it got, not by what it wanted.", strings.Join(fixes, " "))
+		withFix("Without it, a container that waits for CPU is sized by what it got, not by what it wanted.", strings.Join(fixes, " "))
 }
 
 func startTimes(series int) Finding {
 	if series == 0 {
 		return finding(Info, "start times", "no container_start_time_seconds").
-			so("A start-up burst shorter than two scrapes may go unseen.", "Let no relabelling drop this metric.")
+			withFix("A start-up burst shorter than two scrapes may go unseen.", "Let no relabelling drop this metric.")
 	}
 	return finding(OK, "start times", "container_start_time_seconds is present")
 }
@@ -64,21 +64,17 @@ func stateMetrics(v *scrape.Report, hasCluster bool) Finding {
 		return finding(OK, check, "present")
 	case !s.Scraped && hasCluster:
 		return finding(Warn, check, "absent").
-			so("Pods that are already gone have no owner, so their usage and OOM kills don't count for their workloads.", "Install and scrape kube-state-metrics.")
+			withFix("Pods that are already gone have no owner, so their usage and OOM kills don't count for their workloads.", "Install and scrape kube-state-metrics.")
 	case !s.Scraped:
 		return finding(Warn, check, "absent").
-			so("Pods have no owner, node or current request, so there are no workloads and no savings.", "Install and scrape kube-state-metrics, or pass --kubeconfig.")
-	}
-	var uses []string
-	for _, metric := range s.Missing {
-		uses = append(uses, stateUses[metric])
+			withFix("Pods have no owner, node or current request, so there are no workloads and no savings.", "Install and scrape kube-state-metrics, or pass --kubeconfig.")
 	}
 	lost := "Unknown: "
 	if hasCluster {
 		lost = "Known only from Kubernetes, as it is now: "
 	}
 	return finding(Warn, check, "no %s", strings.Join(s.Missing, ", ")).
-		so(lost+strings.Join(uses, "; ")+".", "Check its --resources and --metric-allowlist, and the scrape's relabelling.")
+		withFix(lost+usesOf(s.Missing, stateUses)+".", "Check its --resources and --metric-allowlist, and the scrape's relabelling.")
 }
 
 func nodeLoad(v *scrape.Report, tainting bool) Finding {
@@ -93,9 +89,9 @@ func nodeLoad(v *scrape.Report, tainting bool) Finding {
 	case m.HasLoad:
 		// The collector may still match it, by the addresses that Kubernetes gives.
 		return finding(either(tainting, Warn, Info), check, "node_load1 is present, but nothing in Prometheus says of which nodes").
-			so(lost, "Give node_exporter's series a node label, or keep node_uname_info.")
+			withFix(lost, "Give node_exporter's series a node label, or keep node_uname_info.")
 	}
-	return finding(either(tainting, Fail, Info), check, "no node_load1").so(lost, "Run and scrape node_exporter on each node.")
+	return finding(either(tainting, Fail, Info), check, "no node_load1").withFix(lost, "Run and scrape node_exporter on each node.")
 }
 
 func power(v *scrape.Report, capping bool) Finding {
@@ -104,5 +100,5 @@ func power(v *scrape.Report, capping bool) Finding {
 		return finding(OK, "power", "watts for %s, from %s", words.Counted(m.Power, "node"), strings.Join(m.Meters, ", "))
 	}
 	return finding(either(capping, Warn, Info), "power", "no node reports watts").
-		so("No measured watts in the views. Sizing doesn't need them.", "Scrape `tare agent`, Kepler, DCGM or node_exporter's RAPL collector.")
+		withFix("No measured watts in the views. Sizing doesn't need them.", "Scrape `tare agent`, Kepler, DCGM or node_exporter's RAPL collector.")
 }

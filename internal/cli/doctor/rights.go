@@ -27,16 +27,16 @@ func (c *Cluster) rights(ctx context.Context, s situation) (findings []Finding) 
 		check := string(part) + " rights"
 		who, known := subjects[part]
 		if known {
-			s.to, s.serving = chartRights(c.ownNamespace(who)), either(who.account.Name == "", Warn, Fail)
+			s.uses, s.serving = chartRights(c.ownNamespace(who)), either(who.account.Name == "", Warn, Fail)
 			findings = append(findings, c.rightsOf(ctx, check, who, s.needs(part))...)
 		} else if s.runs(part) {
 			findings = append(findings, finding(Skipped, check, "the settings need this component, but its account is not known").
-				so("", fmt.Sprintf("If it is installed, pass --service-account %s=NAMESPACE/NAME.", part)))
+				withFix("", fmt.Sprintf("If it is installed, pass --service-account %s=NAMESPACE/NAME.", part)))
 		}
 	}
 	if who := subjects[asCollector]; who.self && who.account.Name == "" {
 		findings = append(findings, finding(Skipped, "accounts", "no account of Tare's was found, so those were your own rights").
-			so("", "To check an installation, pass --service-account."))
+			withFix("", "To check an installation, pass --service-account."))
 	}
 	return findings
 }
@@ -46,7 +46,7 @@ func (c *Cluster) rightsOf(ctx context.Context, check string, who subject, needs
 	if !who.self {
 		// RBAC would answer for an account that is only named in a binding.
 		if _, err := c.client.CoreV1().ServiceAccounts(who.account.Namespace).Get(ctx, who.account.Name, metav1.GetOptions{}); apierrors.IsNotFound(err) {
-			return []Finding{finding(Fail, check, "there is no %s", who.name).so("No pod can run as it.", "Create it, or correct --service-account.")}
+			return []Finding{finding(Fail, check, "there is no %s", who.name).withFix("No pod can run as it.", "Create it, or correct --service-account.")}
 		}
 	}
 	var met []string
@@ -55,14 +55,14 @@ func (c *Cluster) rightsOf(ctx context.Context, check string, who subject, needs
 		switch {
 		case apierrors.IsForbidden(err):
 			return []Finding{finding(Skipped, check, "this user may not ask about %s", who.name).
-				so("", "Get the right to create subjectaccessreviews, or run `tare doctor` as that account.")}
+				withFix("", "Get the right to create subjectaccessreviews, or run `tare doctor` as that account.")}
 		case err != nil:
 			return append(findings, unknown(check, err))
 		case len(missing) == 0:
 			met = append(met, n.what)
 		default:
 			findings = append(findings, finding(n.without, check, "%s: %s may not %s", n.what, who.name, describe(missing)).
-				so(n.lost, "Grant that with a role and a binding. The chart does so for the features that its values switch on."))
+				withFix(n.lost, "Grant that with a role and a binding. The chart does so for the features that its values switch on."))
 		}
 	}
 	if len(met) > 0 {

@@ -6,10 +6,12 @@ import (
 	"slices"
 	"strings"
 	"text/tabwriter"
-	"unicode"
 
 	"github.com/tare-k8s/tare/internal/cli/words"
+	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/rules/sizing"
+	"github.com/tare-k8s/tare/internal/store/row"
 )
 
 // mostPods keeps the text of a workload with hundreds of replicas readable.
@@ -21,17 +23,9 @@ type page struct{ cells strings.Builder }
 // line keeps names and reasons, which others wrote, from sending control codes to the terminal.
 func (p *page) line(cells ...string) {
 	for i, cell := range cells {
-		if i > 0 {
-			p.cells.WriteByte('\t')
-		}
-		for _, r := range cell {
-			if unicode.IsControl(r) {
-				r = ' '
-			}
-			p.cells.WriteRune(r)
-		}
+		cells[i] = words.Printable(cell, ' ')
 	}
-	p.cells.WriteByte('\n')
+	p.cells.WriteString(strings.Join(cells, "\t") + "\n")
 }
 
 // WriteText writes the containers' steps, the first pods, and the actions.
@@ -112,7 +106,7 @@ func (p *page) pods(e *Explanation) {
 	p.line(fmt.Sprintf("Pods, each with its own base and its part of the node's headroom pool (%s)", e.Strategy))
 	p.line()
 	for _, r := range model.AllResources {
-		p.line("", title(r)+" saturation", promise(e.Overload[r], e.Strategy, e.evict))
+		p.line("", title(r)+" saturation", saturation(e.Overload[r], e.Strategy, e.evict))
 	}
 	for _, pod := range e.Pods[:min(len(e.Pods), mostPods)] {
 		p.line()
@@ -136,6 +130,26 @@ func (p *page) pods(e *Explanation) {
 		p.line()
 		p.line(fmt.Sprintf("  and %d more, which -o json lists", more))
 	}
+}
+
+// saturation sets a resource's risk beside the saturation seen, in one sentence.
+func saturation(o row.Overload, strategy string, evict bool) string {
+	observed := "nothing observed yet"
+	if o.Observed != nil {
+		observed = fmt.Sprintf("observed %.3g%% over %.0f node-hours", 100**o.Observed, o.ObservedNodeHours)
+	}
+	promised := fmt.Sprintf("promised %.3g%%, %s; ", 100*o.Promised, observed)
+	switch {
+	case strategy != config.StrategyCalibrated:
+		return fmt.Sprintf("%s; %s promises nothing", observed, strategy)
+	case o.Calibrated:
+		return promised + fmt.Sprintf("level %.0f of %d would have kept it over %.0f packed node-hours", *o.Multiplier, sizing.Levels-1, o.EvidenceNodeHours)
+	}
+	standIn := "the most in the history"
+	if evict {
+		standIn = "the peak of the hours ahead"
+	}
+	return promised + fmt.Sprintf("%s stands in, with %.0f of the %.0f node-hours of evidence needed", standIn, o.EvidenceNodeHours, o.NeededNodeHours)
 }
 
 func podSummary(pod *Pod) string {

@@ -25,23 +25,9 @@ const mostTried = 30
 // usualNamespaces are searched by a user who may not list Services everywhere.
 var usualNamespaces = []string{"monitoring", "prometheus", "observability", "thanos", "mimir", "victoria-metrics", "default"}
 
-// Probe asks a server for container metrics, also for those of some running pods. It fails if they can't be used.
-type Probe func(ctx context.Context, url string, via http.RoundTripper, pods []string) (Answer, error)
-
-// Answer is what a server has.
-type Answer struct {
-	// History is how far back its container metrics are known to reach.
-	History time.Duration
-	// KnowsPods is true if it has any of the pods. One that has none may serve another cluster.
-	KnowsPods bool
-}
-
-func (a Answer) betterThan(b Answer) bool {
-	if a.KnowsPods != b.KnowsPods {
-		return a.KnowsPods
-	}
-	return a.History > b.History
-}
+// Probe asks a server how far back its container metrics are known to reach, and whether it has any of some running pods.
+// One that has none may serve another cluster. It fails if the metrics can't be used.
+type Probe func(ctx context.Context, url string, via http.RoundTripper, pods []string) (history time.Duration, knowsPods bool, err error)
 
 // Search is what Find works with.
 type Search struct {
@@ -51,6 +37,8 @@ type Search struct {
 	Probe     Probe
 	// Timeout is how long each Service has to answer. All are asked at once.
 	Timeout time.Duration
+
+	core *corev1client.CoreV1Client
 }
 
 // Found is a query API, and the way to it.
@@ -66,8 +54,16 @@ type Found struct {
 // attempt is a way to a query API, and what came of it.
 type attempt struct {
 	Found
-	answer Answer
-	err    error
+	history   time.Duration
+	knowsPods bool
+	err       error
+}
+
+func (a *attempt) betterThan(b *attempt) bool {
+	if a.knowsPods != b.knowsPods {
+		return a.knowsPods
+	}
+	return a.history > b.history
 }
 
 // Find returns the Service that has this cluster's container metrics for the longest. Its error lists what was tried.
@@ -89,7 +85,7 @@ func Find(ctx context.Context, s Search) (Found, error) {
 			fmt.Fprintf(&report, "\n  %s (%s): %s", a.Candidate, a.Product, strings.ReplaceAll(a.err.Error(), "Prometheus at "+a.URL, "it"))
 			continue
 		}
-		if usable = append(usable, a.String()); best == nil || a.answer.betterThan(best.answer) {
+		if usable = append(usable, a.String()); best == nil || a.betterThan(best) {
 			best = a
 		}
 	}
@@ -101,8 +97,11 @@ func Find(ctx context.Context, s Search) (Found, error) {
 }
 
 // attempts lists the ways that are worth a query, the likeliest first, and says where it looked.
-func (s Search) attempts(ctx context.Context) (all []attempt, where string, err error) {
+func (s *Search) attempts(ctx context.Context) (all []attempt, where string, err error) {
 	via, err := newProxy(s.Kube)
+	if err == nil {
+		s.core, err = corev1client.NewForConfig(s.Kube)
+	}
 	if err != nil {
 		return nil, "", fmt.Errorf("set up access to Kubernetes: %w", err)
 	}
@@ -130,7 +129,7 @@ func (s Search) attempts(ctx context.Context) (all []attempt, where string, err 
 }
 
 // probeAll spares the attempts that have already failed.
-func (s Search) probeAll(ctx context.Context, attempts []attempt) {
+func (s *Search) probeAll(ctx context.Context, attempts []attempt) {
 	pods := s.somePods(ctx)
 	ctx, cancel := context.WithTimeout(ctx, s.Timeout)
 	defer cancel()
@@ -138,7 +137,7 @@ func (s Search) probeAll(ctx context.Context, attempts []attempt) {
 	for i := range attempts {
 		if a := &attempts[i]; a.err == nil {
 			probes.Go(func() {
-				if a.answer, a.err = s.Probe(ctx, a.URL, a.Via, pods); errors.Is(a.err, context.DeadlineExceeded) {
+				if a.history, a.knowsPods, a.err = s.Probe(ctx, a.URL, a.Via, pods); errors.Is(a.err, context.DeadlineExceeded) {
 					a.err = fmt.Errorf("no answer within %s: can it be reached through %s?", s.Timeout, a.Through)
 				}
 			})
@@ -148,14 +147,10 @@ func (s Search) probeAll(ctx context.Context, attempts []attempt) {
 }
 
 // somePods names running pods whose generated names no other cluster has. They only break a tie, so a failure gives none.
-func (s Search) somePods(ctx context.Context) (names []string) {
+func (s *Search) somePods(ctx context.Context) (names []string) {
 	ctx, cancel := context.WithTimeout(ctx, s.Timeout)
 	defer cancel()
-	core, err := corev1client.NewForConfig(s.Kube)
-	if err != nil {
-		return nil
-	}
-	pods, err := core.Pods(metav1.NamespaceAll).List(ctx, metav1.ListOptions{Limit: 50, FieldSelector: "status.phase=Running"})
+	pods, err := s.core.Pods(metav1.NamespaceAll).List(ctx, metav1.ListOptions{Limit: 50, FieldSelector: "status.phase=Running"})
 	if err != nil {
 		return nil
 	}
@@ -167,20 +162,16 @@ func (s Search) somePods(ctx context.Context) (names []string) {
 	return names
 }
 
-func (s Search) services(ctx context.Context) (all []corev1.Service, where string, err error) {
+func (s *Search) services(ctx context.Context) (all []corev1.Service, where string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, 3*s.Timeout)
 	defer cancel()
-	core, err := corev1client.NewForConfig(s.Kube)
-	if err != nil {
-		return nil, "", err
-	}
-	all, refusal := listServices(ctx, core, metav1.NamespaceAll)
+	all, refusal := listServices(ctx, s.core, metav1.NamespaceAll)
 	if !apierrors.IsForbidden(refusal) {
 		return all, "in the cluster", refusal
 	}
 	var searched []string
 	for _, namespace := range slices.Compact(slices.Sorted(slices.Values(append([]string{s.Namespace}, usualNamespaces...)))) {
-		if some, err := listServices(ctx, core, namespace); err == nil {
+		if some, err := listServices(ctx, s.core, namespace); err == nil {
 			all, searched = append(all, some...), append(searched, namespace)
 		} else if !apierrors.IsForbidden(err) {
 			return nil, "", err

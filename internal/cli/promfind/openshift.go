@@ -1,6 +1,7 @@
 package promfind
 
 import (
+	"cmp"
 	"context"
 	"crypto/x509"
 	"encoding/json"
@@ -79,18 +80,14 @@ func (p *platform) host() (string, error) {
 }
 
 // openShift returns the way to the querier, or why there is none. found is false for any other cluster.
-func (s Search) openShift(ctx context.Context) (found bool, via *route, err error) {
+func (s *Search) openShift(ctx context.Context) (found bool, via *route, err error) {
 	ctx, cancel := context.WithTimeout(ctx, s.Timeout)
 	defer cancel()
-	core, err := corev1client.NewForConfig(s.Kube)
-	if err != nil {
-		return false, nil, err
-	}
 	// Every user may ask which groups are served.
-	if core.RESTClient().Get().AbsPath("/apis/route.openshift.io/v1").Do(ctx).Error() != nil {
+	if s.core.RESTClient().Get().AbsPath("/apis/route.openshift.io/v1").Do(ctx).Error() != nil {
 		return false, nil, nil
 	}
-	host, roots, err := verifyRoute(ctx, s.Kube, core)
+	host, roots, err := verifyRoute(ctx, s.Kube, s.core)
 	if err != nil {
 		return true, nil, fmt.Errorf("no token was sent, because %w: %s", err, byHand)
 	}
@@ -110,14 +107,12 @@ func verifyRoute(ctx context.Context, cfg *rest.Config, core *corev1client.CoreV
 	}
 	var p platform
 	var bundle corev1.ConfigMap
-	for _, err := range []error{
+	if err := cmp.Or(
 		read(ctx, core, "/apis/config.openshift.io/v1/ingresses/cluster", &p.ingress),
 		read(ctx, core, "/apis/operator.openshift.io/v1/namespaces/openshift-ingress-operator/ingresscontrollers/default", &p.router),
 		read(ctx, core, "/apis/route.openshift.io/v1/namespaces/"+querier.Namespace+"/routes/"+querier.Name, &p.route),
-	} {
-		if err != nil {
-			return "", nil, fmt.Errorf("its Route can't be checked (%w)", err)
-		}
+	); err != nil {
+		return "", nil, fmt.Errorf("its Route can't be checked (%w)", err)
 	}
 	if host, err = p.host(); err != nil {
 		return "", nil, err

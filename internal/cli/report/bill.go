@@ -10,9 +10,6 @@ import (
 	"github.com/tare-k8s/tare/internal/store/row"
 )
 
-// WriteBillJSON writes one object.
-func WriteBillJSON(w io.Writer, b row.Bill) error { return Indented(w, b) }
-
 // WriteBillCSV writes the rows of the view node_pools.
 func WriteBillCSV(w io.Writer, b row.Bill) error { return writeCSV(w, b.Pools) }
 
@@ -34,7 +31,7 @@ func headline(b *row.Bill) string {
 	return t.right(2, 3).wrapped() + "\n\n"
 }
 
-// pools shows the dearest.
+// pools shows the dearest pools, up to most.
 func pools(b *row.Bill, most int) string {
 	if len(b.Pools) == 0 {
 		return ""

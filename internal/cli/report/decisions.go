@@ -5,7 +5,6 @@ import (
 	"strconv"
 
 	"github.com/tare-k8s/tare/internal/backtest"
-	"github.com/tare-k8s/tare/internal/model"
 )
 
 // Decisions returns what writes each scored step as CSV.
@@ -22,7 +21,7 @@ func Decisions(w io.Writer) func(backtest.Step) error {
 			}
 			text = append(append(text, at...), name...)
 			text = strconv.AppendInt(append(text, ','), int64(pod.Node), 10)
-			text = appendCores(append(text, ','), pod.Requests.CPU)
+			text = strconv.AppendFloat(append(text, ','), cores(pod.Requests.CPU), 'f', -1, 64)
 			for _, value := range [...]int64{int64(pod.Requests.Memory), int64(pod.Limits.Memory), int64(pod.Replica)} {
 				text = strconv.AppendInt(append(text, ','), value, 10)
 			}
@@ -32,16 +31,4 @@ func Decisions(w io.Writer) func(backtest.Step) error {
 		text = text[:0]
 		return err
 	}
-}
-
-// appendCores is exact, since it uses no float.
-func appendCores(text []byte, m model.Millicores) []byte {
-	text = strconv.AppendInt(text, int64(m/model.Core), 10)
-	if m %= model.Core; m > 0 {
-		text = append(text, '.')
-	}
-	for place := model.Core / 10; m > 0; m, place = m%place, place/10 {
-		text = append(text, '0'+byte(m/place))
-	}
-	return text
 }

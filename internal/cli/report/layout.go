@@ -51,7 +51,7 @@ func (t *sheet) measure(row table.Row) {
 func (t *sheet) add(cells ...any) {
 	for i, cell := range cells {
 		if s, isText := cell.(string); isText {
-			cells[i] = printable(s)
+			cells[i] = words.Printable(s, unicode.ReplacementChar)
 		}
 	}
 	t.measure(cells)
@@ -107,21 +107,11 @@ func more(n int, noun, where string) string {
 	return fmt.Sprintf("\n… and %s: see %s", words.Counted(n, "more "+noun), where)
 }
 
-// printable keeps a metric's label from sending control codes to the terminal.
-func printable(s string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return unicode.ReplacementChar
-		}
-		return r
-	}, s)
-}
-
 func paragraphs(sentences ...string) string {
 	var out strings.Builder
 	for _, sentence := range sentences {
-		for line := range strings.Lines(text.WrapSoft(sentence, width)) {
-			out.WriteString(strings.TrimRight(line, " \n") + "\n")
+		for _, line := range words.Wrap(sentence, width) {
+			out.WriteString(line + "\n")
 		}
 	}
 	return out.String()

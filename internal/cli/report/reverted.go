@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"unicode"
 
+	"github.com/tare-k8s/tare/internal/cli/words"
 	"github.com/tare-k8s/tare/internal/model"
 )
 
@@ -44,7 +46,7 @@ func Reverted(actions []model.Action, dryRun bool) string {
 		} else if a.Node != "" {
 			name = "node " + a.Node
 		}
-		lines[title] = append(lines[title], fmt.Sprintf("  %s  %s\n", name, printable(a.Describe())))
+		lines[title] = append(lines[title], fmt.Sprintf("  %s  %s\n", name, words.Printable(a.Describe(), unicode.ReplacementChar)))
 	}
 	var sections []string
 	for _, title := range []string{done, restart, reschedule, room, unconfirmed, kept, failed} {

@@ -46,10 +46,7 @@ func Run(ctx context.Context, listener net.Listener, metrics prometheus.Gatherer
 		}
 		return nil
 	})
-	group.Go(func() error {
-		<-running.Done()
-		return server.Close()
-	})
+	context.AfterFunc(running, func() { _ = server.Close() })
 	for _, part := range parts {
 		group.Go(func() error {
 			if err := part.Run(running); err != nil && ctx.Err() == nil {

@@ -19,3 +19,10 @@ func TestJoinSkipsEmptyPartsAndKeepsItsInput(t *testing.T) {
 		t.Errorf("got %q, and the parts are now %q", got, parts)
 	}
 }
+
+func TestWrapBreaksBetweenWordsWhereItCan(t *testing.T) {
+	got, want := Wrap("one two three abcdefghijk", 8), []string{"one two", "three", "abcdefgh", "ijk"}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

@@ -34,11 +34,7 @@ func (m marks) price(written string) (float64, error) {
 	if doubtful.MatchString(text) && (comma && (m.point || !m.comma) || !comma && m.comma) {
 		return 0, fmt.Errorf("the mark in %q could set off thousands or decimals: write all prices with a decimal point, and no other mark", written)
 	}
-	v, err := strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64)
-	if err != nil || !number.MatchString(text) {
-		return 0, fmt.Errorf("%q is not a price for an hour, such as 0.192", written)
-	}
-	return v, nil
+	return parseNumber(text, written, "a price for an hour, such as 0.192")
 }
 
 // amount is 0 for an empty cell. Memory in MiB may have its thousands set off.
@@ -50,9 +46,14 @@ func (m marks) amount(written string) (float64, error) {
 	if thousands := map[bool]string{false: ",", true: "."}[m.comma]; strings.Count(text, thousands) > 1 || doubtful.MatchString(text) {
 		text = strings.ReplaceAll(text, thousands, "")
 	}
+	return parseNumber(text, written, "a number without a unit")
+}
+
+// parseNumber takes either decimal mark. The error quotes what was written, and says what it should be.
+func parseNumber(text, written, what string) (float64, error) {
 	v, err := strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64)
 	if err != nil || !number.MatchString(text) {
-		return 0, fmt.Errorf("%q is not a number without a unit", written)
+		return 0, fmt.Errorf("%q is not %s", written, what)
 	}
 	return v, nil
 }

@@ -55,7 +55,7 @@ func newReporter(j *journal.Journal, registry prometheus.Registerer) *Reporter {
 	return &Reporter{
 		journal: j, queue: make(chan report, mostQueued), reported: map[cause]time.Time{},
 		dropped: promauto.With(registry).NewCounter(prometheus.CounterOpts{
-			Name: "tare_applier_admissions_unreported_total", Help: "Admission reviews that left no action, as the journal fell behind.",
+			Name: "tare_applier_admissions_unreported_total", Help: "Admission reviews that left no action, because they came faster than actions were recorded.",
 		}),
 	}
 }

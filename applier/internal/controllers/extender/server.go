@@ -35,7 +35,7 @@ func newServer(ctx context.Context, c *Controller) (*server, error) {
 		return nil, fmt.Errorf("serve the extender: %w; choose another address with --extender-listen", err)
 	}
 	s := &server{Controller: c, listener: listener, address: listener.Addr().(*net.TCPAddr)}
-	if !mutual(cfg, s.address.IP) {
+	if !cfg.Mutual(s.address.IP.IsLoopback()) {
 		return s, nil
 	}
 	s.keys = &certs.Rotator{
@@ -49,13 +49,6 @@ func newServer(ctx context.Context, c *Controller) (*server, error) {
 	}
 	s.listener = s.keys.Secure(listener)
 	return s, nil
-}
-
-func mutual(cfg *config.Extender, listening net.IP) bool {
-	if cfg.Auth == config.ExtenderAuthAuto {
-		return cfg.CertDir != "" || !listening.IsLoopback()
-	}
-	return cfg.Auth != config.ExtenderAuthNone
 }
 
 func (s *server) refresh(ctx context.Context) error {

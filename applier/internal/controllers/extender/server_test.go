@@ -16,7 +16,7 @@ func TestPlainHTTPOnlyOnLoopbackOrWhenAskedFor(t *testing.T) {
 		{"auto", "", "127.0.0.1", false}, {"auto", "", "::", true}, {"auto", "", "10.0.0.1", true},
 		{"auto", "certs", "127.0.0.1", true}, {"mutual-tls", "", "::1", true}, {"none", "", "::", false},
 	} {
-		if got := mutual(&config.Extender{Auth: c.auth, CertDir: c.dir}, net.ParseIP(c.ip)); got != c.want {
+		if got := (&config.Extender{Auth: c.auth, CertDir: c.dir}).Mutual(net.ParseIP(c.ip).IsLoopback()); got != c.want {
 			t.Errorf("%+v: got %t", c, got)
 		}
 	}

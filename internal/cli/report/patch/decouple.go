@@ -103,7 +103,7 @@ func (d *decoupling) addScaler(plans []model.HPAPlan, containers int, templates 
 	}
 	first, s := &changed[0], kube.NewScaler(d.whole.workload.Namespace, &changed[0])
 	comment := "# Apply this first. It scales as before, and is safe by itself.\n"
-	switch found, read := templates.scalers[scalerKey(s)]; {
+	switch found, read := templates.scalers[keyOf(s.Unstructured)]; {
 	// A name may come from a metric's label, and goes into a path.
 	case len(validation.IsDNS1123Subdomain(s.GetName())) > 0:
 		return "its name is not one that Kubernetes allows"
@@ -137,7 +137,7 @@ func (d *decoupling) addScaler(plans []model.HPAPlan, containers int, templates 
 	return ""
 }
 
-const second = "# Apply this only with or after the patch of its HPA or ScaledObject. Under a utilisation target, it would add replicas.\n"
+const applySecond = "# Apply this only with or after the patch of its HPA or ScaledObject. Under a utilisation target, it would add replicas.\n"
 
 // documents has the whole patch, or else only what shrinks.
 func (d *decoupling) documents(whole bool) []document {
@@ -150,5 +150,5 @@ func (d *decoupling) documents(whole bool) []document {
 			}
 		}
 	}
-	return append(slices.Clone(d.scalers), document{"+2-requests", second + p.document()})
+	return append(slices.Clone(d.scalers), document{"+2-requests", applySecond + p.document()})
 }

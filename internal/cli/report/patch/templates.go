@@ -45,8 +45,8 @@ type Templates struct {
 	scalers map[model.Workload]kube.Scaler
 }
 
-func scalerKey(s kube.Scaler) model.Workload {
-	return model.Workload{Namespace: s.GetNamespace(), Kind: s.GetKind(), Name: s.GetName()}
+func keyOf(object *unstructured.Unstructured) model.Workload {
+	return model.Workload{Namespace: object.GetNamespace(), Kind: object.GetKind(), Name: object.GetName()}
 }
 
 // ReadTemplates lists the kinds that can be patched, in the given namespaces or in all. With a nil cfg it reads nothing.
@@ -88,11 +88,7 @@ func ReadTemplates(ctx context.Context, cfg *rest.Config, namespaces []string, l
 func list(ctx context.Context, client dynamic.ResourceInterface, add func(*unstructured.Unstructured) error) error {
 	pages := pager.New(func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) { return client.List(ctx, o) })
 	return pages.EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
-		object, ok := item.(*unstructured.Unstructured)
-		if !ok {
-			return fmt.Errorf("the list holds a %T", item)
-		}
-		return add(object)
+		return add(item.(*unstructured.Unstructured)) // A dynamic client lists nothing else.
 	})
 }
 
@@ -102,12 +98,11 @@ func (t Templates) addTemplate(object *unstructured.Unstructured) error {
 		return err
 	}
 	spec := &corev1.PodSpec{}
-	t.specs[model.Workload{Namespace: object.GetNamespace(), Kind: object.GetKind(), Name: object.GetName()}] = spec
+	t.specs[keyOf(object)] = spec
 	return runtime.DefaultUnstructuredConverter.FromUnstructured(fields, spec)
 }
 
 func (t Templates) addScaler(object *unstructured.Unstructured) error {
-	s := kube.Scaler{Unstructured: object}
-	t.scalers[scalerKey(s)] = s
+	t.scalers[keyOf(object)] = kube.Scaler{Unstructured: object}
 	return nil
 }
