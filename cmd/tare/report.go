@@ -21,7 +21,7 @@ func newReport() *cobra.Command {
 		Short: "Write the latest run as one HTML page to send to a team",
 		Long: "Write the latest run as one HTML page to send to a team.\n\n" +
 			"It reads the database. `tare scan -o html` makes the same page from Prometheus alone.\n" +
-			"The money is at the recommender's prices. If a price is set here, the bill is made anew, and the sizes stay the run's.",
+			"It uses the recommender's prices. If you set a price here, it computes the bill again, and keeps the run's sizes.",
 		Example: "  tare report --database-url postgres://tare@localhost/tare > report.html\n" +
 			"  tare report --database-url postgres://tare@localhost/tare -n shop -f shop.html --currency EUR --cpu-price 0.029 --memory-price 0.0036",
 	}
@@ -50,6 +50,8 @@ func newReport() *cobra.Command {
 			if err := e.reprice(ctx, s, &d, prices); err != nil {
 				return fmt.Errorf("price the latest run: %w", err)
 			}
+			// The GPUs' new rows are those of every namespace.
+			report.Narrow(&d, *namespaces)
 		}
 		write := func(w io.Writer) error { return e.writePage(ctx, w, s, &d, *namespaces) }
 		if *file == "" || *file == "-" {

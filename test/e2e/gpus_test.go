@@ -103,9 +103,11 @@ func TestGPUsFromTheirSeriesAndOwnersAlone(t *testing.T) {
 	contains(testenv.Tare(t, "report", stored), `id="gpus"`, "ml/notebook", "which cost 672")
 
 	t.Run("with usage and a priced node", func(t *testing.T) {
-		const container = "namespace=ml,pod=serving-2,container=app"
+		const container, other = "namespace=ml,pod=serving-2,container=app", "namespace=shop,pod=web,container=app"
 		more := []testenv.Series{
 			labelled("container_cpu_usage_seconds_total", container, lastWeek(1)), labelled("container_memory_working_set_bytes", container, lastWeek(1<<30)),
+			labelled("container_cpu_usage_seconds_total", other, lastWeek(1)), labelled("container_memory_working_set_bytes", other, lastWeek(1<<30)),
+			labelled("kube_pod_info", "namespace=shop,pod=web,node=n1", lastWeek(1)), labelled("kube_pod_container_info", other, lastWeek(1)),
 			labelled("kube_node_info", "node=n1", lastWeek(1)), labelled("kube_node_labels", "node=n1,label_node_kubernetes_io_instance_type=big", lastWeek(1)),
 		}
 		for resource, amount := range map[string]float64{"cpu": 10, "memory": 100 << 30, "nvidia_com_gpu": 4} {
@@ -125,6 +127,12 @@ func TestGPUsFromTheirSeriesAndOwnersAlone(t *testing.T) {
 		contains(testenv.Query[string](t, database, `SELECT string_agg(concat_ws(' ', part, workload, (kwh / measured)::real, (cost / kwh)::real, (carbon_kg / kwh)::real, placeholders), ', ' ORDER BY part, workload)
 			FROM tare.energy, (SELECT sum(gpu_watts) / 60000 AS measured FROM tare.node_power WHERE minute > '2025-03-12Z') p WHERE day = '2025-03-12'`),
 			"idle 0.25 0.5 0.1 f, workload notebook 0.5 0.5 0.1 f, workload serving 0.25 0.5 0.1 f")
+		// A price makes the report compute the GPUs' rows again, for the whole cluster.
+		repriced := []string{"report", "--database-url=" + database, "--gpu-price=3"}
+		contains(testenv.Tare(t, repriced...), "ml/notebook")
+		if strings.Contains(testenv.Tare(t, append(repriced, "-n", "shop")...), "ml/notebook") {
+			t.Error("the page for one namespace shows another's GPUs")
+		}
 	})
 }
 
