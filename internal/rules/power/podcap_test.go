@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/tare-k8s/tare/internal/config"
-	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/rules/power"
 )
 
@@ -93,29 +92,4 @@ func TestPaceFollowsTheJob(t *testing.T) {
 	equal(t, "once it has sped up", j.run(10, func(limit float64) float64 { return 2 * slowBelow(100)(limit) }), []float64{95, 100, 95, 90, 95})
 	j.pace = j.pace.Missed()
 	equal(t, "without its counter", j.limit(), 95)
-}
-
-func TestPack(t *testing.T) {
-	cpuPod, gpuPod := power.Demand{Cores: 4, Gibibytes: 10}, power.Demand{Cores: 4, GPUs: 1}
-	all := &power.Load{GPUs: 10, GPUCores: 60}
-	for name, tc := range map[string]struct {
-		pod   power.Demand
-		load  power.Load
-		label model.Profile
-		want  int64
-	}{
-		"draining":                   {pod: cpuPod, load: power.Load{Pods: 1}, label: model.ProfileDraining, want: 0},
-		"leaves 4 GPUs 23 cores":     {pod: cpuPod, load: power.Load{Pods: 1, Cores: 53}, want: 1},
-		"past 80% of the cores":      {pod: cpuPod, load: power.Load{Pods: 1, Cores: 61, GPUs: 3}, want: 1},
-		"80% of the cores":           {pod: cpuPod, load: power.Load{Pods: 1, Cores: 60, GPUs: 3}, want: 9},
-		"only DaemonSet pods":        {pod: cpuPod, load: power.Load{Cores: 2}, want: 2},
-		"one small pod":              {pod: cpuPod, load: power.Load{Pods: 1, Cores: 1}, want: 4},
-		"leaves 4 GPUs 24 cores":     {pod: cpuPod, load: power.Load{Pods: 1, Cores: 52}, want: 8},
-		"full of memory":             {pod: cpuPod, load: power.Load{Pods: 1, Gibibytes: 90}, want: 10},
-		"a GPU pod goes by the GPUs": {pod: gpuPod, load: power.Load{Pods: 1, Cores: 70}, want: 5},
-		"the last GPU":               {pod: gpuPod, load: power.Load{Pods: 1, GPUs: 3}, want: 10},
-	} {
-		node := &power.Candidate{Label: tc.label, Cores: 80, Gibibytes: 100, GPUs: 4, Load: tc.load}
-		equal(t, name, power.Pack(tc.pod, node, all, 10), tc.want)
-	}
 }

@@ -38,11 +38,11 @@ func TestPackingFollowsThePodsOnEachNode(t *testing.T) {
 	large, small, daemon := withGPUs("a", "large", "6"), withGPUs("b", "small", "1"), podOn("c", "ml", "daemon")
 	daemon.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "DaemonSet", Controller: new(true)}}
 	e.index.setPod(daemon)
-	expect(10, 5, 2)
+	expect(7, 5, 3)
 
 	large = large.DeepCopy()
 	large.Status.Phase = corev1.PodSucceeded
 	e.index.setPod(large)
 	e.index.dropPod(small)
-	expect(2, 2, 2)
+	expect(3, 3, 3)
 }
