@@ -63,10 +63,10 @@ func TestCheckRefusesWhatAPanelCannotShow(t *testing.T) {
 	must(t, err)
 	savings := all[slices.IndexFunc(all, func(d dashboard) bool { return d.UID == "tare-savings" })]
 	linking := &savings.Panels[slices.IndexFunc(savings.Panels, func(p panel) bool { return p.Title == "Most CPU to spare" })]
-	stat, series := &panel{Type: "stat"}, &panel{Type: "timeseries"}
+	variable, stat, series := &panel{Type: "variable"}, &panel{Type: "stat"}, &panel{Type: "timeseries"}
 	for want, s := range map[string]Statement{
-		"private table":         {SQL: `SELECT cluster FROM tare_private.runs`},
-		"one column of text":    {SQL: `SELECT 'a', 'b'`},
+		"private table":         {SQL: `SELECT cluster FROM tare_private.runs`, panel: variable},
+		"one column of text":    {SQL: `SELECT 'a', 'b'`, panel: variable},
 		"only numbers":          {SQL: `SELECT 'a'`, panel: stat},
 		"2 rows":                {SQL: `VALUES (1), (2)`, panel: stat},
 		"a time and then":       {SQL: `SELECT 1, now() AS time`, panel: series},
