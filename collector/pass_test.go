@@ -159,12 +159,18 @@ func TestQueryCountIsIndependentOfContainers(t *testing.T) {
 		queries.Add(1)
 		return false
 	})
+	collect := func() *rig {
+		r := newRig(address)
+		// A stream that the proxy refuses would cancel the queries beside it, which may or may not have been sent.
+		r.Prometheus.RemoteRead = false
+		return r.once(t)
+	}
 	p.Load(t, last(20*time.Minute).pod("pod=web", "StatefulSet/web"))
-	newRig(address).once(t)
+	collect()
 	forOne := queries.Swap(0)
 	for i := range 100 {
 		p.Load(t, last(20*time.Minute).pod(fmt.Sprintf("pod=web-%d namespace=ns%d", i, i%10), "StatefulSet/web"))
 	}
-	equal(t, "containers", len(newRig(address).once(t).workloads()), 101)
+	equal(t, "containers", len(collect().workloads()), 101)
 	equal(t, "queries", queries.Load(), forOne)
 }

@@ -150,15 +150,17 @@ func TestAScanGivesEveryHourAsCollectDoes(t *testing.T) {
 		}
 	}
 
-	t.Run("when a scrape renames the labels", func(t *testing.T) {
-		all := irregularDay()
-		for _, series := range all {
-			for _, name := range []string{"namespace", "pod"} {
-				series.Labels["exported_"+name], series.Labels[name] = series.Labels[name], "monitoring"
+	for _, names := range []string{"namespace pod", "pod"} {
+		t.Run("when a scrape renames "+names, func(t *testing.T) {
+			all := irregularDay()
+			for _, series := range all {
+				for name := range strings.FieldsSeq(names) {
+					series.Labels["exported_"+name], series.Labels[name] = series.Labels[name], "monitoring"
+				}
 			}
-		}
-		agrees(t, prometheus(t, all).URL)
-	})
+			agrees(t, prometheus(t, all).URL)
+		})
+	}
 
 	t.Run("when queries have to be split", func(t *testing.T) {
 		agrees(t, proxy(t, p.URL, func(w http.ResponseWriter, _ *http.Request, form url.Values) bool {

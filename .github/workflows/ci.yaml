@@ -14,7 +14,7 @@ jobs:
     timeout-minutes: 90
     # The real kubelet, TimescaleDB and the browser need root on Debian; the kubelet needs cgroups and mounts too.
     container:
-      image: golang:1.26-bookworm
+      image: golang:1.26-trixie
       options: --privileged --cgroupns=host --volume /var/tmp
     steps:
       - uses: actions/checkout@v5

@@ -35,7 +35,7 @@ func oneSource(given func(flag string) bool) error {
 
 // readsDatabase prefers what the command line names to what the environment or a file does.
 func (e *env) readsDatabase(given func(flag string) bool) bool {
-	return e.config.Database.URL != "" && !given("prometheus-url")
+	return e.config.Database.URL != "" && (given("database-url") || !given("prometheus-url"))
 }
 
 // lazyStore checks the database URL, and connects only when first used.

@@ -38,7 +38,7 @@ func newExplain() *cobra.Command {
 			return misuse{err}
 		}
 		var x *explain.Explanation
-		switch stored := e.config.Database.URL != ""; {
+		switch stored := e.readsDatabase(cmd.Flags().Changed); {
 		case stored && !at.IsZero():
 			return misuse{errors.New("the database holds only the latest run: for --at, pass --prometheus-url and no --database-url")}
 		case stored:

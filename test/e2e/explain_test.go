@@ -2,6 +2,8 @@ package e2e_test
 
 import (
 	"encoding/json"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -53,7 +55,12 @@ func TestExplain(t *testing.T) {
 			}
 			return x
 		}
-		direct := []string{"--prometheus-url", prom.URL, "--at", end.Format(time.RFC3339), zone}
+		// The flag beats a database that only the settings name.
+		settings := filepath.Join(t.TempDir(), "tare.yaml")
+		if err := os.WriteFile(settings, []byte("database: {url: '"+database+"'}"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		direct := []string{"--config", settings, "--prometheus-url", prom.URL, "--at", end.Format(time.RFC3339), zone}
 		want, got, own := read(stored), read(append(direct, "-A")...), read(direct...)
 		if !slices.Equal(own.Namespaces, []string{"shop"}) || !cmp.Equal(own.Containers[0].Steps, want.Containers[0].Steps) {
 			t.Errorf("from its own namespace: %+v", own)

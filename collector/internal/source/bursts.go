@@ -33,25 +33,20 @@ func (s *Source) measureStarts(ctx context.Context, span model.Span, some []star
 	if err := g.Wait(); err != nil {
 		return nil, err
 	}
-	var bursts prom.Matrix
+	byContainer := map[model.SeriesKey][]counter{}
 	for _, c := range counters(*cpu, *born) {
-		series := &prom.SampleStream{Metric: prom.Metric{
-			"namespace": prom.LabelValue(c.key.Namespace), "pod": prom.LabelValue(c.key.Pod), "container": prom.LabelValue(c.key.Container),
-		}}
-		for at, cores := range s.bursts(c, prom.Time(around.From.UnixMilli())) {
-			minute := at.Time().Add(time.Minute - time.Millisecond).Truncate(time.Minute)
-			series.Values = append(series.Values, prom.SamplePair{Timestamp: prom.Time(minute.UnixMilli()), Value: prom.SampleValue(cores)})
-		}
-		bursts = append(bursts, series)
+		byContainer[c.key] = append(byContainer[c.key], c)
 	}
-	near := model.Span{From: span.Minute(some[0].first - 1), To: span.Minute(last)}
-	rates := timelines(bursts, near, containerKey)
 	var startups []model.Startup
 	for _, start := range some {
 		highest := model.Startup{SeriesKey: start.key}
-		for i := start.first; i <= start.last; i++ {
-			if rate := rates[start.key].at(i - some[0].first); rate != absent && model.Microcores(rate) > highest.CPU {
-				highest.At, highest.CPU = span.Minute(i), model.Microcores(rate)
+		for _, c := range byContainer[start.key] {
+			for at, cores := range s.bursts(c, prom.Time(around.From.UnixMilli())) {
+				minute, rate := at.Time().UTC().Add(time.Minute-time.Millisecond).Truncate(time.Minute), model.Microcores(cores)
+				young := !minute.Before(span.Minute(start.first)) && !minute.After(span.Minute(start.last))
+				if young && whyInvalid(cores) == "" && (rate > highest.CPU || rate == highest.CPU && minute.Before(highest.At)) {
+					highest.At, highest.CPU = minute, rate
+				}
 			}
 		}
 		if highest.CPU > 0 {

@@ -36,9 +36,11 @@ func restoreLabels(matrix prom.Matrix) {
 	}
 }
 
-// renamed reports whether a scrape has renamed the namespace label of any series.
+// renamed reports whether a scrape has renamed the namespace or pod label of any series.
 func renamed(matrices ...prom.Matrix) bool {
-	return slices.ContainsFunc(slices.Concat(matrices...), func(series *prom.SampleStream) bool { return label(series, exported+"namespace") != "" })
+	return slices.ContainsFunc(slices.Concat(matrices...), func(series *prom.SampleStream) bool {
+		return label(series, exported+"namespace") != "" || label(series, exported+"pod") != ""
+	})
 }
 
 func label(series *prom.SampleStream, name string) string {

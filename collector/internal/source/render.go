@@ -78,8 +78,12 @@ func (s *Source) selectors(q query, in scope) []string {
 			for _, pod := range in.pods {
 				names = append(names, pod.Pod)
 			}
-			filters[0] += ",pod=~" + anyOf(names)
-			filters[1] += ",exported_pod=~" + anyOf(append(list(""), names...))
+			// A scrape may rename either label without the other.
+			filters = list(
+				filters[0]+`,exported_pod="",pod=~`+anyOf(names),
+				filters[0]+",exported_pod=~"+anyOf(names),
+				filters[1]+",exported_pod=~"+anyOf(append(list(""), names...)),
+			)
 		}
 		if in.ownLabels {
 			filters = filters[:1]

@@ -70,7 +70,7 @@ type scope struct {
 	// namespaces is empty for all. pods narrows them, as a hint: others may be returned.
 	namespaces []string
 	pods       []model.SeriesKey
-	// ownLabels is true if a wider reply has shown that no scrape renames the namespace label. One selector then does for two.
+	// ownLabels is true if a wider reply has shown that no scrape renames the namespace or pod label. One selector then does.
 	ownLabels bool
 }
 
