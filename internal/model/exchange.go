@@ -70,6 +70,19 @@ type Snapshot struct {
 	Watts map[string][]NodeSample
 }
 
+// AddNodeSample adds to Load and Watts, which must not be nil, what they keep of a sample. Samples must come oldest first.
+func (s *Snapshot) AddNodeSample(n NodeSample) {
+	if n.Minute = n.Minute.UTC(); !s.Recent.Contains(n.Minute) {
+		return
+	}
+	if n.Load1 != nil {
+		s.Load[n.Node] = NodeLoad{At: n.Minute, Load1: *n.Load1}
+	}
+	if n.Load1 = nil; (n.CPUWatts != nil || n.GPUWatts != nil) && s.Recent.To.Sub(n.Minute) < WattsWindow {
+		s.Watts[n.Node] = append(s.Watts[n.Node], n)
+	}
+}
+
 // SeriesHour is the summary of one hour of one of a Snapshot's Series.
 type SeriesHour struct {
 	// Series is an index into Snapshot.Series.

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -44,4 +45,12 @@ func (s *Store) LastActions(ctx context.Context, w model.Workload, container str
 		return a, err
 	})
 	return actions, s.explain("read the last actions", err)
+}
+
+// HasEviction reports whether the audit trail has an eviction of a pod since a time, or one that failed and so may have happened.
+func (s *Store) HasEviction(ctx context.Context, namespace, pod string, since time.Time) (has bool, err error) {
+	err = s.pool.QueryRow(ctx, `SELECT EXISTS (SELECT FROM tare_private.actions
+		WHERE (cluster, action, namespace, pod) = ($1, 'evict', $2, $3) AND at >= $4 AND outcome IN ($5, $6))`,
+		s.cluster, namespace, pod, since, string(model.OutcomeApplied), string(model.OutcomeFailed)).Scan(&has)
+	return has, s.explain("look for an eviction", err)
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/tare-k8s/tare/internal/rules/energy"
 )
 
-// energyKey names a row of days.
+// energyKey names a row of the table energy.
 type energyKey struct {
 	day      time.Time
 	part     energy.Part
@@ -22,7 +22,6 @@ type energyKey struct {
 }
 
 type energyRow struct {
-	energyKey
 	energy.Amounts
 	cappedKWh float64
 }
@@ -71,7 +70,12 @@ func (p *publication) energy(ctx context.Context) error {
 		}
 		delete(hours, start)
 	}
-	return l.write(ctx)
+	terms := &p.decisions.Energy
+	return execRows(ctx, p.tx, addEnergy, []any{p.cluster, terms.Currency, terms.Price, terms.Carbon, terms.Placeholders},
+		rowsOf(slices.Collect(maps.Keys(l.rows)), func(key *energyKey) []any {
+			w, r := key.workload, l.rows[*key]
+			return []any{key.day, string(key.part), w.Namespace, w.Ref().GroupKind(), w.Name, key.labels, r.CPUKWh, r.GPUKWh, r.cappedKWh, r.CoreHours, r.BusyGPUHours}
+		}))
 }
 
 // minuteBit is the bit of the column minute, among those of its hour.
@@ -86,12 +90,11 @@ func (l *energyLedger) metered(ctx context.Context) (map[time.Time]map[string]*e
 			coalesce(sum(cpu_watts), 0) / 60000, coalesce(sum(gpu_watts), 0) / 60000
 		FROM tare_private.node_samples WHERE cluster_id = $1 AND minute > $2 AND minute <= $3 AND coalesce(cpu_watts, gpu_watts) IS NOT NULL GROUP BY 1, 2`,
 		[]any{l.clusterID, l.span.From, l.span.To},
-		func(raw rawRow) bool {
+		func(raw rawRow) {
 			if hours[raw.time(0)] == nil {
 				hours[raw.time(0)] = map[string]*energy.Node{}
 			}
 			hours[raw.time(0)][names.of(raw[1])] = &energy.Node{CPUMinutes: raw.uint64(2), GPUMinutes: raw.uint64(3), CPUKWh: raw.float64(4), GPUKWh: raw.float64(5)}
-			return true
 		})
 }
 
@@ -106,11 +109,10 @@ func (l *energyLedger) readContainers(ctx context.Context) error {
 	names := textPool{}
 	l.containers = map[int32]placedContainer{}
 	return forEachRaw(ctx, l.tx, `SELECT id, node, namespace, pod, kind, workload FROM tare_private.series WHERE cluster_id = $1 AND node <> ''`,
-		[]any{l.clusterID}, func(raw rawRow) bool {
+		[]any{l.clusterID}, func(raw rawRow) {
 			l.containers[raw.int32(0)] = placedContainer{names.of(raw[1]), energy.Container{
 				Namespace: names.of(raw[2]), Pod: string(raw[3]), Owner: model.ParseRef(names.of(raw[4]), names.of(raw[5])),
 			}}
-			return true
 		})
 }
 
@@ -123,13 +125,12 @@ const selectHourOfCPU = `
 
 func (l *energyLedger) addHour(ctx context.Context, start time.Time, nodes map[string]*energy.Node) error {
 	terms := &l.decisions.Energy
-	err := forEachRaw(ctx, l.tx, selectHourOfCPU, []any{l.clusterID, start, l.span.From, l.span.To}, func(raw rawRow) bool {
+	err := forEachRaw(ctx, l.tx, selectHourOfCPU, []any{l.clusterID, start, l.span.From, l.span.To}, func(raw rawRow) {
 		c := l.containers[raw.int32(0)]
 		if n := nodes[c.node]; n != nil {
 			c.Minutes, c.Cores = raw.uint64(1), raw.float64(2)/float64(model.Core.Amount())
 			n.Containers = append(n.Containers, c.Container)
 		}
-		return true
 	})
 	if err != nil {
 		return err
@@ -154,7 +155,7 @@ func (l *energyLedger) addHour(ctx context.Context, start time.Time, nodes map[s
 }
 
 func (l *energyLedger) row(day time.Time, share *energy.Share) *energyRow {
-	key := energyKey{day: day, part: share.Part, labels: labelsJSONB(nil)}
+	key := energyKey{day: day, part: share.Part, labels: noLabels}
 	if share.Part == energy.Workload {
 		w := cmp.Or(l.present[[2]string{share.Namespace, share.Pod}], cmp.Or(share.Owner, model.Ref{Kind: model.KindPod, Name: share.Pod}).In(share.Namespace))
 		key.workload, key.labels = l.rolledUp(w), l.labelsOf(w)
@@ -164,35 +165,15 @@ func (l *energyLedger) row(day time.Time, share *energy.Share) *energyRow {
 		}
 	}
 	if l.rows[key] == nil {
-		l.rows[key] = &energyRow{energyKey: key}
+		l.rows[key] = &energyRow{}
 	}
 	return l.rows[key]
-}
-
-func (l *energyLedger) write(ctx context.Context) error {
-	terms, rows := &l.decisions.Energy, make([]energyRow, 0, len(l.rows))
-	for _, r := range l.rows {
-		rows = append(rows, *r)
-	}
-	_, err := l.tx.Exec(ctx, addEnergy, l.cluster, terms.Currency, terms.Price, terms.Carbon, terms.Placeholders,
-		column(rows, func(r *energyRow) time.Time { return r.day }),
-		column(rows, func(r *energyRow) string { return string(r.part) }),
-		column(rows, func(r *energyRow) string { return r.workload.Namespace }),
-		column(rows, func(r *energyRow) string { return r.workload.Ref().GroupKind() }),
-		column(rows, func(r *energyRow) string { return r.workload.Name }),
-		column(rows, func(r *energyRow) string { return r.labels }),
-		column(rows, func(r *energyRow) float64 { return r.CPUKWh }),
-		column(rows, func(r *energyRow) float64 { return r.GPUKWh }),
-		column(rows, func(r *energyRow) float64 { return r.cappedKWh }),
-		column(rows, func(r *energyRow) float64 { return r.CoreHours }),
-		column(rows, func(r *energyRow) float64 { return r.BusyGPUHours }))
-	return err
 }
 
 const addEnergy = `
 	INSERT INTO tare_private.energy AS e (cluster, currency, placeholders, day, part, namespace, kind, workload, labels_key, labels,
 		cpu_kwh, gpu_kwh, capped_kwh, core_hours, busy_gpu_hours, cost, carbon_kg)
-	SELECT $1, $2, $5, day, part, namespace, kind, workload, encode(substr(sha256(convert_to(labels, 'UTF8')), 1, 16), 'hex')::uuid, labels::jsonb,
+	SELECT $1, $2, $5, day, part, namespace, kind, workload, ` + labelsKey + `, labels::jsonb,
 		cpu, gpu, capped, core_hours, busy, (cpu + gpu) * $3::float8, (cpu + gpu) * $4::float8 / 1000
 	FROM unnest($6::date[], $7::text[], $8::text[], $9::text[], $10::text[], $11::text[], $12::float8[], $13::float8[], $14::float8[], $15::float8[], $16::float8[])
 		t (day, part, namespace, kind, workload, labels, cpu, gpu, capped, core_hours, busy)

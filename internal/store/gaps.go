@@ -4,15 +4,12 @@ import (
 	"cmp"
 	"context"
 	"time"
-
-	"github.com/jackc/pgx/v5"
-
-	"github.com/tare-k8s/tare/internal/model"
 )
 
-// writeGaps merges each gap with those that it touches, so that an outage is one row however it was read.
+// gaps merges each gap with those that it touches, so that an outage is one row however it was read.
 // A gap is the cluster's: the first shard to pass a minute may open one, and any with usage there closes it.
-func (s *Store) writeGaps(ctx context.Context, tx pgx.Tx, b *model.Batch, clusterWatermark time.Time) error {
+func (w *batchWriter) gaps(ctx context.Context) error {
+	b := w.whole
 	var starts, ends []time.Time
 	if !b.After.IsZero() && b.After.Before(b.Span.From) {
 		starts, ends = append(starts, b.After), append(ends, b.Span.From)
@@ -27,7 +24,7 @@ func (s *Store) writeGaps(ctx context.Context, tx pgx.Tx, b *model.Batch, cluste
 			measured = first.Add(-time.Minute)
 		}
 	}
-	_, err := tx.Exec(ctx, `
+	_, err := w.tx.Exec(ctx, `
 		WITH touched AS (
 			DELETE FROM tare_private.gaps WHERE cluster = $1 AND ends_at >= $2 AND starts_at <= $3
 			RETURNING tstzrange(starts_at, ends_at) AS gap)
@@ -36,6 +33,6 @@ func (s *Store) writeGaps(ctx context.Context, tx pgx.Tx, b *model.Batch, cluste
 		FROM (SELECT coalesce(range_agg(gap), '{}') FROM touched) stored (gaps),
 			(SELECT coalesce(range_agg(tstzrange(a, b)), '{}') FROM unnest($4::timestamptz[], $5::timestamptz[]) n (a, b)) seen (gaps),
 			unnest(stored.gaps - (multirange(tstzrange($6, $3)) - seen.gaps) + seen.gaps * multirange(tstzrange($7, NULL))) gap`,
-		s.cluster, cmp.Or(b.After, b.Span.From), b.Span.To, starts, ends, measured, clusterWatermark)
+		w.store.cluster, cmp.Or(b.After, b.Span.From), b.Span.To, starts, ends, measured, w.clusterWatermark)
 	return err
 }

@@ -2,50 +2,26 @@ package store
 
 import (
 	"context"
-	"math"
-	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/tare-k8s/tare/internal/model"
-	"github.com/tare-k8s/tare/internal/store/row"
 )
 
-// writeGPUHours merges as GPUHour.Add does. Every shard writes the free devices, so the caller holds the cluster's row.
-func (w *writer) writeGPUHours(ctx context.Context, all []model.GPUHour) error {
-	hours := slices.DeleteFunc(slices.Clone(all), func(h model.GPUHour) bool { return h.Pod != "" && !w.collects(h.Namespace) })
-	if len(hours) == 0 {
-		return nil
-	}
-	var names seriesColumns
-	for i := range hours {
-		names.addKey(model.SeriesKey{Namespace: hours[i].Namespace, Pod: hours[i].Pod})
-		names.addLineage(hours[i].Lineage)
-	}
-	_, err := w.tx.Exec(ctx, addGPUHours, w.cluster, names.namespaces, names.pods, names.kinds, names.workloads, names.controllers, names.slots,
-		column(hours, func(h *model.GPUHour) time.Time { return h.Start }),
-		column(hours, func(h *model.GPUHour) string { return h.Device }),
-		column(hours, func(h *model.GPUHour) string { return h.Node }),
-		column(hours, func(h *model.GPUHour) string { return h.Model }),
-		column(hours, func(h *model.GPUHour) string { return h.Profile }),
-		column(hours, func(h *model.GPUHour) int { return h.Sharers }),
-		column(hours, func(h *model.GPUHour) uint64 { return h.Minutes }),
-		column(hours, func(h *model.GPUHour) uint64 { return h.Busy }),
-		column(hours, func(h *model.GPUHour) int64 { return int64(h.PeakMemory) }),
-		column(hours, func(h *model.GPUHour) int64 { return int64(h.Memory) }),
-		column(hours, func(h *model.GPUHour) float64 { return h.Share }),
-		column(hours, func(h *model.GPUHour) float64 { return h.Utilisation }),
-		column(hours, func(h *model.GPUHour) float64 { return h.Watts }))
-	return err
+// gpuHours merges as GPUHour.Add does. Every shard writes the free devices, so it needs the lock on the cluster's row.
+func (w *batchWriter) gpuHours(ctx context.Context) error {
+	return execRows(ctx, w.tx, addGPUHours, []any{w.cluster}, rowsOf(w.batch.GPUHours, func(h *model.GPUHour) []any {
+		return withLineage(h.Lineage, h.Namespace, h.Pod, h.Start, h.Device, h.Node, h.Model, h.Profile, h.Sharers,
+			h.Minutes, h.Busy, int64(h.PeakMemory), int64(h.Memory), h.Share, h.Utilisation, h.Watts)
+	}))
 }
 
 const addGPUHours = `
-	INSERT INTO tare_private.gpu_hours AS h (cluster_id, namespace, pod, kind, workload, controller, slot,
-		hour, device, node, model, profile, sharers, minutes, busy, peak_memory, memory, share, utilisation, watts)
-	SELECT $1::integer, * FROM unnest($2::text[], $3::text[], $4::text[], $5::text[], $6::text[], $7::text[],
-		$8::timestamptz[], $9::text[], $10::text[], $11::text[], $12::text[], $13::integer[],
-		$14::bigint[], $15::bigint[], $16::bigint[], $17::bigint[], $18::float8[], $19::float8[], $20::float8[])
+	INSERT INTO tare_private.gpu_hours AS h (cluster_id, namespace, pod, hour, device, node, model, profile, sharers,
+		minutes, busy, peak_memory, memory, share, utilisation, watts, kind, workload, controller, slot)
+	SELECT $1::integer, * FROM unnest($2::text[], $3::text[], $4::timestamptz[], $5::text[], $6::text[], $7::text[], $8::text[], $9::integer[],
+		$10::bigint[], $11::bigint[], $12::bigint[], $13::bigint[], $14::float8[], $15::float8[], $16::float8[], $17::text[], $18::text[], $19::text[], $20::text[])
 	ON CONFLICT (cluster_id, hour, namespace, pod, device, sharers) DO UPDATE SET
 		minutes = h.minutes | excluded.minutes, busy = h.busy | excluded.busy, node = greatest(h.node, excluded.node),
 		peak_memory = greatest(h.peak_memory, excluded.peak_memory), memory = greatest(h.memory, excluded.memory),
@@ -70,7 +46,7 @@ func forEachGPUHour(ctx context.Context, tx pgx.Tx, cluster int32, from time.Tim
 			minutes, busy, peak_memory, memory, share, utilisation, watts
 		FROM tare_private.gpu_hours WHERE cluster_id = $1 AND hour >= $2 AND hour >= $3 AND hour < $4 ORDER BY hour, namespace, pod, device, sharers`,
 		[]any{cluster, from, span.From.Truncate(time.Hour), span.To},
-		func(raw rawRow) bool {
+		func(raw rawRow) {
 			text := func(i int) string { return names.of(raw[i]) }
 			use(model.GPUHour{
 				GPUHourKey: model.GPUHourKey{Start: raw.time(0), Namespace: text(1), Pod: text(2), Device: text(3), Sharers: int(raw.int32(4))},
@@ -79,22 +55,5 @@ func forEachGPUHour(ctx context.Context, tx pgx.Tx, cluster int32, from time.Tim
 				PeakMemory: model.Amount(raw.int64(14)), Memory: model.Amount(raw.int64(15)),
 				Share: raw.float64(16), Utilisation: raw.float64(17), Watts: raw.float64(18),
 			})
-			return true
 		})
-}
-
-func (r rawRow) float64(i int) float64 { return math.Float64frombits(r.uint64(i)) }
-
-func (p *publication) gpus(ctx context.Context) error {
-	return p.replace(ctx, "gpu_plans", `
-		cluster namespace kind api_group workload computed_at labels gpu_model mig_profile shared gpus history_hours gpu_hours
-		idle_gpu_hours idle_cost currency price_source mean_utilisation busiest_hour_utilisation peak_memory_bytes memory_bytes kwh
-		last_seen_at last_busy_at advice target confidence reason`,
-		rowsOf(row.FromGPUUse(p.cluster, p.at, &p.decisions.GPUs), func(g *row.GPU) []any {
-			return []any{
-				g.Cluster, g.Namespace, g.Kind, g.APIGroup, g.Workload, g.ComputedAt, labelsJSONB(g.Labels), g.Model, g.Profile, g.Shared, g.GPUs, g.HistoryHours, g.GPUHours,
-				g.IdleGPUHours, g.IdleCost, g.Currency, string(g.PriceSource), g.Utilisation, g.BusiestHour, g.PeakMemory, g.Memory, g.KWh,
-				g.LastSeenAt, g.LastBusyAt, string(g.Advice), g.Target, string(g.Confidence), g.Reason,
-			}
-		}))
 }

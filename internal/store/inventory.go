@@ -78,7 +78,7 @@ func (w *writer) replaceInventory(ctx context.Context, at time.Time, objects map
 	var outdated []string
 	var shardIDs []int32
 	err := forEachRaw(ctx, w.tx, `SELECT key, digest, shard_id FROM tare_private.inventory_objects WHERE cluster_id = $1 AND shard_id IN (0, $2)`,
-		[]any{w.cluster, w.id}, func(r rawRow) bool {
+		[]any{w.cluster, w.id}, func(r rawRow) {
 			key, stored := string(r[0]), r.int32(2)
 			shardID, _ := w.shardIDOf(key)
 			switch object, exists := objects[key]; {
@@ -88,7 +88,6 @@ func (w *writer) replaceInventory(ctx context.Context, at time.Time, objects map
 			default:
 				outdated, shardIDs = append(outdated, key), append(shardIDs, stored)
 			}
-			return true
 		})
 	if err != nil {
 		return err

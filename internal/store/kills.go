@@ -15,6 +15,10 @@ func (s *Store) RecordKills(ctx context.Context, kills []model.OOMKill) error {
 	return s.explain("record OOM kills", err)
 }
 
+func (w *batchWriter) kills(ctx context.Context) error {
+	return w.store.writeKills(ctx, w.tx, w.batch.OOMKills)
+}
+
 func (s *Store) writeKills(ctx context.Context, tx pgx.Tx, kills []model.OOMKill) error {
 	var batch pgx.Batch
 	for _, k := range kills {

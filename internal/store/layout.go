@@ -137,3 +137,12 @@ func (l *layout) findChanges(m *move, unseenThrough time.Time) {
 		}
 	}
 }
+
+// throughs gives the last minute stored of each namespace.
+func (l *layout) throughs() map[string]time.Time {
+	through := make(map[string]time.Time, len(l.assignments))
+	for name, h := range l.assignments {
+		through[name] = h.through
+	}
+	return through
+}

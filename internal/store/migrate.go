@@ -66,8 +66,7 @@ func (s *Store) applyMigrations(ctx context.Context, conn *pgx.Conn) error {
 // guardMigrations sets up the session in which they run. It has a lock of its own, since a commit can outlive a killed
 // process and its other sessions. A client that freezes or vanishes in a migration would keep tables locked for hours.
 func guardMigrations(ctx context.Context, conn *pgx.Conn) error {
-	_, err := conn.Exec(ctx, fmt.Sprintf(`SET idle_in_transaction_session_timeout = '1min'; SET tcp_keepalives_idle = 30;
-		SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3; SELECT pg_advisory_lock(%d, 1)`, lockMigrate))
+	_, err := conn.Exec(ctx, fmt.Sprintf(keepAlive+`; SET idle_in_transaction_session_timeout = '1min'; SELECT pg_advisory_lock(%d, 1)`, lockMigrate))
 	return err
 }
 

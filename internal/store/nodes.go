@@ -19,10 +19,10 @@ type nodeReading struct {
 	list  int64
 }
 
-// writeNodes leaves out the minutes that another shard has stored. Each reads them, so that they outlive any one.
-func (w *writer) writeNodes(ctx context.Context, b *model.Batch) error {
+// nodes leaves out the minutes that another shard has stored. Each reads them, so that they outlive any one.
+func (w *batchWriter) nodes(ctx context.Context) error {
 	byMinute := map[time.Time][]model.NodeSample{}
-	for _, n := range b.Nodes {
+	for _, n := range w.batch.Nodes {
 		byMinute[n.Minute.UTC()] = append(byMinute[n.Minute.UTC()], n)
 	}
 	minutes := slices.SortedFunc(maps.Keys(byMinute), time.Time.Compare)
@@ -31,9 +31,8 @@ func (w *writer) writeNodes(ctx context.Context, b *model.Batch) error {
 	}
 	const during = ` WHERE cluster_id = $1 AND minute BETWEEN $2 AND $3`
 	err := forEachRaw(ctx, w.tx, `SELECT minute FROM tare_private.node_readings`+during+` UNION SELECT minute FROM tare_private.node_minutes`+during,
-		[]any{w.cluster, minutes[0], minutes[len(minutes)-1]}, func(r rawRow) bool {
+		[]any{w.cluster, minutes[0], minutes[len(minutes)-1]}, func(r rawRow) {
 			delete(byMinute, r.time(0))
-			return true
 		})
 	if err != nil {
 		return err
@@ -74,7 +73,7 @@ func digestOfList(nodes []model.NodeSample) [sha256.Size]byte {
 }
 
 // nodeList finds the list of some nodes and their sources, or stores it. The lock on the cluster's row keeps others out.
-func (w *writer) nodeList(ctx context.Context, digest []byte, nodes []model.NodeSample) (id int64, err error) {
+func (w *batchWriter) nodeList(ctx context.Context, digest []byte, nodes []model.NodeSample) (id int64, err error) {
 	err = w.tx.QueryRow(ctx, `SELECT coalesce(max(id), 0) FROM tare_private.node_lists WHERE cluster_id = $1 AND digest = $2`, w.cluster, digest).Scan(&id)
 	if err != nil || id != 0 {
 		return id, err
@@ -87,15 +86,15 @@ func (w *writer) nodeList(ctx context.Context, digest []byte, nodes []model.Node
 	return id, err
 }
 
-func (r *reading) loads(ctx context.Context) error {
-	r.Load = map[string]model.NodeLoad{}
-	var node string
-	var load model.NodeLoad
-	return forEach(ctx, r.tx, `SELECT DISTINCT ON (node) node, minute, load1 FROM tare_private.node_samples
-		WHERE cluster_id = $1 AND minute > $2 AND minute <= $3 AND load1 IS NOT NULL ORDER BY node, minute DESC`,
-		[]any{r.cluster, r.Recent.From, r.Recent.To}, []any{&node, &load.At, &load.Load1},
+func (r *reading) nodes(ctx context.Context) error {
+	var n model.NodeSample
+	return forEach(ctx, r.tx, `
+		SELECT node, minute, load1, cpu_watts, gpu_watts, coalesce(cpu_source, ''), coalesce(gpu_source, '') FROM tare_private.node_samples
+		WHERE cluster_id = $1 AND minute > $2 AND minute <= $3 ORDER BY minute`,
+		[]any{r.cluster, r.Recent.From, r.Recent.To}, []any{&n.Node, &n.Minute, &n.Load1, &n.CPUWatts, &n.GPUWatts, &n.CPUSource, &n.GPUSource},
 		func() error {
-			r.Load[node] = model.NodeLoad{At: load.At.UTC(), Load1: load.Load1}
+			r.AddNodeSample(n)
+			n = model.NodeSample{}
 			return nil
 		})
 }

@@ -37,3 +37,14 @@ func (s *Store) checkOrder(ctx context.Context, conn *pgx.Conn, at time.Time) er
 }
 
 func inFuture(t, now time.Time) bool { return t.Sub(now) > model.ClockSlack }
+
+// refuseFuture stops a collector whose clock is ahead. It would store the minutes to come as gaps,
+// shut out the inventories until then, and have pruning count back from there.
+func refuseFuture(ctx context.Context, tx pgx.Tx, at time.Time) error {
+	var now time.Time
+	if err := tx.QueryRow(ctx, `SELECT now()`).Scan(&now); err != nil || !inFuture(at, now) {
+		return err
+	}
+	return fmt.Errorf("%s is %w, as the database's clock says %s: set the clock of this machine or of that one",
+		at.UTC().Format(time.RFC3339), model.ErrFuture, now.UTC().Format(time.RFC3339))
+}

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -37,26 +38,16 @@ func (p *publication) publish(ctx context.Context) error {
 	if err := p.tx.QueryRow(ctx, `SELECT now()`).Scan(&now); err != nil {
 		return err
 	}
-	steps := []func(context.Context) error{p.document, p.workloads, p.pods, p.nodes, p.hpas, p.gpus, p.bill, p.power, p.budgets, p.promises}
+	steps := []func(context.Context) error{p.document, p.workloads, p.pods, p.nodes, p.hpas, p.gpus, p.bill, p.power, p.budgets, p.overload}
 	// A run for the future gets here only where there is no plan for the present, and it leaves nothing that lasts.
 	// It has let holds and calibration expire, and savings would stop until its time.
 	if !inFuture(p.at, now) {
 		p.through, steps = &p.at, append(steps, p.history, p.state, p.savings, p.costs, p.energy)
 	}
-	for _, step := range append(steps, p.finish) {
-		if err := step(ctx); err != nil {
-			return err
-		}
-	}
-	return nil
+	return inTurn(ctx, append(steps, p.finish)...)
 }
 
-func (p *publication) labelsOf(w model.Workload) string {
-	if labels, ok := p.labels[w]; ok {
-		return labels
-	}
-	return labelsJSONB(nil)
-}
+func (p *publication) labelsOf(w model.Workload) string { return cmp.Or(p.labels[w], noLabels) }
 
 // rolledUp is the workload under which days are kept, so that those don't grow with every Job.
 func (p *publication) rolledUp(w model.Workload) model.Workload {

@@ -30,10 +30,9 @@ func (s *Store) Read(ctx context.Context, from, at time.Time, use func(model.Sna
 		return s.explain(tried, err)
 	}
 	r.Recent, r.Behind = model.Align(watermark, at, l.throughs())
-	for _, step := range []func(context.Context) error{r.series, r.sealedSamples, r.unsealedSamples, r.kills, r.startups, r.limitUse, r.hpaHours, r.gpuHours, r.loads, r.watts, r.state} {
-		if err := step(ctx); err != nil {
-			return s.explain(tried, err)
-		}
+	r.Load, r.Watts = map[string]model.NodeLoad{}, map[string][]model.NodeSample{}
+	if err := inTurn(ctx, r.series, r.sealedSamples, r.unsealedSamples, r.kills, r.startups, r.limitUse, r.hpaHours, r.gpuHours, r.nodes, r.state); err != nil {
+		return s.explain(tried, err)
 	}
 	snapshot := r.Snapshot
 	// Only the snapshot keeps what was read, so that its user can free that part by part.
@@ -92,7 +91,7 @@ func (r *reading) series(ctx context.Context) error {
 	}
 	r.Series, r.ids = slices.Grow(r.Series, count), slices.Grow(r.ids, count)
 	return forEachRaw(ctx, r.tx, `SELECT id, namespace, pod, container, kind, workload, controller, slot`+from+` ORDER BY id`, args,
-		func(raw rawRow) bool {
+		func(raw rawRow) {
 			r.places[raw.int32(0)], r.ids = len(r.Series), append(r.ids, raw.int32(0))
 			r.Series = append(r.Series, model.Series{
 				SeriesKey: model.SeriesKey{Namespace: names.of(raw[1]), Pod: string(raw[2]), Container: names.of(raw[3])},
@@ -100,7 +99,6 @@ func (r *reading) series(ctx context.Context) error {
 					Workload: model.ParseRef(names.of(raw[4]), names.of(raw[5])), Controller: names.of(raw[6]), Slot: names.of(raw[7]),
 				},
 			})
-			return true
 		})
 }
 
@@ -131,10 +129,10 @@ func (r *reading) summaries(ctx context.Context) iter.Seq2[model.SeriesHour, err
 			SELECT series_id, hour, nullif(cpu_minutes, $4), nullif(memory_minutes, $4), cpu_max, memory_max, cpu_mean, memory_mean, nullif(constrained, false)
 			FROM tare_private.hourly_summaries WHERE cluster_id = $1 AND hour BETWEEN $2 AND $3`,
 			[]any{r.cluster, r.from, r.Recent.From, int64(wholeHour)},
-			func(raw rawRow) bool {
+			func(raw rawRow) {
 				place, ok := r.place(raw.int32(0))
-				if !ok {
-					return true
+				if !ok || !more {
+					return
 				}
 				h := model.SeriesHour{Series: place, Start: raw.time(1), Summary: model.Summary{Constrained: raw[8] != nil}}
 				for i := range model.AllResources {
@@ -145,7 +143,6 @@ func (r *reading) summaries(ctx context.Context) iter.Seq2[model.SeriesHour, err
 					h.Mean[i] = model.Amount(raw.int64(6 + i))
 				}
 				more = yield(h, nil)
-				return more
 			})
 		if err != nil && more {
 			yield(model.SeriesHour{}, r.store.explain("read hourly summaries", err))

@@ -13,8 +13,8 @@ import (
 	"github.com/tare-k8s/tare/internal/store/format"
 )
 
-// writeSamples seals each hour that the batch completes, and keeps the rest as minutes.
-func (w *writer) writeSamples(ctx context.Context, b *model.Batch, ids []int32) error {
+// samples seals each hour that the batch completes, and keeps the rest as minutes.
+func (w *batchWriter) samples(ctx context.Context) error {
 	// A namespace that came from another shard has an open hour of its own.
 	open := map[time.Time]bool{}
 	for name, h := range w.assignments {
@@ -24,13 +24,13 @@ func (w *writer) writeSamples(ctx context.Context, b *model.Batch, ids []int32) 
 	}
 	var cuts []model.Cut
 	for _, start := range slices.SortedFunc(maps.Keys(open), time.Time.Compare) {
-		if start.Before(b.Span.From.Truncate(time.Hour)) {
+		if start.Before(w.batch.Span.From.Truncate(time.Hour)) {
 			cuts = append(cuts, model.Cut{Start: start, Completes: true})
 		}
 	}
-	for _, cut := range append(cuts, b.Cuts()...) {
+	for _, cut := range append(cuts, w.batch.Cuts()...) {
 		if !cut.Completes {
-			return w.writeMinutes(ctx, cut, b.Series, ids)
+			return w.addMinutes(ctx, cut)
 		}
 		hours := model.Hours{}
 		if open[cut.Start] {
@@ -39,7 +39,7 @@ func (w *writer) writeSamples(ctx context.Context, b *model.Batch, ids []int32) 
 				return err
 			}
 		}
-		hours.Fill(cut, b.Series, ids)
+		hours.Fill(cut, w.batch.Series, w.ids)
 		if err := sealHour(ctx, w.tx, w.cluster, cut.Start, hours); err != nil {
 			return err
 		}
@@ -47,14 +47,14 @@ func (w *writer) writeSamples(ctx context.Context, b *model.Batch, ids []int32) 
 	return nil
 }
 
-func (w *writer) writeMinutes(ctx context.Context, cut model.Cut, series []model.Series, ids []int32) error {
-	hour := model.Span{From: cut.Start}
+func (w *batchWriter) addMinutes(ctx context.Context, cut model.Cut) error {
+	hour, series := model.Span{From: cut.Start}, w.batch.Series
 	return copyRows(ctx, w.tx, "recent_minutes", "cluster_id shard_id series_id minute cpu memory pressure constrained",
 		func(yield func([]any) bool) {
 			more := true
 			for i := 0; more && i < len(series); i++ {
 				cut.Measured(&series[i], func(index int, s model.Sample) {
-					more = more && yield([]any{w.cluster, w.id, ids[i], hour.Minute(index), int32(s.CPU), int64(s.Memory), s.CPUWait, s.Constrained})
+					more = more && yield([]any{w.cluster, w.id, w.ids[i], hour.Minute(index), int32(s.CPU), int64(s.Memory), s.CPUWait, s.Constrained})
 				})
 			}
 		})
@@ -62,12 +62,11 @@ func (w *writer) writeMinutes(ctx context.Context, cut model.Cut, series []model
 
 const minuteColumns = `series_id, minute, cpu, memory, pressure, constrained`
 
-func asMinute(use func(id int32, minute time.Time, s model.Sample)) func(rawRow) bool {
-	return func(r rawRow) bool {
+func asMinute(use func(id int32, minute time.Time, s model.Sample)) func(rawRow) {
+	return func(r rawRow) {
 		use(r.int32(0), r.time(1), model.Sample{
 			CPU: model.Amount(r.int32(2)), Memory: model.Amount(r.int64(3)), CPUWait: r.int32(4), Constrained: r.bool(5),
 		})
-		return true
 	}
 }
 
@@ -77,7 +76,7 @@ func forEachMinute(ctx context.Context, tx pgx.Tx, cluster int32, use func(id in
 }
 
 // takeMinutes moves the shard's unsealed minutes of one hour out of their table.
-func (w *writer) takeMinutes(ctx context.Context, start time.Time, into model.Hours) error {
+func (w *batchWriter) takeMinutes(ctx context.Context, start time.Time, into model.Hours) error {
 	const from = ` FROM tare_private.recent_minutes WHERE cluster_id = $1 AND shard_id = $2 AND minute > $3 AND minute <= $4`
 	args := []any{w.cluster, w.id, start, start.Add(time.Hour)}
 	err := forEachRaw(ctx, w.tx, `SELECT `+minuteColumns+from, args, asMinute(func(id int32, minute time.Time, s model.Sample) {
@@ -100,11 +99,10 @@ func forEachHour(ctx context.Context, tx pgx.Tx, cluster int32, from, to time.Ti
 	}
 	var h model.Hour
 	var damage error
-	err := forEachRaw(ctx, tx, query, args, func(r rawRow) bool {
-		if damage = format.UnpackHour(r[2], &h); damage == nil {
+	err := forEachRaw(ctx, tx, query, args, func(r rawRow) {
+		if damage = cmp.Or(damage, format.UnpackHour(r[2], &h)); damage == nil {
 			use(r.int32(0), r.time(1), &h)
 		}
-		return damage == nil
 	})
 	return cmp.Or(damage, err)
 }

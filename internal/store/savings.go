@@ -2,59 +2,37 @@ package store
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/rules/savings"
 )
 
-// savingsColumns holds the workloads' totals as the arrays that unnest takes, in cores and GiB.
-type savingsColumns struct {
-	namespaces, kinds, workloads, modes, labels []string
-	replicas                                    []int
-	resources                                   model.PerResource[resourceColumns]
-}
-
-type resourceColumns struct {
-	baseline, declared, current, recommended, excluded []float64
-	used                                               []*float64
-}
-
-func (c *resourceColumns) add(t savings.Amounts, unit model.Amount) {
-	scale := func(a model.Amount) float64 { return float64(a) / float64(unit) }
-	c.baseline = append(c.baseline, scale(t.Baseline))
-	c.declared = append(c.declared, scale(t.Declared))
-	c.current = append(c.current, scale(t.Current))
-	c.recommended = append(c.recommended, scale(t.Recommended))
-	c.excluded = append(c.excluded, scale(t.Excluded))
-	var used *float64
-	if t.Measured {
-		used = new(scale(t.Used))
-	}
-	c.used = append(c.used, used)
-}
-
+// savings adds the time since the last run to the days of workloads, in core-hours and GiB-hours.
 func (p *publication) savings(ctx context.Context) error {
-	var c savingsColumns
-	cpu, memory := &c.resources[model.CPU], &c.resources[model.Memory]
-	for w, t := range savings.ByWorkload(p.decisions, p.rolledUp) {
-		c.namespaces = append(c.namespaces, w.Namespace)
-		c.kinds = append(c.kinds, w.Ref().GroupKind())
-		c.workloads = append(c.workloads, w.Name)
-		c.modes = append(c.modes, string(t.Mode))
-		c.labels = append(c.labels, p.labelsOf(t.Like))
-		c.replicas = append(c.replicas, t.Replicas)
-		cpu.add(t.Resources[model.CPU], model.Core.Amount())
-		memory.add(t.Resources[model.Memory], model.GiB.Amount())
-	}
+	totals := savings.ByWorkload(p.decisions, p.rolledUp)
+	rows := rowsOf(slices.Collect(maps.Keys(totals)), func(w *model.Workload) []any {
+		t := totals[*w]
+		return slices.Concat([]any{w.Namespace, w.Ref().GroupKind(), w.Name, string(t.Mode), p.labelsOf(t.Like), t.Replicas},
+			inUnits(t.Resources[model.CPU], model.Core.Amount()), inUnits(t.Resources[model.Memory], model.GiB.Amount()))
+	})
 	for _, share := range savings.Days(p.accounted, p.at, savings.LongestCounted) {
-		if _, err := p.tx.Exec(ctx, addSavings, p.cluster, share.Day, share.Hours,
-			c.namespaces, c.kinds, c.workloads, c.modes, c.labels, c.replicas,
-			cpu.declared, cpu.current, cpu.recommended, cpu.used, cpu.excluded,
-			memory.declared, memory.current, memory.recommended, memory.used, memory.excluded, cpu.baseline, memory.baseline); err != nil {
+		if err := execRows(ctx, p.tx, addSavings, []any{p.cluster, share.Day, share.Hours}, rows); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// inUnits gives one resource's columns of addSavings.
+func inUnits(t savings.Amounts, unit model.Amount) []any {
+	scale := func(a model.Amount) float64 { return float64(a) / float64(unit) }
+	var used any
+	if t.Measured {
+		used = scale(t.Used)
+	}
+	return []any{scale(t.Baseline), scale(t.Declared), scale(t.Current), scale(t.Recommended), used, scale(t.Excluded)}
 }
 
 const addSavings = `
@@ -67,11 +45,11 @@ const addSavings = `
 		memory_declared * $3, memory_current * $3, memory_recommended * $3, memory_used * $3, memory_held * $3,
 		cpu_baseline * $3, memory_baseline * $3
 	FROM unnest($4::text[], $5::text[], $6::text[], $7::text[], $8::text[], $9::integer[],
-		$10::float8[], $11::float8[], $12::float8[], $13::float8[], $14::float8[],
-		$15::float8[], $16::float8[], $17::float8[], $18::float8[], $19::float8[], $20::float8[], $21::float8[])
+		$10::float8[], $11::float8[], $12::float8[], $13::float8[], $14::float8[], $15::float8[],
+		$16::float8[], $17::float8[], $18::float8[], $19::float8[], $20::float8[], $21::float8[])
 		t (namespace, kind, workload, mode, labels, replicas,
-		cpu_declared, cpu_current, cpu_recommended, cpu_used, cpu_held,
-		memory_declared, memory_current, memory_recommended, memory_used, memory_held, cpu_baseline, memory_baseline)
+		cpu_baseline, cpu_declared, cpu_current, cpu_recommended, cpu_used, cpu_held,
+		memory_baseline, memory_declared, memory_current, memory_recommended, memory_used, memory_held)
 	ON CONFLICT (cluster, day, namespace, kind, workload) DO UPDATE SET
 		mode = excluded.mode,
 		labels = excluded.labels,

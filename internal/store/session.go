@@ -17,6 +17,9 @@ const (
 	lockRecommend = 0x74617272
 )
 
+// keepAlive has the server notice within a minute, and not in hours, that a client's machine has vanished.
+const keepAlive = `SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3`
+
 // withLock calls do on a connection that holds the lock, or returns ErrBusy if it
 // may not wait. The connection is not the pool's, so that do can use even a pool of one.
 func (s *Store) withLock(ctx context.Context, key lockKey, wait bool, do func(*pgx.Conn) error) error {
@@ -31,9 +34,8 @@ func (s *Store) withLock(ctx context.Context, key lockKey, wait bool, do func(*p
 		_, _ = conn.Exec(ctx, `SELECT pg_advisory_unlock_all()`)
 		_ = conn.Close(ctx)
 	}()
-	// The holder may idle, but if its machine vanishes the lock must come free in a minute, not in hours.
-	if _, err := conn.Exec(ctx, `SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10;
-		SET tcp_keepalives_count = 3; SET idle_session_timeout = 0`); err != nil {
+	// The holder may idle for as long as it lives.
+	if _, err := conn.Exec(ctx, keepAlive+`; SET idle_session_timeout = 0`); err != nil {
 		return err
 	}
 	locked := true

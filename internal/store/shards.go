@@ -9,8 +9,6 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype/zeronull"
-
-	"github.com/tare-k8s/tare/internal/model"
 )
 
 const selectShards = `SELECT id, name, namespaces, watermark, inventory_at, now() - seen_at FROM tare_private.shards WHERE cluster_id = $1`
@@ -84,17 +82,6 @@ func (s *Store) asWriter(ctx context.Context, at time.Time, namespaces map[strin
 	})
 }
 
-// refuseFuture stops a collector whose clock is ahead. It would store the minutes to come as gaps,
-// shut out the inventories until then, and have pruning count back from there.
-func refuseFuture(ctx context.Context, tx pgx.Tx, at time.Time) error {
-	var now time.Time
-	if err := tx.QueryRow(ctx, `SELECT now()`).Scan(&now); err != nil || !inFuture(at, now) {
-		return err
-	}
-	return fmt.Errorf("%s is %w, as the database's clock says %s: set the clock of this machine or of that one",
-		at.UTC().Format(time.RFC3339), model.ErrFuture, now.UTC().Format(time.RFC3339))
-}
-
 func (w *writer) collects(namespace string) bool { return w.assignments[namespace].shard == w.id }
 
 func (w *writer) adopt(ctx context.Context, namespaces map[string]bool) error {
@@ -110,13 +97,4 @@ func (w *writer) adopt(ctx context.Context, namespaces map[string]bool) error {
 	_, err := w.tx.Exec(ctx, `INSERT INTO tare_private.namespaces (cluster_id, name, shard_id, through) SELECT $1, unnest($2::text[]), $3, $4`,
 		w.cluster, added, w.id, zeronull.Timestamptz(w.watermark))
 	return err
-}
-
-// throughs gives the last minute stored of each namespace.
-func (l *layout) throughs() map[string]time.Time {
-	through := make(map[string]time.Time, len(l.assignments))
-	for name, h := range l.assignments {
-		through[name] = h.through
-	}
-	return through
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype/zeronull"
 	"github.com/jackc/pgx/v5/pgxpool"
 )
 
@@ -48,15 +49,12 @@ func (s *Store) Close() { s.pool.Close() }
 
 // clusterID finds the cluster's number, and gives it one the first time.
 func (s *Store) clusterID(ctx context.Context) (id int32, err error) {
-	const find = `SELECT id FROM tare_private.clusters WHERE name = $1`
-	if err = s.pool.QueryRow(ctx, find, s.cluster).Scan(&id); !errors.Is(err, pgx.ErrNoRows) {
+	if id, _, err = scanCluster(s.pool.QueryRow(ctx, selectCluster, s.cluster)); err != nil || id != 0 {
 		return id, err
 	}
-	const add = `INSERT INTO tare_private.clusters (name) VALUES ($1) ON CONFLICT DO NOTHING`
-	if _, err = s.pool.Exec(ctx, add, s.cluster); err != nil {
-		return 0, err
+	if _, err = s.pool.Exec(ctx, `INSERT INTO tare_private.clusters (name) VALUES ($1) ON CONFLICT DO NOTHING`, s.cluster); err == nil {
+		id, _, err = scanCluster(s.pool.QueryRow(ctx, selectCluster, s.cluster))
 	}
-	err = s.pool.QueryRow(ctx, find, s.cluster).Scan(&id)
 	return id, err
 }
 
@@ -75,4 +73,25 @@ var readCommitted = pgx.TxOptions{IsoLevel: pgx.ReadCommitted}
 // afterwards is a context for cleaning up, which outlives its parent for a moment.
 func afterwards(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
+}
+
+// inTurn runs steps until one fails.
+func inTurn(ctx context.Context, steps ...func(context.Context) error) error {
+	for _, step := range steps {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+const selectCluster = `SELECT id, watermark FROM tare_private.clusters WHERE name = $1`
+
+// scanCluster reads the answer to selectCluster. A cluster without a row has the id 0, and one without usage a zero watermark.
+func scanCluster(r pgx.Row) (id int32, watermark time.Time, err error) {
+	err = r.Scan(&id, (*zeronull.Timestamptz)(&watermark))
+	if errors.Is(err, pgx.ErrNoRows) {
+		err = nil
+	}
+	return id, watermark.UTC(), err
 }

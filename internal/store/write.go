@@ -2,11 +2,9 @@ package store
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype/zeronull"
 
 	"github.com/tare-k8s/tare/internal/model"
@@ -18,17 +16,6 @@ func (s *Store) Watermark(ctx context.Context) (time.Time, error) {
 	err := s.pool.QueryRow(ctx, `SELECT max(s.watermark) FROM tare_private.shards s JOIN tare_private.clusters c ON c.id = s.cluster_id
 		WHERE c.name = $1 AND s.name = $2`, s.cluster, s.own.shard().name).Scan(&watermark)
 	return time.Time(watermark).UTC(), s.explain("read the watermark", err)
-}
-
-const selectCluster = `SELECT id, watermark FROM tare_private.clusters WHERE name = $1`
-
-// scanCluster reads the answer to selectCluster. A cluster without usage has a zero watermark.
-func scanCluster(r pgx.Row) (id int32, watermark time.Time, err error) {
-	err = r.Scan(&id, (*zeronull.Timestamptz)(&watermark))
-	if errors.Is(err, pgx.ErrNoRows) {
-		err = nil
-	}
-	return id, watermark.UTC(), err
 }
 
 // Write stores a batch and moves the watermark, in one transaction. It returns
@@ -47,58 +34,39 @@ func (s *Store) Write(ctx context.Context, b model.Batch) error {
 	return s.explain("store usage", err)
 }
 
-func (s *Store) write(ctx context.Context, w *writer, b *model.Batch) error {
-	if !w.watermark.Equal(b.After) {
+// batchWriter is a writer that stores one batch.
+type batchWriter struct {
+	*writer
+	store *Store
+	// batch is the part that is the shard's to store, of the whole that the collector gave.
+	batch, whole *model.Batch
+	// ids is parallel to the batch's Series, and idOf has the same by key. A series that was never measured has 0.
+	ids  []int32
+	idOf map[model.SeriesKey]int32
+	// clusterWatermark is known once the cluster's row is locked.
+	clusterWatermark time.Time
+}
+
+func (s *Store) write(ctx context.Context, shard *writer, b *model.Batch) error {
+	if !shard.watermark.Equal(b.After) {
 		return model.ErrWatermarkMoved
 	}
-	unstored := w.unstored(*b)
-	ids, err := registerSeries(ctx, w.tx, w.cluster, unstored)
-	if err != nil {
-		return err
-	}
-	if err := w.writeSamples(ctx, unstored, ids); err != nil {
-		return err
-	}
-	if err := writeStartups(ctx, w.tx, w.cluster, unstored, ids); err != nil {
-		return err
-	}
-	if err := writeLimitUse(ctx, w.tx, w.cluster, unstored, ids); err != nil {
-		return err
-	}
-	if err := w.writeHPAHours(ctx, b.HPAHours); err != nil {
-		return err
-	}
-	if err := s.writeKills(ctx, w.tx, unstored.OOMKills); err != nil {
-		return err
-	}
-	// The shards take turns only from here on.
-	_, watermark, err := scanCluster(w.tx.QueryRow(ctx, selectCluster+` FOR UPDATE`, s.cluster))
-	if err != nil {
-		return err
-	}
-	if err := w.writeNodes(ctx, b); err != nil {
-		return err
-	}
-	if err := w.writeGPUHours(ctx, b.GPUHours); err != nil {
-		return err
-	}
-	if err := s.writeGaps(ctx, w.tx, b, watermark); err != nil {
-		return err
-	}
-	_, err = w.tx.Exec(ctx, `
-		WITH shard AS (UPDATE tare_private.shards SET watermark = $3, seen_at = clock_timestamp() WHERE id = $2),
-			advanced AS (UPDATE tare_private.namespaces SET through = greatest(through, $3) WHERE cluster_id = $1 AND shard_id = $2)
-		UPDATE tare_private.clusters SET watermark = greatest(watermark, $3) WHERE id = $1`, w.cluster, w.id, b.Span.To)
+	w := &batchWriter{writer: shard, store: s, batch: shard.unstored(*b), whole: b}
+	return inTurn(ctx, w.series, w.samples, w.startups, w.limitUse, w.hpaHours, w.kills, w.lockCluster, w.nodes, w.gpuHours, w.gaps, w.advance)
+}
+
+// lockCluster makes the shards take turns, for what they all write.
+func (w *batchWriter) lockCluster(ctx context.Context) (err error) {
+	_, w.clusterWatermark, err = scanCluster(w.tx.QueryRow(ctx, selectCluster+` FOR UPDATE`, w.store.cluster))
 	return err
 }
 
-// idsByKey has 0 for a series that is not stored. ids is parallel to b.Series.
-func idsByKey(b *model.Batch, ids []int32) map[model.SeriesKey]int32 {
-	idOf := make(map[model.SeriesKey]int32, len(ids))
-	for i, id := range ids {
-		idOf[b.Series[i].SeriesKey] = id
-	}
-	return idOf
+func (w *batchWriter) advance(ctx context.Context) error {
+	_, err := w.tx.Exec(ctx, `
+		WITH shard AS (UPDATE tare_private.shards SET watermark = $3, seen_at = clock_timestamp() WHERE id = $2),
+			advanced AS (UPDATE tare_private.namespaces SET through = greatest(through, $3) WHERE cluster_id = $1 AND shard_id = $2)
+		UPDATE tare_private.clusters SET watermark = greatest(watermark, $3) WHERE id = $1`, w.cluster, w.id, w.batch.Span.To)
+	return err
 }
 
 // unstored is the part of a batch that is the shard's to store, and is not stored yet.
@@ -122,5 +90,7 @@ func (w *writer) unstored(b model.Batch) *model.Batch {
 		h, known := w.assignments[k.Namespace]
 		return known && (h.shard != w.id || h.through.After(b.Span.From) && !k.At.After(h.through))
 	})
+	b.HPAHours = slices.DeleteFunc(slices.Clone(b.HPAHours), func(h model.HPAHour) bool { return !w.collects(h.Namespace) })
+	b.GPUHours = slices.DeleteFunc(slices.Clone(b.GPUHours), func(h model.GPUHour) bool { return h.Pod != "" && !w.collects(h.Namespace) })
 	return &b
 }

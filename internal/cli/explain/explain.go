@@ -66,7 +66,7 @@ func New(cluster string, d *model.Decisions, w model.Workload, container string,
 		Stale: row.NonZero(staleness(d, now)), HPAs: hpas(cluster, d, w), Pods: pods(d, w, container), evict: d.Evict,
 	}
 	for _, r := range model.AllResources {
-		e.Overload = append(e.Overload, row.FromPromise(r, d.Risks[r]))
+		e.Overload = append(e.Overload, row.FromRisk(r, d.Risks[r]))
 	}
 	for i := range d.Workloads {
 		r := &d.Workloads[i]

@@ -54,3 +54,19 @@ type devices struct {
 	MinWatts float64 `json:"minWatts,omitempty"`
 	MaxWatts float64 `json:"maxWatts,omitempty"`
 }
+
+type incidents struct {
+	Kills []kill `json:"kills,omitempty"`
+	Hold  hold   `json:"hold,omitzero"`
+}
+
+type kill struct {
+	At    time.Time   `json:"at"`
+	Limit model.Bytes `json:"limitBytes"`
+}
+
+type hold struct {
+	Until  time.Time `json:"until"`
+	Size   size      `json:"size"`
+	Reason string    `json:"reason"`
+}

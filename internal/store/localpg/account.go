@@ -112,3 +112,13 @@ func (a account) own(dir string) error {
 	// The top goes last because it marks the whole as done.
 	return root.Lchown(".", a.uid, a.gid)
 }
+
+// Command prepares a program that starts a server of its own from binDir, with its files in dir.
+// It runs as a user that PostgreSQL accepts, who is given dir.
+func Command(binDir, dir, program string, args ...string) (*exec.Cmd, error) {
+	user, err := chooseAccount(binDir, dataDir(dir))
+	if err != nil {
+		return nil, err
+	}
+	return user.command(program, args...), user.own(dir)
+}

@@ -218,3 +218,13 @@ func (s *Server) Err() error {
 
 // Stop shuts the server down cleanly and frees the data folder. Later calls return the first one's result.
 func (s *Server) Stop() error { return s.stop() }
+
+// Watch returns how the server ended, or nil if the context ends first.
+func (s *Server) Watch(ctx context.Context) error {
+	select {
+	case <-s.Done():
+		return s.Err()
+	case <-ctx.Done():
+		return nil
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/tare-k8s/tare/internal/model"
@@ -22,7 +23,10 @@ func (s *Store) Read(_ context.Context, from, at time.Time, use func(model.Snaps
 		return fmt.Errorf("read usage at %s: only the hour up to %s is kept in memory",
 			at.Format(time.RFC3339), s.watermark.Format(time.RFC3339))
 	}
-	snap := model.Snapshot{Recent: recent, Inventory: s.inventory, Load: s.newestLoads(recent), Watts: s.watts(recent.To)}
+	snap := model.Snapshot{Recent: recent, Inventory: s.inventory, Load: map[string]model.NodeLoad{}, Watts: map[string][]model.NodeSample{}}
+	for _, n := range slices.SortedStableFunc(slices.Values(s.nodes), func(a, b model.NodeSample) int { return a.Minute.Compare(b.Minute) }) {
+		snap.AddNodeSample(n)
+	}
 	places := make([]int, len(s.series))
 	for id, known := range s.series {
 		if !known.first.After(recent.To) {
@@ -69,25 +73,4 @@ func (s *Store) hours(from, to time.Time, places []int) iter.Seq2[model.SeriesHo
 			}
 		}
 	}
-}
-
-func (s *Store) newestLoads(recent model.Span) map[string]model.NodeLoad {
-	loads := map[string]model.NodeLoad{}
-	for _, n := range s.nodes {
-		if n.Load1 != nil && recent.Contains(n.Minute) && n.Minute.After(loads[n.Node].At) {
-			loads[n.Node] = model.NodeLoad{At: n.Minute.UTC(), Load1: *n.Load1}
-		}
-	}
-	return loads
-}
-
-func (s *Store) watts(to time.Time) map[string][]model.NodeSample {
-	window, watts := model.Span{From: to.Add(-model.WattsWindow), To: to}, map[string][]model.NodeSample{}
-	for _, n := range s.nodes {
-		if (n.CPUWatts != nil || n.GPUWatts != nil) && window.Contains(n.Minute) {
-			n.Minute, n.Load1 = n.Minute.UTC(), nil
-			watts[n.Node] = append(watts[n.Node], n)
-		}
-	}
-	return watts
 }

@@ -60,36 +60,33 @@ type Step struct {
 	NodesSaved    float64 `json:"nodes_saved"`
 }
 
-// cents rounds to two places, and gives no -0.
-func cents(v float64) float64 { return math.Round(v*100)/100 + 0 }
-
 // FromBill flattens a run's bill. Its totals are those of the rounded rows, so that they add up as they are shown.
 func FromBill(cluster string, at time.Time, b *model.Bill) Bill {
-	out := Bill{Cluster: cluster, ComputedAt: at.UTC().Truncate(time.Microsecond), Currency: b.Currency, Pools: []Pool{}, Further: []Step{}, Notes: b.Notes()}
+	out := Bill{Cluster: cluster, ComputedAt: asStored(at), Currency: b.Currency, Pools: []Pool{}, Further: []Step{}, Notes: b.Notes()}
 	var after float64
 	for i := range b.Pools {
 		p := &b.Pools[i]
 		row := Pool{
 			Cluster: cluster, ComputedAt: out.ComputedAt, Pool: p.Pool.Name, InstanceType: NonZero(p.Pool.InstanceType), CapacityType: p.Pool.CapacityType,
 			Zones: append([]string{}, p.Zones...), Autoscaled: p.Autoscaled, Currency: b.Currency, PricePerHour: math.Round(p.Price*1e6) / 1e6, PriceSource: p.Source,
-			NodesNow: p.NodesNow, NodeHoursNow: cents(p.HoursNow), MonthlyNow: cents(p.MonthlyNow),
-			CheaperInstanceType: NonZero(p.Cheaper.InstanceType), CheaperNodes: NonZero(p.Cheaper.Nodes), CheaperMonthlySaving: NonZero(cents(p.Cheaper.Saving)),
+			NodesNow: p.NodesNow, NodeHoursNow: hundredths(p.HoursNow), MonthlyNow: hundredths(p.MonthlyNow),
+			CheaperInstanceType: NonZero(p.Cheaper.InstanceType), CheaperNodes: NonZero(p.Cheaper.Nodes), CheaperMonthlySaving: NonZero(hundredths(p.Cheaper.Saving)),
 		}
 		if b.Unknown == "" {
-			row.NodesAfter, row.NodesAtPeak, row.NodeHoursAfter, row.MonthlyAfter = &p.NodesAfter, &p.NodesAtPeak, new(cents(p.HoursAfter)), new(cents(p.MonthlyAfter))
+			row.NodesAfter, row.NodesAtPeak, row.NodeHoursAfter, row.MonthlyAfter = &p.NodesAfter, &p.NodesAtPeak, new(hundredths(p.HoursAfter)), new(hundredths(p.MonthlyAfter))
 			row.BoundBy, row.BoundByObject = new(string(p.Bound.Code)), NonZero(p.Bound.Object)
 		}
 		out.Pools, out.Placeholders = append(out.Pools, row), out.Placeholders || p.Source == model.PricePlaceholder
-		out.NodesNow, out.MonthlyNow, after = out.NodesNow+p.NodesNow, cents(out.MonthlyNow+row.MonthlyNow), after+cents(p.MonthlyAfter)
+		out.NodesNow, out.MonthlyNow, after = out.NodesNow+p.NodesNow, hundredths(out.MonthlyNow+row.MonthlyNow), after+hundredths(p.MonthlyAfter)
 	}
 	if b.Unknown != "" || len(b.Pools) == 0 {
 		return out
 	}
 	total := b.Total()
-	out.NodesAfter, out.MonthlyAfter = &total.NodesAfter, new(cents(after))
-	out.MonthlyUnresized, out.MonthlyStatic = new(cents(out.MonthlyNow-b.Unneeded)), new(cents(after+b.Static-total.MonthlyAfter))
+	out.NodesAfter, out.MonthlyAfter = &total.NodesAfter, new(hundredths(after))
+	out.MonthlyUnresized, out.MonthlyStatic = new(hundredths(out.MonthlyNow-b.Unneeded)), new(hundredths(after+b.Static-total.MonthlyAfter))
 	for _, s := range b.Steps {
-		out.Further = append(out.Further, Step{cluster, s.Setting, b.Currency, cents(s.Saving), cents(s.Nodes)})
+		out.Further = append(out.Further, Step{cluster, s.Setting, b.Currency, hundredths(s.Saving), hundredths(s.Nodes)})
 	}
 	return out
 }

@@ -1,7 +1,6 @@
 package row
 
 import (
-	"math"
 	"time"
 
 	"github.com/tare-k8s/tare/internal/model"
@@ -39,8 +38,6 @@ type GPU struct {
 	Reason       string            `json:"reason"`
 }
 
-func thousandths(v float64) float64 { return math.Round(v*1000) / 1000 }
-
 // FromGPUUse flattens a run's advice on GPUs. It is never nil.
 func FromGPUUse(cluster string, at time.Time, use *model.GPUUse) []GPU {
 	rows := make([]GPU, len(use.Workloads))
@@ -48,9 +45,9 @@ func FromGPUUse(cluster string, at time.Time, use *model.GPUUse) []GPU {
 		p := &use.Workloads[i]
 		rows[i] = GPU{
 			Cluster: cluster, Namespace: p.Workload.Namespace, Kind: p.Workload.Kind, APIGroup: NonZero(p.Workload.Group), Workload: p.Workload.Name,
-			ComputedAt: at.UTC().Truncate(time.Microsecond), Labels: Labels(p.Labels), Model: NonZero(p.Model), Profile: NonZero(p.Profile), Shared: p.Shared,
-			GPUs: thousandths(p.GPUs), HistoryHours: cents(p.HistoryHours), GPUHours: cents(p.Hours), IdleGPUHours: cents(p.IdleHours),
-			IdleCost: cents(p.IdleCost), Currency: use.Currency, PriceSource: p.Source,
+			ComputedAt: asStored(at), Labels: Labels(p.Labels), Model: NonZero(p.Model), Profile: NonZero(p.Profile), Shared: p.Shared,
+			GPUs: thousandths(p.GPUs), HistoryHours: hundredths(p.HistoryHours), GPUHours: hundredths(p.Hours), IdleGPUHours: hundredths(p.IdleHours),
+			IdleCost: hundredths(p.IdleCost), Currency: use.Currency, PriceSource: p.Source,
 			Utilisation: thousandths(p.Utilisation), BusiestHour: thousandths(p.BusiestHour), PeakMemory: Bytes(p.PeakMemory), Memory: Bytes(p.Memory),
 			KWh: NonZero(thousandths(p.KWh)), LastSeenAt: p.LastSeen, LastBusyAt: NonZero(p.LastBusy),
 			Advice: p.Advice, Target: NonZero(p.Target), Confidence: p.Confidence, Reason: p.Reason,

@@ -1,7 +1,6 @@
 package row
 
 import (
-	"math"
 	"time"
 
 	"github.com/tare-k8s/tare/internal/model"
@@ -57,11 +56,11 @@ func FromHPAPlan(cluster string, at time.Time, p *model.HPAPlan) HPA {
 	}
 	h := HPA{
 		Cluster: cluster, Namespace: p.Workload.Namespace, Kind: p.Workload.Kind, APIGroup: NonZero(p.Workload.Group), Workload: p.Workload.Name,
-		HPA: t.Name, Resource: t.Resource.String(), Container: NonZero(t.Container), ComputedAt: at.UTC().Truncate(time.Microsecond),
+		HPA: t.Name, Resource: t.Resource.String(), Container: NonZero(t.Container), ComputedAt: asStored(at),
 		Status: p.Status, Unit: model.PerResource[string]{"millicores", "bytes"}[t.Resource],
 
 		TargetUtilization: NonZero(t.Utilisation), Threshold: NonZero(amount(p.Threshold)), MinReplicas: NonZero(t.Min), MaxReplicas: NonZero(t.Max),
-		MeanReplicas: NonZero(math.Round(p.MeanReplicas*100) / 100), MostReplicas: NonZero(p.MostReplicas), ScaledAt: NonZero(p.ScaledAt.UTC()),
+		MeanReplicas: NonZero(hundredths(p.MeanReplicas)), MostReplicas: NonZero(p.MostReplicas), ScaledAt: NonZero(p.ScaledAt.UTC()),
 
 		DeclaredRequest: NonZero(amount(p.Declared)), StaticRequest: NonZero(amount(p.Static)),
 		DecoupledRequest: NonZero(amount(p.Decoupled)), DecoupledStaticRequest: NonZero(amount(p.DecoupledStatic)),

@@ -14,8 +14,8 @@ type Overload struct {
 	NeededNodeHours   float64  `json:"needed_node_hours"`
 }
 
-// FromPromise flattens the promise for one resource.
-func FromPromise(r model.Resource, p model.RiskStatus) Overload {
+// FromRisk flattens one resource's risk, and the saturation that was seen.
+func FromRisk(r model.Resource, p model.RiskStatus) Overload {
 	o := Overload{
 		Resource: r.String(), Calibrated: p.Calibrated, Promised: p.Risk,
 		ObservedNodeHours: p.ObservedHours, EvidenceNodeHours: p.EvidenceHours, NeededNodeHours: p.NeededHours,

@@ -1,9 +1,8 @@
 // Package row flattens decisions into the public rows. The SQL views and
-// `tare scan` are both filled from it, so that they agree.
+// `tare scan` are both filled from it, so that they agree. The JSON keys of a row also name its table's columns.
 package row
 
 import (
-	"math"
 	"time"
 
 	"github.com/tare-k8s/tare/internal/model"
@@ -63,11 +62,11 @@ func FromRecommendation(cluster string, at time.Time, r *model.Recommendation, b
 		Kind:         r.Workload.Kind,
 		Workload:     r.Workload.Name,
 		Container:    r.Container,
-		ComputedAt:   at.UTC().Truncate(time.Microsecond), // as PostgreSQL keeps it
+		ComputedAt:   asStored(at),
 		Mode:         r.Mode,
 		Replicas:     r.Replicas,
 		Labels:       Labels(r.Labels),
-		HistoryHours: math.Round(r.HistoryHours*100) / 100,
+		HistoryHours: hundredths(r.HistoryHours),
 		Status:       r.Status,
 		Reason:       NonZero(r.Reason),
 		OOMCount:     r.OOMCount,
@@ -97,8 +96,8 @@ func FromRecommendation(cluster string, at time.Time, r *model.Recommendation, b
 		MemoryDecoupled:     NonZero(r.Decoupled.Memory),
 	}
 	if len(bill.Pools) > 0 {
-		if w.MonthlyCost = new(cents(r.MonthlyCost)); bill.Unknown == "" {
-			w.MonthlySaving = new(cents(r.MonthlySaving))
+		if w.MonthlyCost = new(hundredths(r.MonthlyCost)); bill.Unknown == "" {
+			w.MonthlySaving = new(hundredths(r.MonthlySaving))
 		}
 	}
 	return w

@@ -1,6 +1,11 @@
 package row
 
-import "github.com/tare-k8s/tare/internal/model"
+import (
+	"math"
+	"time"
+
+	"github.com/tare-k8s/tare/internal/model"
+)
 
 // NonZero is null for a value whose zero means "not set".
 func NonZero[T comparable](v T) *T {
@@ -34,3 +39,11 @@ func Labels(labels map[string]string) map[string]string {
 	}
 	return labels
 }
+
+// hundredths rounds to two places, and gives no -0.
+func hundredths(v float64) float64 { return math.Round(v*100)/100 + 0 }
+
+func thousandths(v float64) float64 { return math.Round(v*1000) / 1000 }
+
+// asStored is a time as PostgreSQL keeps it.
+func asStored(t time.Time) time.Time { return t.UTC().Truncate(time.Microsecond) }
