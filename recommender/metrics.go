@@ -52,7 +52,7 @@ func (m *metrics) observe(d *model.Decisions, took time.Duration, err error) {
 		m.containers.WithLabelValues(string(d.Workloads[i].Status)).Inc()
 	}
 	for _, r := range model.AllResources {
-		m.promise(r.String(), d.Risks[r])
+		m.observeRisk(r.String(), d.Risks[r])
 	}
 	full := 0
 	for _, node := range d.Nodes {
@@ -63,7 +63,7 @@ func (m *metrics) observe(d *model.Decisions, took time.Duration, err error) {
 	m.fullNodes.Set(float64(full))
 }
 
-func (m *metrics) promise(resource string, p model.RiskStatus) {
+func (m *metrics) observeRisk(resource string, p model.RiskStatus) {
 	m.risk.WithLabelValues(resource).Set(p.Risk)
 	if m.calibrated.WithLabelValues(resource).Set(0); p.Calibrated {
 		m.calibrated.WithLabelValues(resource).Set(1)

@@ -12,6 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/utils/clock"
 
+	"github.com/tare-k8s/tare/internal/backtest"
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/config/pricefile"
 	"github.com/tare-k8s/tare/internal/model"
@@ -119,4 +120,9 @@ func (r *Recommender) decide(ctx context.Context, at time.Time) (d model.Decisio
 		return err
 	})
 	return d, err
+}
+
+// Policy is Tare's rules, as a backtest drives them. The settings are copied.
+func Policy(cfg config.Config) backtest.NewPolicy {
+	return func(setup backtest.Setup) backtest.Policy { return decide.NewReplay(setup, cfg) }
 }

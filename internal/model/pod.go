@@ -132,6 +132,16 @@ func (p *Pod) Sizes() []Size {
 	return sizes
 }
 
+// Container is the one of Containers with a name; else nil.
+func (p *Pod) Container(name string) *Container {
+	for i := range p.Containers {
+		if p.Containers[i].Name == name {
+			return &p.Containers[i]
+		}
+	}
+	return nil
+}
+
 // Total sums the pod's requests and limits as LimitRanges do, if Containers had
 // the given sizes: the running containers together, or the costliest init step.
 func (p *Pod) Total(sizes []Size) Size {

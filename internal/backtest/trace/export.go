@@ -59,26 +59,19 @@ func (rec *recording) noteEnds(h *history, w *recordedWorkload, container string
 
 // noteRequests takes the highest that any active replica declares, or else the newest one's.
 func noteRequests(h *history, w *recordedWorkload, container string) {
-	shown := []*model.Pod{w.newest}
+	var shown []*model.Pod
+	if w.newest != nil {
+		shown = append(shown, w.newest)
+	}
 	for _, pod := range w.pods {
 		if pod.present != nil && pod.present.Active() {
 			shown = append(shown, pod.present)
 		}
 	}
 	for _, pod := range shown {
-		if c := containerOf(pod, container); c != nil {
+		if c := pod.Container(container); c != nil {
 			h.requestCores.observe(0, float64(c.Declared.Requests.CPU)/float64(model.Core))
 			h.requestBytes.observe(0, float64(c.Declared.Requests.Memory))
 		}
 	}
-}
-
-// containerOf is nil if the pod is, or if it has no such container.
-func containerOf(pod *model.Pod, name string) *model.Container {
-	if pod != nil {
-		if i := slices.IndexFunc(pod.Containers, func(c model.Container) bool { return c.Name == name }); i >= 0 {
-			return &pod.Containers[i]
-		}
-	}
-	return nil
 }

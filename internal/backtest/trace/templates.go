@@ -44,7 +44,7 @@ func (t templates) like(l model.Lineage, containers []string) *model.Pod {
 	}
 	pod.Containers = slices.DeleteFunc(pod.Containers, func(c model.Container) bool { return !slices.Contains(containers, c.Name) })
 	for _, name := range containers {
-		if containerOf(pod, name) == nil && !slices.ContainsFunc(pod.Init, func(c model.Container) bool { return c.Name == name }) {
+		if pod.Container(name) == nil && !slices.ContainsFunc(pod.Init, func(c model.Container) bool { return c.Name == name }) {
 			pod.Containers = append(pod.Containers, model.Container{Name: name, Declared: t.mostUsed(name)})
 		}
 	}

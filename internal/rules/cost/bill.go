@@ -2,6 +2,7 @@ package cost
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -103,7 +104,7 @@ func (e *estimate) addSaved(g *group, all float64) {
 // share divides a saving, or a cost if it is negative, among the workloads that cause it. A resource
 // counts by how far it had to fall for the nodes to go, so to shrink one that is plentiful earns nothing.
 func (e *estimate) share(g *group, from, to Scenario, loadIn func(*class, Scenario) load, saving float64, give func(workload int, part float64)) {
-	if max(saving, -saving) <= noise {
+	if math.Abs(saving) <= noise {
 		return
 	}
 	if saving < 0 {
@@ -121,10 +122,10 @@ func (e *estimate) share(g *group, from, to Scenario, loadIn func(*class, Scenar
 	}
 	before, after := g.needs[from], g.needs[to]
 	weights, node := load{}, g.machines[0].allocatable
+	needed, _ := before.means()
+	_, room := after.means()
 	for _, d := range []int{cpu, memory} {
 		if total[d] > 0 {
-			needed, _ := before.means()
-			_, room := after.means()
 			atPeak := before.levels[before.peak].load[d] - after.layouts[after.peak].room[d]
 			weights[d] = max(needed[d]-room[d], atPeak, 0) / node[d]
 		}

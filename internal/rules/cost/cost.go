@@ -94,9 +94,8 @@ type Result struct {
 type estimate struct {
 	*Input
 	Result
-	placeholders, gpuPlaceholder bool
-	groups                       []*group
-	machines                     map[string]*machine
+	groups   []*group
+	machines map[string]*machine
 	// levels is how many loads of the week are packed, at most.
 	levels int
 }
@@ -106,7 +105,6 @@ func Estimate(in *Input) Result {
 	e := &estimate{Input: in, machines: map[string]*machine{}}
 	e.Bill = model.Bill{Currency: in.Prices.Currency, Unknown: in.Unknown}
 	e.Shares, e.Rates = make([]Share, len(in.Workloads)), make([]model.Rate, len(in.Workloads))
-	e.placeholders, e.gpuPlaceholder = in.Prices.Placeholders()
 	e.groupNodes()
 	e.groupPods()
 	if len(e.groups) == 0 {

@@ -42,25 +42,6 @@ type machine struct {
 	residents               []*class
 }
 
-// class is the pods of a workload that are alike, in one group.
-type class struct {
-	// workload is an index into Input.Workloads.
-	workload int
-	name     string
-	rules    *fit.Rules
-	requests model.Resources
-	sizes    *Sizes
-	pinned   model.Bound
-	// homes has the node of each pod that has one. waiting counts those that are Pending.
-	homes   []*machine
-	waiting int
-	week    []model.Replicas
-	// fixed is true on nodes that no autoscaler adds to.
-	fixed, oneOff bool
-	// Of every `of` replicas in the week, it has `weight`, after the `before` of other classes.
-	before, weight, of int
-}
-
 func (m *machine) zone() string { return m.object.Labels[corev1.LabelTopologyZone] }
 
 func (m *machine) setObject(object *corev1.Node) {
@@ -71,7 +52,7 @@ func (m *machine) setObject(object *corev1.Node) {
 }
 
 func (e *estimate) groupNodes() {
-	groups, lines := map[string]*group{}, map[model.Pool]int{}
+	groups, lines, prices := map[string]*group{}, map[model.Pool]int{}, newPricer(e.Prices)
 	for _, node := range e.Nodes {
 		m, object := &machine{node: node}, fit.DescribedNode(node)
 		// Such a node is only a door to a service that bills for each pod.
@@ -79,19 +60,17 @@ func (e *estimate) groupNodes() {
 			continue
 		}
 		m.setObject(object)
-		capacity, gpus := node.Capacity.Max(node.Allocatable), node.Hardware.GPU.Count
-		pool := poolOf(object, capacity, gpus)
+		pool, source := prices.price(m)
 		if _, known := lines[pool]; !known {
-			lines[pool], e.Bill.Pools = len(e.Bill.Pools), append(e.Bill.Pools, model.PoolBill{Pool: pool, Source: sources[0]})
+			lines[pool], e.Bill.Pools = len(e.Bill.Pools), append(e.Bill.Pools, model.PoolBill{Pool: pool})
 		}
 		m.line, m.pinned, e.Bill.Unread = lines[pool], pinnedNode(node, object), cmp.Or(e.Bill.Unread, node.Unread)
 		if node.Scheduling == "" {
 			e.Bill.Unread = cmp.Or(e.Bill.Unread, "The inventory has no taints, affinity or GPU requests, and these may keep more nodes: upgrade the collector")
 		}
-		line, source := &e.Bill.Pools[m.line], e.price(m, pool, capacity, gpus)
-		line.Source = sources[max(slices.Index(sources, line.Source), slices.Index(sources, source))]
+		e.Bill.Pools[m.line].Source = LessExact(e.Bill.Pools[m.line].Source, source)
 		key := fmt.Sprint([]string{pool.Name, pool.CapacityType, object.Labels[corev1.LabelArchStable], object.Labels[corev1.LabelOSStable], node.Hardware.GPU.Name()},
-			gpus > 0, object.Spec.Taints)
+			node.Hardware.GPU.Count > 0, object.Spec.Taints)
 		if groups[key] == nil {
 			groups[key] = &group{}
 			e.groups = append(e.groups, groups[key])
@@ -110,126 +89,6 @@ func pinnedNode(node *model.Node, object *corev1.Node) model.Bound {
 		return model.Bound{Code: model.BoundPinnedNode, Object: node.Name}
 	}
 	return model.Bound{}
-}
-
-// mostPlacements bounds the work for one scenario. A large cluster's load is smooth, and few levels follow it well.
-const mostPlacements, fewestLevels, mostLevels = 200_000, 4, 48
-
-func (e *estimate) groupPods() {
-	type described struct{ namespace, text, zone string }
-	type compiled struct {
-		rules     *fit.Rules
-		unchecked string
-	}
-	type classKey struct {
-		group    *group
-		rules    *fit.Rules
-		requests model.Resources
-		pinned   model.Code
-	}
-	known, classes, pods := map[described]compiled{}, map[classKey]*class{}, 1
-	anyAutoscaled := slices.ContainsFunc(e.groups, func(g *group) bool { return g.autoscaled })
-	for i := range e.Workloads {
-		w := &e.Workloads[i]
-		name, rate := w.Namespace+"/"+w.Name, &e.Rates[i]
-		var own []*class
-		clear(classes)
-		rate.Workload, pods = w.Workload, pods+len(w.Pods)
-		for _, pod := range w.Pods {
-			home, d := e.machines[pod.Node], described{namespace: w.Namespace, text: pod.Scheduling}
-			if home != nil && fit.HasClaims(pod.Scheduling) {
-				d.zone = home.zone()
-			}
-			k, found := known[d]
-			if !found {
-				k.rules, k.unchecked = fit.DescribedPod(d.namespace, d.text, d.zone)
-				known[d] = k
-			}
-			if k.unchecked != "" {
-				pod.Pinned = cmp.Or(pod.Pinned, model.Bound{Code: model.BoundPinnedPod, Object: w.Namespace + "/" + pod.Name})
-			}
-			c := &class{workload: i, name: name, rules: k.rules, requests: pod.Requests, sizes: pod.Sizes, pinned: pod.Pinned, week: w.Week, oneOff: w.OneOff}
-			runs := home != nil && pod.Active()
-			if runs {
-				rate.Used += load{cpu: cores(pod.Used.CPU), memory: gib(pod.Used.Memory), gpu: k.rules.GPUs()}.at(home.unitPrices)
-			}
-			if pod.Resident && runs {
-				c.week, c.homes, home.residents = nil, []*machine{home}, append(home.residents, c)
-				if c.ownsNode(home) {
-					home.pinned = cmp.Or(home.pinned, model.Bound{Code: model.BoundPinnedPod, Object: w.Namespace + "/" + pod.Name})
-				}
-			}
-			g := e.groupFor(c, home, false)
-			// It has run somewhere, and an allow-list may have dropped its tolerations.
-			if g == nil && !pod.Active() {
-				g = e.groupFor(c, home, true)
-			}
-			// A pod on a node that isn't billed stays there.
-			if pod.Resident || g == nil || home == nil && pod.Node != "" && pod.Active() {
-				continue
-			}
-			// A one-off whose node is unknown or gone may have had one from an autoscaler.
-			if c.fixed = !g.autoscaled; w.OneOff && (g.autoscaled || home == nil && anyAutoscaled) {
-				if c.week = nil; !pod.Active() {
-					continue
-				}
-			}
-			if key := (classKey{g, k.rules, pod.Requests, pod.Pinned.Code}); classes[key] == nil {
-				classes[key], g.classes, own = c, append(g.classes, c), append(own, c)
-			} else {
-				c = classes[key]
-			}
-			if c.weight++; runs {
-				c.homes = append(c.homes, home)
-			} else if pod.Active() {
-				c.waiting++
-			}
-		}
-		divide(own)
-	}
-	e.levels = min(max(mostPlacements/pods, fewestLevels), mostLevels)
-}
-
-// ownsNode reports whether a resident is what its node is there for: it has a GPU, or has or had over half of the node.
-func (c *class) ownsNode(m *machine) bool {
-	part, _ := loadOf(c.rules, c.requests.Max(c.size(Baseline, present))).fills(m.allocatable)
-	return part > 0.5 || c.rules.GPUs() > 0
-}
-
-func divide(classes []*class) {
-	total := 0
-	for _, c := range classes {
-		c.before, total = total, total+c.weight
-	}
-	for _, c := range classes {
-		c.of = total
-	}
-}
-
-// groupFor takes, for a pod without a node, the largest group with a node that could run it, and GPUs only if it must. It may be nil.
-func (e *estimate) groupFor(c *class, home *machine, despiteTaints bool) *group {
-	if home != nil {
-		return home.group
-	}
-	var best *group
-	search := fit.NewCluster(nil, e.Namespaces).Search(c.rules)
-	rank := func(g *group) (withoutGPUs, nodes int) {
-		return -min(g.machines[0].node.Hardware.GPU.Count, 1), len(g.machines)
-	}
-	for _, g := range e.groups {
-		if best != nil {
-			a, b := rank(g)
-			if x, y := rank(best); cmp.Or(cmp.Compare(a, x), cmp.Compare(b, y)) <= 0 {
-				continue
-			}
-		}
-		if slices.ContainsFunc(g.samples(), func(m *machine) bool {
-			return !isControlPlane(m.object) && (despiteTaints || c.rules.Tolerates(m.object)) && search.Obstacle(&m.empty, c.requests) == ""
-		}) {
-			best = g
-		}
-	}
-	return best
 }
 
 // samples has one machine of each line and zone.

@@ -28,6 +28,11 @@ type layout struct {
 	stranded bool
 }
 
+// addMachine counts one more node, with the room that its residents leave.
+func (l *layout) addMachine(m *machine, room load) {
+	l.machines, l.price, l.room = append(l.machines, m), l.price+m.price, l.room.plus(room, 1)
+}
+
 // fleet is a group's machines with their residents, in one scenario. nodes and rooms are parallel to the machines.
 type fleet struct {
 	*group
@@ -178,7 +183,7 @@ func (f *fleet) inPlace(items []item) (l layout, fits bool) {
 			}
 		}
 		if taken[i][podCount] > 0 || m.pinned != (model.Bound{}) {
-			l.machines, l.price, l.room = append(l.machines, m), l.price+m.price, l.room.plus(f.rooms[i], 1)
+			l.addMachine(m, f.rooms[i])
 		}
 	}
 	return l, true

@@ -15,8 +15,8 @@ type packing struct {
 	layout
 	level   level
 	cluster *fit.Cluster
-	// seats has each machine's number in the cluster plus 1, or 0 while it is not in use. unused is the first of each kind that may not be.
-	seats, unused []int
+	// numbers has each machine's number in the cluster plus 1, or 0 while it is not in use. unused is the first of each kind that may not be.
+	numbers, unused []int
 	// dealing is true to go round the nodes, and next is the one to try first.
 	dealing bool
 	next    int
@@ -25,7 +25,7 @@ type packing struct {
 func (f *fleet) packed(l level, items []item, dealing bool) layout {
 	p := &packing{
 		fleet: f, level: l, cluster: fit.NewCluster(nil, f.Namespaces), dealing: dealing,
-		seats: make([]int, len(f.nodes)), unused: make([]int, len(f.kinds)),
+		numbers: make([]int, len(f.nodes)), unused: make([]int, len(f.kinds)),
 	}
 	p.cluster.Spare, p.bound.Code = f.spare, model.BoundNothing
 	for _, m := range f.group.machines {
@@ -51,14 +51,15 @@ func (f *fleet) packed(l level, items []item, dealing bool) layout {
 
 // use gives a machine's number in the cluster, and adds it for a reason if it is not there yet.
 func (p *packing) use(m *machine, why model.Bound) int {
-	if p.seats[m.number] == 0 {
-		p.seats[m.number] = p.add(m, p.nodes[m.number], why) + 1
+	if p.numbers[m.number] == 0 {
+		p.numbers[m.number] = p.add(m, p.nodes[m.number], why) + 1
 	}
-	return p.seats[m.number] - 1
+	return p.numbers[m.number] - 1
 }
 
 func (p *packing) add(m *machine, node fit.Node, why model.Bound) int {
-	p.machines, p.price, p.room, p.bound = append(p.machines, m), p.price+m.price, p.room.plus(p.rooms[m.number], 1), why
+	p.addMachine(m, p.rooms[m.number])
+	p.bound = why
 	return p.cluster.Add(node)
 }
 
@@ -88,7 +89,7 @@ func (p *packing) fullest(room, last load) model.Code {
 func (p *packing) bestKinds(l load) []int {
 	order, prices := make([]int, len(p.kinds)), make([]float64, len(p.kinds))
 	for k, kind := range p.kinds {
-		for p.unused[k] < len(kind) && p.seats[kind[p.unused[k]].number] != 0 {
+		for p.unused[k] < len(kind) && p.numbers[kind[p.unused[k]].number] != 0 {
 			p.unused[k]++
 		}
 		times, _ := l.fills(p.rooms[kind[0].number])
@@ -116,7 +117,7 @@ func (p *packing) place(it *item, from int) {
 			if loosened == nil {
 				loosened = p.cluster.Search(it.rules.Loosened())
 			}
-			number = p.anyhow(loosened, it, i, why)
+			number = p.placeAnyway(loosened, it, i, why)
 		}
 		if p.stranded = p.stranded || stuck; number >= 0 {
 			p.cluster.Put(number, it.rules, it.requests)
@@ -127,8 +128,8 @@ func (p *packing) place(it *item, from int) {
 	}
 }
 
-// anyhow keeps the node of an item's nth pod, and gives that or else any with room. It gives -1 if there is neither.
-func (p *packing) anyhow(loosened *fit.Search, it *item, nth int, why model.Bound) int {
+// placeAnyway keeps the node of an item's nth pod, and gives that or else any with room. It gives -1 if there is neither.
+func (p *packing) placeAnyway(loosened *fit.Search, it *item, nth int, why model.Bound) int {
 	home := -1
 	if nth < len(it.homes) {
 		if home = p.use(it.homes[nth], why); loosened.Obstacle(p.cluster.Node(home), it.requests) == "" {
@@ -153,18 +154,13 @@ func (p *packing) find(search *fit.Search, it *item) (number int, why model.Boun
 		if number = p.next + i; number >= nodes {
 			number -= nodes
 		}
-		switch obstacle := search.Obstacle(p.cluster.Node(number), it.requests); obstacle {
-		case "":
+		obstacle := search.Obstacle(p.cluster.Node(number), it.requests)
+		if obstacle == "" {
 			return number, why
-		case model.BoundCPU:
-			lacks[cpu]++
-		case model.BoundMemory:
-			lacks[memory]++
-		case model.BoundGPU:
-			lacks[gpu]++
-		case model.BoundPodCount:
-			lacks[podCount]++
-		default:
+		}
+		if d := slices.Index(dimensionCodes[:], obstacle); d >= 0 {
+			lacks[d]++
+		} else {
 			why = model.Bound{Code: obstacle, Object: it.name}
 		}
 	}
@@ -182,7 +178,7 @@ func (p *packing) addFor(search *fit.Search, it *item, why model.Bound) int {
 	order := p.bestKinds(p.level.load.plus(p.room, -1))
 	for _, k := range order {
 		for _, m := range p.kinds[k][p.unused[k]:] {
-			if p.seats[m.number] == 0 && search.Obstacle(&p.nodes[m.number], it.requests) == "" {
+			if p.numbers[m.number] == 0 && search.Obstacle(&p.nodes[m.number], it.requests) == "" {
 				return p.use(m, because(m))
 			}
 		}
@@ -205,7 +201,7 @@ func (p *packing) withoutIdle() layout {
 	l := layout{bound: p.bound, stranded: p.stranded}
 	for number, m := range p.machines {
 		if _, _, slots := p.cluster.Node(number).Free(); float64(slots) < p.rooms[m.number][podCount] || m.pinned != (model.Bound{}) {
-			l.machines, l.price, l.room = append(l.machines, m), l.price+m.price, l.room.plus(p.rooms[m.number], 1)
+			l.addMachine(m, p.rooms[m.number])
 		}
 	}
 	return l

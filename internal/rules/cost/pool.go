@@ -82,36 +82,3 @@ func poolOf(node *corev1.Node, capacity model.Resources, gpus int) model.Pool {
 
 func cores(m model.Millicores) float64 { return float64(m) / float64(model.Core) }
 func gib(b model.Bytes) float64        { return float64(b) / float64(model.GiB) }
-
-// sources are in the order of their exactness.
-var sources = []model.PriceSource{model.PriceFromFile, model.PriceFromOpenCost, model.PriceFlat, model.PricePlaceholder}
-
-// price gives a node its price for an hour, and splits that as the flat prices would.
-func (e *estimate) price(m *machine, pool model.Pool, capacity model.Resources, gpus int) (source model.PriceSource) {
-	p := e.Prices
-	flat := load{cpu: cores(capacity.CPU) * p.Hourly[model.CPU], memory: gib(capacity.Memory) * p.Hourly[model.Memory], gpu: float64(gpus) * p.GPU}
-	var listed bool
-	if t := p.Type(pool.InstanceType); t != nil {
-		m.price, listed = t.Hourly[pool.CapacityType]
-	}
-	switch {
-	case listed:
-		source = model.PriceFromFile
-	case m.node.Price > 0:
-		m.price, source = m.node.Price, model.PriceFromOpenCost
-	case e.placeholders || gpus > 0 && e.gpuPlaceholder:
-		m.price, source = flat.sum(), model.PricePlaceholder
-	default:
-		m.price, source = flat.sum(), model.PriceFlat
-	}
-	// Flat prices of 0 say nothing of the split.
-	if flat.sum() == 0 {
-		flat = load{cpu: 1, memory: 1}
-	}
-	for d, has := range m.allocatable {
-		if has > 0 {
-			m.unitPrices[d] = m.price * flat[d] / flat.sum() / has
-		}
-	}
-	return source
-}

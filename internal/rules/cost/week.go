@@ -2,6 +2,7 @@ package cost
 
 import (
 	"cmp"
+	"math"
 	"math/bits"
 	"slices"
 
@@ -137,7 +138,7 @@ func condense(week []level, node load, most int) (levels []level) {
 	}
 	slices.SortStableFunc(week, func(a, b level) int { return cmp.Compare(weigh(a), weigh(b)) })
 	width, total := noise, float64(len(week))
-	if len(slices.CompactFunc(slices.Clone(week), func(a, b level) bool { return weigh(a)-weigh(b) <= noise && weigh(b)-weigh(a) <= noise })) > most {
+	if len(slices.CompactFunc(slices.Clone(week), func(a, b level) bool { return math.Abs(weigh(a)-weigh(b)) <= noise })) > most {
 		width = (weigh(week[len(week)-1]) - weigh(week[0])) / float64(most)
 	}
 	busiest := week[len(week)-1]

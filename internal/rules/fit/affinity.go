@@ -49,7 +49,7 @@ func seeks(pod *corev1.Pod) []term {
 	return nil
 }
 
-func shuns(pod *corev1.Pod) []term {
+func antiAffinity(pod *corev1.Pod) []term {
 	if a := pod.Spec.Affinity; a != nil && a.PodAntiAffinity != nil {
 		return compile(pod, a.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution, labels.Everything())
 	}
@@ -69,9 +69,6 @@ type near struct {
 
 func (n *near) close(node *corev1.Node, key string) {
 	if d, ok := domainOf(node, key); ok {
-		if n.closed == nil {
-			n.closed = map[domain]bool{}
-		}
 		if n.closed[d] = true; !slices.Contains(n.keys, key) {
 			n.keys = append(n.keys, key)
 		}
@@ -80,12 +77,12 @@ func (n *near) close(node *corev1.Node, key string) {
 
 // noteAffinity takes in another pod, and its node.
 func (s *Search) noteAffinity(other *Rules, node *corev1.Node) {
-	for _, t := range s.rules.shuns {
+	for _, t := range s.rules.antiAffinity {
 		if s.cluster.selects(t, other.pod.Pod) {
 			s.near.close(node, t.key)
 		}
 	}
-	for _, t := range other.shuns {
+	for _, t := range other.antiAffinity {
 		if s.cluster.selects(t, s.rules.pod.Pod) {
 			s.near.close(node, t.key)
 		}
@@ -96,9 +93,6 @@ func (s *Search) noteAffinity(other *Rules, node *corev1.Node) {
 	}
 	for _, t := range s.rules.seeks {
 		if d, ok := domainOf(node, t.key); ok {
-			if s.near.open == nil {
-				s.near.open = map[domain]bool{}
-			}
 			s.near.open[d] = true
 		}
 	}
@@ -109,7 +103,7 @@ func (s *Search) seeks(other *Rules) bool {
 	return !slices.ContainsFunc(s.rules.seeks, func(t term) bool { return !s.cluster.selects(t, other.pod.Pod) })
 }
 
-func (s *Search) shunned(node *corev1.Node) bool {
+func (s *Search) breaksAntiAffinity(node *corev1.Node) bool {
 	return slices.ContainsFunc(s.near.keys, func(key string) bool {
 		d, ok := domainOf(node, key)
 		return ok && s.near.closed[d]

@@ -3,10 +3,8 @@ package fit
 import (
 	"slices"
 
-	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	schedulinghelper "k8s.io/component-helpers/scheduling/corev1"
 
 	"github.com/tare-k8s/tare/internal/model"
 )
@@ -17,20 +15,20 @@ type Cluster struct {
 	namespaces map[string]labels.Set
 	// Spare are nodes that an autoscaler could bring. Their zones count for a spread, as they do for the autoscaler.
 	Spare []*corev1.Node
-	// seats has every pod, in the order in which they came.
-	seats []seat
-	index index
-	added int
+	// bindings has every pod, in the order in which they came.
+	bindings []binding
+	index    index
+	added    int
 }
 
-// seat is a pod on a node, or with no Rules one that has left it.
-type seat struct {
+// binding is a pod on a node, or with no Rules one that has left it.
+type binding struct {
 	*Rules
 	node int
 }
 
-// counts reports whether the seat's pod is there, and is not the one that is being placed.
-func (s seat) counts(placed *corev1.Pod) bool {
+// counts reports whether the binding's pod is there, and is not the one that is being placed.
+func (s binding) counts(placed *corev1.Pod) bool {
 	return s.Rules != nil && (placed.UID == "" || s.pod.UID != placed.UID)
 }
 
@@ -46,7 +44,7 @@ func NewCluster(nodes []Node, namespaces map[string]labels.Set) *Cluster {
 // Add appends a node, and gives its number.
 func (c *Cluster) Add(n Node) int {
 	for _, resident := range n.residents {
-		c.seats = append(c.seats, seat{resident, len(c.nodes)})
+		c.bindings = append(c.bindings, binding{resident, len(c.nodes)})
 	}
 	c.nodes = append(c.nodes, n)
 	return len(c.nodes) - 1
@@ -58,12 +56,12 @@ func (c *Cluster) Node(number int) *Node { return &c.nodes[number] }
 // Put binds a pod to a node, whether or not it fits.
 func (c *Cluster) Put(number int, pod *Rules, requests model.Resources) {
 	c.nodes[number].take(pod, requests)
-	c.seats = append(c.seats, seat{pod, number})
+	c.bindings = append(c.bindings, binding{pod, number})
 }
 
 // Clone is a cluster in which pods can be placed without changing this one.
 func (c *Cluster) Clone() *Cluster {
-	return &Cluster{nodes: slices.Clone(c.nodes), namespaces: c.namespaces, Spare: c.Spare, seats: slices.Clone(c.seats), added: c.added}
+	return &Cluster{nodes: slices.Clone(c.nodes), namespaces: c.namespaces, Spare: c.Spare, bindings: slices.Clone(c.bindings), added: c.added}
 }
 
 // Added counts the nodes that an autoscaler would have to bring.
@@ -77,14 +75,14 @@ func (c *Cluster) Place(pod Pod) (node string, fits bool) {
 
 // PlaceWhere is Place among the nodes that are allowed.
 func (c *Cluster) PlaceWhere(pod Pod, allowed func(*corev1.Node) bool) (node string, fits bool) {
-	rules := RulesOf(pod)
+	rules := rulesOf(pod)
 	i := c.first(rules, allowed)
 	if i < 0 {
 		return "", false
 	}
-	for j, s := range c.seats {
+	for j, s := range c.bindings {
 		if !s.counts(pod.Pod) {
-			c.seats[j].Rules = nil
+			c.bindings[j].Rules = nil
 		}
 	}
 	c.Put(i, rules, rules.requests)
@@ -93,7 +91,7 @@ func (c *Cluster) PlaceWhere(pod Pod, allowed func(*corev1.Node) bool) (node str
 
 // Fits reports whether PlaceWhere would succeed.
 func (c *Cluster) Fits(pod Pod, allowed func(*corev1.Node) bool) bool {
-	return c.first(RulesOf(pod), allowed) >= 0
+	return c.first(rulesOf(pod), allowed) >= 0
 }
 
 // first is the number of a node, or -1.
@@ -129,10 +127,4 @@ func (c *Cluster) PlaceOnNewNode(pod Pod) bool {
 	grown.added++
 	*c = *grown
 	return true
-}
-
-func tolerates(pod *corev1.Pod, node *corev1.Node) bool {
-	hard := func(t *corev1.Taint) bool { return t.Effect != corev1.TaintEffectPreferNoSchedule }
-	_, untolerated := schedulinghelper.FindMatchingUntoleratedTaint(logr.Discard(), node.Spec.Taints, pod.Spec.Tolerations, hard, true)
-	return !untolerated
 }

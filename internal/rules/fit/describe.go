@@ -40,7 +40,7 @@ type describedNode struct {
 // SelectedKeys adds the keys of pod labels that a pod's required constraints read.
 func SelectedKeys(pod *corev1.Pod, into map[string]bool) {
 	var selectors []labels.Selector
-	for _, t := range slices.Concat(seeks(pod), shuns(pod)) {
+	for _, t := range slices.Concat(seeks(pod), antiAffinity(pod)) {
 		selectors = append(selectors, t.pods)
 	}
 	for _, s := range spreadsOf(pod) {
@@ -69,7 +69,7 @@ func DescribePod(pod *corev1.Pod, selected map[string]bool, alsoStock string) st
 	// A DaemonSet's pod has its node whatever it tolerates, and an affinity that names that node.
 	daemon := ControlledBy(pod, model.KindDaemonSet)
 	for _, t := range pod.Spec.Tolerations {
-		if !daemon && !passing(t.Key) {
+		if !daemon && !transient(t.Key) {
 			d.Tolerations = append(d.Tolerations, t)
 		}
 	}
@@ -92,8 +92,8 @@ func required(a *corev1.Affinity) (r corev1.Affinity) {
 	return r
 }
 
-// passing reports whether a taint is for a node's state of the moment, and not for its purpose.
-func passing(key string) bool {
+// transient reports whether a taint is for a node's state of the moment, and not for its purpose.
+func transient(key string) bool {
 	return slices.ContainsFunc([]string{
 		"node.kubernetes.io/", "node.cloudprovider.kubernetes.io/", "karpenter.sh/", "ToBeDeletedByClusterAutoscaler",
 		"DeletionCandidateOfClusterAutoscaler", "status-taint.", "startup-taint.", "ignore-taint.",
@@ -108,7 +108,7 @@ func DescribeNode(node *corev1.Node) string {
 		d.Allocatable[corev1.ResourcePods] = pods.MilliValue()
 	}
 	for _, t := range node.Spec.Taints {
-		if !passing(t.Key) && t.Effect != corev1.TaintEffectPreferNoSchedule {
+		if !transient(t.Key) && t.Effect != corev1.TaintEffectPreferNoSchedule {
 			d.Taints = append(d.Taints, corev1.Taint{Key: t.Key, Value: t.Value, Effect: t.Effect})
 		}
 	}
@@ -138,7 +138,7 @@ func DescribedPod(namespace, text, zone string) (rules *Rules, unchecked string)
 	if d.Claims && zone != "" {
 		d.NodeSelector = labels.Merge(d.NodeSelector, labels.Set{corev1.LabelTopologyZone: zone})
 	}
-	return RulesOf(Pod{Pod: &corev1.Pod{
+	return rulesOf(Pod{Pod: &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Labels: d.Labels},
 		Spec: corev1.PodSpec{
 			NodeSelector: d.NodeSelector, Affinity: &d.Affinity, Tolerations: d.Tolerations, TopologySpreadConstraints: d.Spread,

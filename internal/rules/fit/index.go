@@ -8,9 +8,9 @@ import (
 
 // index spares a search a look at every pod and node. It is filled when it is asked.
 type index struct {
-	// labelled has the seats with each label, and shunning those whose anti-affinity asks for it. The zero label stands for any.
-	labelled, shunning map[domain][]int32
-	seats              int
+	// labelled has the bindings with each label, and avoiding those whose anti-affinity asks for it. The zero label stands for any.
+	labelled, avoiding map[domain][]int32
+	bindings           int
 	topologies         map[string]*topology
 }
 
@@ -24,19 +24,19 @@ type topology struct {
 func (c *Cluster) indexed() *index {
 	ix := &c.index
 	if ix.labelled == nil {
-		ix.labelled, ix.shunning, ix.topologies = map[domain][]int32{}, map[domain][]int32{}, map[string]*topology{}
+		ix.labelled, ix.avoiding, ix.topologies = map[domain][]int32{}, map[domain][]int32{}, map[string]*topology{}
 	}
-	for ; ix.seats < len(c.seats); ix.seats++ {
-		pod := c.seats[ix.seats].Rules
+	for ; ix.bindings < len(c.bindings); ix.bindings++ {
+		pod := c.bindings[ix.bindings].Rules
 		if pod == nil {
 			continue
 		}
 		for key, value := range pod.pod.Labels {
-			ix.labelled[domain{key, value}] = append(ix.labelled[domain{key, value}], int32(ix.seats))
+			ix.labelled[domain{key, value}] = append(ix.labelled[domain{key, value}], int32(ix.bindings))
 		}
-		for _, t := range pod.shuns {
+		for _, t := range pod.antiAffinity {
 			for _, label := range ix.anchors(t.pods) {
-				ix.shunning[label] = append(ix.shunning[label], int32(ix.seats))
+				ix.avoiding[label] = append(ix.avoiding[label], int32(ix.bindings))
 			}
 		}
 	}
@@ -55,34 +55,34 @@ func (ix *index) anchors(selector labels.Selector) []domain {
 			continue
 		}
 		var anchors []domain
-		seats := 0
+		bindings := 0
 		for _, value := range r.ValuesUnsorted() {
-			anchors, seats = append(anchors, domain{r.Key(), value}), seats+len(ix.labelled[domain{r.Key(), value}])
+			anchors, bindings = append(anchors, domain{r.Key(), value}), bindings+len(ix.labelled[domain{r.Key(), value}])
 		}
-		if fewest < 0 || seats < fewest {
-			best, fewest = anchors, seats
+		if fewest < 0 || bindings < fewest {
+			best, fewest = anchors, bindings
 		}
 	}
 	return best
 }
 
-// candidates are the seats that a selector may match.
-func (ix *index) candidates(selector labels.Selector) (seats []int32) {
+// candidates are the bindings that a selector may match.
+func (ix *index) candidates(selector labels.Selector) (bindings []int32) {
 	for _, label := range ix.anchors(selector) {
-		seats = append(seats, ix.labelled[label]...)
-		for i := 0; label == (domain{}) && i < ix.seats; i++ {
-			seats = append(seats, int32(i))
+		bindings = append(bindings, ix.labelled[label]...)
+		for i := 0; label == (domain{}) && i < ix.bindings; i++ {
+			bindings = append(bindings, int32(i))
 		}
 	}
-	return seats
+	return bindings
 }
 
-// shunners are the seats whose anti-affinity may match a pod with some labels.
-func (ix *index) shunners(of map[string]string) (seats []int32) {
+// avoiders are the bindings whose anti-affinity may match a pod with some labels.
+func (ix *index) avoiders(of map[string]string) (bindings []int32) {
 	for key, value := range of {
-		seats = append(seats, ix.shunning[domain{key, value}]...)
+		bindings = append(bindings, ix.avoiding[domain{key, value}]...)
 	}
-	return append(seats, ix.shunning[domain{}]...)
+	return append(bindings, ix.avoiding[domain{}]...)
 }
 
 // domainsOf lists the nodes of each value of a label. A spare node's own name is no domain until it is there.

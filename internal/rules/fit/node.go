@@ -84,7 +84,7 @@ func NewNode(object *corev1.Node, pods []*corev1.Pod, needed model.Resources) No
 	most := n.free.Sub(needed)
 	for _, pod := range pods {
 		if !Finished(pod) {
-			rules := RulesOf(Pod{Pod: pod})
+			rules := rulesOf(Pod{Pod: pod})
 			n = n.With(rules, rules.requests)
 		}
 	}
@@ -115,8 +115,8 @@ func (n *Node) take(pod *Rules, requests model.Resources) {
 	}
 }
 
-// Lacks names the first resource of which the node has too little for a pod; else it is empty.
-func (n *Node) Lacks(pod *Rules, requests model.Resources) model.Code {
+// lacks names the first resource of which the node has too little for a pod; else it is empty.
+func (n *Node) lacks(pod *Rules, requests model.Resources) model.Code {
 	switch {
 	case requests.CPU > 0 && requests.CPU > n.free.CPU:
 		return model.BoundCPU

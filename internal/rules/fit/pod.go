@@ -5,9 +5,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	schedulinghelper "k8s.io/component-helpers/scheduling/corev1"
 
 	"github.com/tare-k8s/tare/internal/model"
 )
@@ -34,23 +36,23 @@ func ControlledBy(pod *corev1.Pod, kinds ...string) bool {
 
 // Rules is a pod as the scheduler's filters read it. Replicas may share one, and differ in their requests of CPU and memory.
 type Rules struct {
-	pod          Pod
-	requests     model.Resources
-	others       Amounts
-	gpus         float64
-	ports        []corev1.ContainerPort
-	claims       []string
-	seeks, shuns []term
-	choosy       bool
+	pod                 Pod
+	requests            model.Resources
+	others              Amounts
+	gpus                float64
+	ports               []corev1.ContainerPort
+	claims              []string
+	seeks, antiAffinity []term
+	choosy              bool
 }
 
-// RulesOf compiles a pod's constraints.
-func RulesOf(pod Pod) *Rules {
-	r := &Rules{pod: pod, ports: hostPorts(pod.Pod), claims: Claims(pod.Pod), seeks: seeks(pod.Pod), shuns: shuns(pod.Pod)}
+// rulesOf compiles a pod's constraints.
+func rulesOf(pod Pod) *Rules {
+	r := &Rules{pod: pod, ports: hostPorts(pod.Pod), claims: Claims(pod.Pod), seeks: seeks(pod.Pod), antiAffinity: antiAffinity(pod.Pod)}
 	r.requests, r.others = split(Requests(pod.Pod))
 	r.gpus = r.others.GPUs()
 	selects := len(pod.Spec.NodeSelector) > 0 || pod.Spec.Affinity != nil && pod.Spec.Affinity.NodeAffinity != nil
-	r.choosy = selects || len(r.shuns)+len(r.ports)+len(pod.Spec.TopologySpreadConstraints) > 0
+	r.choosy = selects || len(r.antiAffinity)+len(r.ports)+len(pod.Spec.TopologySpreadConstraints) > 0
 	return r
 }
 
@@ -69,7 +71,11 @@ func (r *Rules) NeedsOtherDevice() bool {
 }
 
 // Tolerates reports whether the pod may have a node with those taints.
-func (r *Rules) Tolerates(node *corev1.Node) bool { return tolerates(r.pod.Pod, node) }
+func (r *Rules) Tolerates(node *corev1.Node) bool {
+	hard := func(t *corev1.Taint) bool { return t.Effect != corev1.TaintEffectPreferNoSchedule }
+	_, untolerated := schedulinghelper.FindMatchingUntoleratedTaint(logr.Discard(), node.Spec.Taints, r.pod.Spec.Tolerations, hard, true)
+	return !untolerated
+}
 
 // Choosy reports whether the pod can't take just any node that has room, for its neighbours or for the node's labels.
 func (r *Rules) Choosy() bool { return r.choosy }
@@ -125,7 +131,7 @@ func clash(a, b corev1.ContainerPort) bool {
 	return a.HostPort == b.HostPort && a.Protocol == b.Protocol && (a.HostIP == b.HostIP || everywhere(a) || everywhere(b))
 }
 
-// Loosened is the pod without what draws it to certain nodes or neighbours. It still keeps apart from those that it shuns.
+// Loosened is the pod without what draws it to certain nodes or neighbours. It still keeps apart from those that its anti-affinity selects.
 func (r *Rules) Loosened() *Rules {
 	loose := *r
 	loose.pod.Pod, loose.seeks = &corev1.Pod{ObjectMeta: r.pod.ObjectMeta}, nil

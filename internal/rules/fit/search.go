@@ -16,10 +16,10 @@ type Search struct {
 	required nodeaffinity.RequiredNodeAffinity
 	// begun is false until a node has had room, since the other pods don't matter before.
 	begun, tied bool
-	// seats and nodes count those of the cluster that it has taken in.
-	seats, nodes int
-	near         near
-	spreads      []spread
+	// bindings and nodes count those of the cluster that it has taken in.
+	bindings, nodes int
+	near            near
+	spreads         []spread
 }
 
 // Search begins one.
@@ -27,18 +27,18 @@ func (c *Cluster) Search(pod *Rules) *Search { return &Search{cluster: c, rules:
 
 // Obstacle names the first thing that keeps the pod from a node; else it is empty. The node need not be in the cluster yet.
 func (s *Search) Obstacle(n *Node, requests model.Resources) model.Code {
-	if lacks := n.Lacks(s.rules, requests); lacks != "" {
+	if lacks := n.lacks(s.rules, requests); lacks != "" {
 		return lacks
 	}
 	s.catchUp()
 	switch {
-	case !tolerates(s.rules.pod.Pod, n.object), !s.selects(n.object), !s.nearSought(n.object):
+	case !s.rules.Tolerates(n.object), !s.selects(n.object), !s.nearSought(n.object):
 		return model.BoundAffinity
 	case !n.hasPorts(s.rules.ports):
 		return model.BoundHostPort
 	case s.tied, !n.mounts(s.rules.pod):
 		return model.BoundVolume
-	case s.shunned(n.object):
+	case s.breaksAntiAffinity(n.object):
 		return model.BoundAntiAffinity
 	case !s.withinSkew(n.object):
 		return model.BoundSpread
@@ -49,7 +49,7 @@ func (s *Search) Obstacle(n *Node, requests model.Resources) model.Code {
 // Suits reports whether a node has the room, the labels and the taints for the pod, whatever its neighbours are.
 func (s *Search) Suits(n *Node, requests model.Resources) bool {
 	s.catchUp()
-	return n.Lacks(s.rules, requests) == "" && tolerates(s.rules.pod.Pod, n.object) && s.selects(n.object)
+	return n.lacks(s.rules, requests) == "" && s.rules.Tolerates(n.object) && s.selects(n.object)
 }
 
 func (s *Search) selects(node *corev1.Node) bool {
@@ -61,38 +61,39 @@ func (s *Search) catchUp() {
 	c, pod := s.cluster, s.rules.pod
 	if !s.begun {
 		s.begun, s.tied, s.required, s.spreads = true, c.tied(pod), nodeaffinity.GetRequiredNodeAffinity(pod.Pod), spreadsOf(pod.Pod)
+		s.near = near{closed: map[domain]bool{}, open: map[domain]bool{}}
 		for _, i := range s.related() {
-			s.note(c.seats[i])
+			s.note(c.bindings[i])
 		}
-		s.seats = len(c.seats)
+		s.bindings = len(c.bindings)
 	}
-	if s.seats == len(c.seats) && s.nodes == len(c.nodes) {
+	if s.bindings == len(c.bindings) && s.nodes == len(c.nodes) {
 		return
 	}
-	for _, other := range c.seats[s.seats:] {
+	for _, other := range c.bindings[s.bindings:] {
 		s.note(other)
 	}
 	for i := range s.spreads {
 		s.spreads[i].fresh = false
 	}
-	s.seats, s.nodes = len(c.seats), len(c.nodes)
+	s.bindings, s.nodes = len(c.bindings), len(c.nodes)
 }
 
-// related lists, each once, the seats that the pod's selectors may match, and those whose own may match it.
+// related lists, each once, the bindings that the pod's selectors may match, and those whose own may match it.
 func (s *Search) related() []int32 {
 	ix := s.cluster.indexed()
-	seats := ix.shunners(s.rules.pod.Labels)
-	for _, t := range slices.Concat(s.rules.shuns, s.rules.seeks) {
-		seats = append(seats, ix.candidates(t.pods)...)
+	bindings := ix.avoiders(s.rules.pod.Labels)
+	for _, t := range slices.Concat(s.rules.antiAffinity, s.rules.seeks) {
+		bindings = append(bindings, ix.candidates(t.pods)...)
 	}
 	for i := range s.spreads {
-		seats = append(seats, ix.candidates(s.spreads[i].peers)...)
+		bindings = append(bindings, ix.candidates(s.spreads[i].peers)...)
 	}
-	slices.Sort(seats)
-	return slices.Compact(seats)
+	slices.Sort(bindings)
+	return slices.Compact(bindings)
 }
 
-func (s *Search) note(other seat) {
+func (s *Search) note(other binding) {
 	if other.counts(s.rules.pod.Pod) {
 		node := s.cluster.nodes[other.node].object
 		s.noteAffinity(other.Rules, node)

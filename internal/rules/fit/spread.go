@@ -36,7 +36,7 @@ func (s *Search) takesPart(c *spread, node *corev1.Node) bool {
 		}
 	}
 	return (ptr.Deref(c.NodeAffinityPolicy, corev1.NodeInclusionPolicyHonor) == corev1.NodeInclusionPolicyIgnore || s.selects(node)) &&
-		(ptr.Deref(c.NodeTaintsPolicy, corev1.NodeInclusionPolicyIgnore) == corev1.NodeInclusionPolicyIgnore || tolerates(s.rules.pod.Pod, node))
+		(ptr.Deref(c.NodeTaintsPolicy, corev1.NodeInclusionPolicyIgnore) == corev1.NodeInclusionPolicyIgnore || s.rules.Tolerates(node))
 }
 
 // noteSpread takes in another pod, and its node.

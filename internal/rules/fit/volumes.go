@@ -86,7 +86,7 @@ func (c *Cluster) tied(pod Pod) bool {
 		if volume.Spec.ClaimRef == nil || slices.Contains(modes, corev1.ReadWriteMany) || slices.Contains(modes, corev1.ReadOnlyMany) {
 			continue
 		}
-		for _, other := range c.seats {
+		for _, other := range c.bindings {
 			if other.counts(pod.Pod) && other.pod.Namespace == pod.Namespace && slices.Contains(other.claims, volume.Spec.ClaimRef.Name) {
 				return true
 			}

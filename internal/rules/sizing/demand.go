@@ -72,14 +72,6 @@ func asBusyAs(pod, workload model.Evidence) model.Evidence {
 	return pod
 }
 
-// strategyDemand is the usage that a new pod is to cover.
-func strategyDemand(s guard.Subject, e *model.Evidence, r model.Resource) model.Amount {
-	if s.Config.Strategy == config.StrategyCalibrated {
-		return e.Usage[r].Request
-	}
-	return Peak(e, r)
-}
-
 // MayFollowForecast reports whether a request may be below the most in the history. Room that a pod gives up is taken by others,
 // on its node and in a quota. So it must be able to grow again, and to move if its size looks only hours ahead.
 func MayFollowForecast(p *guard.Proposal, r model.Resource, hoursAhead bool) bool {

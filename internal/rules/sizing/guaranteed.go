@@ -1,8 +1,6 @@
 package sizing
 
 import (
-	"maps"
-
 	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/rules/guard"
 )
@@ -50,26 +48,4 @@ func guaranteedCPU(c *guard.Change, e model.Evidence) model.Amount {
 	}
 	c.Note(guard.Clamp(model.CodeLimitKept, "the CPU limit is as declared, since %s", why))
 	return declared.Amount()
-}
-
-// AsBurstable gives the static requests that a pod which is kept Guaranteed would have if it were not. They are zero for a container that would not shrink.
-func AsBurstable(static *guard.Proposal, evidence []model.Evidence) []model.Resources {
-	requests := make([]model.Resources, len(evidence))
-	if !static.Guaranteed {
-		return requests
-	}
-	for i, c := range Static(notKeptGuaranteed(static.Subject), evidence).Containers {
-		if kept := static.Containers[i].To.Requests; !kept.Within(c.To.Requests) {
-			requests[i] = c.To.Requests
-		}
-	}
-	return requests
-}
-
-func notKeptGuaranteed(s guard.Subject) guard.Subject {
-	pod := *s.Pod
-	pod.Annotations = map[string]string{}
-	maps.Copy(pod.Annotations, s.Pod.Annotations)
-	pod.Annotations[model.KeyKeepGuaranteed], s.Pod = "false", &pod
-	return s
 }

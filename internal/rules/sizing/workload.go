@@ -3,12 +3,19 @@ package sizing
 import (
 	"slices"
 
+	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/rules/guard"
 )
 
+// demands gives the usage that a new pod is to cover under the strategy.
 func demands(s guard.Subject, evidence []model.Evidence) func(int, model.Resource) model.Amount {
-	return func(i int, r model.Resource) model.Amount { return strategyDemand(s, &evidence[i], r) }
+	return func(i int, r model.Resource) model.Amount {
+		if s.Config.Strategy == config.StrategyCalibrated {
+			return evidence[i].Usage[r].Request
+		}
+		return Peak(&evidence[i], r)
+	}
 }
 
 // Hourly is a workload's size for this hour, its start-up aside. evidence is parallel to the pod's containers.

@@ -106,7 +106,7 @@ func (c *cluster) billed(rows []model.Recommendation, anyFixed bool) (billed, co
 		w.Week = c.history.Replicas(key, cost.WeekHours, c.replicas[w.Workload])
 	// A bare pod that runs may go on for good.
 	case anyFixed && (c.replicas[w.Workload] == 0 || w.Kind == model.KindJob):
-		w.Week = c.history.Lived(key, cost.WeekHours)
+		w.Week = c.history.OneOffReplicas(key, cost.WeekHours)
 	}
 	switch {
 	case c.replicas[w.Workload] > 0:

@@ -108,7 +108,7 @@ func (s *sizer) week(b billed) []model.Resources {
 	subject.MaxRequests = b.rows[0].MaxRequests
 	within := func(request func(*model.Estimate) model.Amount) []model.Size {
 		for i := range evidence {
-			key := history.Key{Workload: pod.Workload(), Container: pod.Containers[i].Name}
+			key := history.KeyOf(pod, pod.Containers[i].Name)
 			for _, r := range model.AllResources {
 				if u := &evidence[i].Usage[r]; c.history.Foreseeable(key, true) && (r != model.CPU || c.tracked[key].relieved == 0) {
 					u.Request = request(u)
@@ -125,7 +125,7 @@ func (s *sizer) week(b billed) []model.Resources {
 	for i := range requests {
 		for _, r := range model.AllResources {
 			if least[i].Requests.Get(r) < most[i].Requests.Get(r) {
-				hours := c.history.Hours(history.Key{Workload: pod.Workload(), Container: pod.Containers[i].Name}, r)
+				hours := c.history.Hours(history.KeyOf(pod, pod.Containers[i].Name), r)
 				requests[i][r] = calibrate.Requests(hours, calibrate.Aim(&c.calibration, r), keepsPeak[r])
 			}
 		}

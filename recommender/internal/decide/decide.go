@@ -53,7 +53,7 @@ func Decide(snapshot *model.Snapshot, at time.Time, cfg *config.Sizing, labels [
 	c := index(&snapshot.Inventory)
 	// The history keeps no samples.
 	calibrate.Observe(&snapshot.State.Calibration, c.usage(snapshot), cfg.Strategy)
-	h, err := history.New(snapshot, at, history.NewCalendar(at, cfg.Zone), cfg)
+	h, err := history.New(snapshot, at, cfg)
 	if err != nil {
 		return model.Decisions{}, err
 	}

@@ -117,7 +117,7 @@ func followedMin(hours []model.HPAHour, at time.Time) bool {
 func (c *cluster) idleNeeds(t *model.HPA, pod *model.Pod) map[string]model.Amount {
 	needs := map[string]model.Amount{}
 	for _, container := range pod.Containers {
-		key := history.Key{Workload: pod.Workload(), Container: container.Name}
+		key := history.KeyOf(pod, container.Name)
 		e := c.history.Workload(key)
 		if u := &e.Usage[t.Resource]; t.Covers(container.Name) && u.Highest != model.Missing {
 			d := hpa.Demand{Replica: u.Highest, Total: max(c.history.MostInTotal(key, t.Resource), model.Amount(t.Min)*u.Base)}

@@ -43,7 +43,7 @@ func (c *cluster) nextPods() map[model.Workload]*nextPod {
 		next[w] = c.nextPod(w, nil)
 		for _, key := range keys {
 			// A container that the last pod no longer had was removed or renamed.
-			if !next[w].has(key.Container) && c.history.Idle(key)-latest <= samePod {
+			if next[w].Container(key.Container) == nil && c.history.Idle(key)-latest <= samePod {
 				next[w].remember(key.Container, c.tracked[key])
 			}
 		}
@@ -69,16 +69,12 @@ func (c *cluster) nextPod(w model.Workload, last *model.Pod) *nextPod {
 	next.Containers = slices.Clone(next.Containers)
 	if last != nil {
 		for _, container := range last.Containers {
-			if !next.has(container.Name) {
+			if next.Container(container.Name) == nil {
 				next.Containers = append(next.Containers, container)
 			}
 		}
 	}
 	return next
-}
-
-func (p *nextPod) has(container string) bool {
-	return slices.ContainsFunc(p.Containers, func(c model.Container) bool { return c.Name == container })
 }
 
 // remember adds a container as the last run that saw it left it, if any did.

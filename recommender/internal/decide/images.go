@@ -34,7 +34,7 @@ func (c *cluster) tryImages() {
 			continue
 		}
 		pods := slices.DeleteFunc(slices.Clone(c.podsOfWorkload[key.Workload]), func(pod *model.Pod) bool {
-			container := containerOf(pod, key.Container)
+			container := pod.Container(key.Container)
 			return container == nil || container.Image != t.template.Image
 		})
 		if trial.Began.IsZero() {
@@ -69,7 +69,7 @@ func (c *cluster) doubt(key history.Key, t *tracked, pods []*model.Pod) string {
 	}
 	for _, pod := range pods {
 		switch {
-		case containerOf(pod, key.Container).Restarted && !pod.Created.Before(trial.Began):
+		case pod.Container(key.Container).Restarted && !pod.Created.Before(trial.Began):
 			return pod.Name + " restarted"
 		// A Pending pod waits for a node or its image, and a larger size would bring it neither.
 		case pod.Phase == model.Running && !pod.Terminating && pod.ReadySince.IsZero() && c.at.Sub(pod.Created) > c.config.StartupGrace:
@@ -85,11 +85,4 @@ func (c *cluster) doubt(key history.Key, t *tracked, pods []*model.Pod) string {
 		}
 	}
 	return ""
-}
-
-func containerOf(pod *model.Pod, name string) *model.Container {
-	if i := slices.IndexFunc(pod.Containers, func(c model.Container) bool { return c.Name == name }); i >= 0 {
-		return &pod.Containers[i]
-	}
-	return nil
 }

@@ -20,8 +20,8 @@ func (c *cluster) late(namespace string) (model.Note, bool) {
 	return guard.Skip(model.CodeStale, "stale data: the namespace is collected only up to %s", through.UTC().Format(time.RFC3339)), true
 }
 
-// doubtful reports whether a node counts pods that may be gone. A shortage there is no reason to evict.
-func (c *cluster) doubtful(node *model.Node) bool {
+// hasLatePods reports whether a node counts pods that may be gone. A shortage there is no reason to evict.
+func (c *cluster) hasLatePods(node *model.Node) bool {
 	return len(c.behind) > 0 && slices.ContainsFunc(c.podsOnNode[node.Name], func(pod *model.Pod) bool {
 		_, behind := c.behind[pod.Namespace]
 		return behind

@@ -70,10 +70,8 @@ func (c *cluster) noteTemplates() {
 // oldestTemplate stands in for the state of a first run, which may come in the middle of a rollout.
 func oldestTemplate(newestFirst []*model.Pod, container string) (t model.Template) {
 	for _, pod := range newestFirst {
-		for _, c := range pod.Containers {
-			if c.Name == container {
-				t = model.Template{Known: true, Declared: c.Declared, Image: c.Image}
-			}
+		if c := pod.Container(container); c != nil {
+			t = model.Template{Known: true, Declared: c.Declared, Image: c.Image}
 		}
 	}
 	return t
@@ -101,7 +99,7 @@ func (c *cluster) follow(t model.Template, pod *model.Pod, container *model.Cont
 
 // complete adds what is tracked, and what could not be read, to the evidence from a container's usage.
 func (c *cluster) complete(e model.Evidence, pod *model.Pod, container *model.Container) model.Evidence {
-	key := history.Key{Workload: pod.Workload(), Container: container.Name}
+	key := history.KeyOf(pod, container.Name)
 	t := c.tracked[key]
 	e.HoursAhead = c.calibrated() && c.config.Evict
 	for _, r := range model.AllResources {

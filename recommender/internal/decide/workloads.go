@@ -130,7 +130,7 @@ func oneOff(pod *model.Pod) bool {
 func (c *cluster) workloadEvidence(pod *model.Pod) []model.Evidence {
 	evidence := make([]model.Evidence, len(pod.Containers))
 	for i, container := range pod.Containers {
-		evidence[i] = c.complete(c.history.Workload(history.Key{Workload: pod.Workload(), Container: container.Name}), pod, &container)
+		evidence[i] = c.complete(c.history.Workload(history.KeyOf(pod, container.Name)), pod, &container)
 	}
 	return evidence
 }

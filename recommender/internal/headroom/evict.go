@@ -23,7 +23,7 @@ func (n Node) Eviction() Eviction {
 	var e Eviction
 	for _, r := range []model.Resource{model.Memory, model.CPU} {
 		fitsWithout := func(gone []int) bool {
-			return n.without(slices.Concat(e.Evict, gone)).Layout().Total.Get(r) <= n.Allocatable.Get(r)
+			return n.totalWithout(slices.Concat(e.Evict, gone)).Get(r) <= n.Allocatable.Get(r)
 		}
 		candidates := slices.DeleteFunc(n.candidates(r), func(i int) bool { return slices.Contains(e.Evict, i) })
 		if fitsWithout(nil) || !fitsWithout(candidates) {
@@ -65,16 +65,15 @@ func (n Node) candidates(r model.Resource) []int {
 
 // Frees is how far the total of the node's layout falls without some pods.
 func (n Node) Frees(all Layout, gone ...int) model.Resources {
-	rest := n.without(gone).Layout().Total
-	return all.Total.Beyond(rest)
+	return all.Total.Beyond(n.totalWithout(gone))
 }
 
-func (n Node) without(gone []int) Node {
+func (n Node) totalWithout(gone []int) model.Resources {
 	rest := Node{Allocatable: n.Allocatable, Strategy: n.Strategy}
 	for i, pod := range n.Pods {
 		if !slices.Contains(gone, i) {
 			rest.Pods = append(rest.Pods, pod)
 		}
 	}
-	return rest
+	return rest.Layout().Total
 }

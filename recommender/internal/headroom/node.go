@@ -68,20 +68,20 @@ func (n Node) Layout() Layout {
 			}
 		}
 	}
-	for i, pod := range n.Pods {
-		l.Total = l.Total.Add(pod.Footprint(l.Sizes[i]))
-	}
+	l.Total = n.reserved(l.Sizes)
 	return l
 }
 
-// Requested is what the node's pods reserve now.
-func (n Node) Requested() model.Resources {
-	var total model.Resources
-	for _, pod := range n.Pods {
-		total = total.Add(pod.Footprint(pod.Sizes()))
+// reserved is what the scheduler would count for the node's pods at some sizes.
+func (n Node) reserved(sizes [][]model.Size) (total model.Resources) {
+	for i, pod := range n.Pods {
+		total = total.Add(pod.Footprint(sizes[i]))
 	}
 	return total
 }
+
+// Requested is what the node's pods reserve now.
+func (n Node) Requested() model.Resources { return n.reserved(n.sizes()) }
 
 // sizes is a copy of what the pods' containers have now.
 func (n Node) sizes() [][]model.Size {

@@ -55,10 +55,7 @@ func (n Node) Triage(wanted Layout) [][]model.Size {
 		}
 		spread(shrinks, r, -1, max(asked-free, 0).RoundUp(r.Step()))
 		// An init container may hold on to the room that a shrink would free.
-		free = n.Allocatable.Get(r)
-		for i, pod := range n.Pods {
-			free -= pod.Footprint(sizes[i]).Get(r)
-		}
+		free = n.Allocatable.Sub(n.reserved(sizes)).Get(r)
 		spread(raises, r, 1, free-free%r.Step())
 	}
 	return sizes

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/tare-k8s/tare/internal/model"
-	"github.com/tare-k8s/tare/internal/rules/guard"
 	"github.com/tare-k8s/tare/internal/rules/sizing"
 )
 
@@ -46,26 +45,30 @@ func (h *History) ofGroup(g *group) model.Evidence {
 			u.LastHour = max(u.LastHour, rep.recent.highest[r])
 		}
 		u.Used = meanUsage(r, recent...)
-		e.Usage[r] = withEarlierDays(u, g.all, r)
+		e.Usage[r] = sizing.WithPeaks(u, g.all.sameHour[r], g.all.highest[r])
 	}
 	e.Insufficient = h.insufficient(g, recent)
 	e.CoversLimit = e.Sufficient() && h.coversLimit(g, g.all)
 	return e
 }
 
-// ofReplica is the evidence for a container of a running pod. The base and the last
-// hour are its own once it is old enough, and earlier days are those of its slot.
-func (h *History) ofReplica(pod *model.Pod, container string, rep *replica) model.Evidence {
-	e := h.Workload(Key{pod.Workload(), container})
-	if e.Sufficient() && h.at.Sub(pod.Created) > h.config.StaleAfter && !rep.recent.fresh {
-		e.Insufficient = guard.Skip(model.CodeStale, "stale data: the pod has no sample in the last %s", brief(h.config.StaleAfter))
-		e.CoversLimit = false
+// Running is the evidence for a container of a running pod. A new pod borrows its workload's base and last hour,
+// and has its own once it is old enough. Earlier days are those of its slot.
+func (h *History) Running(pod *model.Pod, container string) (_ model.Evidence, cpuWait int32) {
+	rep := h.replicaOf(pod, container)
+	if rep == nil {
+		rep = &replica{recent: noWindow}
+	}
+	e := h.Workload(KeyOf(pod, container))
+	if e.Sufficient() {
+		e.Insufficient = h.stale(pod, rep)
+		e.CoversLimit = e.CoversLimit && e.Sufficient()
 	}
 	for _, r := range model.AllResources {
 		e.Usage[r].Used = meanUsage(r, rep)
 	}
 	if rep.life == (interval{}) {
-		return e
+		return e, rep.recent.cpuWait
 	}
 
 	earlier := rep.group.all
@@ -82,14 +85,9 @@ func (h *History) ofReplica(pod *model.Pod, container string, rep *replica) mode
 			u.LastHour = rep.recent.highest[r]
 			e.Constrained, e.EverConstrained = earlier.sameHourConstrained || rep.recent.constrained, earlier.everConstrained
 		}
-		e.Usage[r] = withEarlierDays(u, earlier, r)
+		e.Usage[r] = sizing.WithPeaks(u, earlier.sameHour[r], earlier.highest[r])
 	}
-	return e
-}
-
-// withEarlierDays completes an estimate that has its base and last hour.
-func withEarlierDays(u model.Estimate, rec *record, r model.Resource) model.Estimate {
-	return sizing.WithPeaks(u, rec.sameHour[r], rec.highest[r])
+	return e, rep.recent.cpuWait
 }
 
 // CPUWait is a container's recent share of time spent waiting for CPU, Tare's own caps aside.
@@ -100,4 +98,21 @@ func (h *History) CPUWait(pod *model.Pod, container string) int32 {
 // Constrained reports whether QoS suppression or a CPU cap touched the pod's last hour.
 func (h *History) Constrained(pod *model.Pod) bool {
 	return slices.ContainsFunc(pod.Containers, func(c model.Container) bool { return h.recentOf(pod, c.Name).constrained })
+}
+
+// BeforeRecent is a key's highest demand in the hours that ended before the recent samples; 0 without any.
+func (h *History) BeforeRecent(key Key) (most model.PerResource[model.Amount]) {
+	if g := h.groups[key]; g != nil {
+		most = g.beforeRecent
+	}
+	return most
+}
+
+// RecentMost is the highest demand in the recent samples of a pod, without those of an earlier one of its name; or Missing.
+func (h *History) RecentMost(pod *model.Pod, container string, r model.Resource) model.Amount {
+	w := h.recentOf(pod, container)
+	if w.samples == nil {
+		return w.highest[r]
+	}
+	return highest(h.tail(w.samples, h.recent.To.Sub(pod.Created)), r)
 }

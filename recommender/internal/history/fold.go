@@ -12,20 +12,28 @@ const manyReplicas = 32
 
 // New folds a snapshot whose identities are resolved. It reads snapshot.Hours, whose error it returns.
 // The snapshot loses its usage on the way, so that a large cluster's is never held both as it was read and folded.
-func New(snapshot *model.Snapshot, at time.Time, calendar Calendar, cfg *config.Sizing) (*History, error) {
-	h := newHistory(snapshot, at, calendar, time.Minute, cfg)
+func New(snapshot *model.Snapshot, at time.Time, cfg *config.Sizing) (*History, error) {
+	h := newHistory(snapshot, at, time.Minute, cfg)
 	h.cachedFrom = manyReplicas
 	replicas := h.takeSeries(snapshot)
 	h.addEvents(snapshot)
 	snapshot.Series, snapshot.Startups, snapshot.LimitUse = nil, nil, nil
 	h.forgetNames(snapshot.Inventory.Pods)
-	err := h.addHours(snapshot.Hours, replicas)
+	for hour, err := range snapshot.Hours {
+		if err != nil {
+			return nil, err
+		}
+		if rep := replicas[hour.Series]; rep != nil {
+			h.addHour(rep, hour.Start, &hour.Summary, true)
+		}
+	}
 	snapshot.Hours = nil
 	h.seal()
-	return h, err
+	return h, nil
 }
 
-// takeSeries adds first the series that have samples, and frees those as it goes. Its result is parallel to snapshot.Series.
+// takeSeries adds first the series that have samples, and frees those as it goes.
+// Its result is parallel to snapshot.Series, and has nil for one without a workload.
 func (h *History) takeSeries(snapshot *model.Snapshot) []*replica {
 	young := map[[2]string]bool{}
 	for i := range snapshot.Inventory.Pods {

@@ -11,28 +11,28 @@ import (
 	"github.com/tare-k8s/tare/internal/rules/sizing"
 )
 
-// code is an amount in 16 bits, rounded up by at most 0.4%, since a run holds every hour of every workload. 0 is Missing.
-type code uint16
+// compact is an amount in 16 bits, rounded up by at most 0.4%, since a run holds every hour of every workload. 0 is Missing.
+type compact uint16
 
-// codeShift drops the low bits of a float32. Its sign is always 0.
-const codeShift = 15
+// compactShift drops the low bits of a float32. Its sign is always 0.
+const compactShift = 15
 
-func encode(a model.Amount) code {
+func encode(a model.Amount) compact {
 	if a == model.Missing {
 		return 0
 	}
-	return code(max((math.Float32bits(float32(a))+1<<codeShift-1)>>codeShift, 1))
+	return compact(max((math.Float32bits(float32(a))+1<<compactShift-1)>>compactShift, 1))
 }
 
-func (c code) amount() model.Amount {
+func (c compact) amount() model.Amount {
 	if c == 0 {
 		return model.Missing
 	}
-	return model.Amount(math.Float32frombits(uint32(c) << codeShift))
+	return model.Amount(math.Float32frombits(uint32(c) << compactShift))
 }
 
 // busiest is the highest mean and maximum among a workload's replicas in one hour.
-type busiest struct{ mean, max model.PerResource[code] }
+type busiest struct{ mean, max model.PerResource[compact] }
 
 // forecast is an outlook, kept with the aim that it was made for.
 type forecast struct {
@@ -123,5 +123,5 @@ func (h *History) ForgetHours(key Key) {
 // Foreseeable reports whether a forecast may size a key. A job's can't: its pods are gone before they could be resized.
 func (h *History) Foreseeable(key Key, evict bool) bool {
 	g := h.groups[key]
-	return g != nil && !g.batch && (evict || h.known(g, g.all, sizing.CycleHours*time.Hour))
+	return g != nil && !g.batch && (evict || h.accountsFor(g, g.all, sizing.CycleHours*time.Hour))
 }

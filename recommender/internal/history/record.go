@@ -12,6 +12,7 @@ import (
 const (
 	blocksPerHour = model.BlocksPerHour
 	blockMinutes  = model.MinutesPerHour / blocksPerHour
+	blockSeconds  = 60 * blockMinutes
 )
 
 // record is the history of one container of a workload, over all replicas or over those of one slot.
@@ -38,10 +39,9 @@ func (c *coverage) add(ago int, blocks uint16) uint16 {
 	return added
 }
 
-func newRecord() *record {
-	none := model.PerResource[model.Amount]{model.Missing, model.Missing}
-	return &record{highest: none, sameHour: none}
-}
+var unmeasured = model.PerResource[model.Amount]{model.Missing, model.Missing}
+
+func newRecord() *record { return &record{highest: unmeasured, sameHour: unmeasured} }
 
 func (rec *record) add(c *Calendar, ago int, s *model.Summary, seen interval) {
 	for _, r := range model.AllResources {

@@ -21,24 +21,23 @@ func (h *History) Replicas(key Key, hours, running int) []model.Replicas {
 	case g == nil:
 		return nil
 	case g.batch || h.asleep(g) > 0:
-		return h.lives(g, hours)
+		return h.concurrentReplicas(g, hours)
 	case g.scaled:
 		return scaledReplicas(g, hours, running)
 	}
 	return nil
 }
 
-// Lived is like Replicas, for a one-off. A pod counts in a block if it ran in its middle, so that short ones that follow each other count once.
-func (h *History) Lived(key Key, hours int) (week []model.Replicas) {
+// OneOffReplicas is like Replicas, for a one-off. A pod counts in a block if it ran in its middle, so that short ones that follow each other count once.
+func (h *History) OneOffReplicas(key Key, hours int) (week []model.Replicas) {
 	g, end := h.groups[key], h.calendar.start(0).Unix()
 	if g == nil {
 		return nil
 	}
-	const hourSeconds, blockSeconds = 3600, 60 * blockMinutes
 	week = make([]model.Replicas, hours)
 	for hour := range week {
-		start := end - int64(hour+1)*hourSeconds
-		for block := 0; block < blocksPerHour && start < g.all.seen.to && start+hourSeconds > g.all.seen.from; block++ {
+		start := end - int64(hour+1)*secondsPerHour
+		for block := 0; block < blocksPerHour && start < g.all.seen.to && start+secondsPerHour > g.all.seen.from; block++ {
 			middle, alive := start+int64(block)*blockSeconds+blockSeconds/2, 0
 			for _, rep := range g.replicas {
 				if rep.life.from <= middle && middle < rep.life.to {
@@ -67,8 +66,8 @@ func scaledReplicas(g *group, hours, running int) []model.Replicas {
 	return week
 }
 
-// lives counts the pods that ran at once, by the minute.
-func (h *History) lives(g *group, hours int) []model.Replicas {
+// concurrentReplicas counts the pods that ran at once, by the minute.
+func (h *History) concurrentReplicas(g *group, hours int) []model.Replicas {
 	minutes, end := hours*model.MinutesPerHour, h.calendar.start(0).Unix()
 	// changes has what the count gains at each minute, going back in time.
 	changes := make([]int32, minutes+1)

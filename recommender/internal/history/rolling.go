@@ -26,12 +26,12 @@ type Rolling struct {
 	folded *History
 	// ended is the end of the last hour that was summarised.
 	ended time.Time
-	// resting has, by owner, the series of workloads that have no pod. They stay out of the snapshot,
+	// podless has, by owner, the series of workloads that have no pod. They stay out of the snapshot,
 	// so that a step's work follows the live pods.
-	resting map[model.Workload][]restingSeries
+	podless map[model.Workload][]podlessSeries
 }
 
-type restingSeries struct {
+type podlessSeries struct {
 	model.Series
 	*stored
 }
@@ -53,7 +53,7 @@ type stored struct {
 
 // NewRolling starts with no samples, at a multiple of a step that divides the hour. The caller keeps the snapshot's inventory up to date.
 func NewRolling(snapshot *model.Snapshot, start time.Time, step time.Duration, cfg *config.Sizing) *Rolling {
-	ro := &Rolling{config: cfg, step: step, snapshot: snapshot, byKey: map[model.SeriesKey]*stored{}, resting: map[model.Workload][]restingSeries{}}
+	ro := &Rolling{config: cfg, step: step, snapshot: snapshot, byKey: map[model.SeriesKey]*stored{}, podless: map[model.Workload][]podlessSeries{}}
 	snapshot.Recent = model.Span{From: start.Add(-time.Hour), To: start}
 	return ro
 }
@@ -78,19 +78,13 @@ func (ro *Rolling) Advance() {
 
 // Recall brings back the history of a workload that has had no pod for a while. It must precede the sizing of a new pod.
 func (ro *Rolling) Recall(w model.Workload) {
-	for _, r := range ro.resting[ownerOf(w)] {
+	for _, r := range ro.podless[ownerOf(w)] {
 		if r.forget(ro.oldest()); len(r.hours) == 0 {
 			continue
 		}
-		s := ro.keep(r.Series, r.stored)
-		s.replica = ro.folded.addReplica(r.Series)
-		for i := range s.hours {
-			if !s.hours[i].Empty() {
-				ro.folded.addHour(s.replica, s.first.Add(time.Duration(i)*time.Hour), &s.hours[i], true)
-			}
-		}
+		ro.keep(r.Series, r.stored).addTo(ro.folded, r.Series)
 	}
-	delete(ro.resting, ownerOf(w))
+	delete(ro.podless, ownerOf(w))
 }
 
 func (ro *Rolling) keep(series model.Series, s *stored) *stored {
@@ -133,7 +127,7 @@ func (ro *Rolling) Now() *History {
 	ro.endHour()
 	h := ro.folded
 	if h == nil || !h.calendar.now.Equal(calendar.now) || !ro.markHours(h, calendar) {
-		ro.fold(calendar)
+		ro.fold()
 		return ro.folded
 	}
 	h.at, h.recent = at, ro.snapshot.Recent
@@ -143,12 +137,10 @@ func (ro *Rolling) Now() *History {
 		} else {
 			h.addRecent(s.replica, series.Samples)
 		}
+		s.replica.created = 0
 	}
 	for _, g := range h.groups {
 		g.evidence = nil
-	}
-	for _, s := range ro.open {
-		s.replica.created = 0
 	}
 	clear(h.oldest)
 	h.addPods(ro.snapshot.Inventory.Pods)
@@ -156,18 +148,23 @@ func (ro *Rolling) Now() *History {
 }
 
 // fold starts anew. Unlike New, it leaves the snapshot whole, and the History open for more.
-func (ro *Rolling) fold(calendar Calendar) {
-	h := newHistory(ro.snapshot, ro.snapshot.Recent.To, calendar, ro.step, ro.config)
-	replicas := make([]*replica, len(ro.stored))
+func (ro *Rolling) fold() {
+	ro.folded = newHistory(ro.snapshot, ro.snapshot.Recent.To, ro.step, ro.config)
 	for i, s := range ro.stored {
-		if series := &ro.snapshot.Series[i]; series.Known() {
-			replicas[i] = h.addReplica(*series)
-		}
-		s.replica = replicas[i]
+		s.addTo(ro.folded, ro.snapshot.Series[i])
 	}
-	h.addEvents(ro.snapshot)
-	_ = h.addHours(ro.hours, replicas) // These hours yield no error.
-	ro.folded = h
+	ro.folded.addEvents(ro.snapshot)
+}
+
+// addTo makes the series a replica in a fold, with all of its hours.
+func (s *stored) addTo(h *History, series model.Series) {
+	s.replica = h.addReplica(series)
+	first := s.first.Unix()
+	for i := range s.hours {
+		if !s.hours[i].Empty() {
+			h.addHour(s.replica, time.Unix(first+int64(i)*secondsPerHour, 0), &s.hours[i], true)
+		}
+	}
 }
 
 // markHours adds to a fold the hours that a later calendar of the same hour marks. It reports false if that has also lost a mark.
@@ -210,7 +207,7 @@ func (ro *Rolling) endHour() {
 	ro.tidy()
 }
 
-// tidy forgets the hours that are too old, and puts to rest the workloads without a pod or a recent sample.
+// tidy forgets the hours that are too old, and sets aside the workloads without a pod or a recent sample.
 func (ro *Rolling) tidy() {
 	oldest, awake := ro.oldest(), map[model.Workload]bool{}
 	for i := range ro.snapshot.Inventory.Pods {
@@ -230,25 +227,13 @@ func (ro *Rolling) tidy() {
 			continue
 		}
 		if delete(ro.byKey, series.SeriesKey); len(s.hours) > 0 {
-			s.replica, ro.resting[owner] = nil, append(ro.resting[owner], restingSeries{series, s})
+			s.replica, ro.podless[owner] = nil, append(ro.podless[owner], podlessSeries{series, s})
 		}
 	}
 	ro.stored, ro.snapshot.Series = slices.Delete(ro.stored, kept, len(ro.stored)), slices.Delete(ro.snapshot.Series, kept, len(ro.stored))
 	if oldest.Unix()%int64(24*time.Hour/time.Second) == 0 {
-		maps.DeleteFunc(ro.resting, func(_ model.Workload, all []restingSeries) bool {
-			return !slices.ContainsFunc(all, func(r restingSeries) bool { return r.last.After(oldest) })
+		maps.DeleteFunc(ro.podless, func(_ model.Workload, all []podlessSeries) bool {
+			return !slices.ContainsFunc(all, func(r podlessSeries) bool { return r.last.After(oldest) })
 		})
-	}
-}
-
-func (ro *Rolling) hours(yield func(model.SeriesHour, error) bool) {
-	for _, s := range ro.stored {
-		first := s.first.Unix()
-		for i := range s.hours {
-			start := time.Unix(first+int64(i)*secondsPerHour, 0)
-			if !s.hours[i].Empty() && !yield(model.SeriesHour{Series: s.index, Start: start, Summary: s.hours[i]}, nil) {
-				return
-			}
-		}
 	}
 }

@@ -16,7 +16,6 @@ func (h *History) asleep(g *group) time.Duration {
 	if seen.length()-g.all.covered < leastSleep {
 		return 0
 	}
-	const blockSeconds = blockMinutes * 60
 	first := seen.from / blockSeconds
 	alive := make([]bool, (seen.to-1)/blockSeconds-first+1)
 	for _, rep := range g.replicas {
@@ -58,7 +57,7 @@ func (h *History) resting(g *group) bool {
 	return g.batch || (!running || h.at.Sub(created) <= h.config.StaleAfter) && h.asleep(g) > 0
 }
 
-// known reports whether a record accounts for so much time.
-func (h *History) known(g *group, rec *record, needed time.Duration) bool {
+// accountsFor reports whether a record was measured, or its workload asleep, for so much time.
+func (h *History) accountsFor(g *group, rec *record, needed time.Duration) bool {
 	return rec.observed() >= needed || rec == g.all && rec.observed()+h.asleep(g) >= needed
 }

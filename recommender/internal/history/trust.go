@@ -38,13 +38,26 @@ func (h *History) insufficient(g *group, recent []*replica) model.Note {
 	return model.Note{}
 }
 
+// stale says why a running pod's own samples can't justify a shrink, or is zero.
+func (h *History) stale(pod *model.Pod, rep *replica) model.Note {
+	switch {
+	case h.at.Sub(pod.Created) > h.config.StaleAfter && !rep.recent.fresh:
+		return guard.Skip(model.CodeStale, "stale data: the pod has no sample in the last %s", brief(h.config.StaleAfter))
+	// After a gap, the first CPU rates are spread over a window that is mostly empty, and a few minutes say little
+	// about the last hour. The time before a pod's first sample is no gap.
+	case rep.life.from < rep.recent.gapBegan:
+		return guard.Skip(model.CodeStale, "stale data: the pod's samples have been back for less than %s, after a gap", brief(h.config.StaleAfter))
+	}
+	return model.Note{}
+}
+
 // longEnough reports whether a record may justify a shrink. A service must have
 // been observed, or asleep, for the whole time; a job need only have runs that far apart.
 func (h *History) longEnough(g *group, rec *record) bool {
 	if g.batch {
 		return rec.seen.length() >= h.config.MinHistory
 	}
-	return h.known(g, rec, h.config.MinHistory)
+	return h.accountsFor(g, rec, h.config.MinHistory)
 }
 
 // coversLimit reports whether a record may justify adding or lowering a memory limit.
@@ -55,7 +68,7 @@ func (h *History) coversLimit(g *group, rec *record) bool {
 		// Seven daily runs span six days.
 		return age >= needed-needed/days
 	}
-	return age >= needed-min(limitSlack, needed/days) && h.known(g, rec, needed*limitCoveragePercent/100)
+	return age >= needed-min(limitSlack, needed/days) && h.accountsFor(g, rec, needed*limitCoveragePercent/100)
 }
 
 // ObservedSince reports whether the usage reaches the given length past a time,

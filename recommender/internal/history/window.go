@@ -23,10 +23,7 @@ type window struct {
 }
 
 // noWindow is that of a replica without recent samples.
-var noWindow = &window{
-	base:    model.PerResource[model.Amount]{model.Missing, model.Missing},
-	highest: model.PerResource[model.Amount]{model.Missing, model.Missing},
-}
+var noWindow = &window{base: unmeasured, highest: unmeasured}
 
 // cpuWaitWindow is short, so that pressure after a shrink shows in the next run.
 const cpuWaitWindow = 3 * time.Minute
@@ -93,4 +90,19 @@ func meanCPUWait(samples []model.Sample) int32 {
 		}
 	}
 	return sum / max(n, 1)
+}
+
+// longestPause is the longest time without samples that is put down to slow scraping.
+const longestPause = 5 * time.Minute
+
+// lastGap is the start of the latest gap that has ended lately, in Unix seconds; 0 without one.
+func (h *History) lastGap(samples []model.Sample) (began int64) {
+	measured := func(s model.Sample) bool { return s.Memory != model.Missing }
+	n, gap := len(samples), int(longestPause/h.step)+1
+	for i := max(n-int(h.config.StaleAfter/h.step)+1, gap); i < n; i++ {
+		if measured(samples[i]) && !slices.ContainsFunc(samples[i-gap:i], measured) {
+			began = h.recent.To.Add(-time.Duration(n-i+gap) * h.step).Unix()
+		}
+	}
+	return began
 }

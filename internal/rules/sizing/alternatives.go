@@ -1,6 +1,8 @@
 package sizing
 
 import (
+	"maps"
+
 	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/rules/guard"
 )
@@ -21,4 +23,26 @@ func AsDecoupled(static *guard.Proposal, evidence []model.Evidence, how func(gua
 		}
 	}
 	return requests
+}
+
+// AsBurstable gives the static requests that a pod which is kept Guaranteed would have if it were not. They are zero for a container that would not shrink.
+func AsBurstable(static *guard.Proposal, evidence []model.Evidence) []model.Resources {
+	requests := make([]model.Resources, len(evidence))
+	if !static.Guaranteed {
+		return requests
+	}
+	for i, c := range Static(notKeptGuaranteed(static.Subject), evidence).Containers {
+		if kept := static.Containers[i].To.Requests; !kept.Within(c.To.Requests) {
+			requests[i] = c.To.Requests
+		}
+	}
+	return requests
+}
+
+func notKeptGuaranteed(s guard.Subject) guard.Subject {
+	pod := *s.Pod
+	pod.Annotations = map[string]string{}
+	maps.Copy(pod.Annotations, s.Pod.Annotations)
+	pod.Annotations[model.KeyKeepGuaranteed], s.Pod = "false", &pod
+	return s
 }
