@@ -31,3 +31,29 @@ func TestAnHPAThatScalesGetsItsRequestsBackWithoutAPlan(t *testing.T) {
 	stop()
 	equal(t, "writes to a pod that would restart", len(h.written("pods/would-restart")), 0)
 }
+
+func TestAnHPAOnMemoryHoldsTheRequestButNotTheLimit(t *testing.T) {
+	h := newHarness(t)
+	declared, guaranteed := limited(requests(100, 100*mi), 0, 200*mi), limited(requests(100, 200*mi), 100, 200*mi)
+	h.pod("killed", declared, ownedBy("StatefulSet", "web"))
+	h.pod("sibling", declared, ownedBy("StatefulSet", "web"))
+	h.pod("guaranteed", guaranteed, ownedBy("StatefulSet", "web"))
+	h.create(&autoscalingv2.HorizontalPodAutoscaler{ObjectMeta: h.meta("h"), Spec: autoscalingv2.HorizontalPodAutoscalerSpec{
+		MaxReplicas: 3, ScaleTargetRef: autoscalingv2.CrossVersionObjectReference{APIVersion: "apps/v1", Kind: "StatefulSet", Name: "web"},
+		Metrics: []autoscalingv2.MetricSpec{{Type: autoscalingv2.ResourceMetricSourceType, Resource: &autoscalingv2.ResourceMetricSource{
+			Name: corev1.ResourceMemory, Target: autoscalingv2.MetricTarget{Type: autoscalingv2.UtilizationMetricType, AverageUtilization: new(int32(70))},
+		}}},
+	}})
+	h.start()
+	h.oomKill("killed")
+	h.awaitSize("killed", limited(declared, 0, 400*mi))
+	h.comeBack("killed")
+
+	h.oomKill("guaranteed")
+	h.awaitAction("guaranteed", "heal skipped hpa")
+	equal(t, "the Guaranteed pod", h.size("guaranteed"), guaranteed)
+
+	// The plan may be older than the HPA.
+	h.publish(h.plan("sibling", limited(requests(100, 150*mi), 0, 400*mi)))
+	h.awaitSize("sibling", limited(declared, 0, 400*mi))
+}

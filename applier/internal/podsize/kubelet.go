@@ -99,7 +99,7 @@ func limitsFirst(pod *corev1.Pod, p *guard.Proposal, denials []denial) {
 			most = min(most, has)
 		}
 		if c.To.Requests.Get(r) > most && (r == model.CPU || !p.Guaranteed) {
-			c.Excluded[r] = false
+			c.Excluded[r], c.RequestHeld[r] = false, false
 			p.SetRequest(c, r, most)
 		}
 	})

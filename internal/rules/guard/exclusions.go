@@ -65,11 +65,11 @@ func excludedByUser(p *Proposal) {
 }
 
 func wouldRestart(p *Proposal) {
-	p.each(func(c *Change, r model.Resource) {
+	for c, r := range p.All {
 		if c.RestartsOnResize[r] && !p.allowsRestart() {
 			c.Exclude(Skip(model.CodeWouldRestart, "resizing %s would restart the container; %s=true allows that", r, model.KeyAllowRestart), r)
 		}
-	})
+	}
 }
 
 // Resizable reports whether a resource of the running pod could be raised in place.

@@ -119,6 +119,10 @@ func targetedByHPA(p *Proposal) {
 				p.scalers = append(p.scalers, scaler{HPA: hpa})
 			case p.Moment == InPlace && declared > 0 && !undecided && (declared != from || p.wronglyTight(c, r)):
 				c.backFor[r] = Skip(model.CodeHPA, "%s goes back to what was declared, as HPA %s targets its utilisation and %s", r, hpa.Name, why)
+			case r == model.Memory && c.From.Limits.Memory > 0 && !p.Guaranteed:
+				// Utilisation is measured against the request, so the limit may still rise, as after an OOM kill.
+				c.Exclude(Skip(model.CodeHPA, "the %s request is left alone, as HPA %s targets its utilisation and %s", r, hpa.Name, why), r)
+				c.RequestHeld[r] = true
 			default:
 				c.Exclude(Skip(model.CodeHPA, "%s is left alone, as HPA %s targets its utilisation and %s", r, hpa.Name, why), r)
 			}

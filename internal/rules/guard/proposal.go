@@ -40,7 +40,9 @@ type Change struct {
 	From, To model.Size
 	// Excluded is true for a resource that is left alone. No later rule moves it.
 	Excluded model.PerResource[bool]
-	Notes    model.Notes
+	// RequestHeld is true for a resource that is excluded only for its request's sake. A higher limit ends that exclusion, and the request still stays.
+	RequestHeld model.PerResource[bool]
+	Notes       model.Notes
 	// AllIncidents is the incidents of this container, in this pod and its workload's others.
 	AllIncidents model.Incidents
 	// InUse is the most memory that the container has lately used; 0 if unknown.
@@ -114,7 +116,7 @@ func (p *Proposal) Sizes() []model.Size {
 
 // SetRequest proposes a request. In a Guaranteed pod the limit follows.
 func (p *Proposal) SetRequest(c *Change, r model.Resource, a model.Amount) {
-	if c.Excluded[r] {
+	if c.KeepsRequest(r) {
 		return
 	}
 	c.To.Requests.Set(r, a)
@@ -125,6 +127,9 @@ func (p *Proposal) SetRequest(c *Change, r model.Resource, a model.Amount) {
 
 // SetLimit proposes a limit, or none with 0. In a Guaranteed pod the request follows.
 func (p *Proposal) SetLimit(c *Change, r model.Resource, a model.Amount) {
+	if c.RequestHeld[r] && a > c.From.Limits.Get(r) {
+		c.Excluded[r] = false
+	}
 	if p.Guaranteed {
 		p.SetRequest(c, r, a)
 	} else if !c.Excluded[r] {
@@ -134,7 +139,7 @@ func (p *Proposal) SetLimit(c *Change, r model.Resource, a model.Amount) {
 
 // Floor raises a request to at least a, and notes why if that changed it.
 func (p *Proposal) Floor(c *Change, r model.Resource, a model.Amount, why model.Note) {
-	if !c.Excluded[r] && c.To.Requests.Get(r) < a {
+	if !c.KeepsRequest(r) && c.To.Requests.Get(r) < a {
 		p.SetRequest(c, r, a)
 		// A memory limit that was sized from usage makes way. A CPU limit is the owner's.
 		if r == model.Memory && c.To.Limits.Memory > 0 {
@@ -170,15 +175,17 @@ func (p *Proposal) LiftLimit(c *Change) {
 
 // ChangeLimit replaces the proposed limit, and notes why if that changed it.
 func (p *Proposal) ChangeLimit(c *Change, r model.Resource, a model.Amount, why model.Note) {
-	if !c.Excluded[r] && c.To.Limits.Get(r) != a {
-		p.SetLimit(c, r, a)
+	if c.To.Limits.Get(r) == a {
+		return
+	}
+	if p.SetLimit(c, r, a); !c.Excluded[r] {
 		c.Note(why)
 	}
 }
 
 // Cap lowers a request to at most a, and notes why if that changed it.
 func (p *Proposal) Cap(c *Change, r model.Resource, a model.Amount, why model.Note) {
-	if !c.Excluded[r] && c.To.Requests.Get(r) > a {
+	if !c.KeepsRequest(r) && c.To.Requests.Get(r) > a {
 		p.SetRequest(c, r, a)
 		c.Note(why)
 	}
@@ -190,14 +197,17 @@ func (c *Change) Note(n model.Note) { c.Notes = c.Notes.With(n) }
 // Exclude leaves the given resources alone, request and limit.
 func (c *Change) Exclude(why model.Note, resources ...model.Resource) {
 	for _, r := range resources {
-		if c.Excluded[r] {
+		if c.Excluded[r] && !c.RequestHeld[r] {
 			continue
 		}
 		c.Reset(r)
-		c.Excluded[r] = true
+		c.Excluded[r], c.RequestHeld[r] = true, false
 		c.Note(why)
 	}
 }
+
+// KeepsRequest reports whether no rule may move the request.
+func (c *Change) KeepsRequest(r model.Resource) bool { return c.Excluded[r] || c.RequestHeld[r] }
 
 // Reset takes back what was proposed for a resource.
 func (c *Change) Reset(r model.Resource) {
@@ -224,13 +234,22 @@ func (p *Proposal) NoteAll(n model.Note) {
 	}
 }
 
-// each visits every resource of every container that is not held.
-func (p *Proposal) each(visit func(c *Change, r model.Resource)) {
+// All yields every resource of every container.
+func (p *Proposal) All(yield func(*Change, model.Resource) bool) {
 	for i := range p.Containers {
 		for _, r := range model.AllResources {
-			if c := &p.Containers[i]; !c.Excluded[r] {
-				visit(c, r)
+			if !yield(&p.Containers[i], r) {
+				return
 			}
+		}
+	}
+}
+
+// each visits those that are not excluded.
+func (p *Proposal) each(visit func(c *Change, r model.Resource)) {
+	for c, r := range p.All {
+		if !c.Excluded[r] {
+			visit(c, r)
 		}
 	}
 }

@@ -14,6 +14,7 @@ func applyFloors(p *guard.Proposal, c *guard.Change, e model.Evidence) {
 			model.Note{Code: model.CodeConstrained, Text: "CPU doesn't shrink, as QoS suppression or a CPU cap may have held it down"})
 	}
 	allowForNewImage(p, c, e)
+	coverUnseenKill(p, c, e)
 	for _, r := range model.AllResources {
 		known := e.Template.Declared
 		// A pod of the template before the raise has nothing to do with it.
@@ -23,6 +24,15 @@ func applyFloors(p *guard.Proposal, c *guard.Change, e model.Evidence) {
 		if !c.Excluded[r] && p.UnderQuota(r) && RoundRequest(r, e.Usage[r].Highest) > RoundRequest(r, Peak(&e, r)) {
 			c.Note(guard.Clamp(model.CodeQuota, "others could take the quota that %s frees, so it covers the whole history", r))
 		}
+	}
+}
+
+// coverUnseenKill is for a container that died between two scrapes. It used its whole limit, though no sample comes near that.
+func coverUnseenKill(p *guard.Proposal, c *guard.Change, e model.Evidence) {
+	killedAt, _ := p.OOMMemory(c)
+	if p.Config.Strategy == config.StrategyCalibrated && model.Bytes(e.Usage[model.Memory].Highest) < killedAt*nearPercent/100 {
+		p.Floor(c, model.Memory, min(killedAt, c.Declared.Requests.Memory).Amount(),
+			guard.Clamp(model.CodeOOM, "no sample shows the usage that led to the OOM kill, so the memory request stays up"))
 	}
 }
 

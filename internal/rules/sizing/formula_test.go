@@ -88,7 +88,7 @@ func TestAdmission(t *testing.T) {
 		{"a tightened limit is twice the most", given{tightening}, sized(410, 350, 0, 700)},
 		{"but not before a week of history", given{tightening, func(x *example) { x.CoversLimit = false }}, sized(410, 350, 0, 2048)},
 		{"no limit is added", given{declaring(sized(1000, 1024, 0, 0))}, sized(410, 350, 0, 0)},
-		{"a kill doubles the limit", given{func(x *example) { x.Evidence.Incidents.Kills = []model.Kill{{At: now, Limit: 2048 * model.MiB}} }}, sized(410, 350, 0, 4096)},
+		{"a kill doubles the limit", given{killedAt(2048)}, sized(410, 1024, 0, 4096)},
 		{"340 of 360 MiB unreclaimable: a quarter above that", given{declaring(sized(1000, 100, 0, 360)), func(x *example) { x.Unreclaimable = 340 * model.MiB.Amount() }}, sized(410, 350, 0, 425)},
 		{"page cache raises no limit", given{declaring(sized(1000, 100, 0, 360))}, sized(410, 350, 0, 360)},
 		{"a Guaranteed pod stays", given{declaring(sized(1500, 1024, 1500, 1024))}, sized(1500, 1024, 1500, 1024)},

@@ -19,6 +19,9 @@ func raiseOnly(p *guard.Proposal, c *guard.Change, e model.Evidence, request mod
 func leave(p *guard.Proposal, c *guard.Change, why model.Note, resources ...model.Resource) {
 	for _, r := range resources {
 		if c.Excluded[r] {
+			if c.RequestHeld[r] {
+				Heal(p, c)
+			}
 			continue
 		}
 		c.Reset(r)

@@ -75,7 +75,7 @@ func (rn *Running) measure() {
 		e, c := &rn.Evidence[i], &rn.atPeak.Containers[i]
 		for _, r := range model.AllResources {
 			rn.Demands[i][r] = Pinned(c.To.Requests.Get(r))
-			if c.Excluded[r] || !e.Sufficient() {
+			if c.KeepsRequest(r) || !e.Sufficient() {
 				continue
 			}
 			rn.Sized[r], rn.Spike[r] = true, max(rn.Spike[r], rn.peak(i, r)-rn.base(i, r))

@@ -125,7 +125,7 @@ func (c *cluster) replayed(pod *model.Pod) (containers []*calibrate.Container) {
 				container.Hours[r] = c.history.Hours(key, r)
 			}
 			container.Fixed[r] = change.To.Requests.Get(r)
-			if evidence[i].Sufficient() && c.history.Foreseeable(key, c.config.Evict) && !p.Guaranteed && !change.Excluded[r] && !change.Idle[r] &&
+			if evidence[i].Sufficient() && c.history.Foreseeable(key, c.config.Evict) && !p.Guaranteed && !change.KeepsRequest(r) && !change.Idle[r] &&
 				sizing.MayFollowForecast(p, r, c.config.Evict) {
 				container.Fixed[r] = model.Missing
 			}
