@@ -11,7 +11,6 @@ import (
 	"sync/atomic"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -48,8 +47,6 @@ type Controller struct {
 
 	// deciding is held from counting a unit's pods until the reservation is stored.
 	deciding sync.Mutex
-	// fresh has the latest evictions for a place, by the pod that takes it. It needs deciding to be held.
-	fresh map[types.UID]freshEviction
 	// leading is set while the ledger is this replica's, and its counts are known to be complete.
 	leading atomic.Bool
 }

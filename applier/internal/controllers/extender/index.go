@@ -1,7 +1,6 @@
 package extender
 
 import (
-	"maps"
 	"sync"
 	"time"
 
@@ -24,7 +23,7 @@ type index struct {
 	sync.RWMutex
 	nodes    map[string]*node
 	pods     map[types.UID]*occupant
-	reserved map[types.UID]reservationV1
+	reserved map[types.UID]reservation
 	// tracked has each namespace's policies, in the order of their names.
 	tracked map[string][]*trackedPolicy
 	// promotions counts the changes of a twin or a label that gave a node its full power back.
@@ -49,10 +48,17 @@ type occupant struct {
 	cached bool
 }
 
+// reservation adds to what is stored of one what only this leader needs.
+type reservation struct {
+	reservationV1
+	// eviction is the latest that was made for the place.
+	eviction freshEviction
+}
+
 func newIndex(profileLabel string) *index {
 	return &index{
 		profileLabel: profileLabel, nodes: map[string]*node{}, pods: map[types.UID]*occupant{},
-		reserved: map[types.UID]reservationV1{}, tracked: map[string][]*trackedPolicy{},
+		reserved: map[types.UID]reservation{}, tracked: map[string][]*trackedPolicy{},
 	}
 }
 
@@ -131,8 +137,16 @@ func (x *index) setReservation(pod *corev1.Pod, r reservationV1) {
 	if o := x.pods[pod.UID]; o != nil && o.cached {
 		next.pod, next.cached = o.pod, true
 	}
-	x.reserved[pod.UID] = r
+	x.reserved[pod.UID] = reservation{r, x.reserved[pod.UID].eviction}
 	x.put(pod.UID, &next)
+}
+
+func (x *index) setEviction(uid types.UID, e freshEviction) {
+	x.Lock()
+	defer x.Unlock()
+	if r, held := x.reserved[uid]; held {
+		x.reserved[uid] = reservation{r.reservationV1, e}
+	}
 }
 
 func (x *index) dropReservation(uid types.UID) {
@@ -173,5 +187,9 @@ func (x *index) setEvicted(uid types.UID, at time.Time) {
 func (x *index) reservations() map[types.UID]reservationV1 {
 	x.RLock()
 	defer x.RUnlock()
-	return maps.Clone(x.reserved)
+	all := make(map[types.UID]reservationV1, len(x.reserved))
+	for uid, r := range x.reserved {
+		all[uid] = r.reservationV1
+	}
+	return all
 }

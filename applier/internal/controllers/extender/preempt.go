@@ -40,7 +40,13 @@ func (c *Controller) preempt(ctx context.Context, q *query) (candidates, error) 
 		}
 	}
 	c.index.RLock()
-	r, fingerprint := c.rules(q), c.fingerprint(q)
+	fingerprint := c.fingerprint(q)
+	if e := c.index.reserved[q.pod.UID].eviction; q.governed && !c.Clock.Now().After(e.until) {
+		c.index.RUnlock()
+		c.waiting.add(&waiter{pod: q.pod, reason: reasonFull, fingerprint: fingerprint, due: e.until})
+		return e.answer, nil
+	}
+	r := c.rules(q)
 	kept, limited := r.bestCandidates(c.index, q)
 	awaited := r.awaitsPlace(c.index, q.pod)
 	if awaited {
@@ -52,13 +58,6 @@ func (c *Controller) preempt(ctx context.Context, q *query) (candidates, error) 
 	}
 	c.index.RUnlock()
 
-	if q.governed {
-		maps.DeleteFunc(c.fresh, func(_ types.UID, e freshEviction) bool { return c.Clock.Now().After(e.until) })
-		if e, found := c.fresh[q.pod.UID]; found {
-			c.waiting.add(&waiter{pod: q.pod, reason: reasonFull, fingerprint: fingerprint, due: e.until})
-			return e.answer, nil
-		}
-	}
 	// If the filter has just refused a node with room, a place there needs no victims.
 	w := c.waiting.get(q.pod.UID)
 	filtered := w != nil && w.attempt != "" && w.attempt == q.attempt
@@ -104,10 +103,7 @@ func (c *Controller) victimsAfter(q *query, won *contest, losers []placement.Hol
 	for _, h := range losers {
 		if won.offered[h.Spec.NodeName] != nil && !h.Leaving() {
 			answer := candidates{h.Spec.NodeName: {Pods: []*extenderv1.MetaPod{{UID: string(h.UID)}}}}
-			if c.fresh == nil {
-				c.fresh = map[types.UID]freshEviction{}
-			}
-			c.fresh[q.pod.UID] = freshEviction{answer, c.Clock.Now().Add(schedulerLag)}
+			c.index.setEviction(q.pod.UID, freshEviction{answer, c.Clock.Now().Add(schedulerLag)})
 			return answer
 		}
 	}

@@ -25,16 +25,25 @@ func TestASchedulerThatLagsEvictsNoSecondPodForTheSameRoom(t *testing.T) {
 	e.index.setPod(podOn("a1", namespace, "holder"))
 	urgent := podOn("", namespace, "urgent")
 	urgent.Spec.Priority = new(int32(1))
-	for _, step := range []struct {
-		after time.Duration
-		want  string
-	}{{0, "holder"}, {time.Second, "holder"}, {schedulerLag, "bystander"}} {
-		clock.Step(step.after)
+	expect := func(when, want string) {
+		t.Helper()
 		result := ask[extenderv1.ExtenderPreemptionResult](t, e, verbPreempt, extenderv1.ExtenderPreemptionArgs{
 			Pod: urgent, NodeNameToMetaVictims: candidates{"a1": {Pods: []*extenderv1.MetaPod{{UID: "bystander"}}}},
 		})
-		if got := result.NodeNameToMetaVictims["a1"]; got == nil || !slices.EqualFunc(got.Pods, []string{step.want}, func(p *extenderv1.MetaPod, uid string) bool { return p.UID == uid }) {
-			t.Errorf("after %v, the victims are %s, want %s", step.after, encode(t, got), step.want)
+		if got := result.NodeNameToMetaVictims["a1"]; got == nil || !slices.EqualFunc(got.Pods, []string{want}, func(p *extenderv1.MetaPod, uid string) bool { return p.UID == uid }) {
+			t.Errorf("%s, the victims are %s, want %s", when, encode(t, got), want)
 		}
 	}
+	expect("at first", "holder")
+	clock.Step(time.Second)
+	expect("a second later", "holder")
+	check(t, e.reserve(t.Context(), urgent, e.nomination(urgent, "a1")))
+	expect("after the nomination is renewed", "holder")
+	clock.Step(schedulerLag)
+	expect("once the scheduler has caught up", "bystander")
+
+	e.index.setPod(podOn("a1", namespace, "holder"))
+	expect("for a further eviction", "holder")
+	e.index.dropReservation(urgent.UID)
+	expect("once the reservation has ended", "bystander")
 }

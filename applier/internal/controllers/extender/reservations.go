@@ -98,7 +98,7 @@ func (c *Controller) renew(uid types.UID, r reservationV1) bool {
 	defer c.deciding.Unlock()
 	c.index.RLock()
 	o, waits := c.index.pods[uid], false
-	if c.index.reserved[uid] == r && o.cached && o.pod.DeletionTimestamp == nil {
+	if c.index.reserved[uid].reservationV1 == r && o.cached && o.pod.DeletionTimestamp == nil {
 		own := c.rules(&query{pod: o.pod, governed: true})
 		waits = o.pod.Status.NominatedNodeName != "" || own.awaitsPlace(c.index, o.pod)
 	}
