@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tare-k8s/tare/applier/internal/certs"
+	"github.com/tare-k8s/tare/applier/internal/loop"
 	"github.com/tare-k8s/tare/applier/internal/optimistic"
 	"github.com/tare-k8s/tare/internal/config"
 )
@@ -100,17 +101,15 @@ func (s *Server) Start(ctx context.Context) error {
 
 // maintain polls, which needs no right to list or watch.
 func (s *Server) maintain(ctx context.Context) {
-	for failing := false; ; {
+	var failures loop.Failures
+	for {
 		wait, err := certs.RefreshEvery, s.sync(ctx)
 		if err == nil {
 			s.unready.Store(nil)
 		} else if wait = retryAfter; s.Ready() != nil {
 			s.unready.Store(&err)
 		}
-		if err != nil && !failing && ctx.Err() == nil {
-			s.o.Log.Warn("can't set up the webhook, and will keep trying", "error", err)
-		}
-		failing = err != nil
+		failures.Note(ctx, s.o.Log, "set up the webhook", err)
 		select {
 		case <-ctx.Done():
 			return

@@ -40,8 +40,7 @@ type Loop struct {
 	Workers int
 	BackOff workqueue.TypedRateLimiter[reconcile.Request]
 
-	queue   atomic.Pointer[Queue]
-	failing atomic.Bool
+	queue atomic.Pointer[Queue]
 }
 
 // Add asks for a pass after a delay. It does nothing until this replica leads.
@@ -56,19 +55,23 @@ func (m *Manager) AddLoop(l *Loop) error {
 	return builder.ControllerManagedBy(m.Manager).Named(l.Name).
 		WithOptions(controller.Options{MaxConcurrentReconciles: l.Workers, RateLimiter: l.BackOff}).
 		WatchesRawSource(source.Func(func(ctx context.Context, queue Queue) error { return m.subscribe(ctx, l, queue) })).
-		Complete(reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-			if !m.cluster.WaitSynced(ctx) {
-				return reconcile.Result{}, nil
-			}
-			again, err := l.Reconcile(m.passes, request.NamespacedName)
-			if again == 0 {
-				return reconcile.Result{}, err
-			}
-			if failedBefore := l.failing.Swap(err != nil); err != nil && !failedBefore && ctx.Err() == nil {
-				m.log.Warn("can't reconcile, and will keep trying", "reconciler", l.Name, "error", err)
-			}
-			return reconcile.Result{RequeueAfter: again}, nil
-		}))
+		Complete(m.reconciler(l))
+}
+
+func (m *Manager) reconciler(l *Loop) reconcile.Func {
+	var failures Failures
+	log := m.log.With("reconciler", l.Name)
+	return func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+		if !m.cluster.WaitSynced(ctx) {
+			return reconcile.Result{}, nil
+		}
+		again, err := l.Reconcile(m.passes, request.NamespacedName)
+		if again == 0 {
+			return reconcile.Result{}, err
+		}
+		failures.Note(ctx, log, "reconcile", err)
+		return reconcile.Result{RequeueAfter: again}, nil
+	}
 }
 
 func (m *Manager) subscribe(ctx context.Context, l *Loop, queue Queue) (err error) {

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 )
 
@@ -72,20 +71,3 @@ type leaderless func(context.Context) error
 
 func (f leaderless) Start(ctx context.Context) error { return f(ctx) }
 func (leaderless) NeedLeaderElection() bool          { return false }
-
-// Repeat calls step until ctx ends. It logs the first of a run of failures, as "can't " and what, and each other cause that follows.
-func Repeat(ctx context.Context, log *slog.Logger, every time.Duration, what string, step func(context.Context) error) {
-	// An error's text may differ at each try, as by a port, so some tries pass before it counts as another cause.
-	const quietTries = 20
-	logged, tries := "", 0
-	wait.UntilWithContext(ctx, func(ctx context.Context) {
-		err := step(ctx)
-		switch tries++; {
-		case err == nil:
-			logged = ""
-		case ctx.Err() == nil && (logged == "" || err.Error() != logged && tries > quietTries):
-			log.Warn("can't "+what+", and will keep trying", "error", err)
-			logged, tries = err.Error(), 0
-		}
-	}, every)
-}

@@ -6,6 +6,9 @@ import (
 	"log/slog"
 	"strings"
 	"testing"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
 func TestRepeatLogsEachCauseOfARunOfFailuresOnce(t *testing.T) {
@@ -21,6 +24,27 @@ func TestRepeatLogsEachCauseOfARunOfFailuresOnce(t *testing.T) {
 		}
 		return errors.New("read-only")
 	})
+	if text := log.String(); strings.Count(text, "cut off") != 1 || strings.Count(text, "read-only") != 1 {
+		t.Errorf("logged:\n%s", text)
+	}
+}
+
+type synced struct{ Cluster }
+
+func (synced) WaitSynced(context.Context) bool { return true }
+
+func TestALoopLogsEachCauseOfARunOfFailuresOnce(t *testing.T) {
+	var log strings.Builder
+	cause := errors.New("cut off")
+	pass := NewManager(nil, synced{}, slog.New(slog.NewTextHandler(&log, nil))).reconciler(&Loop{
+		Reconcile: func(context.Context, Key) (time.Duration, error) { return time.Second, cause },
+	})
+	for range 100 {
+		if _, err := pass(t.Context(), reconcile.Request{}); err != nil {
+			t.Fatal(err)
+		}
+		cause = errors.New("read-only")
+	}
 	if text := log.String(); strings.Count(text, "cut off") != 1 || strings.Count(text, "read-only") != 1 {
 		t.Errorf("logged:\n%s", text)
 	}

@@ -83,29 +83,23 @@ func (w *Watch) Namespaces() []string {
 // start tries until the policies can be listed, and leaves an informer running.
 func (w *Watch) start(ctx context.Context, direct client.Reader, informers cache.Cache) error {
 	set, drop := func(p *scheduling.ResourcePolicy) { w.put(p, true) }, func(p *scheduling.ResourcePolicy) { w.put(p, false) }
-	for said := ""; ; {
+	trying, done := context.WithCancel(ctx)
+	defer done()
+	loop.Repeat(trying, w.log, min(w.config.Applier.PollInterval, findKindEvery), "read ResourcePolicies", func(context.Context) error {
 		installed, err := Installed(ctx, direct)
 		absent := err == nil && !installed
 		if w.known.Store(absent); installed {
 			err = live.Follow(ctx, informers, &scheduling.ResourcePolicy{}, set, drop, nil)
 			w.known.Store(err == nil)
 		}
-		if w.tried.Store(true); installed && err == nil || ctx.Err() != nil {
-			return nil
+		if w.tried.Store(true); absent {
+			return errors.New("the kind is not installed: run `kubectl apply -f deploy/crds`")
+		} else if err == nil {
+			done()
 		}
-		if absent {
-			err = errors.New("the kind is not installed: run `kubectl apply -f deploy/crds`")
-		}
-		if err.Error() != said {
-			said = err.Error()
-			w.log.Warn("can't read ResourcePolicies, and will keep trying", "error", err)
-		}
-		select {
-		case <-time.After(min(w.config.Applier.PollInterval, findKindEvery)):
-		case <-ctx.Done():
-			return nil
-		}
-	}
+		return err
+	})
+	return nil
 }
 
 // Installed reports whether the cluster has the kind, and fails if Tare may not list it. Ask before starting an
