@@ -71,18 +71,11 @@ type gpuMetrics struct{ latest atomic.Pointer[[]heldGPU] }
 func newGPUMetrics(registry prometheus.Registerer) *gpuMetrics {
 	m := &gpuMetrics{}
 	m.latest.Store(new([]heldGPU))
-	registry.MustRegister(m)
+	registry.MustRegister(prometheus.CollectorFunc(m.collect))
 	return m
 }
 
-func (m *gpuMetrics) Describe(out chan<- *prometheus.Desc) {
-	out <- gpuUtilisationDesc
-	out <- gpuUsedDesc
-	out <- gpuTotalDesc
-	out <- gpuWattsDesc
-}
-
-func (m *gpuMetrics) Collect(out chan<- prometheus.Metric) {
+func (m *gpuMetrics) collect(out chan<- prometheus.Metric) {
 	for _, g := range *m.latest.Load() {
 		if len(g.holders) == 0 {
 			g.holders = []kubelet.Holder{{}}

@@ -35,7 +35,7 @@ func newMetrics(registry prometheus.Registerer) *metrics {
 			Name: "tare_agent_telemetry_errors_total", Help: "Reads of power that failed for at least one device.",
 		}, []string{"node", "subsystem"}),
 	}
-	registry.MustRegister(m, m.results, m.failedReads)
+	registry.MustRegister(prometheus.CollectorFunc(m.collect), m.results, m.failedReads)
 	return m
 }
 
@@ -60,12 +60,7 @@ func (m *metrics) forget(node string) {
 	maps.DeleteFunc(m.readings, func(key meterKey, _ []device.Reading) bool { return key.node == node })
 }
 
-func (m *metrics) Describe(out chan<- *prometheus.Desc) {
-	out <- wattsDesc
-	out <- joulesDesc
-}
-
-func (m *metrics) Collect(out chan<- prometheus.Metric) {
+func (m *metrics) collect(out chan<- prometheus.Metric) {
 	m.mu.Lock()
 	latest := maps.Clone(m.readings)
 	m.mu.Unlock()

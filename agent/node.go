@@ -14,6 +14,7 @@ import (
 
 	"github.com/tare-k8s/tare/agent/internal/device"
 	"github.com/tare-k8s/tare/api/v1alpha1"
+	"github.com/tare-k8s/tare/internal/kube"
 	"github.com/tare-k8s/tare/internal/rules/power"
 )
 
@@ -99,13 +100,11 @@ func (n *node) enforceGPUs(ctx context.Context, intent device.Intent) {
 }
 
 func intents(spec v1alpha1.NodeTwinSpec) (cpu, gpu device.Intent) {
-	if c := spec.CPU; c != nil {
-		cpu = device.Intent{Watts: ptr.Deref(c.PackagePowerCapWatts, 0), Percent: ptr.Deref(c.PackagePowerCapPctOfMax, 0)}
+	intent := func(asked kube.AskedCap) device.Intent {
+		return device.Intent{Watts: ptr.Deref(asked.Watts, 0), Percent: ptr.Deref(asked.Percent, 0)}
 	}
-	if spec.GPU != nil && spec.GPU.PowerCap != nil {
-		gpu = device.Intent{Watts: ptr.Deref(spec.GPU.PowerCap.CapWattsPerGpu, 0), Percent: ptr.Deref(spec.GPU.PowerCap.CapPctOfMax, 0)}
-	}
-	return cpu, gpu
+	ofCPU, ofGPU := kube.AskedCaps(&spec)
+	return intent(ofCPU), intent(ofGPU)
 }
 
 func (n *node) apply(ctx context.Context, s *subsystem, intent device.Intent) {

@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tare-k8s/tare/agent/internal/device"
 	"github.com/tare-k8s/tare/agent/internal/host"
@@ -59,23 +60,15 @@ func newPodCaps(opts Options, h *host.Host) (c *podCaps, err error) {
 func (c *podCaps) watch(ctx context.Context) {
 	select {
 	case <-c.needed:
+		c.pods.run(ctx)
 	case <-ctx.Done():
-		return
 	}
-	var readers sync.WaitGroup
-	readers.Go(func() { c.pods.informer.RunWithContext(ctx) })
-	readers.Go(func() { c.pods.watchNamespaces(ctx) })
-	readers.Wait()
 }
 
 // standard reports whether the pod runs on a GPU and doesn't need full power. One that is shutting down gets it, to save its work in time.
 func (c *podCaps) standard(pod *corev1.Pod) bool {
 	running := pod.Status.Phase == corev1.PodRunning && pod.DeletionTimestamp == nil
-	return c.holding[nameOf(pod)] && running && !kube.Sensitive(pod, c.opts.ProfileLabel)
-}
-
-func nameOf(pod *corev1.Pod) types.NamespacedName {
-	return types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}
+	return c.holding[client.ObjectKeyFromObject(pod)] && running && !kube.Sensitive(pod, c.opts.ProfileLabel)
 }
 
 // update hands the host the caps for its next write. If it can't tell who has the GPUs, there are none, and it says why.
@@ -145,7 +138,7 @@ func (c *podCaps) standardPods(ctx context.Context, gpus []heldGPU) (map[types.N
 	pods, err := c.pods.unpaused()
 	byName := map[types.NamespacedName]*corev1.Pod{}
 	for _, pod := range pods {
-		byName[nameOf(pod)] = pod
+		byName[client.ObjectKeyFromObject(pod)] = pod
 	}
 	return byName, err
 }

@@ -86,8 +86,11 @@ func (w *podWatch) eligible() (pods []*corev1.Pod) {
 	return pods
 }
 
-// watchNamespaces runs until ctx ends. A poll as prompt, from every node, would burden the API server.
-func (w *podWatch) watchNamespaces(ctx context.Context) {
+// run watches pods and namespaces until ctx ends. A poll as prompt, from every node, would burden the API server.
+func (w *podWatch) run(ctx context.Context) {
+	var informer sync.WaitGroup
+	defer informer.Wait()
+	informer.Go(func() { w.informer.RunWithContext(ctx) })
 	failures := failureLog{log: w.opts.Log}
 	wait.NonSlidingUntilWithContext(ctx, func(ctx context.Context) {
 		// This starts with an event for every namespace, which covers the gap since the last watch.

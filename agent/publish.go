@@ -1,11 +1,10 @@
 package agent
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -60,10 +59,8 @@ func (n *node) publish(ctx context.Context, object *v1alpha1.NodeHardware) error
 	return n.cluster.Status().Update(ctx, object)
 }
 
-// sameFacts compares what the API server would store, where an empty list and none are often the same.
+// sameFacts takes an empty list for none, as the API server often does.
 func sameFacts(a, b v1alpha1.NodeHardwareStatus) bool {
 	a.UpdatedAt, b.UpdatedAt = nil, nil
-	first, errA := json.Marshal(a)
-	second, errB := json.Marshal(b)
-	return errA == nil && errB == nil && bytes.Equal(first, second)
+	return equality.Semantic.DeepEqual(a, b)
 }

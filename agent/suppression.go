@@ -51,8 +51,7 @@ func (s *suppression) run(ctx context.Context) {
 	}
 	var readers sync.WaitGroup
 	defer readers.Wait()
-	readers.Go(func() { s.pods.informer.RunWithContext(ctx) })
-	readers.Go(func() { s.pods.watchNamespaces(ctx) })
+	readers.Go(func() { s.pods.run(ctx) })
 	readers.Go(func() { s.every(ctx, s.pods.refresh) })
 	s.every(ctx, s.step)
 	release()

@@ -79,9 +79,9 @@ type controller interface {
 }
 
 // controllers gives each what it needs.
-func (a *Applier) controllers(o *Options, db database, placements *policies.Watch) []controller {
+func (a *Applier) controllers(o *Options, db database, core corev1client.CoreV1Interface, placements *policies.Watch) []controller {
 	cached, direct := a.manager.GetClient(), a.manager.GetAPIReader()
-	preemptor, samples := &evict.Preemptor{Cluster: a.cluster, Journal: a.journal}, &policies.Samples{}
+	preemptor, samples := &evict.Preemptor{Core: core.RESTClient(), Cluster: a.cluster, Journal: a.journal}, &policies.Samples{}
 	return []controller{
 		&admit.Controller{
 			Cluster: a.cluster, Plans: a.plans, Policies: placements, Journal: a.journal,
@@ -92,21 +92,20 @@ func (a *Applier) controllers(o *Options, db database, placements *policies.Watc
 		&undo.Controller{Client: cached, Cluster: a.cluster, Journal: a.journal, Config: &o.Config.Applier},
 		&decouple.Controller{Client: cached, APIReader: direct, Cluster: a.cluster, Journal: a.journal, Config: &o.Config.Applier},
 		&evict.Controller{
-			Client: cached, APIReader: direct, Cluster: a.cluster, Plans: a.plans, Policies: placements, Journal: a.journal, Trail: db,
-			Config: o.Config, Namespace: o.Namespace, Clock: o.Clock, Metrics: o.Metrics,
+			Client: cached, APIReader: direct, Core: core.RESTClient(), Cluster: a.cluster, Plans: a.plans, Policies: placements, Journal: a.journal,
+			Trail: db, Config: o.Config, Namespace: o.Namespace, Clock: o.Clock, Metrics: o.Metrics,
 		},
 		&taint.Controller{Client: cached, APIReader: direct, Cluster: a.cluster, Plans: a.plans, Journal: a.journal, Config: o.Config, Clock: o.Clock},
 		&power.Controller{
 			Client: cached, APIReader: direct, Cluster: a.cluster, Plans: a.plans, Journal: a.journal,
 			Config: o.Config, Clock: o.Clock, Metrics: o.Metrics,
 		},
-		preemptor,
 		&extender.Controller{
 			Paused: a.cluster.PausedIn, Policies: placements, Preemptor: preemptor, Samples: samples,
 			Config: o.Config, Namespace: o.Namespace, Clock: o.Clock, Log: o.Log, Metrics: o.Metrics,
 		},
 		&qos.Controller{
-			Client: cached, Cluster: a.cluster, Journal: a.journal,
+			Client: cached, Core: core, Cluster: a.cluster, Journal: a.journal,
 			Config: o.Config, Namespace: o.Namespace, Clock: o.Clock, Log: o.Log, Metrics: o.Metrics,
 		},
 		&placement.Controller{
@@ -149,7 +148,11 @@ func New(ctx context.Context, o Options) (*Applier, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, c := range a.controllers(&o, db, placements) {
+	core, err := corev1client.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	if err != nil {
+		return nil, err
+	}
+	for _, c := range a.controllers(&o, db, core, placements) {
 		if err := c.Register(ctx, a.manager); err != nil {
 			return nil, err
 		}
@@ -186,6 +189,7 @@ func newManager(o *Options) (manager.Manager, error) {
 
 // Run works until ctx ends. It fails if leadership is lost, so that the process starts afresh.
 func (a *Applier) Run(ctx context.Context) error {
+	// Events have a client of their own, so that no eviction waits behind them in its rate limit.
 	core, err := corev1client.NewForConfigAndClient(a.manager.GetConfig(), a.manager.GetHTTPClient())
 	if err != nil {
 		return err

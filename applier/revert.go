@@ -20,6 +20,7 @@ import (
 	"github.com/tare-k8s/tare/applier/internal/controllers/undo"
 	"github.com/tare-k8s/tare/applier/internal/journal"
 	"github.com/tare-k8s/tare/applier/internal/live"
+	"github.com/tare-k8s/tare/applier/internal/loop"
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/model"
 )
@@ -85,12 +86,7 @@ func (c *Control) pauseFirst(ctx context.Context, dryRun bool) error {
 	if err := c.SetPaused(ctx, true); err != nil {
 		return fmt.Errorf("pause before reverting: %w", err)
 	}
-	select {
-	case <-time.After(pauseReach):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	return loop.Sleep(ctx, pauseReach)
 }
 
 // announce writes the Events, as far as the user may.

@@ -30,34 +30,48 @@ const (
 	backendDVFS   = "dvfs"
 )
 
+// AskedCap is a cap for each device: in watts, else in percent. Both are nil for none.
+type AskedCap struct{ Watts, Percent *float64 }
+
+// AskedCaps reads those of a twin's spec.
+func AskedCaps(spec *v1alpha1.NodeTwinSpec) (cpu, gpu AskedCap) {
+	if spec.CPU != nil {
+		cpu = AskedCap{spec.CPU.PackagePowerCapWatts, spec.CPU.PackagePowerCapPctOfMax}
+	}
+	if spec.GPU != nil && spec.GPU.PowerCap != nil {
+		gpu = AskedCap{spec.GPU.PowerCap.CapWattsPerGpu, spec.GPU.PowerCap.CapPctOfMax}
+	}
+	return cpu, gpu
+}
+
 // Caps is what a twin says of its node's caps. The twin may be nil.
 func Caps(twin *v1alpha1.NodeTwin, now time.Time) model.NodeCaps {
 	if twin == nil {
 		return model.NodeCaps{}
 	}
 	report, budget := ptr.Deref(twin.Status.ControlStatus, v1alpha1.ControlStatus{}), ptr.Deref(twin.Spec.Budget, v1alpha1.Budget{})
-	state := func(control *v1alpha1.Control, share v1alpha1.BudgetShare, watts, percent *float64) (c model.Cap) {
+	state := func(control *v1alpha1.Control, share v1alpha1.BudgetShare, asked AskedCap) (c model.Cap) {
 		if budget.LoweredAt != nil && report.ObservedGeneration != twin.Generation && now.Sub(budget.LoweredAt.Time) > answerWithin {
 			c.Overdue = share.PriorWatts
 		}
-		if control == nil || watts == nil && percent == nil {
+		if control == nil || asked == (AskedCap{}) {
 			return c
 		}
 		switch control.Result {
 		case resultApplied, resultError:
 			// After an error, some of the devices may hold it.
-			c.Watts, c.Percent = ptr.Deref(watts, 0), ptr.Deref(percent, 0)
+			c.Watts, c.Percent = ptr.Deref(asked.Watts, 0), ptr.Deref(asked.Percent, 0)
 			c.Loose = control.Result == resultError || control.Backend == backendDVFS
 		default:
 			c.Loose = control.Result == resultBlocked || budget.LoweredAt == nil
 		}
 		return c
 	}
-	cpu, gpu := cmp.Or(twin.Spec.CPU, &v1alpha1.CPUCap{}), cmp.Or(cmp.Or(twin.Spec.GPU, &v1alpha1.GPUIntent{}).PowerCap, &v1alpha1.GPUCap{})
+	cpu, gpu := AskedCaps(&twin.Spec)
 	blockedAt, _ := time.Parse(time.RFC3339, twin.Annotations[KeyCapBlocked])
 	return model.NodeCaps{
-		CPU:     state(report.CPU, budget.CPU, cpu.PackagePowerCapWatts, cpu.PackagePowerCapPctOfMax),
-		GPU:     state(report.GPU, budget.GPU, gpu.CapWattsPerGpu, gpu.CapPctOfMax),
+		CPU:     state(report.CPU, budget.CPU, cpu),
+		GPU:     state(report.GPU, budget.GPU, gpu),
 		Blocked: CapBlocked(twin) != nil || now.Sub(blockedAt).Abs() < retryBlocked,
 	}
 }

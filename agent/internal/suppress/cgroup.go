@@ -1,7 +1,6 @@
 package suppress
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -65,12 +64,7 @@ func (t tree) setQuota(cgroup string, b bandwidth) error {
 	if b.quota != unlimited {
 		quota = strconv.FormatInt(b.quota, 10)
 	}
-	file, err := os.OpenFile(filepath.Join(dir.Path, "cpu.max"), os.O_WRONLY|os.O_TRUNC, 0)
-	if err != nil {
-		return err
-	}
-	_, err = fmt.Fprintln(file, quota, b.period)
-	return errors.Join(err, file.Close())
+	return sysfile.WriteLine(filepath.Join(dir.Path, "cpu.max"), fmt.Sprintf("%s %d", quota, b.period))
 }
 
 // usage is the CPU time that a cgroup has used.

@@ -16,6 +16,13 @@ func About(pod *model.Pod, container, actionType string, outcome model.Outcome, 
 	}
 }
 
+// Resize makes an action about a container's way from one size to another.
+func Resize(pod *model.Pod, container, actionType string, outcome model.Outcome, why model.Note, from, to model.Size) model.Action {
+	action := About(pod, container, actionType, outcome, why)
+	action.Before, action.After = from.Values(), to.Values()
+	return action
+}
+
 // AboutNode makes an action about a node.
 func AboutNode(name string, uid types.UID, actionType string, outcome model.Outcome, why model.Note) model.Action {
 	return model.Action{

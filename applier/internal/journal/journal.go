@@ -28,7 +28,7 @@ type Journal struct {
 	log     *slog.Logger
 	total   *prometheus.CounterVec
 	dropped prometheus.Counter
-	routine routine
+	routine Recent[topic]
 
 	mu     sync.Mutex
 	passes map[Pass]lastPass
@@ -39,6 +39,7 @@ func New(sink Sink, events record.EventRecorder, c clock.PassiveClock, log *slog
 	f := promauto.With(registry)
 	j := &Journal{
 		backlog: NewBacklog("actions", sink.RecordActions, log), events: events, clock: c, log: log, passes: map[Pass]lastPass{},
+		routine: Recent[topic]{Period: routineEvery},
 		total: f.NewCounterVec(prometheus.CounterOpts{
 			Name: "tare_applier_actions_total", Help: "Changes, refusals and skips.",
 		}, []string{"type", "outcome", "code"}),
@@ -62,10 +63,10 @@ func (j *Journal) Record(actions ...model.Action) {
 		j.log.Log(context.Background(), levels[a.Outcome], a.Type+" "+string(a.Outcome),
 			"namespace", a.Workload.Namespace, "pod", a.Pod, "container", a.Container, "node", a.Node,
 			"code", a.Code, "detail", a.Describe())
-		if e := Event(a); e != nil && (!ordinary(a) || j.routine.due(topic{a.Regarding.UID, a.Container, ""}, a.At)) {
+		if e := Event(a); e != nil && (!ordinary(a) || j.routine.Due(topic{a.Regarding.UID, a.Container, ""}, a.At)) {
 			j.events.Event(&e.InvolvedObject, e.Type, e.Reason, e.Message)
 		}
-		if !comesAndGoes(a) || j.routine.due(topic{a.Regarding.UID, a.Container, a.Code}, a.At) {
+		if !comesAndGoes(a) || j.routine.Due(topic{a.Regarding.UID, a.Container, a.Code}, a.At) {
 			rows = append(rows, *a)
 		}
 	}

@@ -37,3 +37,13 @@ func Repeat(ctx context.Context, log *slog.Logger, every time.Duration, what str
 	var failures Failures
 	wait.UntilWithContext(ctx, func(ctx context.Context) { failures.Note(ctx, log, what, step(ctx)) }, every)
 }
+
+// Sleep fails if ctx ends first.
+func Sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

@@ -82,18 +82,18 @@ func Sequence(pod *corev1.Pod, p *guard.Proposal, denials *Denials) {
 // a resize whole. The request is raised again once the limit is in force. In a Guaranteed pod, CPU gives way to memory.
 func limitsFirst(pod *corev1.Pod, p *guard.Proposal, denials []denial) {
 	var proposed, written bool
-	each(p, func(c *guard.Change, r model.Resource) {
+	for c, r := range p.All {
 		if has := Actual(pod, c.Container).Limits.Get(r); has > 0 && (r == model.Memory || !p.Guaranteed) {
 			denied := slices.ContainsFunc(denials, func(d denial) bool { return d.values.Limits[r] || p.Guaranteed && d.values.Requests[r] })
 			proposed = proposed || !denied && c.To.Limits.Get(r) > max(has, c.From.Limits.Get(r))
 			// A resize by hand, of a pod that Tare has not changed, is its owner's affair.
 			written = written || c.From.Limits.Get(r) > has && pod.Annotations[model.KeyOriginalResources] != ""
 		}
-	})
+	}
 	if !written && (!proposed || !pending(pod)) {
 		return
 	}
-	each(p, func(c *guard.Change, r model.Resource) {
+	for c, r := range p.All {
 		most := c.From.Requests.Get(r)
 		if has := Actual(pod, c.Container).Requests.Get(r); has > 0 && pending(pod) {
 			most = min(most, has)
@@ -102,6 +102,6 @@ func limitsFirst(pod *corev1.Pod, p *guard.Proposal, denials []denial) {
 			c.Excluded[r], c.RequestHeld[r] = false, false
 			p.SetRequest(c, r, most)
 		}
-	})
+	}
 	makeAdmissible(p)
 }

@@ -32,13 +32,13 @@ func DropRaises(p *guard.Proposal, which Values, why model.Note) {
 
 // OnlyRaiseLimits takes all else out of a proposal. In a Guaranteed pod, a request rises with its limit.
 func OnlyRaiseLimits(p *guard.Proposal) {
-	each(p, func(c *guard.Change, r model.Resource) {
+	for c, r := range p.All {
 		from, to := c.From.Limits.Get(r), c.To.Limits.Get(r)
 		p.SetRequest(c, r, c.From.Requests.Get(r))
 		if p.SetLimit(c, r, from); from > 0 && to > from {
 			p.SetLimit(c, r, to)
 		}
-	})
+	}
 	makeAdmissible(p)
 }
 
@@ -47,13 +47,13 @@ func mend(p *guard.Proposal, why model.Note, offends func(*guard.Change, model.R
 	hold := func(c *guard.Change, r model.Resource) { c.Exclude(why, r) }
 	for _, remedy := range []func(*guard.Change, model.Resource){change, hold} {
 		found := false
-		each(p, func(c *guard.Change, r model.Resource) {
+		for c, r := range p.All {
 			if offends(c, r) {
 				found = true
 				c.Note(why)
 				remedy(c, r)
 			}
-		})
+		}
 		if !found {
 			return
 		}
@@ -67,12 +67,4 @@ func makeAdmissible(p *guard.Proposal) {
 	p.Moment = guard.Undo
 	p.Guard()
 	p.Moment = previous
-}
-
-func each(p *guard.Proposal, visit func(*guard.Change, model.Resource)) {
-	for i := range p.Containers {
-		for _, r := range model.AllResources {
-			visit(&p.Containers[i], r)
-		}
-	}
 }

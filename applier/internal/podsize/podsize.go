@@ -84,8 +84,7 @@ func (w Write) leaveOut(d denial) []model.Action {
 func (w Write) describe(from, to []model.Size, outcome model.Outcome, why model.Note) (actions []model.Action) {
 	for i, c := range w.Proposal.Containers {
 		if from[i] != to[i] {
-			action := journal.About(w.Proposal.Pod, c.Name, w.Type, outcome, why)
-			action.Before, action.After = from[i].Values(), to[i].Values()
+			action := journal.Resize(w.Proposal.Pod, c.Name, w.Type, outcome, why, from[i], to[i])
 			if outcome == model.OutcomeApplied && w.Explain != nil {
 				action.Reason = strings.TrimSuffix(w.Explain(i)+"; "+why.Text, "; ")
 			}

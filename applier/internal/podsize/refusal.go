@@ -43,7 +43,7 @@ func TakeBack(pod *corev1.Pod, subject guard.Subject) (Write, bool) {
 		return Write{}, false
 	}
 	back := guard.Propose(subject, guard.Undo)
-	each(back, func(c *guard.Change, r model.Resource) {
+	for c, r := range back.All {
 		switch actual := Running(pod, c.Container); {
 		case infeasible != nil:
 			back.SetLimit(c, r, actual.Limits.Get(r))
@@ -53,7 +53,7 @@ func TakeBack(pod *corev1.Pod, subject guard.Subject) (Write, bool) {
 		case r == model.Memory && actual.Limits.Memory == 0 && c.From.Limits.Memory > 0:
 			back.LiftLimit(c)
 		}
-	})
+	}
 	if !back.Guard().Changed() {
 		return Write{}, false
 	}
@@ -88,9 +88,9 @@ func (r *Refusal) Remember(back *guard.Proposal, message string) {
 		return
 	}
 	var changed model.PerResource[bool]
-	each(back, func(c *guard.Change, resource model.Resource) {
+	for c, resource := range back.All {
 		changed[resource] = changed[resource] || c.Changes(resource)
-	})
+	}
 	for _, resource := range model.AllResources {
 		if slices.ContainsFunc(managerNames[resource], says) {
 			r.Pinned[resource] = true

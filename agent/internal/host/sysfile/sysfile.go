@@ -22,13 +22,16 @@ type Dir struct {
 	Writer Writer
 }
 
-// Write is the real Writer. It never creates a file: a missing one means a missing feature.
-func Write(path string, value int64) error {
+// Write is the real Writer.
+func Write(path string, value int64) error { return WriteLine(path, strconv.FormatInt(value, 10)) }
+
+// WriteLine never creates a file: a missing one means a missing feature.
+func WriteLine(path, line string) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_TRUNC, 0)
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintln(file, value)
+	_, err = fmt.Fprintln(file, line)
 	return errors.Join(err, file.Close())
 }
 

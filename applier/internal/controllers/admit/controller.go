@@ -5,6 +5,7 @@ package admit
 import (
 	"context"
 	"log/slog"
+	"slices"
 
 	"github.com/prometheus/client_golang/prometheus"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -54,9 +55,4 @@ func (c *Controller) Register(_ context.Context, m *loop.Manager) error {
 }
 
 // exempt lists the namespaces whose pods must start without a word from Tare, since Tare needs them to run.
-func exempt(own string) []string {
-	if own == metav1.NamespaceSystem {
-		return []string{own}
-	}
-	return []string{metav1.NamespaceSystem, own}
-}
+func exempt(own string) []string { return slices.Compact([]string{metav1.NamespaceSystem, own}) }

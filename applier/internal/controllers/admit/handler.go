@@ -1,6 +1,7 @@
 package admit
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"runtime/debug"
@@ -149,9 +150,4 @@ func (h *Handler) size(r *Request, subject guard.Subject) patch {
 }
 
 // nameOf is the pod's name, or its prefix if the API server has yet to complete it.
-func nameOf(pod *corev1.Pod) string {
-	if pod.Name == "" {
-		return pod.GenerateName
-	}
-	return pod.Name
-}
+func nameOf(pod *corev1.Pod) string { return cmp.Or(pod.Name, pod.GenerateName) }

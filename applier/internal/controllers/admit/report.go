@@ -2,7 +2,6 @@ package admit
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"time"
 
@@ -22,6 +21,8 @@ const (
 	repeatAfter = time.Hour
 	mostQueued  = 4096
 )
+
+var sizedAtCreation = model.Note{Code: model.CodeOK, Text: "sized at creation"}
 
 // report is the sizing of a pod in apply mode, or the steering of any pod.
 type report struct {
@@ -47,13 +48,12 @@ type Reporter struct {
 	journal  *journal.Journal
 	queue    chan report
 	dropped  prometheus.Counter
-	reported map[cause]time.Time
-	swept    time.Time
+	reported journal.Recent[cause]
 }
 
 func newReporter(j *journal.Journal, registry prometheus.Registerer) *Reporter {
 	return &Reporter{
-		journal: j, queue: make(chan report, mostQueued), reported: map[cause]time.Time{},
+		journal: j, queue: make(chan report, mostQueued), reported: journal.Recent[cause]{Period: repeatAfter},
 		dropped: promauto.With(registry).NewCounter(prometheus.CounterOpts{
 			Name: "tare_applier_admissions_unreported_total", Help: "Admission reviews that left no action, as the journal fell behind.",
 		}),
@@ -82,14 +82,12 @@ func (r *Reporter) Start(ctx context.Context) error {
 
 func (r *Reporter) sizing(p *guard.Proposal) []model.Action {
 	actions := slices.DeleteFunc(journal.Notes(p, actionType), func(a model.Action) bool {
-		return r.repeats(cause{a.Workload, a.Container, a.Code}, p.Now)
+		return !r.reported.Due(cause{a.Workload, a.Container, a.Code}, p.Now)
 	})
 	for i := range p.Containers {
 		// Against the present size, so that a second call for the same pod reports only what is new.
 		if c := &p.Containers[i]; c.To != c.Current {
-			a := journal.About(p.Pod, c.Name, actionType, model.OutcomeApplied, model.Note{Code: model.CodeOK, Text: "sized at creation"})
-			a.Before, a.After = c.Current.Values(), c.To.Values()
-			actions = append(actions, a)
+			actions = append(actions, journal.Resize(p.Pod, c.Name, actionType, model.OutcomeApplied, sizedAtCreation, c.Current, c.To))
 		}
 	}
 	return actions
@@ -104,7 +102,7 @@ func (r *Reporter) actions(review report) (actions []model.Action) {
 		if note.Skip {
 			outcome = model.OutcomeSkipped
 		}
-		if !r.repeats(cause{review.pod.Workload(), note.Text, note.Code}, review.at) {
+		if r.reported.Due(cause{review.pod.Workload(), note.Text, note.Code}, review.at) {
 			actions = append(actions, journal.About(review.pod, "", typeSteer, outcome, note))
 		}
 	}
@@ -117,17 +115,4 @@ func (r *Reporter) actions(review report) (actions []model.Action) {
 		actions[i].Pod, actions[i].Regarding = review.name, regarding
 	}
 	return actions
-}
-
-// repeats reports whether a cause was reported within the hour, and notes it if not.
-func (r *Reporter) repeats(c cause, now time.Time) bool {
-	if now.Sub(r.swept) >= repeatAfter {
-		r.swept = now
-		maps.DeleteFunc(r.reported, func(_ cause, at time.Time) bool { return now.Sub(at) >= repeatAfter })
-	}
-	if now.Sub(r.reported[c]) < repeatAfter {
-		return true
-	}
-	r.reported[c] = now
-	return false
 }

@@ -85,13 +85,10 @@ func (p *pass) raises(ctx context.Context, plan plans.Node, leaving *corev1.Pod)
 
 // raise takes a pod's requests to their targets, and on by as much of what is unmet as it can take out of room.
 func raise(p *guard.Proposal, plan *model.PodPlan, room *model.Resources) {
-	for i := range p.Containers {
-		c := &p.Containers[i]
+	for c, r := range p.All {
 		for _, planned := range plan.Containers {
-			for _, r := range model.AllResources {
-				if planned.Name == c.Name && !planned.Excluded[r] {
-					p.SetRequest(c, r, eviction.Claim(&planned, r, c.From.Requests.Get(r), room))
-				}
+			if planned.Name == c.Name && !planned.Excluded[r] {
+				p.SetRequest(c, r, eviction.Claim(&planned, r, c.From.Requests.Get(r), room))
 			}
 		}
 	}

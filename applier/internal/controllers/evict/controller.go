@@ -12,6 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -33,6 +34,7 @@ const actionType = "evict"
 type Controller struct {
 	Client    client.Client
 	APIReader client.Reader
+	Core      rest.Interface
 	Cluster   *live.Cluster
 	Plans     *plans.Poller
 	Policies  *policies.Watch
@@ -44,7 +46,6 @@ type Controller struct {
 	Clock     clock.PassiveClock
 	Metrics   prometheus.Registerer
 
-	evictions
 	ledger  ledger
 	stopped *prometheus.GaugeVec
 	// refused holds the API server's refusals during one run, so that it is asked once for each plan.
@@ -60,9 +61,6 @@ type Controller struct {
 func (c *Controller) Register(_ context.Context, m *loop.Manager) error {
 	if !c.Config.Sizing.Evict {
 		return nil
-	}
-	if err := c.connect(m); err != nil {
-		return err
 	}
 	c.ledger = ledger{reader: c.APIReader, writer: c.Client, key: client.ObjectKey{Namespace: c.Namespace, Name: ledgerName}}
 	c.stopped = promauto.With(c.Metrics).NewGaugeVec(prometheus.GaugeOpts{

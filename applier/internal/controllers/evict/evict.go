@@ -13,7 +13,7 @@ import (
 // evictOne evicts the first of the chosen, unless any of them would be refused: its going might then be in vain.
 func (p *pass) evictOne(ctx context.Context, plan plans.Node, chosen []*candidate) (refused bool, err error) {
 	for _, c := range chosen {
-		if err := p.request(ctx, c.object, true); err != nil {
+		if err := request(ctx, p.Core, c.object, true); err != nil {
 			return p.failed(c, err)
 		}
 	}
@@ -40,8 +40,8 @@ func (p *pass) evict(ctx context.Context, c *candidate, entry recordV1, why mode
 		p.note(c.about(model.OutcomeFailed, journal.APIError(err)))
 		return false, err
 	}
-	err = p.request(ctx, c.object, false)
-	if refusal(err) != (model.Note{}) || gone(err) {
+	err = request(ctx, p.Core, c.object, false)
+	if refusal(err) != (model.Note{}) || optimistic.Overtaken(err) {
 		if unsaved := p.ledger.save(ctx, p.records()); unsaved != nil {
 			p.evicted = true
 			return false, errors.Join(err, unsaved)
@@ -60,7 +60,7 @@ func (p *pass) failed(c *candidate, err error) (refused bool, _ error) {
 		p.refused[c.object.UID] = why
 		return true, nil
 	}
-	if gone(err) {
+	if optimistic.Overtaken(err) {
 		return false, nil
 	}
 	p.note(c.about(model.OutcomeFailed, journal.APIError(err)))

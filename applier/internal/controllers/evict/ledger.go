@@ -2,7 +2,6 @@ package evict
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -10,6 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tare-k8s/tare/applier/internal/optimistic"
+	"github.com/tare-k8s/tare/internal/kube"
 )
 
 const (
@@ -36,11 +36,9 @@ func (l *ledger) load(ctx context.Context) ([]recordV1, error) {
 	if err := l.reader.Get(ctx, l.key, lease); client.IgnoreNotFound(err) != nil {
 		return nil, fmt.Errorf("read the recent evictions from Lease %s: %w", l.key, err)
 	}
-	var records []recordV1
-	if text, ok := lease.Annotations[ledgerKey]; ok {
-		if err := json.Unmarshal([]byte(text), &records); err != nil {
-			return nil, fmt.Errorf("the annotation %s of Lease %s is not what Tare wrote: delete the Lease", ledgerKey, l.key)
-		}
+	records, err := kube.Annotation[[]recordV1](lease, ledgerKey)
+	if err != nil {
+		return nil, fmt.Errorf("the annotation %s of Lease %s is not what Tare wrote: delete the Lease", ledgerKey, l.key)
 	}
 	l.lease, l.records = lease, records
 	return records, nil
@@ -50,11 +48,7 @@ func (l *ledger) load(ctx context.Context) ([]recordV1, error) {
 func (l *ledger) save(ctx context.Context, records []recordV1) error {
 	lease := l.lease
 	l.lease = nil
-	text, err := json.Marshal(records)
-	if err != nil {
-		return err
-	}
-	metav1.SetMetaDataAnnotation(&lease.ObjectMeta, ledgerKey, string(text))
+	kube.Annotate(lease, ledgerKey, records)
 	if err := optimistic.Save(ctx, l.writer, lease); err != nil {
 		return fmt.Errorf("note the recent evictions on Lease %s: %w", l.key, err)
 	}

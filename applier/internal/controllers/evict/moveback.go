@@ -91,7 +91,7 @@ func (p *pass) moveBackUnder(ctx context.Context, policy *placement.Policy, entr
 }
 
 func (p *pass) evictDisplaced(ctx context.Context, c *candidate, better int, why string) (refused bool, _ error) {
-	if err := p.request(ctx, c.object, true); err != nil {
+	if err := request(ctx, p.Core, c.object, true); err != nil {
 		return p.failed(c, err)
 	}
 	// A pass can outlast the start of a pause.

@@ -5,10 +5,12 @@ import (
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/rest"
 
 	"github.com/tare-k8s/tare/applier/internal/journal"
 	"github.com/tare-k8s/tare/applier/internal/live"
 	"github.com/tare-k8s/tare/applier/internal/loop"
+	"github.com/tare-k8s/tare/applier/internal/optimistic"
 	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/rules/placement"
 )
@@ -16,14 +18,10 @@ import (
 // Preemptor evicts the pods that lose their place in a unit to one of higher priority.
 // A PriorityClass asks for that, so it needs no switch, and takes ownerless pods too, as the scheduler does.
 type Preemptor struct {
+	Core    rest.Interface
 	Cluster *live.Cluster
 	Journal *journal.Journal
-
-	evictions
 }
-
-// Register only connects, since the extender says when to evict.
-func (p *Preemptor) Register(_ context.Context, m *loop.Manager) error { return p.connect(m) }
 
 // MayEvict is false for a pod that is tied to its node, has opted out, or that the API server would not evict now.
 func (p *Preemptor) MayEvict(ctx context.Context, pod *corev1.Pod) bool {
@@ -45,9 +43,9 @@ func (p *Preemptor) Evict(ctx context.Context, pod *corev1.Pod, why string) bool
 
 // attempt records a refusal once, however often the scheduler retries.
 func (p *Preemptor) attempt(ctx context.Context, pod *corev1.Pod, dryRun bool) bool {
-	err, known := p.request(ctx, pod, dryRun), p.Cluster.Identify(ctx, pod)
+	err, known := request(ctx, p.Core, pod, dryRun), p.Cluster.Identify(ctx, pod)
 	var refused []model.Action
-	if err != nil && !gone(err) {
+	if err != nil && !optimistic.Overtaken(err) {
 		refused = append(refused, journal.About(known, "", actionType, model.OutcomeRefused, cmp.Or(refusal(err), journal.APIError(err))))
 	}
 	p.Journal.RecordPass(journal.Pass{Loop: "preempt", Key: loop.Key{Namespace: pod.Namespace, Name: known.Workload().Name}}, refused...)

@@ -1,6 +1,7 @@
 package evict
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -96,10 +97,7 @@ func (r recordV1) follow(replicas []*corev1.Pod) followUp {
 
 // precedes breaks ties by name, since a cache lists pods in any order.
 func precedes(a, b *corev1.Pod) bool {
-	if a.CreationTimestamp.Equal(&b.CreationTimestamp) {
-		return a.Name < b.Name
-	}
-	return a.CreationTimestamp.Before(&b.CreationTimestamp)
+	return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name)) < 0
 }
 
 // settled reports whether an eviction went as it should, so that its record only protects the replacement.

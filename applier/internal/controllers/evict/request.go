@@ -11,28 +11,17 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 
-	"github.com/tare-k8s/tare/applier/internal/loop"
+	"github.com/tare-k8s/tare/applier/internal/optimistic"
 	"github.com/tare-k8s/tare/internal/model"
 )
 
 const requestTimeout = 30 * time.Second
 
-// evictions calls the Eviction API.
-type evictions struct{ core rest.Interface }
-
-func (e *evictions) connect(m *loop.Manager) error {
-	core, err := corev1client.NewForConfigAndClient(m.GetConfig(), m.GetHTTPClient())
-	if err == nil {
-		e.core = core.RESTClient()
-	}
-	return err
-}
-
 // request asks the API server to evict this very pod, or only whether it would.
-func (e *evictions) request(ctx context.Context, pod *corev1.Pod, dryRun bool) error {
+// If the pod has left by itself, the error is optimistic.Overtaken, since a failed UID precondition is a conflict.
+func request(ctx context.Context, core rest.Interface, pod *corev1.Pod, dryRun bool) error {
 	eviction := &policyv1.Eviction{
 		ObjectMeta:    metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name},
 		DeleteOptions: &metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(string(pod.UID))},
@@ -41,7 +30,7 @@ func (e *evictions) request(ctx context.Context, pod *corev1.Pod, dryRun bool) e
 		eviction.DeleteOptions.DryRun = []string{metav1.DryRunAll}
 	}
 	// The client would retry a 429 by itself, long after the checks that allowed the eviction.
-	return e.core.Post().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("eviction").
+	return core.Post().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("eviction").
 		MaxRetries(0).Timeout(requestTimeout).Body(eviction).Do(ctx).Error()
 }
 
@@ -55,11 +44,8 @@ func refusal(err error) model.Note {
 	case status.Code == http.StatusTooManyRequests,
 		status.Code == http.StatusInternalServerError && strings.Contains(status.Message, "PodDisruptionBudget"):
 		return model.Note{Code: model.CodeBudget, Text: status.Message}
-	case status.Code < http.StatusInternalServerError && !gone(err), strings.Contains(status.Message, "denied the request"):
+	case status.Code < http.StatusInternalServerError && !optimistic.Overtaken(err), strings.Contains(status.Message, "denied the request"):
 		return model.Note{Code: model.CodeAPIError, Text: status.Message}
 	}
 	return model.Note{}
 }
-
-// gone reports whether the pod has left by itself. A failed UID precondition is a conflict.
-func gone(err error) bool { return apierrors.IsNotFound(err) || apierrors.IsConflict(err) }

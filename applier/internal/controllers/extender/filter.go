@@ -39,7 +39,7 @@ func (c *Controller) filter(ctx context.Context, q *query) (*extenderv1.Extender
 	c.index.RLock()
 	r, nominated := c.rules(q), c.index.reserved[q.pod.UID].Nominated
 	c.noteSample(q, r.policy)
-	passed, limited := r.best(c.index, q.nodes)
+	passed, limited := r.best(c.index, q, q.nodes)
 	if len(passed) == 0 {
 		failed, why := r.explain(c.index, q.nodes)
 		fingerprint, contests := c.fingerprint(q), r.contests(c.index, q, q.nodes)

@@ -3,10 +3,10 @@ package extender
 import (
 	"context"
 	"maps"
-	"math"
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	extenderv1 "k8s.io/kube-scheduler/extender/v1"
 
@@ -46,15 +46,18 @@ func (c *Controller) preempt(ctx context.Context, q *query) (candidates, error) 
 		c.waiting.add(&waiter{pod: q.pod, reason: reasonFull, fingerprint: fingerprint, due: e.until})
 		return e.answer, nil
 	}
-	r := c.rules(q)
-	kept, limited := r.bestCandidates(c.index, q)
+	r, offered, kept := c.rules(q), slices.Sorted(maps.Keys(q.victims)), candidates{}
+	passed, limited := r.best(c.index, q, offered)
+	for _, name := range passed {
+		kept[name] = q.victims[name]
+	}
 	awaited := r.awaitsPlace(c.index, q.pod)
 	if awaited {
 		kept, limited = r.candidatesAt(c.index, q, r.nominatedRank(c.index, q.pod)), true
 	}
 	var contests []contest
 	if len(kept) == 0 {
-		contests = r.contests(c.index, q, slices.Sorted(maps.Keys(q.victims)))
+		contests = r.contests(c.index, q, offered)
 	}
 	c.index.RUnlock()
 
@@ -110,26 +113,14 @@ func (c *Controller) victimsAfter(q *query, won *contest, losers []placement.Hol
 	return won.offered
 }
 
-// bestCandidates is best for nodes that have room only once their victims have gone.
-func (r *rules) bestCandidates(x *index, q *query) (kept candidates, limited bool) {
-	best, kept := math.MaxInt, candidates{}
-	for name, victims := range q.victims {
-		rank, refused := r.judge(x.nodes[name])
-		if refused != nil || rank > best || !r.admits(rank) && !r.policy.Admits(rank, r.policy.around(x, q.pod, uids(victims)...)) {
-			continue
-		}
-		if rank < best {
-			best = rank
-			clear(kept)
-		}
-		kept[name] = victims
+// admitsWithout reports whether a full unit would take the pod once some victims, which may be nil, have gone.
+func (r *rules) admitsWithout(x *index, pod *corev1.Pod, rank int, victims *extenderv1.MetaVictims) bool {
+	if victims == nil {
+		return false
 	}
-	return kept, r.policy != nil && r.policy.Limited(best)
-}
-
-func uids(victims *extenderv1.MetaVictims) (all []types.UID) {
-	for _, pod := range victims.Pods {
-		all = append(all, types.UID(pod.UID))
+	var going []types.UID
+	for _, victim := range victims.Pods {
+		going = append(going, types.UID(victim.UID))
 	}
-	return all
+	return r.policy.Admits(rank, r.policy.around(x, pod, going...))
 }

@@ -89,11 +89,12 @@ func (r *rules) judge(n *node) (int, *refusal) {
 func (r *rules) admits(rank int) bool { return r.policy == nil || r.policy.Admits(rank, r.counts) }
 
 // best returns the nodes of the best rank that has both quota and a node, and whether a pod there uses up quota.
-func (r *rules) best(x *index, names []string) (passed []string, limited bool) {
+// If the scheduler is preempting, the quota that a node's victims would free counts too.
+func (r *rules) best(x *index, q *query, names []string) (passed []string, limited bool) {
 	best := math.MaxInt
 	for _, name := range names {
 		rank, refused := r.judge(x.nodes[name])
-		if refused != nil || rank > best || !r.admits(rank) {
+		if refused != nil || rank > best || !r.admits(rank) && !r.admitsWithout(x, q.pod, rank, q.victims[name]) {
 			continue
 		}
 		if rank < best {

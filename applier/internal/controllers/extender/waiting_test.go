@@ -31,7 +31,7 @@ func TestARelabelledNodeWakesThePodsThatItMayTake(t *testing.T) {
 			node = node.DeepCopy()
 			node.Labels[c.key] = c.value
 			e.index.setNode(node)
-			refused := e.waiting.all()[pod.UID]
+			refused := e.waiting.get(pod.UID)
 			q := &query{pod: refused.pod}
 			e.classify(t.Context(), q)
 			if wakes := e.fingerprint(q) != refused.fingerprint; wakes != c.wakes {

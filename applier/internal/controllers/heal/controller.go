@@ -46,7 +46,7 @@ type Controller struct {
 // Register watches for pods that show a recent OOM kill.
 func (c *Controller) Register(_ context.Context, m *loop.Manager) error {
 	if c.Metrics != nil {
-		if err := c.Metrics.Register(lastKills{c.Cluster, c.Clock}); err != nil {
+		if err := c.Metrics.Register(prometheus.CollectorFunc(c.lastKills)); err != nil {
 			return err
 		}
 	}

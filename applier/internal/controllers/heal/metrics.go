@@ -5,9 +5,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/utils/clock"
 
-	"github.com/tare-k8s/tare/applier/internal/live"
 	"github.com/tare-k8s/tare/internal/kube"
 )
 
@@ -20,19 +18,12 @@ var lastKillDesc = prometheus.NewDesc("tare_applier_last_oom_kill_timestamp_seco
 	"The latest OOM kill of a container in apply mode, for an hour after it.", []string{"pod_namespace", "pod_name", "container_name"}, nil)
 
 // lastKills reads the cache at each scrape, so a pod that is gone leaves no series.
-type lastKills struct {
-	cluster *live.Cluster
-	clock   clock.PassiveClock
-}
-
-func (lastKills) Describe(out chan<- *prometheus.Desc) { out <- lastKillDesc }
-
-func (l lastKills) Collect(out chan<- prometheus.Metric) {
-	if l.cluster.Ready() != nil {
+func (c *Controller) lastKills(out chan<- prometheus.Metric) {
+	if c.Cluster.Ready() != nil {
 		return
 	}
-	for pod := range l.cluster.Pods() {
-		for container, at := range lastKillsOf(pod, l.clock.Now()) {
+	for pod := range c.Cluster.Pods() {
+		for container, at := range lastKillsOf(pod, c.Clock.Now()) {
 			out <- prometheus.MustNewConstMetric(lastKillDesc, prometheus.GaugeValue, float64(at.Unix()), pod.Namespace, pod.Name, container)
 		}
 	}

@@ -60,37 +60,29 @@ func (s *survey) status(e policies.Entry, o order, now metav1.Time) scheduling.R
 	}
 	set(scheduling.ConditionValid, metav1.ConditionTrue, "Valid", "")
 
-	if rivals, shared := s.rivals(e.Policy); shared > 0 {
-		set(scheduling.ConditionConflicting, metav1.ConditionTrue, "SharedPods", fmt.Sprintf("%d of its pods are also selected by %s", shared, names(rivals)))
-	} else {
-		set(scheduling.ConditionConflicting, metav1.ConditionFalse, "NoSharedPods", "")
-	}
-	if outside, over := s.count(e.Policy, &status); outside+over > 0 {
-		set(scheduling.ConditionViolated, metav1.ConditionTrue, "MisplacedPods", fmt.Sprintf("pods outside the required units: %d; over a maxCount: %d", outside, over))
-	} else {
-		set(scheduling.ConditionViolated, metav1.ConditionFalse, "NoMisplacedPods", "")
-	}
-	if status.Displaced = o.displaced; o.displaced > 0 {
-		remedy := "--evict would move them back"
-		if s.config.Sizing.Evict {
-			remedy = "they are moved back one at a time, unless they are protected or their budget holds them"
+	// Each of the other conditions is true while there is a problem.
+	problem := func(kind string, found bool, otherwise, reason, format string, args ...any) {
+		if found {
+			set(kind, metav1.ConditionTrue, reason, fmt.Sprintf(format, args...))
+		} else {
+			set(kind, metav1.ConditionFalse, otherwise, "")
 		}
-		set(scheduling.ConditionDisplaced, metav1.ConditionTrue, "BetterUnitHasRoom", fmt.Sprintf("units of higher priority have room for %d of its pods; %s", o.displaced, remedy))
-	} else {
-		set(scheduling.ConditionDisplaced, metav1.ConditionFalse, "NoBetterRoom", "")
 	}
-	if len(o.blocked) > 0 {
-		set(scheduling.ConditionRolloutBlocked, metav1.ConditionTrue, "MaxCountReached", "new pods wait for places that the other revision holds; "+
-			"add pod-template-hash to matchLabelKeys, raise maxCount, or set maxUnavailable to 1 or more: "+strings.Join(o.blocked, ", "))
-	} else {
-		set(scheduling.ConditionRolloutBlocked, metav1.ConditionFalse, "NoBlockedRollout", "")
+	rivals, shared := s.rivals(e.Policy)
+	problem(scheduling.ConditionConflicting, shared > 0, "NoSharedPods", "SharedPods", "%d of its pods are also selected by %s", shared, names(rivals))
+	outside, over := s.count(e.Policy, &status)
+	problem(scheduling.ConditionViolated, outside+over > 0, "NoMisplacedPods", "MisplacedPods", "pods outside the required units: %d; over a maxCount: %d", outside, over)
+
+	remedy := "--evict would move them back"
+	if s.config.Sizing.Evict {
+		remedy = "they are moved back one at a time, unless they are protected or their budget holds them"
 	}
-	if o.sample > 0 {
-		set(scheduling.ConditionNodesSampled, metav1.ConditionTrue, "SchedulerSamples",
-			fmt.Sprintf("the scheduler offers only %d nodes for each pod, so pods may miss their best unit: set percentageOfNodesToScore: 100 in its configuration", o.sample))
-	} else {
-		set(scheduling.ConditionNodesSampled, metav1.ConditionFalse, "NoSampleSeen", "")
-	}
+	status.Displaced = o.displaced
+	problem(scheduling.ConditionDisplaced, o.displaced > 0, "NoBetterRoom", "BetterUnitHasRoom", "units of higher priority have room for %d of its pods; %s", o.displaced, remedy)
+	problem(scheduling.ConditionRolloutBlocked, len(o.blocked) > 0, "NoBlockedRollout", "MaxCountReached", "new pods wait for places that the other revision holds; "+
+		"add pod-template-hash to matchLabelKeys, raise maxCount, or set maxUnavailable to 1 or more: %s", strings.Join(o.blocked, ", "))
+	problem(scheduling.ConditionNodesSampled, o.sample > 0, "NoSampleSeen", "SchedulerSamples",
+		"the scheduler offers only %d nodes for each pod, so pods may miss their best unit: set percentageOfNodesToScore: 100 in its configuration", o.sample)
 	return status
 }
 

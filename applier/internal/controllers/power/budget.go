@@ -132,12 +132,12 @@ func within(spec *v1alpha1.NodeTwinSpec, budget *v1alpha1.Budget) *v1alpha1.Node
 	if spec.Budget = budget; budget == nil {
 		return spec
 	}
-	lower := func(profile asked, b v1alpha1.BudgetShare) (watts, percent *float64) {
+	lower := func(profile kube.AskedCap, b v1alpha1.BudgetShare) (watts, percent *float64) {
 		// A profile may ask for less than a budget would, so the hardware's own minimum is left to the agent.
-		w := max(round(min(profile.share(&model.Devices{MaxWatts: b.MaxWatts})*b.MaxWatts, b.Watts)), 1)
+		w := max(round(min(shareOf(profile, &model.Devices{MaxWatts: b.MaxWatts})*b.MaxWatts, b.Watts)), 1)
 		return &w, new(max(round(100*w/b.MaxWatts), 1))
 	}
-	cpu, gpu := askedOf(spec)
+	cpu, gpu := kube.AskedCaps(spec)
 	if budget.CPU.Watts > 0 {
 		spec.CPU = &v1alpha1.CPUCap{}
 		spec.CPU.PackagePowerCapWatts, spec.CPU.PackagePowerCapPctOfMax = lower(cpu, budget.CPU)

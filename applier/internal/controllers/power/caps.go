@@ -8,6 +8,7 @@ import (
 
 	"github.com/tare-k8s/tare/api/v1alpha1"
 	"github.com/tare-k8s/tare/internal/config"
+	"github.com/tare-k8s/tare/internal/kube"
 	"github.com/tare-k8s/tare/internal/model"
 )
 
@@ -90,25 +91,12 @@ func (c caps) rangeOf(gpu *model.Devices) gpuRange {
 	return gpuRange{gpu.MinWatts, gpu.MaxWatts}
 }
 
-// asked is a cap for each device: in watts, else in percent. Both are nil for none.
-type asked struct{ watts, percent *float64 }
-
-func askedOf(spec *v1alpha1.NodeTwinSpec) (cpu, gpu asked) {
-	if spec.CPU != nil {
-		cpu = asked{spec.CPU.PackagePowerCapWatts, spec.CPU.PackagePowerCapPctOfMax}
-	}
-	if spec.GPU != nil && spec.GPU.PowerCap != nil {
-		gpu = asked{spec.GPU.PowerCap.CapWattsPerGpu, spec.GPU.PowerCap.CapPctOfMax}
-	}
-	return cpu, gpu
-}
-
 // values flattens the caps for Action.Before and After.
 func values(spec *v1alpha1.NodeTwinSpec) map[string]int64 {
-	cpu, gpu := askedOf(spec)
+	cpu, gpu := kube.AskedCaps(spec)
 	flat := map[string]int64{}
 	for key, v := range map[string]*float64{
-		"cpu_cap_watts": cpu.watts, "cpu_cap_percent": cpu.percent, "gpu_cap_watts": gpu.watts, "gpu_cap_percent": gpu.percent,
+		"cpu_cap_watts": cpu.Watts, "cpu_cap_percent": cpu.Percent, "gpu_cap_watts": gpu.Watts, "gpu_cap_percent": gpu.Percent,
 	} {
 		if v != nil {
 			flat[key] = int64(math.Round(*v))

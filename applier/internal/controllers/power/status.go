@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/tare-k8s/tare/api/v1alpha1"
+	"github.com/tare-k8s/tare/internal/kube"
 	"github.com/tare-k8s/tare/internal/model"
 )
 
@@ -29,14 +30,14 @@ func status(plan *model.PowerPlan, spec *v1alpha1.NodeTwinSpec, clusterWatts flo
 	if m.NodeTdpW > 0 {
 		cooling = min(100*m.MeasuredNodePowerW/m.NodeTdpW, 100)
 	}
-	cpu, gpu := askedOf(spec)
+	cpu, gpu := kube.AskedCaps(spec)
 	return v1alpha1.NodeTwinStatus{
 		SchedulableClass:            class,
 		PowerMeasurement:            m,
 		PredictedPowerHeadroomScore: new(round(headroom)),
 		PredictedCoolingStressScore: new(round(cooling)),
 		PredictedPsuStressScore:     new(round(100 * clusterWatts / rackWatts)),
-		EffectiveCapState:           &v1alpha1.CapState{CPUPct: round(cpu.share(&plan.Hardware.CPU) * 100), GPUPct: round(gpu.share(&plan.Hardware.GPU) * 100)},
+		EffectiveCapState:           &v1alpha1.CapState{CPUPct: round(shareOf(cpu, &plan.Hardware.CPU) * 100), GPUPct: round(shareOf(gpu, &plan.Hardware.GPU) * 100)},
 		HardwareDensityScore:        new(round(density(&plan.Hardware))),
 		EstimatedPUE:                new(round(leastPUE + coolingPUE*cooling/100)),
 	}
@@ -44,9 +45,9 @@ func status(plan *model.PowerPlan, spec *v1alpha1.NodeTwinSpec, clusterWatts flo
 
 func measure(plan *model.PowerPlan, spec *v1alpha1.NodeTwinSpec) *v1alpha1.PowerMeasurement {
 	hw := &plan.Hardware
-	cpu, gpu := askedOf(spec)
+	cpu, gpu := kube.AskedCaps(spec)
 	m := &v1alpha1.PowerMeasurement{Source: "static", CPUTdpW: tdp(&hw.CPU), GPUTdpW: tdp(&hw.GPU)}
-	m.CPUCappedPowerW, m.GPUCappedPowerW = round(m.CPUTdpW*cpu.share(&hw.CPU)), round(m.GPUTdpW*gpu.share(&hw.GPU))
+	m.CPUCappedPowerW, m.GPUCappedPowerW = round(m.CPUTdpW*shareOf(cpu, &hw.CPU)), round(m.GPUTdpW*shareOf(gpu, &hw.GPU))
 	// A total that lacked one part would show the node above its cap.
 	if m.CPUTdpW > 0 && (m.GPUTdpW > 0 || hw.GPU.Count == 0) {
 		m.NodeTdpW, m.NodeCappedPowerW = round(m.CPUTdpW+m.GPUTdpW), round(m.CPUCappedPowerW+m.GPUCappedPowerW)
@@ -62,16 +63,16 @@ func measure(plan *model.PowerPlan, spec *v1alpha1.NodeTwinSpec) *v1alpha1.Power
 
 func tdp(d *model.Devices) float64 { return float64(d.Count) * d.MaxWatts }
 
-// share is the part of a device's maximum that the cap leaves, once the agent has clamped it. It is 0 if that is unknown.
-func (a asked) share(d *model.Devices) float64 {
+// shareOf is the part of a device's maximum that the cap leaves, once the agent has clamped it. It is 0 if that is unknown.
+func shareOf(a kube.AskedCap, d *model.Devices) float64 {
 	share := 1.0
 	switch {
-	case a.watts != nil && d.MaxWatts <= 0:
+	case a.Watts != nil && d.MaxWatts <= 0:
 		return 0
-	case a.watts != nil:
-		share = *a.watts / d.MaxWatts
-	case a.percent != nil:
-		share = *a.percent / 100
+	case a.Watts != nil:
+		share = *a.Watts / d.MaxWatts
+	case a.Percent != nil:
+		share = *a.Percent / 100
 	}
 	if d.MaxWatts > 0 {
 		share = max(share, d.MinWatts/d.MaxWatts)

@@ -18,13 +18,11 @@ import (
 
 // Undo gives every node its full power back, and returns an action for each that Tare managed.
 // A failure on one node doesn't stop the rest.
-func Undo(ctx context.Context, c client.Client) ([]model.Action, error) {
+func Undo(ctx context.Context, c client.Client) (actions []model.Action, failures error) {
 	nodes, err := listNodes(ctx, c, c)
 	if err != nil {
 		return nil, fmt.Errorf("give nodes their full power back: %w", err)
 	}
-	var actions []model.Action
-	var errs []error
 	for _, s := range nodes {
 		if !s.managed() {
 			continue
@@ -40,11 +38,11 @@ func Undo(ctx context.Context, c client.Client) ([]model.Action, error) {
 		action := s.about(typeRelease, model.OutcomeApplied, model.Note{Code: model.CodeOK, Text: "the node has its full power back"})
 		if client.IgnoreNotFound(err) != nil {
 			action = s.about(typeRelease, model.OutcomeFailed, journal.APIError(err))
-			errs = append(errs, fmt.Errorf("give node %s its full power back: %w", s.name, err))
+			failures = errors.Join(failures, fmt.Errorf("give node %s its full power back: %w", s.name, err))
 		}
 		actions = append(actions, action)
 	}
-	return actions, errors.Join(errs...)
+	return actions, failures
 }
 
 // release deletes Tare's twins, at which the agent restores the factory limits, and only then puts the label back.

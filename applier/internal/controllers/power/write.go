@@ -3,7 +3,6 @@ package power
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -40,15 +39,9 @@ func (c *Controller) change(ctx context.Context, p *pass, s *powerNode, v verdic
 		return nil
 	}
 	action, from := s.about(typeSet, model.OutcomeApplied, v.why), s.state(c.Config.Power.ProfileLabel)
-	relabel := c.mislabelled(s, v.profile)
-	steps := []func() error{
-		func() error { return c.writeTwins(ctx, s, spec, p.taken) },
-		func() error {
-			if !relabel {
-				return nil
-			}
-			return c.writeLabel(ctx, s, v.profile)
-		},
+	steps := []func() error{func() error { return c.writeTwins(ctx, s, spec, p.taken) }}
+	if c.mislabelled(s, v.profile) {
+		steps = append(steps, func() error { return c.writeLabel(ctx, s, v.profile) })
 	}
 	if v.profile == model.ProfileEco {
 		slices.Reverse(steps)
@@ -74,11 +67,7 @@ func (c *Controller) writeLabel(ctx context.Context, s *powerNode, profile model
 		if value, ok := next.Labels[label]; ok {
 			found.Value = &value
 		}
-		text, err := json.Marshal(found)
-		if err != nil {
-			return err
-		}
-		metav1.SetMetaDataAnnotation(&next.ObjectMeta, keyOriginal, string(text))
+		kube.Annotate(next, keyOriginal, found)
 	}
 	metav1.SetMetaDataLabel(&next.ObjectMeta, label, string(profile))
 	if delete(next.Annotations, keyDrainingSince); profile == model.ProfileDraining {

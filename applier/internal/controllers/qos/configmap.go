@@ -10,7 +10,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -37,12 +36,8 @@ type configMap struct {
 	valid    bool
 }
 
-func newConfigMap(ctx context.Context, c *Controller, m *loop.Manager) (*configMap, error) {
-	core, err := corev1client.NewForConfigAndClient(m.GetConfig(), m.GetHTTPClient())
-	if err != nil {
-		return nil, err
-	}
-	key := c.Config.QoS.ConfigMap
+func newConfigMap(ctx context.Context, c *Controller) (*configMap, error) {
+	core, key := c.Core, c.Config.QoS.ConfigMap
 	named := fields.OneTermEqualSelector(metav1.ObjectNameField, key.Name)
 	// An informer would retry a refusal for ever.
 	if _, err := core.ConfigMaps(key.Namespace).List(ctx, metav1.ListOptions{FieldSelector: named.String()}); err != nil {

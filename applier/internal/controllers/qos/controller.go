@@ -14,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -38,6 +39,7 @@ const (
 // Controller sets the levels of pods. Switched off, it reads no ConfigMap, and only restores.
 type Controller struct {
 	Client  client.Reader
+	Core    corev1client.CoreV1Interface
 	Cluster *live.Cluster
 	Journal *journal.Journal
 	Config  *config.Config
@@ -68,7 +70,7 @@ func (c *Controller) Register(ctx context.Context, m *loop.Manager) (err error) 
 		c.policies.Store(&qos.Config{})
 		return m.AddLoop(c.pods)
 	}
-	source, err := newConfigMap(ctx, c, m)
+	source, err := newConfigMap(ctx, c)
 	if err != nil {
 		return err
 	}

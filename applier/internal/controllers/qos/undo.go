@@ -16,9 +16,7 @@ import (
 )
 
 // Undo gives pods their original levels. A failure on one pod doesn't stop the rest.
-func Undo(ctx context.Context, c client.Client, pods []*corev1.Pod) ([]model.Action, error) {
-	var actions []model.Action
-	var errs []error
+func Undo(ctx context.Context, c client.Client, pods []*corev1.Pod) (actions []model.Action, failures error) {
 	for _, pod := range pods {
 		back, err := restore(ctx, c, pod)
 		if !back.needed() || apierrors.IsNotFound(err) {
@@ -26,10 +24,10 @@ func Undo(ctx context.Context, c client.Client, pods []*corev1.Pod) ([]model.Act
 		}
 		actions = append(actions, back.action(new(kube.Pod(pod, nil, nil)), model.CodeOK, err))
 		if err != nil {
-			errs = append(errs, fmt.Errorf("restore the QoS level of %s/%s: %w", pod.Namespace, pod.Name, err))
+			failures = errors.Join(failures, fmt.Errorf("restore the QoS level of %s/%s: %w", pod.Namespace, pod.Name, err))
 		}
 	}
-	return actions, errors.Join(errs...)
+	return actions, failures
 }
 
 func restore(ctx context.Context, c client.Client, pod *corev1.Pod) (back change, err error) {

@@ -41,10 +41,8 @@ func onlyForHPA(p *guard.Proposal) bool {
 	if !slices.ContainsFunc(p.Containers, owed) {
 		return false
 	}
-	for i := range p.Containers {
-		for _, r := range model.AllResources {
-			p.Containers[i].Excluded[r] = !p.Containers[i].OwedToHPA(r)
-		}
+	for c, r := range p.All {
+		c.Excluded[r] = !c.OwedToHPA(r)
 	}
 	p.Guard()
 	return true

@@ -58,13 +58,10 @@ func (p *pass) propose(pod *pod) bool {
 
 // onlyRestoreLimits is for a pod without a usable plan. A limit that Tare had tightened needs none to come back. why may be zero.
 func onlyRestoreLimits(p *guard.Proposal, why model.Note) {
-	for i := range p.Containers {
-		c := &p.Containers[i]
-		for _, r := range model.AllResources {
-			if p.RestoreLimit(c, r); !c.Changes(r) && !c.Excluded[r] {
-				if c.Excluded[r] = true; why != (model.Note{}) {
-					c.Note(why)
-				}
+	for c, r := range p.All {
+		if p.RestoreLimit(c, r); !c.Changes(r) && !c.Excluded[r] {
+			if c.Excluded[r] = true; why != (model.Note{}) {
+				c.Note(why)
 			}
 		}
 	}

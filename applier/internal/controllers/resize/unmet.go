@@ -37,9 +37,7 @@ func (p *pass) reportUnmet(pod *pod) {
 		}
 		if needed != c.Target {
 			why := guard.Skip(model.CodeNodeFull, "the node has no room for the raise")
-			action := journal.About(pod.subject.Pod, c.Name, actionType, model.OutcomeRefused, why)
-			action.Before, action.After = c.Target.Values(), needed.Values()
-			p.actions = append(p.actions, action)
+			p.actions = append(p.actions, journal.Resize(pod.subject.Pod, c.Name, actionType, model.OutcomeRefused, why, c.Target, needed))
 		}
 	}
 	if pod.proposal == nil {

@@ -15,13 +15,11 @@ import (
 
 // Undo takes the taint off every node, and returns an action for each that had it.
 // A failure on one node doesn't stop the rest.
-func Undo(ctx context.Context, c client.Client) ([]model.Action, error) {
+func Undo(ctx context.Context, c client.Client) (actions []model.Action, failures error) {
 	var nodes corev1.NodeList
 	if err := c.List(ctx, &nodes); err != nil {
 		return nil, fmt.Errorf("list nodes, to remove the load taint: %w", err)
 	}
-	var actions []model.Action
-	var errs []error
 	for i := range nodes.Items {
 		node := &nodes.Items[i]
 		if !has(node) {
@@ -31,9 +29,9 @@ func Undo(ctx context.Context, c client.Client) ([]model.Action, error) {
 		action := about(node, false, model.OutcomeApplied, model.Note{Code: model.CodeOK, Text: "the load taint is removed"})
 		if client.IgnoreNotFound(err) != nil {
 			action = about(node, false, model.OutcomeFailed, journal.APIError(err))
-			errs = append(errs, fmt.Errorf("remove the load taint from node %s: %w", node.Name, err))
+			failures = errors.Join(failures, fmt.Errorf("remove the load taint from node %s: %w", node.Name, err))
 		}
 		actions = append(actions, action)
 	}
-	return actions, errors.Join(errs...)
+	return actions, failures
 }

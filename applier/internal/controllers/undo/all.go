@@ -13,6 +13,7 @@ import (
 
 	"github.com/tare-k8s/tare/applier/internal/journal"
 	"github.com/tare-k8s/tare/applier/internal/live"
+	"github.com/tare-k8s/tare/applier/internal/loop"
 	"github.com/tare-k8s/tare/applier/internal/podsize"
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/kube"
@@ -72,7 +73,7 @@ func (u Sizes) Restore(ctx context.Context, pods []*corev1.Pod) ([]model.Action,
 		u.preview(ctx, pods, attempts)
 	} else {
 		u.pursue(ctx, attempts)
-		if waiting := with(attempts, blocked); len(waiting) > 0 && sleep(ctx, releaseDelay) {
+		if waiting := with(attempts, blocked); len(waiting) > 0 && loop.Sleep(ctx, releaseDelay) == nil {
 			u.pursue(ctx, waiting)
 		}
 	}
@@ -93,7 +94,7 @@ func (u Sizes) pursue(ctx context.Context, open []*attempt) {
 			}
 		}
 		if open = with(open, written, unanswered); len(open) > 0 {
-			sleep(ctx, answerPoll)
+			_ = loop.Sleep(ctx, answerPoll) // The loop ends with ctx.
 		}
 	}
 	for _, a := range open {
@@ -138,16 +139,6 @@ func (a *attempt) add(actions []model.Action) {
 
 func with(attempts []*attempt, wanted ...progress) []*attempt {
 	return slices.DeleteFunc(slices.Clone(attempts), func(a *attempt) bool { return !slices.Contains(wanted, a.progress) })
-}
-
-// sleep reports whether it was not cut short.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }
 
 func (u *Sizes) read(ctx context.Context) error {

@@ -94,9 +94,7 @@ func (r restorer) restored(pod *corev1.Pod, p *guard.Proposal) (actions []model.
 	for _, c := range p.Containers {
 		has := podsize.Actual(pod, c.Container)
 		if had, known := reported[c.Name]; known && had != has {
-			action := journal.About(p.Pod, c.Name, actionType, model.OutcomeApplied, r.why)
-			action.Before, action.After = had.Values(), has.Values()
-			actions = append(actions, action)
+			actions = append(actions, journal.Resize(p.Pod, c.Name, actionType, model.OutcomeApplied, r.why, had, has))
 		}
 	}
 	return actions

@@ -60,11 +60,10 @@ func leftovers(p *guard.Proposal) (actions []model.Action) {
 		if why.Text == "" {
 			why.Text = "Kubernetes can't remove a request or a limit in place"
 		}
-		action := journal.About(p.Pod, c.Name, actionType, model.OutcomeSkipped, why)
+		action := journal.Resize(p.Pod, c.Name, actionType, model.OutcomeSkipped, why, c.To, c.Declared)
 		if slices.ContainsFunc(c.Notes, byNode) {
 			action.Outcome = model.OutcomeRefused
 		}
-		action.Before, action.After = c.To.Values(), c.Declared.Values()
 		actions = append(actions, action)
 	}
 	return actions
