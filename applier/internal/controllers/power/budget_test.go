@@ -48,8 +48,8 @@ func (m *machine) enforce() {
 	if twin == nil {
 		return
 	}
-	if cpu, gpu := askedOf(&twin.Spec); !m.locked {
-		m.cpu, m.gpu, result.Result = cpu.share(&m.hardware.CPU)*m.hardware.CPU.MaxWatts, gpu.share(&m.hardware.GPU)*m.hardware.GPU.MaxWatts, "applied"
+	if cpu, gpu := kube.AskedCaps(&twin.Spec); !m.locked {
+		m.cpu, m.gpu, result.Result = shareOf(cpu, &m.hardware.CPU)*m.hardware.CPU.MaxWatts, shareOf(gpu, &m.hardware.GPU)*m.hardware.GPU.MaxWatts, "applied"
 	}
 	twin.Status.ControlStatus = &v1alpha1.ControlStatus{CPU: result, GPU: result, ObservedGeneration: twin.Generation}
 }
