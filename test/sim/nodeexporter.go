@@ -33,11 +33,12 @@ func (e *Exporter) nodeExporter(b *batch, snapshot *Snapshot, cores map[string][
 	}
 }
 
-func internalIP(node *corev1.Node) string {
+// internalIP is the last of several, which is the one that kube-state-metrics exports.
+func internalIP(node *corev1.Node) (ip string) {
 	for _, a := range node.Status.Addresses {
 		if a.Type == corev1.NodeInternalIP {
-			return a.Address
+			ip = a.Address
 		}
 	}
-	return ""
+	return ip
 }
