@@ -87,6 +87,8 @@ func prometheusArguments(flags map[string]string) []string {
 		// All history stays in the head block: nothing is spent on compaction, and a later
 		// Load may add series that are older than an earlier one's.
 		"--storage.tsdb.min-block-duration": "50y",
+		// A test that polls with new clients leaves their idle connections open. Beyond the usual 512, requests would hang.
+		"--web.max-connections": "10000",
 	}
 	maps.Copy(all, flags)
 	args := []string{"--web.enable-remote-write-receiver"}
