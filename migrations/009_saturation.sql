@@ -3,7 +3,11 @@
 
 COMMENT ON COLUMN tare.node_recommendations.fits IS 'True if what the node needs is within its allocatable, before any eviction. Under calibrated, an excess that is no risk yet also fits.';
 COMMENT ON COLUMN tare.node_recommendations.cpu_needed_millicores IS 'CPU for bases, pool and unchanged pods together. Under calibrated, a node that doesn''t fit counts its pods'' needs.';
-COMMENT ON COLUMN tare.node_recommendations.memory_needed_bytes IS 'The same for memory.';
+COMMENT ON COLUMN tare.node_recommendations.memory_needed_bytes IS 'Memory for bases, pool and unchanged pods together, counted as the CPU is.';
+COMMENT ON COLUMN tare.workload_recommendations.cpu_request_millicores IS 'CPU request that a new pod gets.';
+COMMENT ON COLUMN tare.workload_recommendations.memory_request_bytes IS 'Memory request that a new pod gets.';
+COMMENT ON COLUMN tare.recommendation_history.cpu_request_millicores IS 'CPU request that a new pod got from this run on.';
+COMMENT ON COLUMN tare.recommendation_history.memory_request_bytes IS 'Memory request that a new pod got from this run on.';
 COMMENT ON VIEW tare.overload IS 'Promised against observed saturation of the nodes, for each run and resource.';
 COMMENT ON COLUMN tare.overload.strategy IS 'The configured strategy.';
 COMMENT ON COLUMN tare.overload.calibrated IS 'True if requests are sized to the promise. False under another strategy, and while evidence is short.';

@@ -92,7 +92,7 @@ COMMENT ON COLUMN tare.hpa_recommendations.peak_demand IS 'The highest demand of
 COMMENT ON COLUMN tare.hpa_recommendations.declared_request IS 'What the covered containers of one pod declare together.';
 COMMENT ON COLUMN tare.hpa_recommendations.static_request IS 'Their static size under the target as its owner wrote it.';
 COMMENT ON COLUMN tare.hpa_recommendations.decoupled_request IS 'What they would request with threshold as an AverageValue target; null unless that is less than static_request.';
-COMMENT ON COLUMN tare.hpa_recommendations.decoupled_static_request IS 'The same for their static size, which a patch has.';
+COMMENT ON COLUMN tare.hpa_recommendations.decoupled_static_request IS 'Their static size with threshold as an AverageValue target, which is what a patch has.';
 COMMENT ON COLUMN tare.hpa_recommendations.recommended_min_replicas IS 'A lower minimum that would do; else null.';
 COMMENT ON COLUMN tare.hpa_recommendations.recommended_max_replicas IS 'A higher maximum, for an HPA that is pinned at its own; else null.';
 COMMENT ON COLUMN tare.hpa_recommendations.recommended_target_utilization IS 'A higher target, for one that wastes most of the requests; else null.';

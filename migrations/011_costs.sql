@@ -130,7 +130,7 @@ SELECT cluster, day, nullif(namespace, '') AS namespace, nullif(split_part(kind,
        requested_cost + idle_cost AS cost, requested_cost, used_cost, idle_cost, saved_cost
 FROM tare_private.costs;
 
-COMMENT ON VIEW tare.costs IS 'What each workload cost on each day, with a row for the idle room of each pool. Its cost adds up to that of node_pool_days. It is kept for 13 months.';
+COMMENT ON VIEW tare.costs IS 'What each workload cost on each day, with a row for the idle room of each pool. A day''s rows add up to its cost in node_pool_days. They are kept for 13 months.';
 COMMENT ON COLUMN tare.costs.cluster IS 'Name of the cluster.';
 COMMENT ON COLUMN tare.costs.day IS 'The day, in UTC.';
 COMMENT ON COLUMN tare.costs.namespace IS 'Namespace of the workload; null for idle room.';
@@ -179,4 +179,4 @@ FROM tare_private.savings;
 COMMENT ON VIEW tare.savings IS 'Requests and usage of each workload, summed over each day. Saved is baseline minus current; still to save is current minus recommended.';
 COMMENT ON COLUMN tare.savings.workload IS 'Name of that owner, the name that groups its pods, or (one-off) for Jobs and bare pods that ran for under a day.';
 COMMENT ON COLUMN tare.savings.cpu_baseline_core_hours IS 'CPU requests that Tare first saw declared, or the declared ones if those are higher. A patch of the manifest leaves it.';
-COMMENT ON COLUMN tare.savings.memory_baseline_gib_hours IS 'The same for memory.';
+COMMENT ON COLUMN tare.savings.memory_baseline_gib_hours IS 'Memory requests that Tare first saw declared, or the declared ones if those are higher.';
