@@ -39,12 +39,11 @@ func (s *Source) measureStarts(ctx context.Context, span model.Span, some []star
 	}
 	var startups []model.Startup
 	for _, start := range some {
-		highest := model.Startup{SeriesKey: start.key}
+		highest, young := model.Startup{SeriesKey: start.key}, model.Span{From: span.Minute(start.first - 1), To: span.Minute(start.last)}
 		for _, c := range byContainer[start.key] {
 			for at, cores := range s.bursts(c, prom.Time(around.From.UnixMilli())) {
 				minute, rate := at.Time().UTC().Add(time.Minute-time.Millisecond).Truncate(time.Minute), model.Microcores(cores)
-				young := !minute.Before(span.Minute(start.first)) && !minute.After(span.Minute(start.last))
-				if young && whyInvalid(cores) == "" && (rate > highest.CPU || rate == highest.CPU && minute.Before(highest.At)) {
+				if young.Contains(minute) && whyInvalid(cores) == "" && (rate > highest.CPU || rate == highest.CPU && minute.Before(highest.At)) {
 					highest.At, highest.CPU = minute, rate
 				}
 			}

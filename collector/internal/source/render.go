@@ -79,9 +79,10 @@ func (s *Source) selectors(q query, in scope) []string {
 				names = append(names, pod.Pod)
 			}
 			// A scrape may rename either label without the other.
+			named := anyOf(names)
 			filters = list(
-				filters[0]+`,exported_pod="",pod=~`+anyOf(names),
-				filters[0]+",exported_pod=~"+anyOf(names),
+				filters[0]+`,exported_pod="",pod=~`+named,
+				filters[0]+",exported_pod=~"+named,
 				filters[1]+",exported_pod=~"+anyOf(append(list(""), names...)),
 			)
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 	"sync"
 	"time"
@@ -26,7 +27,10 @@ const (
 
 // waiting is the pods that this replica has refused. The scheduler retries them after its own events, or 5 minutes,
 // and knows nothing of a policy's change, a reservation's end or a new leader.
-type waiting struct{ pods sync.Map }
+type waiting struct {
+	mu   sync.Mutex
+	pods map[types.UID]*waiter
+}
 
 type waiter struct {
 	pod         *corev1.Pod
@@ -38,24 +42,40 @@ type waiter struct {
 	due time.Time
 }
 
-func (w *waiting) add(refused *waiter)  { w.pods.Store(refused.pod.UID, refused) }
-func (w *waiting) remove(uid types.UID) { w.pods.Delete(uid) }
-
-// done leaves a pod that has been refused again meanwhile.
-func (w *waiting) done(old *waiter) { w.pods.CompareAndDelete(old.pod.UID, old) }
-
-// get is nil for a pod that doesn't wait.
-func (w *waiting) get(uid types.UID) *waiter {
-	stored, _ := w.pods.Load(uid)
-	found, _ := stored.(*waiter)
-	return found
+func (w *waiting) add(refused *waiter) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.pods == nil {
+		w.pods = map[types.UID]*waiter{}
+	}
+	w.pods[refused.pod.UID] = refused
 }
 
-func (w *waiting) all() (all []*waiter) {
-	for _, stored := range w.pods.Range {
-		all = append(all, stored.(*waiter))
+func (w *waiting) remove(uid types.UID) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	delete(w.pods, uid)
+}
+
+func (w *waiting) get(uid types.UID) *waiter {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.pods[uid]
+}
+
+// done leaves a pod that has been refused again meanwhile.
+func (w *waiting) done(old *waiter) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.pods[old.pod.UID] == old {
+		delete(w.pods, old.pod.UID)
 	}
-	return all
+}
+
+func (w *waiting) all() map[types.UID]*waiter {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return maps.Clone(w.pods)
 }
 
 // fingerprint sums up all that a refusal depends on and that the scheduler doesn't see, or may see first. The index must be locked.
@@ -82,8 +102,8 @@ func (c *Controller) fingerprint(q *query) string {
 func (c *Controller) wake(ctx context.Context) error {
 	loop.Repeat(ctx, c.Log, wakeEvery, "have waiting pods retried", func(ctx context.Context) (err error) {
 		woken := 0
-		for _, w := range c.waiting.all() {
-			q, uid := &query{pod: w.pod}, w.pod.UID
+		for uid, w := range c.waiting.all() {
+			q := &query{pod: w.pod}
 			c.classify(ctx, q)
 			c.index.RLock()
 			o, changed := c.index.pods[uid], c.fingerprint(q) != w.fingerprint || !w.due.IsZero() && c.Clock.Now().After(w.due)
