@@ -10,6 +10,8 @@ import (
 	"net/url"
 	"sync/atomic"
 	"testing"
+
+	"github.com/tare-k8s/tare/internal/store/localpg/child"
 )
 
 // checkpoint sees each of a client's writes, and may send it on. Returning false ends the connection.
@@ -29,7 +31,7 @@ func relayAt(t *testing.T, address, target string, check checkpoint) (through st
 	must(t, err)
 	open, closeAll := context.WithCancel(context.Background())
 	cut = func() {
-		_ = listener.Close()
+		_ = child.StopListening(listener.(*net.TCPListener))
 		closeAll()
 	}
 	t.Cleanup(cut)

@@ -84,7 +84,16 @@ func FreePort(preferred int) (int, error) {
 	if preferred == 0 {
 		reserve(l)
 	}
-	return l.Addr().(*net.TCPAddr).Port, l.Close()
+	return l.Addr().(*net.TCPAddr).Port, StopListening(l)
+}
+
+// StopListening closes a listener so that its port is free at once.
+// Close alone leaves it listening in any child that is between its fork and its exec.
+func StopListening(l *net.TCPListener) error {
+	if socket, err := l.SyscallConn(); err == nil {
+		_ = socket.Control(func(fd uintptr) { _ = syscall.Shutdown(int(fd), syscall.SHUT_RDWR) })
+	}
+	return l.Close()
 }
 
 // reserve leaves a connection in TIME_WAIT on the listener's port, which the side that closes first does.
