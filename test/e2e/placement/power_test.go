@@ -3,12 +3,15 @@ package placement_test
 import (
 	"context"
 	"log/slog"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tare-k8s/tare/api/v1alpha1"
@@ -86,7 +89,7 @@ func (w *world) recommend(app string, flags ...string) {
 	inventory := model.Inventory{At: time.Now()}
 	for _, object := range nodes.Items {
 		node := kube.Node(&object, []string{"world"})
-		node.Hardware, node.Scheduling = kube.Hardware(&object, nil), fit.DescribeNode(&object)
+		node.Hardware, node.Scheduling = kube.Hardware(&object, config.Default().Power.GPUProductLabels), fit.DescribeNode(&object)
 		inventory.Nodes = append(inventory.Nodes, node)
 	}
 	for _, object := range w.pods(app) {
@@ -134,4 +137,39 @@ func TestPerformancePodsGetTheGPUsBesideDenserCPUNodes(t *testing.T) {
 	w.lands("train", split{"h100": 1, "pending": 1})
 	w.recommend("train", selector)
 	w.lands("train", split{"h100": 2})
+}
+
+// Each family has two nodes, of which the second by name goes to eco.
+func TestCommonGPUsAreKnownAndKeepANodeForPerformancePods(t *testing.T) {
+	w := newWorld(t)
+	rated := map[string]float64{"NVIDIA-A100-SXM4-80GB": 400, "NVIDIA-H200": 700, "NVIDIA-B200": 1000, "Tesla-V100-SXM2-32GB": 300, "NVIDIA-A40": 300}
+	wanted := split{}
+	for product := range rated {
+		nodes := w.nodes(strings.ToLower(product), 2)
+		for _, node := range nodes {
+			node.Labels["nvidia.com/gpu.product"], node.Allocatable[sim.GPU] = product, resource.MustParse("4")
+		}
+		w.register(nodes)
+		wanted[strings.ToLower(product)] = 1
+	}
+	w.Cleanup(func() { w.deleteAll(&v1alpha1.NodeTwin{}, client.HasLabels{"tare.sh/managed"}) })
+	selector := "--power-node-selector=world=" + w.namespace
+	w.recommend("train", selector)
+	w.lead(selector, "--power-guard=0s", "--poll-interval=100ms")
+	for product, watts := range rated {
+		name := w.namespace + "-" + strings.ToLower(product) + "-1"
+		testenv.Eventually(t, name+" to be eco, with the rated watts of its GPUs", func() bool {
+			var twins v1alpha1.NodeTwinList
+			w.check(w.kube.Client.List(t.Context(), &twins, client.MatchingFields{v1alpha1.NodeNameField: name}))
+			return slices.ContainsFunc(twins.Items, func(twin v1alpha1.NodeTwin) bool {
+				return twin.Status.SchedulableClass == v1alpha1.Eco && ptr.Deref(twin.Status.PowerMeasurement, v1alpha1.PowerMeasurement{}).GPUTdpW == 4*watts
+			})
+		})
+	}
+	pod := w.pod("train", second)
+	pod.Annotations = map[string]string{model.KeyWorkloadClass: "performance"}
+	pod.Spec.Containers[0].Resources.Limits = sim.WithGPUs(nil, 4)
+	w.deploy(pod, int32(len(rated))+1)
+	wanted["pending"] = 1
+	w.lands("train", wanted)
 }
