@@ -28,6 +28,7 @@ import (
 	"github.com/tare-k8s/tare/api/v1alpha1"
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/test/checkout"
 	"github.com/tare-k8s/tare/test/testenv"
 )
 
@@ -151,6 +152,7 @@ func (w *gpuWorld) wantSeries(name string, want ...string) {
 
 // TestGPUs goes through the real binding. The library is named by its full path, so a real driver is never loaded.
 func TestGPUs(t *testing.T) {
+	checkout.Depend()
 	library := filepath.Join(t.TempDir(), "nvml.so")
 	if out, err := exec.CommandContext(t.Context(), "cc", "-shared", "-fPIC", "-Wl,-z,nodelete", "-o", library, "internal/host/testdata/nvml.c").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)

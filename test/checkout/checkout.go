@@ -3,8 +3,10 @@
 package checkout
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // root is found before any test can change the working folder. It is empty outside a checkout.
@@ -21,3 +23,15 @@ var root = func() string {
 
 // Path names a file of the checkout in which the process was started. Outside one, the path is relative.
 func Path(elem ...string) string { return filepath.Join(root, filepath.Join(elem...)) }
+
+// Depend is for a test whose child process reads the checkout. `go test` repeats a cached result until a file
+// changes that the test itself has looked at, so this lists every folder that isn't hidden.
+func Depend() {
+	// What can't be listed, the child can't read either.
+	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && path != root && strings.HasPrefix(entry.Name(), ".") {
+			return fs.SkipDir
+		}
+		return nil
+	})
+}

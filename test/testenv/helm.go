@@ -31,6 +31,7 @@ func StartHelm(t testing.TB, args ...string) *Process {
 	if _, err := os.Stat(program); err != nil {
 		t.Fatalf("helm is missing, run make tools: %v", err)
 	}
+	checkout.Depend()
 	return startProcess(t, exec.Command(program, args...))
 }
 

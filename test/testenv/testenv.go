@@ -103,6 +103,7 @@ var buildBinary = sync.OnceValues(func() (string, error) {
 })
 
 func goBuild(path, pkg string, env ...string) error {
+	checkout.Depend()
 	// Leaving out the debug tables halves the time to link.
 	cmd := exec.Command("go", "build", "-ldflags=-s -w", "-buildvcs=false", "-o", path, pkg)
 	cmd.Dir = checkout.Path()

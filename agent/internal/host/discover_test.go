@@ -11,6 +11,7 @@ import (
 
 	"github.com/tare-k8s/tare/agent/internal/device"
 	"github.com/tare-k8s/tare/api/v1alpha1"
+	"github.com/tare-k8s/tare/test/checkout"
 )
 
 func (m *machine) warns(warnings []string, want string) {
@@ -95,6 +96,7 @@ func TestVetWithoutCgo(t *testing.T) {
 	if testing.Short() {
 		t.Skip("compiles the dependencies a second time")
 	}
+	checkout.Depend()
 	vet := exec.CommandContext(t.Context(), "go", "vet", "./...")
 	vet.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := vet.CombinedOutput(); err != nil {

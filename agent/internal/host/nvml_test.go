@@ -15,10 +15,12 @@ import (
 	"github.com/tare-k8s/tare/agent/internal/device"
 	"github.com/tare-k8s/tare/agent/internal/host/nvidia"
 	"github.com/tare-k8s/tare/api/v1alpha1"
+	"github.com/tare-k8s/tare/test/checkout"
 )
 
 // TestNVML goes through the real binding. The library is named by its full path, so a real driver is never loaded.
 func TestNVML(t *testing.T) {
+	checkout.Depend()
 	library := filepath.Join(t.TempDir(), nvidia.Library)
 	// The process binds each symbol once, so the library must stay mapped after it is closed.
 	if out, err := exec.CommandContext(t.Context(), "cc", "-shared", "-fPIC", "-Wl,-z,nodelete", "-o", library, "testdata/nvml.c").CombinedOutput(); err != nil {
