@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	prom "github.com/prometheus/common/model"
+
 	"github.com/tare-k8s/tare/internal/model"
 )
 
@@ -32,7 +34,12 @@ func (s *Source) OOMKills(ctx context.Context, span model.Span) ([]Kill, error) 
 // stateKills are the kills that kube-state-metrics shows.
 func (s *Source) stateKills(ctx context.Context, in scope) ([]Kill, error) {
 	in.From = in.From.Add(-leadIn * time.Minute)
-	span, g := in.Span, s.group(ctx, in)
+	// A container shows its last kill in every minute for as long as its pod lives, so these have many points.
+	read := func(ctx context.Context, q query, in scope) (prom.Matrix, error) {
+		q.apart = in.To.Sub(in.From) >= apartFrom
+		return s.read(ctx, q, in)
+	}
+	span, g := in.Span, newGroup(ctx, in, read)
 	lastSeries, nowSeries := g.ask(lastKilled), g.ask(nowKilled)
 	if err := g.Wait(); err != nil {
 		return nil, err
@@ -46,7 +53,7 @@ func (s *Source) stateKills(ctx context.Context, in scope) ([]Kill, error) {
 	keys = slices.Compact(keys)
 
 	ownLabels := !renamed(*lastSeries, *nowSeries)
-	g = s.group(ctx, in.of(keys, ownLabels))
+	g = newGroup(ctx, in.of(keys, ownLabels), read)
 	endSeries, restartSeries := g.ask(lastEnded), g.ask(restarts)
 	if err := g.Wait(); err != nil {
 		return nil, err
@@ -59,7 +66,7 @@ func (s *Source) stateKills(ctx context.Context, in scope) ([]Kill, error) {
 		}
 		return h.final()
 	}
-	// A container shows its last kill for as long as its pod lives, so most have no new one.
+	// Most have no new kill.
 	if keys = slices.DeleteFunc(keys, func(key model.SeriesKey) bool { return killsOf(key, nil) == nil }); len(keys) == 0 {
 		return nil, nil
 	}

@@ -59,9 +59,10 @@ func (s *Source) measure(ctx context.Context, q query, in scope) (prom.Matrix, e
 // minutes yields the usable values of a series, each with its index in the span.
 func minutes(series *prom.SampleStream, span model.Span) iter.Seq2[int, float64] {
 	return func(yield func(int, float64) bool) {
+		const minute = 60_000
 		from, n := span.From.UnixMilli(), span.Minutes()
 		for _, point := range series.Values {
-			i := int(math.Round(float64(int64(point.Timestamp)-from)/60_000)) - 1
+			i := int((int64(point.Timestamp)-from+minute/2)/minute) - 1
 			if v := float64(point.Value); i >= 0 && i < n && whyInvalid(v) == "" && !yield(i, v) {
 				return
 			}
