@@ -42,6 +42,8 @@ func TestEachGPUCountsOnceInEveryFormOfLabels(t *testing.T) {
 		agent("uuid=h exported_namespace=shop exported_pod=first", 0.3), agent("uuid=h exported_namespace=shop exported_pod=second", 0.3),
 		dcgm(engine, slice, 0.4), dcgm(util, slice, 100)[:1], agent("uuid=mig exported_namespace=shop exported_pod=sliced", 0),
 		dcgm(util, "job=plain UUID=i namespace=shop pod=blank", 2147483632),
+		agent("uuid=j job=honouring pod=tare-agent-gpu-x7k2p", 0), dcgm(util, "job=plain UUID=j", 0),
+		dcgm(engine, "job=plain UUID=k modelName=A30 model=llama GPU_I_ID=1 GPU_I_PROFILE=2g.12gb namespace=shop pod=labelled", 0.4),
 		[]testenv.Series{h.owned("pod", "pod=plain", "StatefulSet/model")},
 	)
 	r := newRig(prom.URL)
@@ -54,7 +56,8 @@ func TestEachGPUCountsOnceInEveryFormOfLabels(t *testing.T) {
 	equal(t, "the devices", slices.Sorted(slices.Values(got)), []string{
 		"a plain model: 1.00 at 0.5, 20 busy", "b exported : 1.00 at 0.0, 0 busy", "c old : 1.00 at 0.2, 20 busy",
 		"d  : 1.00 at 0.0, 0 busy", "e  : 1.00 at 0.0, 0 busy", "f  : 1.00 at 0.0, 0 busy", "g sharing : 0.50 at 0.1, 20 busy",
-		"h first : 0.50 at 0.3, 20 busy", "h second : 0.50 at 0.3, 20 busy", "mig/1/3g.20gb sliced : 0.43 at 0.4, 20 busy",
+		"h first : 0.50 at 0.3, 20 busy", "h second : 0.50 at 0.3, 20 busy", "j  : 1.00 at 0.0, 0 busy",
+		"k/1/2g.12gb labelled : 0.50 at 0.4, 20 busy", "mig/1/3g.20gb sliced : 0.43 at 0.4, 20 busy",
 	})
 }
 

@@ -15,7 +15,7 @@ import (
 )
 
 // gpuExporter matches the pods of dcgm-exporter and of Tare's agent. A scrape puts their names on the series of a free GPU.
-var gpuExporter = regexp.MustCompile(`dcgm-exporter|tare.*-agent-[a-z0-9]{5}$`)
+var gpuExporter = regexp.MustCompile(`dcgm-exporter|tare.*-agent(-gpu)?-[a-z0-9]{5}$`)
 
 // gpuDevice is a GPU, or one of its MIG slices.
 type gpuDevice struct{ gpu, slice, profile string }
@@ -80,7 +80,8 @@ func (s *Source) GPUHours(ctx context.Context, span model.Span, known []model.No
 	for _, series := range utilisation {
 		gpu := deviceOf(series).gpu
 		node, _ := names.find(series)
-		r.models[gpu], r.nodes[gpu] = max(r.models[gpu], label(series, "modelName"), label(series, "model")), max(r.nodes[gpu], node)
+		// dcgm-exporter can copy a pod's labels, and model is a common one.
+		r.models[gpu], r.nodes[gpu] = max(r.models[gpu], cmp.Or(label(series, "modelName"), label(series, "model"))), max(r.nodes[gpu], node)
 	}
 	r.countSharers()
 	var hours []model.GPUHour
