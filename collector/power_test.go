@@ -70,6 +70,23 @@ func TestAMeterCountsFromItsFirstMinute(t *testing.T) {
 	equal(t, "minutes of two nodes", len(got), 6)
 }
 
+func TestEveryMinuteHasWattsThatCanBeTrue(t *testing.T) {
+	h, seldom := last(20*time.Minute), scrapes{ago(30 * time.Minute), end, 2 * time.Minute}
+	const dcgm, noValue = "DCGM_FI_DEV_POWER_USAGE", 1 << 47
+	r := newRig(prometheus(t, h.pod("pod=web", ""), []testenv.Series{
+		seldom.gauge(dcgm, "node=n1 gpu=0", 300),
+		seldom.gauge("kepler_node_cpu_watts", "node_name=n2 zone=package", 40), seldom.gauge("kepler_node_gpu_watts", "node_name=n2 gpu=0", 70),
+		h.gauge(dcgm, "node=n3 gpu=0", 100), h.gauge(dcgm, "node=n3 gpu=1", noValue),
+	}).URL).once(t)
+	mean := map[string]float64{}
+	for _, n := range gather(r.sink, func(b model.Batch) []model.NodeSample { return b.Nodes }) {
+		if n.Minute.After(ago(10 * time.Minute)) {
+			mean[n.Node] += n.Watts() / 10
+		}
+	}
+	equal(t, "mean watts", mean, map[string]float64{"n1": 300, "n2": 110, "n3": 100})
+}
+
 func (s *sink) node(name string) model.Node {
 	return s.inventory.Nodes[slices.IndexFunc(s.inventory.Nodes, func(n model.Node) bool { return n.Name == name })]
 }

@@ -9,10 +9,12 @@ const (
 	cpuSeconds = "container_cpu_usage_seconds_total"
 	workingSet = "container_memory_working_set_bytes"
 
-	rate      = "rate($m[$rate])"
-	mean      = "avg_over_time($m[1m])"
-	atAnyTime = "max_over_time($m[$span])"
-	isSet     = "$m > 0"
+	rate = "rate($m[$rate])"
+	mean = "avg_over_time($m[1m])"
+	// In meanOrLast, the plain selector stands in where scrapes are over a minute apart.
+	meanOrLast = "(" + mean + " or $m)"
+	atAnyTime  = "max_over_time($m[$span])"
+	isSet      = "$m > 0"
 	// The cgroup of the pod has no container, and its sandbox has none or "POD".
 	realContainer = `container!="",container!="POD"`
 	singleCores   = `cpu!="total",cpu!=""`
@@ -114,7 +116,7 @@ var (
 	nodeUname = ofMachine("node_uname_info", "", atAnyTime)
 	cpuMeters = []meter{
 		{"agent", ofMachine("tare_agent_power_watts", `subsystem="cpu"`, mean, "device")},
-		{"kepler", ofMachine("kepler_node_cpu_watts", `zone=~"package.*",`+notMMIO, mean, "zone", "path")},
+		{"kepler", ofMachine("kepler_node_cpu_watts", `zone=~"package.*",`+notMMIO, meanOrLast, "zone", "path")},
 		{"node_exporter", ofMachine("node_rapl_package_joules_total", notMMIO, rate, "index")},
 		{"node_exporter", ofMachine("node_rapl_joules_total", `rapl_zone="package",`+notMMIO, rate, "index")},
 		{"kepler", ofMachine("kepler_node_package_joules_total", "", rate, "package", "mode")},
@@ -122,19 +124,19 @@ var (
 	}
 	gpuMeters = []meter{
 		{"agent", ofMachine("tare_agent_power_watts", `subsystem="gpu"`, mean, "device")},
-		{"dcgm", ofMachine("DCGM_FI_DEV_POWER_USAGE", "", mean, "gpu", "UUID")},
-		{"kepler", ofMachine("kepler_node_gpu_watts", "", mean, "gpu", "gpu_uuid")},
+		{"dcgm", ofMachine("DCGM_FI_DEV_POWER_USAGE", "", dcgmWatts, "gpu", "UUID")},
+		{"kepler", ofMachine("kepler_node_gpu_watts", "", meanOrLast, "gpu", "gpu_uuid")},
 		{"kepler", ofMachine("kepler_node_gpu_joules_total", `mode!=""`, rate, "package", "mode")},
 		{"agent", ofMachine("tare_agent_energy_joules_total", `subsystem="gpu"`, rate, "device")},
 	}
 )
 
 // GPUs, from dcgm-exporter and the agent. They are read from all namespaces, since pods of several may share a GPU.
-// The plain selector stands in where scrapes are over a minute apart. The bounds leave out DCGM's codes for "no value".
+// The bounds leave out DCGM's codes for "no value".
 const (
-	gpuMean     = "(avg_over_time($m[1m]) or $m)"
 	gpuMost     = "(max_over_time($m[1m]) or $m)"
 	gpuMebibyte = " < 1e7) * 1048576"
+	dcgmWatts   = meanOrLast + " < 1e5"
 )
 
 func ofGPU(metric, form string) query {
@@ -143,11 +145,11 @@ func ofGPU(metric, form string) query {
 
 var (
 	// DCGM_FI_DEV_GPU_UTIL means nothing for a MIG slice. Where a device has both, `or` takes the first.
-	gpuUtilisation = ofGPU("DCGM_FI_DEV_GPU_UTIL", gpuMean+" / 100 <= 1").where(`GPU_I_ID=""`).
-			or(ofGPU("DCGM_FI_PROF_GR_ENGINE_ACTIVE", gpuMean+" <= 1"), ofGPU("tare_agent_gpu_utilisation_ratio", gpuMean+" <= 1"))
+	gpuUtilisation = ofGPU("DCGM_FI_DEV_GPU_UTIL", meanOrLast+" / 100 <= 1").where(`GPU_I_ID=""`).
+			or(ofGPU("DCGM_FI_PROF_GR_ENGINE_ACTIVE", meanOrLast+" <= 1"), ofGPU("tare_agent_gpu_utilisation_ratio", meanOrLast+" <= 1"))
 	gpuMemoryUsed = ofGPU("DCGM_FI_DEV_FB_USED", "("+gpuMost+gpuMebibyte).or(ofGPU("tare_agent_gpu_memory_used_bytes", gpuMost))
 	gpuMemorySize = ofGPU("DCGM_FI_DEV_FB_USED", "($m + DCGM_FI_DEV_FB_FREE$same"+gpuMebibyte).or(ofGPU("tare_agent_gpu_memory_total_bytes", ""))
-	gpuWatts      = ofGPU("DCGM_FI_DEV_POWER_USAGE", gpuMean+" < 1e5").or(ofGPU("tare_agent_gpu_power_watts", gpuMean))
+	gpuWatts      = ofGPU("DCGM_FI_DEV_POWER_USAGE", dcgmWatts).or(ofGPU("tare_agent_gpu_power_watts", meanOrLast))
 )
 
 // Pods and their owners, from kube-state-metrics.
