@@ -23,6 +23,13 @@ func onGPU(pod string, hour, from, to int, utilisation, watts float64) model.GPU
 	return h
 }
 
+func TestGPUsAreStoredForANamespaceWithoutUsage(t *testing.T) {
+	s, b := migrated(t), steady(0, 60)
+	b.GPUHours = []model.GPUHour{onGPU("p", 0, 0, 60, 0, 50)}
+	must(t, s.Write(t.Context(), b))
+	expect(t, s, `SELECT namespace, pod, idle_gpu_hours FROM tare.gpu_usage_hourly`, "(shop,p,1)")
+}
+
 func TestAGPUsHourAddsUpOverBatches(t *testing.T) {
 	first, second := steady(0, 75, "p"), steady(75, 130, "p")
 	first.GPUHours = []model.GPUHour{onGPU("", 0, 0, 60, 0, 50), onGPU("p", 60, 60, 75, 1, 300)}

@@ -27,6 +27,11 @@ func (s *Store) Write(ctx context.Context, b model.Batch) error {
 	for i := range b.Series {
 		namespaces[b.Series[i].Namespace] = true
 	}
+	for i := range b.GPUHours {
+		if h := &b.GPUHours[i]; h.Pod != "" {
+			namespaces[h.Namespace] = true
+		}
+	}
 	err := b.Validate()
 	if err == nil {
 		err = s.asWriter(ctx, b.Span.To, namespaces, func(w *writer) error { return s.write(ctx, w, &b) })
