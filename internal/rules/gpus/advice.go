@@ -70,18 +70,26 @@ func (e *evidence) hardlyUsed() bool {
 }
 
 // fewer is less sure where the work moves from GPU to GPU, since each may hold a model of its own.
+// Only the time in which it had a GPU to spare is evidence, or a workload that has just grown would be told to shrink back.
 func (e *evidence) fewer() bool {
 	needed, most := math.Ceil(e.mostBusy), model.ConfidenceHigh
 	if e.everBusy > needed {
 		most = model.ConfidenceLow
 	}
-	return e.Profile == "" && !e.Shared && needed+1 <= e.GPUs && e.give(model.GPUFewer, fmt.Sprint(needed), most, e.HistoryHours,
+	var spare time.Duration
+	for _, count := range e.counts {
+		if needed+1 <= count {
+			spare += time.Minute
+		}
+	}
+	return e.Profile == "" && !e.Shared && needed+1 <= e.GPUs && spare.Hours() >= leastHours && e.give(model.GPUFewer, fmt.Sprint(needed), most, spare.Hours(),
 		"At most %.0f of its %.0f GPUs worked in the same minute.", needed, e.GPUs)
 }
 
 // resizable is true if each pod has one device to itself, of one kind, and its use of memory is known.
+// A pod that is made anew under the same name, on another device, seems to have both for a moment.
 func (e *evidence) resizable() bool {
-	return !e.Shared && !e.severalInPod && !e.mixed && e.PeakMemory != model.Missing
+	return !e.Shared && e.severalInPod.Hours() <= (1-nearlyAll)*e.HistoryHours && !e.mixed && e.PeakMemory != model.Missing
 }
 
 func (e *evidence) neededMemory() float64 { return memoryMargin * float64(e.PeakMemory) }

@@ -4,6 +4,7 @@ package gpus
 
 import (
 	"cmp"
+	"math/bits"
 	"slices"
 	"time"
 
@@ -73,8 +74,10 @@ type evidence struct {
 	idleFor, asleep time.Duration
 	// mostBusy is the most GPUs that worked in one minute, and everBusy those of its last hour that ever worked.
 	mostBusy, everBusy float64
-	// severalInPod is true if a pod held more than one device at once.
-	severalInPod bool
+	// counts has how many GPUs it held in each minute that was measured.
+	counts []float64
+	// severalInPod is the time in which a pod held more than one device.
+	severalInPod time.Duration
 	// mixed is true if its devices were of several models or profiles.
 	mixed bool
 }
@@ -102,17 +105,16 @@ func gather(held []model.GPUHour, priceOf func(*model.GPUHour) cost.GPUPrice) *e
 	}
 	e.Utilisation, e.Shared = e.Utilisation/e.Hours, shared > e.Hours/2
 
-	var counts []float64
 	for rest := held; len(rest) > 0; {
 		n := 1
 		for n < len(rest) && rest[n].Start.Equal(rest[0].Start) {
 			n++
 		}
-		counts, rest = append(counts, e.addHour(rest[:n])...), rest[n:]
+		e.counts, rest = append(e.counts, e.addHour(rest[:n])...), rest[n:]
 	}
 	// The median leaves out the minutes in which a rollout doubles the pods.
-	lately := slices.Sorted(slices.Values(counts[max(len(counts)-model.MinutesPerHour, 0):]))
-	e.GPUs, e.HistoryHours = lately[len(lately)/2], float64(len(counts))/model.MinutesPerHour
+	lately := slices.Sorted(slices.Values(e.counts[max(len(e.counts)-model.MinutesPerHour, 0):]))
+	e.GPUs, e.HistoryHours = lately[len(lately)/2], float64(len(e.counts))/model.MinutesPerHour
 	for i := len(held) - 1; i >= 0 && held[i].Start.Equal(last.Start); i-- {
 		if worked[held[i].Device] {
 			e.everBusy, worked[held[i].Device] = e.everBusy+held[i].Share, false
@@ -124,11 +126,11 @@ func gather(held []model.GPUHour, priceOf func(*model.GPUHour) cost.GPUPrice) *e
 // addHour takes the devices of one hour, and returns how many GPUs were held in each minute that was measured.
 func (e *evidence) addHour(held []model.GPUHour) (counts []float64) {
 	var all, busy [model.MinutesPerHour]float64
-	var working uint64
+	var working, several uint64
 	ofPod := map[string]uint64{}
 	for i := range held {
 		h := &held[i]
-		e.severalInPod = e.severalInPod || ofPod[h.Pod]&h.Minutes != 0
+		several |= ofPod[h.Pod] & h.Minutes
 		ofPod[h.Pod], working = ofPod[h.Pod]|h.Minutes, working|h.Busy
 		for m := range all {
 			all[m] += h.Share * float64(h.Minutes>>m&1)
@@ -144,6 +146,7 @@ func (e *evidence) addHour(held []model.GPUHour) (counts []float64) {
 			e.idleFor, e.LastBusy = 0, e.LastSeen
 		}
 	}
+	e.severalInPod += time.Duration(bits.OnesCount64(several)) * time.Minute
 	if working == 0 {
 		e.asleep += time.Duration(len(counts)) * time.Minute
 	}
