@@ -27,6 +27,13 @@ const (
 // creditBased matches the types of AWS, Google and Azure that can't keep up their full CPU.
 var creditBased = regexp.MustCompile(`(?i)^(t\d[a-z]*\.|e2-(micro|small|medium)$|f1-|g1-|standard_b)|-flex\.`)
 
+// armBased matches their types with Arm processors, for a price file that has no column arch.
+var armBased = regexp.MustCompile(`(?i)^(a1\.|[a-z]+\d+g[a-z]*(-[a-z]+)?\.|(t2a|[cn]4a|a4x)-|standard_[a-z]+\d+p)`)
+
+func sameArch(a, b *pricefile.Type) bool {
+	return a.Arch == b.Arch && (a.Arch != "" || armBased.MatchString(a.Name) == armBased.MatchString(b.Name))
+}
+
 // cheaper looks among the types of the price file, with the same architecture and model of GPU.
 func (e *estimate) cheaper(g *group) (best model.Offer) {
 	applied := g.needs[Applied]
@@ -53,7 +60,7 @@ func (e *estimate) cheaper(g *group) (best model.Offer) {
 	least, taken := min(len(peak), fewestNodes), like.allocatable.plus(like.room(), -1)
 	for _, name := range slices.Sorted(maps.Keys(e.Prices.Types)) {
 		t := e.Prices.Types[name]
-		if t.Hourly[pool.CapacityType] == 0 || t.Arch != own.Arch || t.GPUModel != own.GPUModel || t.GPUMemory < own.GPUMemory ||
+		if t.Hourly[pool.CapacityType] == 0 || !sameArch(t, own) || t.GPUModel != own.GPUModel || t.GPUMemory < own.GPUMemory ||
 			(t.GPUs > 0) != (like.allocatable[gpu] > 0) ||
 			creditBased.MatchString(t.Name) && !creditBased.MatchString(own.Name) {
 			continue

@@ -30,16 +30,17 @@ func PriceGPUs(prices *pricefile.List, nodes []*model.Node) GPUPrices {
 		out.Flat.Source = model.PricePlaceholder
 	}
 	for _, node := range nodes {
-		gpus := node.Hardware.GPU.Count
-		if gpus == 0 {
+		object := fit.DescribedNode(node)
+		// A node that shares its GPUs advertises more than its type has, or none if it offers them as MIG slices or through DRA.
+		listed := cmp.Or(prices.Type(firstLabel(object, typeLabels)), &pricefile.Type{}).GPUs
+		counted := *node
+		if counted.Hardware.GPU.Count = cmp.Or(node.Hardware.GPU.Count, listed); counted.Hardware.GPU.Count == 0 {
 			continue
 		}
-		m := &machine{node: node, object: fit.DescribedNode(node), allocatable: load{gpu: float64(gpus)}}
+		m := &machine{node: &counted, object: object, allocatable: load{gpu: float64(cmp.Or(listed, node.Hardware.GPU.Count))}}
 		out.Nodes[node.Name] = out.Flat
-		if pool, source := p.price(m); source == model.PriceFromFile || source == model.PriceFromOpenCost {
-			// A node that shares its GPUs advertises more than its type has.
-			physical := cmp.Or(cmp.Or(prices.Type(pool.InstanceType), &pricefile.Type{}).GPUs, gpus)
-			out.Nodes[node.Name] = GPUPrice{m.unitPrices[gpu] * float64(gpus) / float64(physical), source}
+		if _, source := p.price(m); source == model.PriceFromFile || source == model.PriceFromOpenCost {
+			out.Nodes[node.Name] = GPUPrice{m.unitPrices[gpu], source}
 		}
 	}
 	return out

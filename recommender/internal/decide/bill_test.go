@@ -386,6 +386,9 @@ func TestACheaperTypeHoldsTheSamePods(t *testing.T) {
 	add("c", "", 8000, 16*gi, 0.8)
 	add("starved", "", 8000, 2*gi, 0.5)
 	add("arm", "arm64", 8000, 16*gi, 0.1)
+	for _, arm := range []string{"m6g.2xlarge", "im4gn.2xlarge", "t2a-standard-8", "Standard_D8ps_v5"} {
+		add(arm, "", 8000, 32*gi, 0.3)
+	}
 	add("t3.2xlarge", "", 8000, 32*gi, 0.2)
 	add("huge", "", 64000, 256*gi, 1)
 	w.pool("a", 6, "")
