@@ -16,6 +16,7 @@ import (
 	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/config/pricefile"
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/internal/rules/energy"
 	"github.com/tare-k8s/tare/internal/rules/power"
 	"github.com/tare-k8s/tare/internal/store"
 	"github.com/tare-k8s/tare/recommender/internal/decide"
@@ -113,8 +114,10 @@ func (r *Recommender) decide(ctx context.Context, at time.Time) (d model.Decisio
 	err = r.store.Read(ctx, allKept, at, func(snapshot model.Snapshot) (err error) {
 		plans, state := decide.Power(&snapshot, at, r.config, catalog)
 		allotments, budgets := decide.Budgets(&snapshot, plans, r.config, catalog)
+		watts, draws := energy.WattsSince(snapshot.State.GPUDraws, snapshot.GPUHours, snapshot.Recent.To)
 		d, err = decide.Decide(&snapshot, at, &r.config.Sizing, r.config.Labels, prices)
 		d.Energy = decide.Energy(&snapshot, r.config.Energy, prices.Currency)
+		d.Energy.GPUWatts, d.State.GPUDraws = watts, draws
 		d.Power, d.PowerEnabled, d.State.Power = plans, r.config.Power.Enabled, state
 		d.Allotments, d.Budgets = allotments, budgets
 		return err

@@ -12,4 +12,13 @@ type EnergyTerms struct {
 	// Cores has the capacity of each node, and Capped those that are under an eco cap.
 	Cores  map[string]float64
 	Capped map[string]bool
+	// GPUWatts has the mean power since the last run, for each GPUHour of which that run has counted a part.
+	GPUWatts map[GPUHourKey]float64
+}
+
+// GPUDraw is the power of a GPUHour, as far as a run saw it.
+type GPUDraw struct {
+	Key     GPUHourKey
+	Minutes uint64
+	Watts   float64
 }

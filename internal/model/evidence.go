@@ -75,6 +75,8 @@ type State struct {
 	// IfEvicting is the calibration that evictions would have, while they are off.
 	IfEvicting Calibration
 	Power      PowerState
+	// GPUDraws are those of the hour that had not ended.
+	GPUDraws []GPUDraw
 }
 
 // ContainerState is the State of one container of a workload.

@@ -137,6 +137,7 @@ func (l *energyLedger) addHour(ctx context.Context, start time.Time, nodes map[s
 	}
 	err = forEachGPUHour(ctx, l.tx, l.clusterID, start, model.Span{From: start, To: start.Add(time.Hour)}, func(h model.GPUHour) {
 		if n := nodes[h.Node]; n != nil {
+			h.Watts = cmp.Or(terms.GPUWatts[h.GPUHourKey], h.Watts)
 			n.GPUs = append(n.GPUs, h)
 		}
 	})

@@ -44,6 +44,7 @@ type stateV1 struct {
 	Calibration calibration      `json:"calibration,omitzero"`
 	IfEvicting  calibration      `json:"ifEvicting,omitzero"`
 	Power       powerState       `json:"power,omitzero"`
+	GPUDraws    []gpuDraw        `json:"gpuDraws,omitempty"`
 }
 
 type containerState struct {
@@ -90,4 +91,18 @@ type podCount struct {
 	At     time.Time `json:"at"`
 	Pods   int       `json:"pods"`
 	Family string    `json:"family,omitempty"`
+}
+
+type gpuDraw struct {
+	Key     gpuHourKey `json:"key"`
+	Minutes uint64     `json:"minutes"`
+	Watts   float64    `json:"watts"`
+}
+
+type gpuHourKey struct {
+	Start     time.Time `json:"start"`
+	Namespace string    `json:"namespace,omitempty"`
+	Pod       string    `json:"pod,omitempty"`
+	Device    string    `json:"device"`
+	Sharers   int       `json:"sharers"`
 }

@@ -300,6 +300,12 @@ func init() {
 		modelState.Calibration = formatcalibrationToModelCalibration(source.Calibration)
 		modelState.IfEvicting = formatcalibrationToModelCalibration(source.IfEvicting)
 		modelState.Power = formatpowerStateToModelPowerState(source.Power)
+		if source.GPUDraws != nil {
+			modelState.GPUDraws = make([]model.GPUDraw, len(source.GPUDraws))
+			for j := 0; j < len(source.GPUDraws); j++ {
+				modelState.GPUDraws[j] = formatgpuDrawToModelGPUDraw(source.GPUDraws[j])
+			}
+		}
 		return modelState
 	}
 	storeContainerPlan = func(source model.ContainerPlan) containerPlan {
@@ -593,6 +599,12 @@ func init() {
 		formatstateV1.Calibration = modelCalibrationToFormatcalibration(source.Calibration)
 		formatstateV1.IfEvicting = modelCalibrationToFormatcalibration(source.IfEvicting)
 		formatstateV1.Power = modelPowerStateToFormatpowerState(source.Power)
+		if source.GPUDraws != nil {
+			formatstateV1.GPUDraws = make([]gpuDraw, len(source.GPUDraws))
+			for j := 0; j < len(source.GPUDraws); j++ {
+				formatstateV1.GPUDraws[j] = modelGPUDrawToFormatgpuDraw(source.GPUDraws[j])
+			}
+		}
 		return formatstateV1
 	}
 }
@@ -708,6 +720,22 @@ func formatestimateListToModelPerResource(source [2]estimate) model.PerResource[
 		modelPerResource[i] = loadEstimate(source[i])
 	}
 	return modelPerResource
+}
+func formatgpuDrawToModelGPUDraw(source gpuDraw) model.GPUDraw {
+	var modelGPUDraw model.GPUDraw
+	modelGPUDraw.Key = formatgpuHourKeyToModelGPUHourKey(source.Key)
+	modelGPUDraw.Minutes = source.Minutes
+	modelGPUDraw.Watts = source.Watts
+	return modelGPUDraw
+}
+func formatgpuHourKeyToModelGPUHourKey(source gpuHourKey) model.GPUHourKey {
+	var modelGPUHourKey model.GPUHourKey
+	modelGPUHourKey.Start = timeTimeToTimeTime(source.Start)
+	modelGPUHourKey.Namespace = source.Namespace
+	modelGPUHourKey.Pod = source.Pod
+	modelGPUHourKey.Device = source.Device
+	modelGPUHourKey.Sharers = source.Sharers
+	return modelGPUHourKey
 }
 func formatgpuPlanToModelGPUPlan(source gpuPlan) model.GPUPlan {
 	var modelGPUPlan model.GPUPlan
@@ -1175,6 +1203,22 @@ func modelDevicesToFormatdevices(source model.Devices) devices {
 	formatdevices.MinWatts = source.MinWatts
 	formatdevices.MaxWatts = source.MaxWatts
 	return formatdevices
+}
+func modelGPUDrawToFormatgpuDraw(source model.GPUDraw) gpuDraw {
+	var formatgpuDraw gpuDraw
+	formatgpuDraw.Key = modelGPUHourKeyToFormatgpuHourKey(source.Key)
+	formatgpuDraw.Minutes = source.Minutes
+	formatgpuDraw.Watts = source.Watts
+	return formatgpuDraw
+}
+func modelGPUHourKeyToFormatgpuHourKey(source model.GPUHourKey) gpuHourKey {
+	var formatgpuHourKey gpuHourKey
+	formatgpuHourKey.Start = timeTimeToTimeTime(source.Start)
+	formatgpuHourKey.Namespace = source.Namespace
+	formatgpuHourKey.Pod = source.Pod
+	formatgpuHourKey.Device = source.Device
+	formatgpuHourKey.Sharers = source.Sharers
+	return formatgpuHourKey
 }
 func modelGPUPlanToFormatgpuPlan(source model.GPUPlan) gpuPlan {
 	var formatgpuPlan gpuPlan
