@@ -2,6 +2,7 @@ package model
 
 import (
 	"math/bits"
+	"strings"
 	"time"
 )
 
@@ -17,6 +18,12 @@ type GPUHourKey struct {
 	Device string
 	// Sharers is how many pods held the device in these minutes; 1 for a free one.
 	Sharers int
+}
+
+// GPU is the whole GPU that the device is, or is a slice of.
+func (k GPUHourKey) GPU() string {
+	gpu, _, _ := strings.Cut(k.Device, "/")
+	return gpu
 }
 
 // GPUHour is one pod's use of one GPU or MIG slice, in some minutes of a UTC hour.
@@ -100,7 +107,7 @@ type GPUPlan struct {
 	IdleCost                       float64
 	// Source is the least exact among the prices of its GPUs.
 	Source PriceSource
-	// Utilisation is the mean, and BusiestHour the highest mean of one device in one hour.
+	// Utilisation is the mean, and BusiestHour the most that one device worked in one hour, or the mean if that is more.
 	Utilisation, BusiestHour float64
 	// PeakMemory and Memory are those of one device, or Missing. KWh is 0 if unknown.
 	PeakMemory, Memory Amount

@@ -92,7 +92,7 @@ func gather(held []model.GPUHour, priceOf func(*model.GPUHour) cost.GPUPrice) *e
 		price, all, idle := priceOf(h), h.Share*model.HoursIn(h.Minutes), h.Share*model.HoursIn(h.Minutes&^h.Busy)
 		e.Hours, e.IdleHours, e.IdleCost = e.Hours+all, e.IdleHours+idle, e.IdleCost+idle*price.Hourly
 		e.Source, e.KWh = cost.LessExact(e.Source, price.Source), e.KWh+all*h.Watts/1000
-		e.Utilisation, e.BusiestHour = e.Utilisation+all*h.Utilisation, max(e.BusiestHour, h.Utilisation)
+		e.Utilisation += all * h.Utilisation
 		e.PeakMemory, worked[h.Device] = max(e.PeakMemory, h.PeakMemory), worked[h.Device] || h.Busy != 0
 		if h.Model == e.Model && h.Profile == e.Profile {
 			e.Memory = max(e.Memory, h.Memory)
@@ -104,12 +104,15 @@ func gather(held []model.GPUHour, priceOf func(*model.GPUHour) cost.GPUPrice) *e
 		}
 	}
 	e.Utilisation, e.Shared = e.Utilisation/e.Hours, shared > e.Hours/2
+	// Pods that run for only minutes at a time fill no hour.
+	e.BusiestHour = e.Utilisation
 
 	for rest := held; len(rest) > 0; {
 		n := 1
 		for n < len(rest) && rest[n].Start.Equal(rest[0].Start) {
 			n++
 		}
+		e.BusiestHour = max(e.BusiestHour, busiest(rest[:n]))
 		e.counts, rest = append(e.counts, e.addHour(rest[:n])...), rest[n:]
 	}
 	// The median leaves out the minutes in which a rollout doubles the pods.
@@ -121,6 +124,19 @@ func gather(held []model.GPUHour, priceOf func(*model.GPUHour) cost.GPUPrice) *e
 		}
 	}
 	return e
+}
+
+// busiest is the most work that one device did in an hour, as a share of the whole hour. So a burst counts
+// the same while the hour is open as when it has ended. Pods that follow each other, as in a rollout, add up.
+func busiest(held []model.GPUHour) (most float64) {
+	var work, measured float64
+	var minutes uint64
+	for i := range held {
+		h := &held[i]
+		own := h.Utilisation * model.HoursIn(h.Minutes)
+		most, work, measured, minutes = max(most, own), work+own, measured+model.HoursIn(h.Minutes), minutes|h.Minutes
+	}
+	return max(most, work/measured*model.HoursIn(minutes))
 }
 
 // addHour takes the devices of one hour, and returns how many GPUs were held in each minute that was measured.

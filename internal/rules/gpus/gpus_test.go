@@ -120,3 +120,36 @@ func TestAGPUOnANodeThatIsGoneCostsAsItsModelDoes(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
+
+func TestAFewMinutesAreNotTheBusiestHour(t *testing.T) {
+	hour := func(ago int, pod string, minutes uint64, use float64) model.GPUHour {
+		return model.GPUHour{
+			GPUHourKey: model.GPUHourKey{Start: now.Add(time.Duration(-ago) * time.Hour), Pod: pod, Device: pod, Sharers: 1},
+			Lineage:    model.Lineage{Workload: model.Ref{Kind: model.KindDeployment, Name: "w"}}, Model: a100, Share: 1,
+			Minutes: minutes, Busy: minutes, Utilisation: use, PeakMemory: model.GiB.Amount(), Memory: (80 * model.GiB).Amount(),
+		}
+	}
+	const three, half = 1<<3 - 1, 1<<30 - 1
+	for name, c := range map[string]struct {
+		earlier model.GPUHour
+		last    []model.GPUHour
+		want    string
+	}{
+		"an hour that begins with a burst": {hour(0, "p", wholeHour, 0.1), []model.GPUHour{hour(1, "p", three, 1)}, "0.10: mig 1g.10gb"},
+		"the same hour at its end":         {hour(0, "p", wholeHour, 0.1), []model.GPUHour{hour(1, "p", wholeHour, 0.1)}, "0.10: mig 1g.10gb"},
+		"a burst in each replica":          {hour(0, "p", wholeHour, 0.1), []model.GPUHour{hour(1, "p", three, 1), hour(1, "q", three, 1), hour(1, "r", three, 1)}, "0.10: mig 1g.10gb"},
+		"a burst that goes on":             {hour(0, "p", wholeHour, 0.1), []model.GPUHour{hour(1, "p", half, 0.8)}, "0.40: mig 4g.40gb"},
+		"a rollout in a busy hour":         {hour(0, "p", wholeHour, 0.1), []model.GPUHour{hour(1, "p", half, 0.9), hour(1, "q", half<<30, 0.9)}, "0.90: keep "},
+		"runs that are all short":          {hour(0, "p", 1<<10-1, 0.9), nil, "0.90: keep "},
+	} {
+		in := Input{Through: now, At: now, Prices: cost.GPUPrices{Flat: cost.GPUPrice{Source: model.PriceFlat}}}
+		for ago := 100; ago > 1; ago-- {
+			in.Hours = append(in.Hours, hour(ago, "p", c.earlier.Minutes, c.earlier.Utilisation))
+		}
+		in.Hours = append(in.Hours, c.last...)
+		p := Review(in).Workloads[0]
+		if got := fmt.Sprintf("%.2f: %s %s", p.BusiestHour, p.Advice, p.Target); got != c.want {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
