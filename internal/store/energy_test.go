@@ -11,6 +11,10 @@ import (
 func metered(from, to int) model.Batch {
 	b := steady(from, to, "p", "build-x")
 	b.Series[0].Node, b.Series[1].Node, b.Series[1].Lineage = "n", "n", model.Lineage{Workload: model.Ref{Kind: model.KindJob, Name: "build"}}
+	// Time spent waiting raises the demand for CPU, and uses no energy.
+	for i := range b.Series[0].Samples {
+		b.Series[0].Samples[i].CPUWait = model.FullCPUWait / 2
+	}
 	for m := from + 1; m <= to; m++ {
 		b.Nodes = append(b.Nodes, model.NodeSample{Node: "n", Minute: minute(m), CPUWatts: new(100.0), GPUWatts: new(400.0)},
 			model.NodeSample{Node: "bare", Minute: minute(m), CPUWatts: new(50.0)})

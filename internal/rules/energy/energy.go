@@ -82,32 +82,46 @@ func (n *Node) splitCPU(partial bool) (shares []Share) {
 	return append(shares, rest, Share{Part: Unknown, Amounts: Amounts{CPUKWh: n.CPUKWh - known}})
 }
 
+// meterError is how far the GPUs' own power may fall short of their node's, and still be all of it.
+const meterError = 0.01
+
 // splitGPU gives each pod what its GPUs drew while it held them, whether or not they worked. GPUs that no pod held are idle.
+// What the node drew beyond that is unknown, since not all of its GPUs may have readings.
 func (n *Node) splitGPU(partial bool) (shares []Share) {
 	var drawn float64
-	var seen uint64
-	// Without each GPU's own power, all count alike.
-	metered := !slices.ContainsFunc(n.GPUs, func(h model.GPUHour) bool { return h.Watts == 0 })
+	sliced := n.slicedParts()
 	for i := range n.GPUs {
 		h := &n.GPUs[i]
 		s := Share{Part: Idle}
 		if h.Pod != "" {
 			s = Share{Workload, h.Namespace, h.Pod, h.Workload, Amounts{BusyGPUHours: h.Share * model.HoursIn(h.Busy&n.GPUMinutes)}}
 		}
-		if s.GPUKWh = h.Share * model.HoursIn(h.Minutes&n.GPUMinutes); metered {
-			s.GPUKWh *= h.Watts / 1000
+		// Slices may leave a seventh over, and have all of their GPU's energy nonetheless.
+		if s.GPUKWh = h.Share * model.HoursIn(h.Minutes&n.GPUMinutes) * h.Watts / 1000; s.GPUKWh > 0 && h.Profile != "" && !partial {
+			s.GPUKWh /= sliced[h.GPU()]
 		}
-		shares, drawn, seen = append(shares, s), drawn+s.GPUKWh, seen|h.Minutes&n.GPUMinutes
+		shares, drawn = append(shares, s), drawn+s.GPUKWh
 	}
-	if drawn == 0 || partial && !metered {
-		return []Share{{Part: Unknown, Amounts: Amounts{GPUKWh: n.GPUKWh}}}
-	}
-	known := n.GPUKWh * (model.HoursIn(seen) / model.HoursIn(n.GPUMinutes))
-	if partial {
-		known = min(known, drawn)
+	if drawn == 0 || drawn < (1-meterError)*n.GPUKWh {
+		return append(shares, Share{Part: Unknown, Amounts: Amounts{GPUKWh: n.GPUKWh - drawn}})
 	}
 	for i := range shares {
-		shares[i].GPUKWh *= known / drawn
+		shares[i].GPUKWh *= n.GPUKWh / drawn
 	}
-	return append(shares, Share{Part: Unknown, Amounts: Amounts{GPUKWh: n.GPUKWh - known}})
+	return shares
+}
+
+// slicedParts has the part of each GPU that its MIG slices come to, while it has any.
+func (n *Node) slicedParts() map[string]float64 {
+	parts, minutes := map[string]float64{}, map[string]uint64{}
+	for i := range n.GPUs {
+		if h := &n.GPUs[i]; h.Profile != "" && h.Minutes&n.GPUMinutes != 0 {
+			parts[h.GPU()] += h.Share * model.HoursIn(h.Minutes&n.GPUMinutes)
+			minutes[h.GPU()] |= h.Minutes & n.GPUMinutes
+		}
+	}
+	for gpu := range parts {
+		parts[gpu] /= model.HoursIn(minutes[gpu])
+	}
+	return parts
 }
