@@ -87,6 +87,39 @@ func TestEveryMinuteHasWattsThatCanBeTrue(t *testing.T) {
 	equal(t, "mean watts", mean, map[string]float64{"n1": 300, "n2": 110, "n3": 100})
 }
 
+// The nodes old and gpu were deleted, and the node new now has the address of old.
+func TestABackfillFindsThePowerOfNodesThatAreGone(t *testing.T) {
+	h, early, late := last(2*time.Hour), scrapes{ago(2 * time.Hour), ago(80 * time.Minute), 30 * time.Second}, last(time.Hour)
+	const watts, minutes = "kepler_node_cpu_watts", 10
+	for source, describe := range map[string]func(s scrapes, node, address string) testenv.Series{
+		"kube-state-metrics": func(s scrapes, node, address string) testenv.Series {
+			return s.gauge("kube_node_info", "job=ksm instance=10.9.9.9:8080 node="+node+" internal_ip="+address, 1)
+		},
+		"cAdvisor": func(s scrapes, node, address string) testenv.Series {
+			return s.gauge("machine_cpu_cores", "job=kubelet node="+node+" instance="+address+":10250", 8)
+		},
+	} {
+		r := newRig(prometheus(t, h.pod("pod=web", ""), []testenv.Series{
+			describe(early, "old", "10.0.0.1"), early.gauge(watts, "instance=10.0.0.1:9100 zone=package", 100),
+			describe(late, "new", "10.0.0.1"), late.gauge(watts, "instance=10.0.0.1:9100 zone=package", 30),
+			describe(early, "gpu.example.com", "10.0.0.2"), early.gauge("DCGM_FI_DEV_POWER_USAGE", "instance=172.16.0.2:9400 Hostname=gpu UUID=a", 300),
+			early.gauge("DCGM_FI_DEV_GPU_UTIL", "instance=172.16.0.2:9400 Hostname=gpu UUID=a", 0),
+			early.gauge(watts, "instance=172.16.0.3:9100 zone=package", 50), early.gauge("node_uname_info", "instance=172.16.0.3:9100 nodename=gpu", 1),
+			describe(h, "n1", "10.0.0.3"), h.gauge("kube_node_status_capacity", "node=n1 resource=cpu", 8), h.gauge(watts, "instance=10.9.9.9:9100 zone=package", 999),
+		}).URL)
+		r.Collector.Backfill = 2 * time.Hour
+		r.once(t)
+		got := map[string]float64{}
+		for _, n := range gather(r.sink, func(b model.Batch) []model.NodeSample { return b.Nodes }) {
+			if since := end.Sub(n.Minute) / time.Minute; since < minutes || since >= 90 && since < 90+minutes {
+				got[n.Node] += n.Watts() / minutes
+			}
+		}
+		equal(t, "watts, by "+source, got, map[string]float64{"old": 100, "new": 30, "gpu.example.com": 350})
+		equal(t, "the node of the free GPU", gather(r.sink, func(b model.Batch) []model.GPUHour { return b.GPUHours })[0].Node, "gpu.example.com")
+	}
+}
+
 func (s *sink) node(name string) model.Node {
 	return s.inventory.Nodes[slices.IndexFunc(s.inventory.Nodes, func(n model.Node) bool { return n.Name == name })]
 }

@@ -76,12 +76,19 @@ func (s *Source) GPUHours(ctx context.Context, span model.Span, known []model.No
 		watts:  timelines(*watts, span, func(series *prom.SampleStream) (string, bool) { return deviceOf(series).gpu, true }),
 		models: map[string]string{}, nodes: map[string]string{},
 	}
-	names := newNodeNames(known)
 	for _, series := range utilisation {
 		gpu := deviceOf(series).gpu
-		node, _ := names.find(series)
 		// dcgm-exporter can copy a pod's labels, and model is a common one.
-		r.models[gpu], r.nodes[gpu] = max(r.models[gpu], cmp.Or(label(series, "modelName"), label(series, "model"))), max(r.nodes[gpu], node)
+		r.models[gpu] = max(r.models[gpu], cmp.Or(label(series, "modelName"), label(series, "model")))
+	}
+	placed := []prom.Matrix{utilisation}
+	names, err := s.nameNodes(ctx, span, known, placed)
+	if err != nil {
+		return nil, err
+	}
+	for _, series := range placed[0] {
+		node, _ := names.find(series)
+		r.nodes[deviceOf(series).gpu] = max(r.nodes[deviceOf(series).gpu], node)
 	}
 	r.countSharers()
 	var hours []model.GPUHour

@@ -37,7 +37,10 @@ func (s *Source) Nodes(ctx context.Context, span model.Span, known []model.Node)
 	if err != nil {
 		return nil, err
 	}
-	names := newNodeNames(known)
+	names, err := s.nameNodes(ctx, span, known, results)
+	if err != nil {
+		return nil, err
+	}
 	if slices.ContainsFunc(slices.Concat(results...), func(series *prom.SampleStream) bool { _, ok := names.find(series); return !ok }) {
 		unames, err := s.read(ctx, nodeUname, s.over(model.Span{From: span.From.Add(-lookback), To: span.To}))
 		if err != nil {
