@@ -27,8 +27,8 @@ const (
 // creditBased matches the types of AWS, Google and Azure that can't keep up their full CPU.
 var creditBased = regexp.MustCompile(`(?i)^(t\d[a-z]*\.|e2-(micro|small|medium)$|f1-|g1-|standard_b)|-flex\.`)
 
-// armBased matches their types with Arm processors, for a price file that has no column arch.
-var armBased = regexp.MustCompile(`(?i)^(a1\.|[a-z]+\d+g[a-z]*(-[a-z]+)?\.|(t2a|[cn]4a|a4x)-|standard_[a-z]+\d+p)`)
+// armBased matches their types with Arm processors, for a price file that has no column arch. A GB200 or GB300 comes with one.
+var armBased = regexp.MustCompile(`(?i)^(a1\.|[a-z]+\d+g[a-z]*(-[a-z]+)?\.|(t2a|[cn]4a|a[45]x)-|standard_[a-z]+\d+(-\d+)?[a-z]*p)|[_-]gb[23]00[_.]`)
 
 func sameArch(a, b *pricefile.Type) bool {
 	return a.Arch == b.Arch && (a.Arch != "" || armBased.MatchString(a.Name) == armBased.MatchString(b.Name))
@@ -43,7 +43,7 @@ func (e *estimate) cheaper(g *group) (best model.Offer) {
 	}
 	// The file doesn't say which other types have such a device as an inference chip.
 	for c := range g.all {
-		if c.rules.NeedsOtherDevice() {
+		if c.claims || c.rules.NeedsOtherDevice() {
 			return best
 		}
 	}

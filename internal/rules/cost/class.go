@@ -20,7 +20,11 @@ type class struct {
 	// homes has the node of each pod that has one. waiting counts those that are Pending.
 	homes   []*machine
 	waiting int
-	week    []model.Replicas
+	// gpuParts is parallel to homes, and has what each pod has besides whole GPUs.
+	gpuParts []float64
+	// claims is true if its pods get devices through DRA.
+	claims bool
+	week   []model.Replicas
 	// fixed is true on nodes that no autoscaler adds to.
 	fixed, oneOff bool
 	// Of every `of` replicas in the week, it has `weight`, after the `before` of other classes.
@@ -65,11 +69,16 @@ func (e *estimate) groupPods() {
 			}
 			c := &class{workload: i, name: name, rules: k.rules, requests: pod.Requests, sizes: pod.Sizes, pinned: pod.Pinned, week: w.Week, oneOff: w.OneOff}
 			runs := home != nil && pod.Active()
+			c.claims = fit.ClaimsDevices(pod.Scheduling)
+			var parts float64
 			if runs {
-				rate.Used += load{cpu: cores(pod.Used.CPU), memory: gib(pod.Used.Memory), gpu: k.rules.GPUs()}.at(home.unitPrices)
+				if parts = home.gpus.besidesWhole(k.rules, pod.Pod); c.claims && home.gpus.byClaim && parts == 0 {
+					home.unreadClaims = true
+				}
+				rate.Used += load{cpu: cores(pod.Used.CPU), memory: gib(pod.Used.Memory), gpu: k.rules.GPUs() + parts}.at(home.unitPrices)
 			}
 			if pod.Resident && runs {
-				c.week, c.homes, home.residents = nil, []*machine{home}, append(home.residents, c)
+				c.week, c.homes, c.gpuParts, home.residents = nil, []*machine{home}, []float64{parts}, append(home.residents, c)
 				if c.ownsNode(home) {
 					home.pinned = cmp.Or(home.pinned, model.Bound{Code: model.BoundPinnedPod, Object: w.Namespace + "/" + pod.Name})
 				}
@@ -95,7 +104,7 @@ func (e *estimate) groupPods() {
 				c = classes[key]
 			}
 			if c.weight++; runs {
-				c.homes = append(c.homes, home)
+				c.homes, c.gpuParts = append(c.homes, home), append(c.gpuParts, parts)
 			} else if pod.Active() {
 				c.waiting++
 			}
@@ -128,7 +137,7 @@ func (e *estimate) groupFor(c *class, home *machine, despiteTaints bool) *group 
 	}
 	var best *group
 	search := fit.NewCluster(nil, e.Namespaces).Search(c.rules)
-	hasGPUs := func(g *group) int { return min(g.machines[0].node.Hardware.GPU.Count, 1) }
+	hasGPUs := func(g *group) int { return min(g.machines[0].gpus.count, 1) }
 	for _, g := range e.groups {
 		if best != nil && cmp.Or(hasGPUs(best)-hasGPUs(g), len(g.machines)-len(best.machines)) <= 0 {
 			continue

@@ -72,6 +72,8 @@ type Input struct {
 	Autoscaled func(*model.Node) bool
 	Namespaces map[string]labels.Set
 	Workloads  []Workload
+	// GPUs has the devices that were measured in the latest minute.
+	GPUs []model.GPUHour
 	// Observed is like Workload.Week, and has the blocks of each hour in which anything was measured.
 	Observed [WeekHours]uint16
 	// Steps are those of Evicting, Decoupled and Burstable that would shrink any request.

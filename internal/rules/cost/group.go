@@ -37,9 +37,13 @@ type machine struct {
 	// empty has no pods, and no taints: those are the same throughout a group.
 	empty                   fit.Node
 	allocatable, unitPrices load
-	price                   float64
-	pinned                  model.Bound
-	residents               []*class
+	// gpuPrice is the part of price that is for the GPUs.
+	price, gpuPrice float64
+	gpus            nodeGPUs
+	// unreadClaims is true if a pod may have its GPUs through DRA, and no reading says which.
+	unreadClaims bool
+	pinned       model.Bound
+	residents    []*class
 }
 
 func (m *machine) zone() string { return m.object.Labels[corev1.LabelTopologyZone] }
@@ -52,7 +56,7 @@ func (m *machine) setObject(object *corev1.Node) {
 }
 
 func (e *estimate) groupNodes() {
-	groups, lines, prices := map[string]*group{}, map[model.Pool]int{}, newPricer(e.Prices)
+	groups, lines, prices := map[string]*group{}, map[model.Pool]int{}, newPricer(e.Prices, e.GPUs)
 	for _, node := range e.Nodes {
 		m, object := &machine{node: node}, fit.DescribedNode(node)
 		// Such a node is only a door to a service that bills for each pod.
@@ -70,7 +74,7 @@ func (e *estimate) groupNodes() {
 		}
 		e.Bill.Pools[m.line].Source = LessExact(e.Bill.Pools[m.line].Source, source)
 		key := fmt.Sprint([]string{pool.Name, pool.CapacityType, object.Labels[corev1.LabelArchStable], object.Labels[corev1.LabelOSStable], node.Hardware.GPU.Name()},
-			node.Hardware.GPU.Count > 0, object.Spec.Taints)
+			m.gpus.count > 0, object.Spec.Taints)
 		if groups[key] == nil {
 			groups[key] = &group{}
 			e.groups = append(e.groups, groups[key])

@@ -22,25 +22,21 @@ type GPUPrices struct {
 	Flat     GPUPrice
 }
 
-// PriceGPUs gives each GPU the part of its node's price that the bill charges to a pod that requests it.
-func PriceGPUs(prices *pricefile.List, nodes []*model.Node) GPUPrices {
+// PriceGPUs gives each GPU the part of its node's price that the bill charges to a pod that requests it. readings is as Input.GPUs.
+func PriceGPUs(prices *pricefile.List, nodes []*model.Node, readings []model.GPUHour) GPUPrices {
 	out := GPUPrices{Currency: prices.Currency, Nodes: map[string]GPUPrice{}, Flat: GPUPrice{prices.GPU, model.PriceFlat}}
-	p := newPricer(prices)
+	p := newPricer(prices, readings)
 	if p.gpuPlaceholder {
 		out.Flat.Source = model.PricePlaceholder
 	}
 	for _, node := range nodes {
-		object := fit.DescribedNode(node)
-		// A node that shares its GPUs advertises more than its type has, or none if it offers them as MIG slices or through DRA.
-		listed := cmp.Or(prices.Type(firstLabel(object, typeLabels)), &pricefile.Type{}).GPUs
-		counted := *node
-		if counted.Hardware.GPU.Count = cmp.Or(node.Hardware.GPU.Count, listed); counted.Hardware.GPU.Count == 0 {
-			continue
-		}
-		m := &machine{node: &counted, object: object, allocatable: load{gpu: float64(cmp.Or(listed, node.Hardware.GPU.Count))}}
-		out.Nodes[node.Name] = out.Flat
-		if _, source := p.price(m); source == model.PriceFromFile || source == model.PriceFromOpenCost {
-			out.Nodes[node.Name] = GPUPrice{m.unitPrices[gpu], source}
+		m := &machine{node: node, object: fit.DescribedNode(node)}
+		switch _, source := p.price(m); {
+		case m.gpus.count == 0:
+		case source == model.PriceFromFile || source == model.PriceFromOpenCost:
+			out.Nodes[node.Name] = GPUPrice{m.gpuPrice / float64(m.gpus.count), source}
+		default:
+			out.Nodes[node.Name] = out.Flat
 		}
 	}
 	return out
@@ -58,23 +54,24 @@ var sources = []model.PriceSource{model.PriceFromFile, model.PriceFromOpenCost, 
 type pricer struct {
 	*pricefile.List
 	placeholders, gpuPlaceholder bool
+	// readings has the GPUs of each node.
+	readings map[string][]*model.GPUHour
 }
 
-func newPricer(prices *pricefile.List) pricer {
+func newPricer(prices *pricefile.List, readings []model.GPUHour) pricer {
 	placeholders, gpuPlaceholder := prices.Placeholders()
-	return pricer{prices, placeholders, gpuPlaceholder}
+	return pricer{prices, placeholders, gpuPlaceholder, byNode(readings)}
 }
 
 // price gives a node its price for an hour, and splits that as the flat prices would. It returns the node's pool.
 func (p pricer) price(m *machine) (pool model.Pool, source model.PriceSource) {
-	capacity, gpus := m.node.Capacity.Max(m.node.Allocatable), m.node.Hardware.GPU.Count
+	t := cmp.Or(p.Type(firstLabel(m.object, typeLabels)), &pricefile.Type{})
+	m.gpus = countGPUs(m, t.GPUs, p.readings[m.node.Name])
+	capacity, gpus := m.node.Capacity.Max(m.node.Allocatable), m.gpus.count
 	pool = poolOf(m.object, capacity, gpus)
 	flat := load{cpu: cores(capacity.CPU) * p.Hourly[model.CPU], memory: gib(capacity.Memory) * p.Hourly[model.Memory], gpu: float64(gpus) * p.GPU}
 	var listed bool
-	if t := p.Type(pool.InstanceType); t != nil {
-		m.price, listed = t.Hourly[pool.CapacityType]
-	}
-	switch {
+	switch m.price, listed = t.Hourly[pool.CapacityType]; {
 	case listed:
 		source = model.PriceFromFile
 	case m.node.Price > 0:
@@ -88,7 +85,9 @@ func (p pricer) price(m *machine) (pool model.Pool, source model.PriceSource) {
 	if flat.sum() == 0 {
 		flat = load{cpu: 1, memory: 1}
 	}
-	for d, has := range m.allocatable {
+	units := m.allocatable
+	m.gpuPrice, units[gpu] = m.price*flat[gpu]/flat.sum(), m.gpus.units
+	for d, has := range units {
 		if has > 0 {
 			m.unitPrices[d] = m.price * flat[d] / flat.sum() / has
 		}

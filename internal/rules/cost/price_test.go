@@ -22,7 +22,7 @@ func TestThePriceFileCountsTheGPUsOfANodeThatAdvertisesNone(t *testing.T) {
 			Name: "n", Meta: model.Meta{Labels: map[string]string{corev1.LabelInstanceTypeStable: "big"}},
 			Allocatable: model.Resources{CPU: 10 * model.Core, Memory: model.GiB}, Hardware: model.Hardware{GPU: model.Devices{Count: advertised}},
 		}
-		if got := PriceGPUs(prices, []*model.Node{node}).Nodes["n"]; math.Abs(got.Hourly-2) > noise || got.Source != model.PriceFromFile {
+		if got := PriceGPUs(prices, []*model.Node{node}, nil).Nodes["n"]; math.Abs(got.Hourly-2) > noise || got.Source != model.PriceFromFile {
 			t.Errorf("with %d advertised, a GPU costs %v, want 2 from the file", advertised, got)
 		}
 	}

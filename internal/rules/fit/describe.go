@@ -27,6 +27,7 @@ type describedPod struct {
 	Ports        []corev1.ContainerPort            `json:"ports,omitempty"`
 	Requests     Amounts                           `json:"requests,omitempty"`
 	Claims       bool                              `json:"claims,omitempty"`
+	Devices      bool                              `json:"devices,omitempty"`
 	Unchecked    string                            `json:"unchecked,omitempty"`
 }
 
@@ -59,7 +60,7 @@ func SelectedKeys(pod *corev1.Pod, into map[string]bool) {
 func DescribePod(pod *corev1.Pod, selected map[string]bool, alsoStock string) string {
 	d := describedPod{
 		Labels: maps.Clone(pod.Labels), NodeSelector: pod.Spec.NodeSelector, Ports: hostPorts(pod),
-		Claims: len(Claims(pod)) > 0, Unchecked: Unchecked(pod, alsoStock),
+		Claims: len(Claims(pod)) > 0, Devices: len(pod.Spec.ResourceClaims) > 0, Unchecked: Unchecked(pod, alsoStock),
 	}
 	maps.DeleteFunc(d.Labels, func(key, _ string) bool { return !selected[key] })
 	_, d.Requests = split(Requests(pod))
@@ -127,6 +128,9 @@ func describe[T describedPod | describedNode](d T) string {
 
 // HasClaims reports whether a described pod has a PersistentVolumeClaim.
 func HasClaims(text string) bool { return strings.Contains(text, `"claims":true`) }
+
+// ClaimsDevices reports whether a described pod has a ResourceClaim.
+func ClaimsDevices(text string) bool { return strings.Contains(text, `"devices":true`) }
 
 // DescribedPod is the reverse of DescribePod. A pod with a claim is held to its zone, if that is given, since most volumes are in one.
 // unchecked is as from Unchecked.

@@ -59,6 +59,9 @@ func rulesOf(pod Pod) *Rules {
 // GPUs is how many the pod requests.
 func (r *Rules) GPUs() float64 { return r.gpus }
 
+// Requested is how much the pod requests of a resource other than CPU and memory.
+func (r *Rules) Requested(name corev1.ResourceName) float64 { return float64(r.others[name]) / 1000 }
+
 // NeedsOtherDevice reports whether the pod requests what only some types of node have, other than whole GPUs.
 func (r *Rules) NeedsOtherDevice() bool {
 	for name := range r.others {

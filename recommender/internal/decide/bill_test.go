@@ -417,6 +417,23 @@ func TestWhereAPriceComesFrom(t *testing.T) {
 	}
 }
 
+func TestAClaimCostsTheGPUsThatItsPodHoldsNow(t *testing.T) {
+	w := billWorld()
+	w.prices.Hourly, w.prices.GPU = model.PerResource[float64]{}, 2
+	w.pool("dra", 1, "metadata: {labels: {node.kubernetes.io/instance-type: x}}")
+	pod := w.spread("train", 1, 0, 1, flat(1000, gi), "resourceClaims: [{name: gpu}]")[0]
+	start, minute := model.HourOf(w.at)
+	on := func(device, holder string, minutes uint64) model.GPUHour {
+		return model.GPUHour{
+			GPUHourKey: model.GPUHourKey{Start: start, Namespace: "ns", Pod: holder, Device: device, Sharers: 1}, Node: pod.Node, Share: 1, Minutes: minutes,
+		}
+	}
+	w.gpuHours = []model.GPUHour{on("a", pod.Name, 1<<minute), on("b", pod.Name, 1<<minute-1), on("b", "", 1<<minute)}
+	if d := w.decide(t); len(d.Rates) != 2 || d.Rates[0].Requested != 2 || d.Rates[1].Idle != 2 {
+		t.Errorf("got %+v, want one GPU for the pod and one idle, at 2 each", d.Rates)
+	}
+}
+
 func TestAnEarlierCollectorsGPUNodesStay(t *testing.T) {
 	w := billWorld()
 	w.pool("gpu", 3, gpuNode)

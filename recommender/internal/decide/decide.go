@@ -69,6 +69,7 @@ func Decide(snapshot *model.Snapshot, at time.Time, cfg *config.Sizing, labels [
 	var bill *draft
 	if prices != nil {
 		d.GPUs, bill = c.gpuUse(snapshot, prices), c.draftBill(d.Workloads, prices, snapshot.Inventory.Partial)
+		bill.GPUs = latestGPUs(snapshot)
 	}
 	// The pods' plans take the memory that the draft has freed, and packing takes the history's.
 	snapshot.GPUHours = nil

@@ -12,7 +12,7 @@ func (c *cluster) gpuUse(snapshot *model.Snapshot, prices *pricefile.List) model
 	if len(snapshot.GPUHours) == 0 {
 		return model.GPUUse{}
 	}
-	use := gpus.Review(gpus.Input{Through: snapshot.Recent.To, At: c.at, Hours: snapshot.GPUHours, Prices: cost.PriceGPUs(prices, c.nodes)})
+	use := gpus.Review(gpus.Input{Through: snapshot.Recent.To, At: c.at, Hours: snapshot.GPUHours, Prices: cost.PriceGPUs(prices, c.nodes, latestGPUs(snapshot))})
 	for i := range use.Workloads {
 		plan := &use.Workloads[i]
 		// A workload that is gone still has its namespace's labels.
@@ -23,4 +23,15 @@ func (c *cluster) gpuUse(snapshot *model.Snapshot, prices *pricefile.List) model
 		plan.Labels = c.chosenLabels(c.subject(pod))
 	}
 	return use
+}
+
+// latestGPUs has the devices that were measured in the last minute collected.
+func latestGPUs(snapshot *model.Snapshot) (latest []model.GPUHour) {
+	start, minute := model.HourOf(snapshot.Recent.To)
+	for i := range snapshot.GPUHours {
+		if h := &snapshot.GPUHours[i]; h.Start.Equal(start) && h.Minutes>>minute&1 == 1 {
+			latest = append(latest, *h)
+		}
+	}
+	return latest
 }

@@ -62,6 +62,7 @@ type world struct {
 	kills     []model.OOMKill
 	limitUse  []model.LimitUse
 	hpaHours  []model.HPAHour
+	gpuHours  []model.GPUHour
 	startups  []model.Startup
 	prices    *pricefile.List
 	behind    map[string]time.Time
@@ -161,6 +162,7 @@ func (w *world) decide(t fataler) decisions {
 			batch.Series = append(batch.Series, series)
 		}
 	}
+	batch.GPUHours = w.gpuHours
 	for _, node := range w.nodes {
 		batch.Nodes = append(batch.Nodes, model.NodeSample{Node: node.Name, Minute: w.at, Load1: new(32.0)})
 	}
