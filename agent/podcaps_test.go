@@ -78,7 +78,11 @@ func (w *gpuWorld) hold(name string, ids ...string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.held = append(w.held, &podresources.PodResources{Namespace: w.namespace.Name, Name: name, Containers: []*podresources.ContainerResources{{
-		Name: "app", Devices: []*podresources.ContainerDevices{{ResourceName: "nvidia.com/gpu", DeviceIds: ids}, {ResourceName: "rdma/hca", DeviceIds: []string{"0"}}},
+		Name: "app", Devices: []*podresources.ContainerDevices{
+			{ResourceName: "nvidia.com/gpu", DeviceIds: ids},
+			{ResourceName: "rdma/hca", DeviceIds: []string{"0"}},
+			{ResourceName: "nvidia.com/hostdev", DeviceIds: []string{"0000:3b:00.2"}},
+		},
 	}}})
 }
 

@@ -5,6 +5,7 @@ package kubelet
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -15,11 +16,16 @@ import (
 )
 
 const (
-	timeout   = 5 * time.Second
-	mostBytes = 16 << 20
-	// resourcePrefix covers whole GPUs, shared ones and MIG slices.
+	timeout        = 5 * time.Second
+	mostBytes      = 16 << 20
 	resourcePrefix = "nvidia.com/"
 	draDriver      = "gpu.nvidia.com"
+)
+
+// NVIDIA's network operator lists its cards under nvidia.com too. So a GPU is told by its resource, or if that was renamed, by its UUID.
+var (
+	gpuResource = regexp.MustCompile(`^nvidia\.com/(gpu$|gpu\.|mig-)`)
+	gpuUUID     = regexp.MustCompile(`^(GPU|MIG)-`)
 )
 
 // Holder is a container with a GPU.
@@ -55,10 +61,11 @@ func Holders(ctx context.Context, socket string) (map[string][]Holder, error) {
 
 func gpusOf(c *podresources.ContainerResources) (names []string) {
 	for _, devices := range c.GetDevices() {
-		if !strings.HasPrefix(devices.GetResourceName(), resourcePrefix) {
-			continue
-		}
+		resource := devices.GetResourceName()
 		for _, id := range devices.GetDeviceIds() {
+			if !strings.HasPrefix(resource, resourcePrefix) || !gpuResource.MatchString(resource) && !gpuUUID.MatchString(id) {
+				continue
+			}
 			// NVIDIA's plugin names a share GPU-uuid::1, and GKE's nvidia0/vgpu1.
 			id, _, _ = strings.Cut(id, "::")
 			id, _, _ = strings.Cut(id, "/")
