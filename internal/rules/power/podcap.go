@@ -73,7 +73,9 @@ const (
 	// A trial lasts at least this long, and for so many counts that one more or less is 1% of the rate.
 	leastTrial  = time.Minute
 	leastCounts = 100
-	capStep     = 5
+	// leastJitters does the same for a counter that moves in batches, or pauses.
+	leastJitters = 50
+	capStep      = 5
 	// lowestCap is where the measured GPUs begin to use more energy for the same work.
 	lowestCap = 50
 	// baselineLife is how long a rate at full power is trusted, since a job's work changes as it goes.
@@ -86,6 +88,10 @@ type Pace struct {
 	// since and from are the time and the count at which the trial began. last is the latest count.
 	since      time.Time
 	from, last float64
+	// read is when the counter was last read, and moved when it had last risen.
+	read, moved time.Time
+	// jitter is the most counts by which a reading has strayed from its trial's rate. Each baseline halves it, so a single pause fades.
+	jitter float64
 	// baseline is the counts a second at full power, or 0 while that is being timed. It took trial, and ended at timed.
 	// trial is 0 until the counter has moved.
 	baseline float64
@@ -109,22 +115,36 @@ func (p Pace) Missed() Pace { return Pace{blind: true, floor: p.floor} }
 // Observed is the pace after a reading of the counter, for a pod that may take slowdown percent longer.
 func (p Pace) Observed(at time.Time, count float64, gpuModel string, slowdown float64) Pace {
 	elapsed, done := at.Sub(p.since), count-p.from
+	if p.since.IsZero() || count < p.last {
+		return Pace{since: at, from: count, last: count, floor: p.floor}
+	}
+	if p.trial > 0 && elapsed > 0 {
+		p.jitter = max(p.jitter, math.Abs(count-p.last-done*at.Sub(p.read).Seconds()/elapsed.Seconds()))
+	}
+	if count > p.last {
+		p.moved = at
+	}
+	p.read, p.last = at, count
 	switch {
-	case p.since.IsZero() || count < p.last:
-		return Pace{since: at, from: count, last: count}
 	case p.trial == 0:
 		// The clock starts only once the counter has moved, or a slow start would pass for the pod's full speed.
 		if done > 0 {
 			p.trial = leastTrial
 		}
-	case elapsed < p.trial || p.baseline == 0 && done < leastCounts:
-		p.last = count
+	case p.baseline == 0 && at.Sub(p.moved) > leastTrial:
+		// So would a stall.
+		p.trial, p.jitter = 0, 0
+	case elapsed < p.trial || p.baseline == 0 && done < max(leastCounts, leastJitters*p.jitter):
 		return p
 	case p.baseline == 0:
 		p.baseline, p.trial, p.timed, p.floor = done/elapsed.Seconds(), elapsed, at, lowestCap
+		p.jitter /= 2
 		if p.percent == 0 {
 			p.percent = DefaultCap(gpuModel, slowdown)
 		}
+	case p.baseline*p.trial.Seconds() < leastJitters*p.jitter/2:
+		// The baseline was too short to show how uneven the counter is. The margin keeps a like jitter from doing this again.
+		p.baseline, p.trial = 0, leastTrial
 	case done/elapsed.Seconds() > p.baseline*(1+slowdown/100):
 		// No cap speeds a pod up: it was timed while it warmed up, or its work has changed.
 		p.baseline, p.trial = 0, leastTrial
@@ -137,6 +157,6 @@ func (p Pace) Observed(at time.Time, count float64, gpuModel string, slowdown fl
 	if p.baseline > 0 && at.Sub(p.timed) >= baselineLife {
 		p.baseline, p.trial = 0, leastTrial
 	}
-	p.since, p.from, p.last = at, count, count
+	p.since, p.from = at, count
 	return p
 }

@@ -86,10 +86,45 @@ func TestPaceFollowsTheJob(t *testing.T) {
 	j, stalled := &pacedJob{at: monday}, func(float64) float64 { return 0 }
 	j.run(10, stalled)
 	equal(t, "after a slow start", j.run(10, slowBelow(90)), []float64{100, 85, 80, 85})
-	equal(t, "in a stall", j.run(5, stalled), []float64{90, 95, 100})
+	equal(t, "in a stall", j.run(5, stalled), []float64{100})
 	j.count = 0
 	equal(t, "after a restart", j.run(10, slowBelow(100)), []float64{100, 85, 90, 95})
-	equal(t, "once it has sped up", j.run(10, func(limit float64) float64 { return 2 * slowBelow(100)(limit) }), []float64{95, 100, 95, 90, 95})
+	equal(t, "once it has sped up", j.run(20, func(limit float64) float64 { return 2 * slowBelow(100)(limit) }), []float64{95, 100, 95, 90, 95})
 	j.pace = j.pace.Missed()
 	equal(t, "without its counter", j.limit(), 95)
+}
+
+func TestAStallWithoutACapDoesNotStretchTheNextTrial(t *testing.T) {
+	j := &pacedJob{at: monday}
+	j.run(31, slowBelow(0))
+	equal(t, "in the stall", j.run(180, func(float64) float64 { return 0 }), []float64{50, 100})
+	j.run(30, slowBelow(100))
+	if got := j.limit(); got < 90 {
+		t.Errorf("half an hour into work that needs 95%%, the cap is %g%%", got)
+	}
+}
+
+func TestACounterThatComesAndGoesKeepsWhatWasTooSlow(t *testing.T) {
+	j := &pacedJob{at: monday}
+	j.run(10, slowBelow(100))
+	for range 2 {
+		j.pace = j.pace.Missed()
+		equal(t, "without its counter", j.limit(), 95)
+		j.run(1, slowBelow(100))
+	}
+}
+
+func TestACounterThatMovesInBatchesKeepsTheSlowdown(t *testing.T) {
+	const batch, seconds = 4096, 6 * 3600
+	for step := 0.3; step < 200; step *= 1.05 {
+		j, work := &pacedJob{at: monday}, 0.0
+		for range seconds / 20 {
+			j.at, work = j.at.Add(20*time.Second), work+20*slowBelow(90)(j.limit())/10
+			j.pace = j.pace.Observed(j.at, batch*math.Floor(work/step), v100, 5)
+		}
+		// The trials that fail may add a point. No slowdown at all means that no cap was tried.
+		if slowdown := 100 * (seconds/work - 1); slowdown > 6 || step < 30 && slowdown == 0 {
+			t.Errorf("with a batch every %.1f s, the job took %.1f%% longer", step, slowdown)
+		}
+	}
 }
