@@ -189,7 +189,7 @@ func (g *group) verdict(capped float64) (met bool, reason string) {
 	unknown := g.some(func(_ *model.Allotment, s *model.Share) bool { return unrated(s) })
 	switch {
 	case capped > g.watts:
-		reason = fmt.Sprintf("the nodes can draw %.0f W at their lowest caps, which is %.0f W too much: raise the budget, or switch nodes off", capped, math.Ceil(capped-g.watts))
+		reason = fmt.Sprintf("the nodes can draw %.0f W at their lowest caps, which is %.0f W too much: raise the budget, or switch nodes off and delete them", capped, math.Ceil(capped-g.watts))
 	case unknown != "":
 		reason = "the nodes' watts can't be added up"
 	default:

@@ -71,6 +71,10 @@ func (s *powerNode) planned(a model.Allotment, plan *plans.Snapshot) model.Allot
 	default:
 		a.CPU.Count, a.GPU.Count = 1, 1
 	}
+	// A new node shows its GPUs minutes after it joins, once their driver runs.
+	if a.GPU.Count == 0 && kube.Hardware(s.node, nil).GPU.Count > 0 {
+		a.GPU.Count = 1
+	}
 	return a
 }
 

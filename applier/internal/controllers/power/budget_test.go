@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/tare-k8s/tare/api/v1alpha1"
@@ -152,6 +153,22 @@ func TestTheOthersMakeRoomForANodeThatJoins(t *testing.T) {
 	shareBudgets([]*powerNode{&old.powerNode, {name: "new", node: node}}, plan, c.Power, now)
 	if planned, got := plan.Allotments["old"].CPU.Watts, old.budget.CPU.Watts; planned != 360 || got != 240 {
 		t.Errorf("a socket has %g W in the plan and %g W beside the new node, want 360 and 240", planned, got)
+	}
+}
+
+func TestGPUsThatAppearAfterThePlanCount(t *testing.T) {
+	c, now := capsWith(t, false, ""), time.Unix(1e9, 0)
+	c.Enabled, c.Budgets = true, []config.Budget{{Watts: 4000}}
+	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{"node-role.kubernetes.io/worker": ""}}}
+	old := &machine{powerNode: powerNode{name: "old", node: node}, hardware: gpuNode}
+	// The run saw the new node before its driver and device plugin were up.
+	joined := &machine{powerNode: powerNode{name: "new", node: node.DeepCopy()}}
+	plan := recommend([]*machine{old, joined}, c.Power, now)
+	joined.node.Status.Allocatable = corev1.ResourceList{"nvidia.com/gpu": resource.MustParse("4")}
+	shareBudgets([]*powerNode{&old.powerNode, &joined.powerNode}, plan, c.Power, now)
+	cpu, gpu := old.budget.CPU.Watts, old.budget.GPU.Watts
+	if sum := 2*cpu + 4*gpu + tdp(&gpuNode.CPU) + tdp(&gpuNode.GPU); sum > 4000 {
+		t.Errorf("the nodes can draw %g W under a budget of 4000 W", sum)
 	}
 }
 
