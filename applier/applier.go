@@ -81,7 +81,8 @@ type controller interface {
 // controllers gives each what it needs.
 func (a *Applier) controllers(o *Options, db database, core corev1client.CoreV1Interface, placements *policies.Watch) []controller {
 	cached, direct := a.manager.GetClient(), a.manager.GetAPIReader()
-	preemptor, samples := &evict.Preemptor{Core: core.RESTClient(), Cluster: a.cluster, Journal: a.journal}, &policies.Samples{}
+	preemptor := &evict.Preemptor{Core: core.RESTClient(), APIReader: direct, Cluster: a.cluster, Journal: a.journal, Config: o.Config, Namespace: o.Namespace}
+	samples := &policies.Samples{}
 	return []controller{
 		&admit.Controller{
 			Cluster: a.cluster, Plans: a.plans, Policies: placements, Journal: a.journal,

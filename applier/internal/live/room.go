@@ -26,22 +26,27 @@ func (c *Cluster) Room(ctx context.Context, needed func(node string) model.Resou
 	}
 	// The order decides which node an earlier pod takes, and must not change between passes.
 	slices.SortFunc(nodes.Items, func(a, b corev1.Node) int { return cmp.Compare(a.Name, b.Name) })
+	// The scheduler keeps a nominated pod's room for it, also while that is too little because its victims are still ending.
+	nominated := map[string][]*corev1.Pod{}
+	for _, pod := range c.PodsOn("") {
+		if node := pod.Status.NominatedNodeName; kube.Active(pod) && len(pod.Spec.SchedulingGates) == 0 {
+			nominated[node] = append(nominated[node], pod)
+		}
+	}
 	all, labelled := make([]fit.Node, len(nodes.Items)), map[string]labels.Set{}
 	for i := range all {
 		node := &nodes.Items[i]
-		all[i] = fit.NewNode(node, c.PodsOn(node.Name), needed(node.Name))
+		all[i] = fit.NewNode(node, append(c.PodsOn(node.Name), nominated[node.Name]...), needed(node.Name))
 	}
 	for i := range namespaces.Items {
 		labelled[namespaces.Items[i].Name] = namespaces.Items[i].Labels
 	}
 	room := fit.NewCluster(all, labelled)
 
-	waiting := c.PodsOn("")
+	waiting := nominated[""]
 	slices.SortFunc(waiting, func(a, b *corev1.Pod) int { return cmp.Compare(a.UID, b.UID) })
 	for _, pod := range waiting {
-		if kube.Active(pod) && len(pod.Spec.SchedulingGates) == 0 {
-			room.Place(fit.Pod{Pod: pod})
-		}
+		room.Place(fit.Pod{Pod: pod})
 	}
 	return room, nil
 }

@@ -7,6 +7,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/tare-k8s/tare/internal/rules/fit"
 )
 
 func TestYielding(t *testing.T) {
@@ -23,6 +26,24 @@ func TestYielding(t *testing.T) {
 		}
 		if !slices.Equal(got, want) {
 			t.Errorf("to priority %d yield %v, want %v", priority, got, want)
+		}
+	}
+}
+
+func TestAPreemptingPodLeavesNoVacancy(t *testing.T) {
+	p := &Policy{pods: labels.Everything(), Units: []Unit{{MaxCount: 1, Nodes: labels.SelectorFromSet(labels.Set{"name": "reserved"})}}}
+	nodeLabels := func(name string) (map[string]string, bool) { return map[string]string{"name": name}, name != "" }
+	owner := []metav1.OwnerReference{{Kind: "ReplicaSet", Controller: new(true)}}
+	for nominated, want := range map[string]int{"": 1, "spot": 1, "reserved": 0} {
+		pods := []corev1.Pod{
+			{ObjectMeta: metav1.ObjectMeta{OwnerReferences: owner}, Spec: corev1.PodSpec{NodeName: "spot"}},
+			{Status: corev1.PodStatus{NominatedNodeName: nominated}},
+		}
+		v := p.Vacancies(p.Assign(pods, nodeLabels), "")
+		// No node has room for the pending pod yet.
+		v.Serve(fit.NewCluster(nil, nil), pods, nodeLabels)
+		if got := len(v.Candidates()); got != want {
+			t.Errorf("beside a pod nominated to %q, %d pods have a better place, want %d", nominated, got, want)
 		}
 	}
 }

@@ -52,10 +52,16 @@ func (v *Vacancies) open(pod *corev1.Pod, end int) (ranks []int) {
 	return ranks
 }
 
-// Serve gives the policy's pending pods their places, since the scheduler comes to them first.
-func (v *Vacancies) Serve(room *fit.Cluster, pods []corev1.Pod) {
+// Serve gives the policy's pending pods their places, since the scheduler comes to them first. A nominated pod has its place already, with or without room.
+func (v *Vacancies) Serve(room *fit.Cluster, pods []corev1.Pod, nodeLabels func(name string) (map[string]string, bool)) {
 	for i := range pods {
-		if pod := &pods[i]; Waits(pod) && v.policy.Governs(pod) {
+		pod := &pods[i]
+		if !Waits(pod) || !v.policy.Governs(pod) {
+			continue
+		}
+		if node, nominated := nodeLabels(pod.Status.NominatedNodeName); nominated {
+			v.occupancy.Add(pod, node, +1)
+		} else {
 			v.Take(room, fit.Pod{Pod: pod}, v.policy.Outside())
 		}
 	}

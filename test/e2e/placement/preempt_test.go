@@ -136,3 +136,43 @@ func TestAPodThatLacksBothPlaceAndRoomEvictsNoMoreThanItNeeds(t *testing.T) {
 		})
 	}
 }
+
+func TestNoPodIsEvictedUnlessItsBudgetLetsEnoughGo(t *testing.T) {
+	w := newWorld(t)
+	w.boot(w.nodes("a", 1))
+	applier := w.lead("--poll-interval", "200ms")
+	w.deploy(w.ranked("low", 1, "1"), 2)
+	w.running("low", 2, nil)
+	budget := w.budget("low")
+	w.patch(budget, `{"spec":{"maxUnavailable":1}}`)
+	testenv.Eventually(t, "the budget to let one pod go", func() bool {
+		w.check(w.kube.Client.Get(t.Context(), client.ObjectKeyFromObject(budget), budget))
+		return budget.Status.DisruptionsAllowed == 1
+	})
+	// The pods are older than the limit, so both must go.
+	w.oneOf("a")
+	w.awaitPolicies()
+	w.create(w.ranked("urgent", 2, "1"))
+	w.awaitEvictions(applier, "refused", string(model.CodeBudget))
+	if n := w.evictions(applier, "applied", "preempted"); n != 0 {
+		t.Fatalf("%d pods were evicted, and left no place", n)
+	}
+	w.patch(budget, `{"spec":{"maxUnavailable":2}}`)
+	w.lands("urgent", split{"a": 1})
+}
+
+func TestAPodWhoseReplacementWouldIgnoreTheLimitKeepsItsPlace(t *testing.T) {
+	w := newWorld(t)
+	w.boot(w.nodes("a", 1))
+	w.oneOf("a")
+	low := w.ranked("low", 1, "1")
+	low.Spec.SchedulerName = corev1.DefaultSchedulerName
+	w.deploy(low, 1)
+	w.running("low", 1, nil)
+	applier := w.lead()
+	w.create(w.ranked("urgent", 2, "1"))
+	w.tried("urgent")
+	if n := w.evictions(applier, "applied", "preempted"); n != 0 {
+		t.Errorf("%d pods were evicted, whose replacements come straight back", n)
+	}
+}

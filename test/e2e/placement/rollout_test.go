@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	scheduling "github.com/tare-k8s/tare/api/scheduling/v1alpha1"
 	"github.com/tare-k8s/tare/test/sim"
@@ -46,6 +47,37 @@ func TestPodsThatARolloutDisplacedAreReportedAndMovedBack(t *testing.T) {
 	w.reports(policy, scheduling.ConditionDisplaced, "")
 	if n := w.evictions(applier, "applied", "displaced"); n != 2 {
 		t.Errorf("%d pods were evicted to move 2 back", n)
+	}
+}
+
+func TestNoPodIsMovedBackToRoomThatAPreemptingPodWaitsFor(t *testing.T) {
+	w := newWorld(t)
+	w.boot(w.nodes("spot", 1))
+	applier := w.lead()
+	// Of the two, the newer would be moved first.
+	w.deploy(w.pod("tiny", second), 1)
+	w.running("tiny", 1, nil)
+	w.deploy(w.ranked("web", 1, "3"), 1)
+	w.running("web", 1, nil)
+
+	w.register(w.nodes("reserved", 1))
+	training, urgent := w.ranked("training", 1, "4"), w.ranked("urgent", 2, "8")
+	training.Spec.NodeSelector["unit"], urgent.Spec.NodeSelector["unit"] = "reserved", "reserved"
+	w.replicate(training, 2)
+	w.lands("training", split{"reserved": 2})
+	w.create(urgent)
+	testenv.Eventually(t, "both to be preempted", func() bool {
+		return len(w.leaving("training")) == 2 && w.pods("urgent")[0].Status.NominatedNodeName != ""
+	})
+	w.check(w.kube.Client.Delete(t.Context(), &w.leaving("training")[0], client.GracePeriodSeconds(0)))
+
+	w.units(unit("reserved", 2, unlimited), unit("spot", 1, unlimited))
+	before := w.pods("web")[0].UID
+	applier.Stop()
+	w.lead(append(moving, "--scheduler-name", second)...)
+	testenv.Eventually(t, "the pod that needs no room to be moved", func() bool { return w.split("tiny")["reserved"] == 1 })
+	if web := w.pods("web"); len(web) != 1 || web[0].UID != before || web[0].DeletionTimestamp != nil {
+		t.Errorf("web was evicted, and is now at %v", w.split("web"))
 	}
 }
 

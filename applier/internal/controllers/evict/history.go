@@ -51,6 +51,9 @@ func (h history) blocksMoveBack(workload model.Workload) model.Note {
 	for _, a := range h {
 		switch {
 		case a.Workload != workloadV1(workload):
+			if a.onItsWay() {
+				return guard.Skip(model.CodeRateLimited, "the last pod that was moved back has no replacement on a node yet")
+			}
 		case a.Stranded != "":
 			return guard.Skip(model.CodeStranded, "the replacement of the last pod that was moved back came to no better unit")
 		case !a.Replaced:

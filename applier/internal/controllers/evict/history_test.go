@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -83,6 +84,35 @@ func TestWhatAnEvictionHoldsBack(t *testing.T) {
 	equal(t, "a plan that still has the pod", h.blocksNode("n", []*model.PodPlan{{UID: "evicted"}}).Code, model.CodeNodeChanged)
 	equal(t, "within the interval", h.limits(noon.Add(59*time.Second), time.Minute), true)
 	equal(t, "after it", h.limits(noon.Add(time.Minute), time.Minute), false)
+}
+
+func TestAMoveBackWaitsForTheLastOneToBeBound(t *testing.T) {
+	evicted := replica("evicted", "n", 0)
+	r := newRecord(evicted, web, []*corev1.Pod{evicted}, noon)
+	r.Better = 1
+	for name, c := range map[string]struct {
+		pods []*corev1.Pod
+		want model.Code
+	}{
+		"a StatefulSet's pod ends slowly": {[]*corev1.Pod{replica("evicted", "n", 0, terminating)}, model.CodeRateLimited},
+		"the scheduler is down":           {[]*corev1.Pod{replica("new", "", 5, unready)}, model.CodeRateLimited},
+		"bound, and not yet Ready":        {[]*corev1.Pod{replica("new", "m", 5, unready)}, ""},
+		"the workload is gone":            {nil, ""},
+	} {
+		other := model.Workload{Namespace: "ns", Kind: "Deployment", Name: "other"}
+		equal(t, name, history{r.follow(c.pods)}.blocksMoveBack(other).Code, c.want)
+	}
+}
+
+func TestAStatefulSetOfTwoRevisionsIsBeingRolledOut(t *testing.T) {
+	of := func(name, revision string) *corev1.Pod {
+		return replica(name, "n", 0, func(pod *corev1.Pod) {
+			pod.OwnerReferences = []metav1.OwnerReference{{Kind: model.KindStatefulSet, UID: "db", Controller: new(true)}}
+			pod.Labels = map[string]string{appsv1.ControllerRevisionHashLabelKey: revision}
+		})
+	}
+	equal(t, "one revision", rollout(of("a", "1"), []*corev1.Pod{of("b", "1")}).Code, "")
+	equal(t, "two", rollout(of("a", "1"), []*corev1.Pod{of("b", "2")}).Code, model.CodeWorkloadBusy)
 }
 
 func TestDisruption(t *testing.T) {

@@ -8,11 +8,13 @@ import (
 	"math"
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tare-k8s/tare/applier/internal/live"
 	"github.com/tare-k8s/tare/applier/internal/policies"
+	"github.com/tare-k8s/tare/internal/config"
 	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/rules/fit"
 	"github.com/tare-k8s/tare/internal/rules/guard"
@@ -49,7 +51,7 @@ func (p *pass) moveBackUnder(ctx context.Context, policy *placement.Policy, entr
 	if err != nil {
 		return err
 	}
-	vacancies.Serve(room, pods.Items)
+	vacancies.Serve(room, pods.Items, p.Cluster.NodeLabels(ctx))
 	// Replicas share their budget, so one refusal stands for all. One skip is enough to tell of them, too.
 	refused, skipped := map[live.Owner]bool{}, map[live.Owner]bool{}
 	for _, a := range displaced {
@@ -121,21 +123,32 @@ func (p *pass) examineDisplaced(ctx context.Context, pod *corev1.Pod) (*candidat
 // pinned says why a pod is not moved back at all; zero if it may be. Placement works in recommend mode too.
 func (p *pass) pinned(s guard.Subject, pod *corev1.Pod) model.Note {
 	scheduler := p.Config.Placement.SchedulerName
-	steered := p.Config.Applier.Webhook.On() && pod.Namespace != p.Namespace
 	switch {
 	case s.Mode() == model.ModeOff:
 		return guard.Skip(model.CodeModeOff, "the pod's mode is off")
 	case !serving(pod):
 		return guard.Skip(model.CodeNotRunning, "the pod is not Ready")
-	case scheduler != "" && pod.Spec.SchedulerName != scheduler && (!steered || pod.Spec.SchedulerName != corev1.DefaultSchedulerName):
+	case scheduler != "" && nextScheduler(pod, p.Config, p.Namespace) != scheduler:
 		return guard.Skip(model.CodeNowhereToGo, "the pod's replacement would not go to the scheduler %s", scheduler)
 	}
 	return s.Protection()
 }
 
+// nextScheduler is the one that the replacement of a policy's pod goes to. own is Tare's namespace.
+func nextScheduler(pod *corev1.Pod, cfg *config.Config, own string) string {
+	if cfg.Applier.Webhook.On() && pod.Namespace != own && pod.Spec.SchedulerName == corev1.DefaultSchedulerName {
+		return cmp.Or(cfg.Placement.SchedulerName, pod.Spec.SchedulerName)
+	}
+	return pod.Spec.SchedulerName
+}
+
 // rollout says that a workload has pods of several revisions, which are still to move by themselves; zero if it has not.
 func rollout(pod *corev1.Pod, replicas []*corev1.Pod) model.Note {
-	if slices.ContainsFunc(replicas, func(other *corev1.Pod) bool { return live.OwnerOf(other) != live.OwnerOf(pod) }) {
+	// A StatefulSet owns all its revisions itself.
+	const revision = appsv1.ControllerRevisionHashLabelKey
+	if slices.ContainsFunc(replicas, func(other *corev1.Pod) bool {
+		return live.OwnerOf(other) != live.OwnerOf(pod) || other.Labels[revision] != pod.Labels[revision]
+	}) {
 		return guard.Skip(model.CodeWorkloadBusy, "the workload is being rolled out")
 	}
 	return model.Note{}

@@ -71,8 +71,8 @@ type followUp struct {
 	recordV1
 	// replacement is the workload's first pod since; nil while there is none.
 	replacement *corev1.Pod
-	// survived is true if the pod is still there, and not terminating.
-	survived bool
+	// survived is true if the pod is still there, and not terminating, and lingers if it is there at all.
+	survived, lingers bool
 	// stillStranded is true while that replacement runs.
 	stillStranded bool
 }
@@ -80,7 +80,7 @@ type followUp struct {
 func (r recordV1) follow(replicas []*corev1.Pod) followUp {
 	a := followUp{recordV1: r}
 	for _, pod := range replicas {
-		if !kube.Active(pod) {
+		if a.lingers = a.lingers || pod.UID == r.UID; !kube.Active(pod) {
 			continue
 		}
 		a.survived = a.survived || pod.UID == r.UID
@@ -103,6 +103,18 @@ func precedes(a, b *corev1.Pod) bool {
 // settled reports whether an eviction went as it should, so that its record only protects the replacement.
 func (a followUp) settled() bool {
 	return a.Replaced && !a.ToBeSized && !a.cameBack() && a.Stranded == ""
+}
+
+// onItsWay reports whether a pod that was moved back has yet to take its room. A StatefulSet replaces
+// it only once it has ended, and if the scheduler is down, each further move would stop another pod.
+func (a followUp) onItsWay() bool {
+	switch {
+	case a.Better == 0 || a.Replaced:
+		return false
+	case a.replacement == nil:
+		return a.lingers
+	}
+	return a.replacement.Spec.NodeName == ""
 }
 
 func (a followUp) cameBack() bool {

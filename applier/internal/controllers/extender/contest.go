@@ -13,8 +13,8 @@ import (
 
 // Preemptor evicts a pod whose place goes to another. The scheduler does that only for a node's resources.
 type Preemptor interface {
-	// MayEvict is false for a pod that is protected, or that its disruption budget holds now.
-	MayEvict(ctx context.Context, pod *corev1.Pod) bool
+	// MayEvict is false for a pod that is protected, or whose going would not help the claimant. The others are to go with it, under the same budgets.
+	MayEvict(ctx context.Context, pod, claimant *corev1.Pod, others []*corev1.Pod) bool
 	// Evict reports whether the pod is going.
 	Evict(ctx context.Context, pod *corev1.Pod, why string) bool
 }
@@ -107,7 +107,7 @@ func (c *Controller) takePlace(ctx context.Context, q *query, contests []contest
 	ctx, cancel := context.WithTimeout(ctx, apiTimeout)
 	defer cancel()
 	for _, contest := range contests {
-		losers = c.losers(ctx, contest)
+		losers = c.losers(ctx, q.pod, contest)
 		if len(losers) < contest.needed {
 			continue
 		}
@@ -134,15 +134,18 @@ func (c *Controller) takePlace(ctx context.Context, q *query, contests []contest
 }
 
 // losers picks the first holders that may go, up to the number needed.
-func (c *Controller) losers(ctx context.Context, contest contest) (losers []placement.Holder) {
+func (c *Controller) losers(ctx context.Context, claimant *corev1.Pod, contest contest) (losers []placement.Holder) {
 	// Replicas share their budget and their settings, so one refusal stands for all.
 	refused := map[live.Owner]bool{}
+	var toEvict []*corev1.Pod
 	for _, h := range contest.holders {
 		switch owner := live.OwnerOf(h.Pod); {
 		case len(losers) == contest.needed:
 			return losers
-		case h.Nominated || h.Leaving() || !refused[owner] && c.Preemptor.MayEvict(ctx, h.Pod):
+		case h.Nominated || h.Leaving():
 			losers = append(losers, h)
+		case !refused[owner] && c.Preemptor.MayEvict(ctx, h.Pod, claimant, toEvict):
+			losers, toEvict = append(losers, h), append(toEvict, h.Pod)
 		default:
 			refused[owner] = true
 		}

@@ -13,7 +13,9 @@ import (
 
 type willingPreemptor struct{}
 
-func (willingPreemptor) MayEvict(context.Context, *corev1.Pod) bool      { return true }
+func (willingPreemptor) MayEvict(_ context.Context, _, _ *corev1.Pod, _ []*corev1.Pod) bool {
+	return true
+}
 func (willingPreemptor) Evict(context.Context, *corev1.Pod, string) bool { return true }
 
 func TestASchedulerThatLagsEvictsNoSecondPodForTheSameRoom(t *testing.T) {

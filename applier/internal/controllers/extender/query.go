@@ -31,7 +31,7 @@ const (
 
 // query is a checked request of any verb.
 type query struct {
-	// pod has only its name, UID, labels, workload class, controller's kind, priority and preemption policy.
+	// pod has only its name, UID, labels, workload class, controller's kind, scheduler, priority and preemption policy.
 	pod     *corev1.Pod
 	demand  power.Demand
 	nodes   []string
@@ -59,6 +59,7 @@ type message struct {
 		}
 		Spec struct {
 			constraints
+			SchedulerName    string
 			Priority         *int32
 			PreemptionPolicy *corev1.PreemptionPolicy
 			Containers       []struct {
@@ -94,7 +95,7 @@ func parse(verb string, body []byte) (*query, error) {
 	for _, c := range m.Pod.Spec.Containers {
 		addRequests(&q.demand, c.Resources.Requests)
 	}
-	q.pod.Spec.Priority, q.pod.Spec.PreemptionPolicy = m.Pod.Spec.Priority, m.Pod.Spec.PreemptionPolicy
+	q.pod.Spec.SchedulerName, q.pod.Spec.Priority, q.pod.Spec.PreemptionPolicy = m.Pod.Spec.SchedulerName, m.Pod.Spec.Priority, m.Pod.Spec.PreemptionPolicy
 	q.shape, q.attempt = m.Pod.Spec.shape(q.demand), meta.ResourceVersion
 	switch {
 	case verb == verbPreempt && m.NodeNameToMetaVictims != nil:

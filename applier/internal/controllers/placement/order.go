@@ -39,7 +39,7 @@ func (c *Controller) order(ctx context.Context, s *survey, e policies.Entry) (o 
 	if s.unsettled = true; err != nil {
 		return o, err
 	}
-	vacancies.Serve(room, s.pods)
+	vacancies.Serve(room, s.pods, s.nodeLabels)
 	for _, a := range candidates {
 		if vacancies.Take(room, fit.Pod{Pod: a.Pod}, a.Rank) {
 			o.displaced++

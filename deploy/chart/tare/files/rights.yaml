@@ -26,6 +26,7 @@ applier:
   - {for: [hpaDecoupling], apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [get, patch]}
   - {for: [hpaDecoupling], apiGroups: [keda.sh], resources: [scaledobjects], verbs: [get, patch]}
   - {for: [eviction, placement], apiGroups: [""], resources: [pods/eviction], verbs: [create]}
+  - {for: [placement], apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list]}
   - {for: [poolGrowth], apiGroups: [karpenter.sh], resources: [nodepools], verbs: [get]}
   - {for: [poolGrowth], apiGroups: [""], resources: [configmaps], resourceNames: [cluster-autoscaler-status], verbs: [get]}
   - {for: [volumes], apiGroups: [""], resources: [persistentvolumeclaims, persistentvolumes], verbs: [get]}
