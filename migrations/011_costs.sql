@@ -136,7 +136,7 @@ COMMENT ON COLUMN tare.costs.day IS 'The day, in UTC.';
 COMMENT ON COLUMN tare.costs.namespace IS 'Namespace of the workload; null for idle room.';
 COMMENT ON COLUMN tare.costs.kind IS 'Kind of the workload; null for idle room.';
 COMMENT ON COLUMN tare.costs.api_group IS 'API group of the kind; null if it is the usual one, or unknown.';
-COMMENT ON COLUMN tare.costs.workload IS 'Name of the workload, or (one-off) for Jobs and bare pods that ran for under a day; null for idle room.';
+COMMENT ON COLUMN tare.costs.workload IS 'Name of the workload, (one-off) for Jobs and bare pods that ran for under a day, or (unknown) for GPUs that unknown DRA claims may hold; null for idle room.';
 COMMENT ON COLUMN tare.costs.pool IS 'The pool, for idle room; else null.';
 COMMENT ON COLUMN tare.costs.labels IS 'Chosen labels of the workload, else of its namespace.';
 COMMENT ON COLUMN tare.costs.currency IS 'Currency of the money.';

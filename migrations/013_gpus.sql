@@ -82,7 +82,7 @@ COMMENT ON COLUMN tare.gpu_recommendations.idle_cost IS 'idle_gpu_hours at the G
 COMMENT ON COLUMN tare.gpu_recommendations.currency IS 'Currency of the money.';
 COMMENT ON COLUMN tare.gpu_recommendations.price_source IS 'file, opencost, flat, or placeholder if --gpu-price is at its default; the least exact among its GPUs.';
 COMMENT ON COLUMN tare.gpu_recommendations.mean_utilisation IS 'Mean share of the time in which a kernel ran, from 0 to 1.';
-COMMENT ON COLUMN tare.gpu_recommendations.busiest_hour_utilisation IS 'The highest such mean of one device in one hour.';
+COMMENT ON COLUMN tare.gpu_recommendations.busiest_hour_utilisation IS 'The most work of one device in one clock hour, as a share of all 60 minutes; at least the mean.';
 COMMENT ON COLUMN tare.gpu_recommendations.peak_memory_bytes IS 'The most memory in use on one device; null if not measured.';
 COMMENT ON COLUMN tare.gpu_recommendations.memory_bytes IS 'The memory of one device; null if not measured.';
 COMMENT ON COLUMN tare.gpu_recommendations.kwh IS 'Its part of the energy of its GPUs; null if not measured.';
