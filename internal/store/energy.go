@@ -13,6 +13,9 @@ import (
 	"github.com/tare-k8s/tare/internal/rules/energy"
 )
 
+// longestWait is how long runs leave energy uncounted for a shard that is behind. Its pods' part is unknown after that.
+const longestWait = 6 * time.Hour
+
 // energyKey names a row of the table energy.
 type energyKey struct {
 	day      time.Time
@@ -47,6 +50,9 @@ func (p *publication) energy(ctx context.Context) error {
 	if err != nil || !l.span.To.After(l.span.From) {
 		return err
 	}
+	if waits, err := l.waitsForShard(ctx); err != nil || waits {
+		return err
+	}
 	if _, err := p.tx.Exec(ctx, `UPDATE tare_private.latest_runs SET energy_through = $2 WHERE cluster = $1`, p.cluster, l.span.To); err != nil {
 		return err
 	}
@@ -76,6 +82,16 @@ func (p *publication) energy(ctx context.Context) error {
 			w, r := key.workload, l.rows[*key]
 			return []any{key.day, string(key.part), w.Namespace, w.Ref().GroupKind(), w.Name, key.labels, r.CPUKWh, r.GPUKWh, r.cappedKWh, r.CoreHours, r.BusyGPUHours}
 		}))
+}
+
+// waitsForShard reports whether a later run is to count the minutes. Shards backfill at different speeds, and a minute
+// that is counted before the slowest has read it never reaches that one's pods. The wait began with the first run that left minutes uncounted.
+func (l *energyLedger) waitsForShard(ctx context.Context) (waits bool, err error) {
+	err = l.tx.QueryRow(ctx, `
+		SELECT EXISTS (SELECT FROM tare_private.shards WHERE cluster_id = $1 AND (watermark IS NULL OR watermark < $2))
+			AND NOT EXISTS (SELECT FROM tare_private.runs WHERE cluster = $3 AND usage_through > $4 AND computed_at <= $5)`,
+		l.clusterID, l.span.To.Add(-model.ShardSlack), l.cluster, l.span.From, l.at.Add(-longestWait)).Scan(&waits)
+	return waits, err
 }
 
 // minuteBit is the bit of the column minute, among those of its hour.

@@ -56,3 +56,35 @@ func TestEnergyAddsUpAndCountsEachMinuteOnce(t *testing.T) {
 	must(t, s.Prune(t.Context(), oneDay))
 	expect(t, s, `SELECT DISTINCT day FROM tare.energy`, "(2023-02-16)")
 }
+
+func TestEnergyWaitsForAShardThatIsCatchingUp(t *testing.T) {
+	s, all := migrated(t), metered(0, 240)
+	all.GPUHours, all.Series[1].Namespace = nil, "ci"
+	big, rest := s.Shard("big", []string{"shop"}), s.Shard("rest", nil)
+	run := func(at int) {
+		d := sized(500, "web")
+		must(t, s.Read(t.Context(), t0, minute(at), func(snapshot model.Snapshot) error {
+			d.Through, d.Energy = snapshot.Recent.To, model.EnergyTerms{Partial: len(snapshot.Behind) > 0, Cores: map[string]float64{"n": 1}}
+			return nil
+		}))
+		publish(t, s, minute(at), d)
+	}
+	const cpu = `SELECT part, namespace, cpu_kwh::real FROM tare.energy WHERE cpu_kwh > 0 ORDER BY part, namespace`
+
+	// Both backfill, and the larger one is slower.
+	_, err := big.Claim(t.Context())
+	must(t, err)
+	collect(t, rest, all, minute(120))
+	run(300)
+	collect(t, big, all, minute(30))
+	run(305)
+	collect(t, big, all, minute(120))
+	run(310)
+	expect(t, s, cpu, "(idle,,0.16)", "(unknown,,0.1)", "(workload,ci,0.02)", "(workload,shop,0.02)")
+
+	// One that is stuck holds up the others' energy only for a while.
+	collect(t, rest, all, minute(240))
+	run(315)
+	run(315 + int(longestWait.Minutes()))
+	expect(t, s, cpu, "(idle,,0.16)", "(unknown,,0.38)", "(workload,ci,0.04)", "(workload,shop,0.02)")
+}
