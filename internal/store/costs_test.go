@@ -54,3 +54,26 @@ func TestCostsAreKeptFor13Months(t *testing.T) {
 	// The second run counts for the week before it.
 	expect(t, s, `SELECT min(day), (SELECT min(day) FROM tare.costs) FROM tare.node_pool_days`, "(2023-02-22,2023-02-22)")
 }
+
+func TestSavingsOfOneOffsHaveOnlyTheLabelsThatAllShare(t *testing.T) {
+	s := migrated(t)
+	run := func(at int, teams ...string) {
+		d := sized(500, "web")
+		d.Workloads[0].Labels["team"] = teams[0]
+		for i, team := range teams {
+			w := model.Workload{Namespace: "ci", Kind: model.KindJob, Name: fmt.Sprint("build-", at, i)}
+			d.Workloads = append(d.Workloads, model.Recommendation{Workload: w, OneOff: true, Labels: map[string]string{"team": team, "env": "test"}})
+			d.Pods = append(d.Pods, model.PodPlan{Workload: w})
+		}
+		publish(t, s, minute(at), d)
+	}
+	// Two teams' Jobs run in turn on the first day, and together on the second. The third day has one team's.
+	run(10, "red")
+	run(15, "blue")
+	run(1440+60, "red", "blue")
+	run(2880+60, "red", "red")
+	run(2880+65, "red")
+	expect(t, s, `SELECT day, labels->>'team', labels->>'env' FROM tare.savings WHERE namespace = 'ci' ORDER BY day`,
+		"(2024-03-01,,test)", "(2024-03-02,,test)", "(2024-03-03,red,test)")
+	expect(t, s, `SELECT labels->>'team' FROM tare.savings WHERE workload = 'web' AND day = '2024-03-01'`, "(blue)")
+}

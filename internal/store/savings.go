@@ -14,7 +14,7 @@ func (p *publication) savings(ctx context.Context) error {
 	totals := savings.ByWorkload(p.decisions, p.rolledUp)
 	rows := rowsOf(slices.Collect(maps.Keys(totals)), func(w *model.Workload) []any {
 		t := totals[*w]
-		return slices.Concat([]any{w.Namespace, w.Ref().GroupKind(), w.Name, string(t.Mode), p.labelsOf(t.Like), t.Replicas},
+		return slices.Concat([]any{w.Namespace, w.Ref().GroupKind(), w.Name, string(t.Mode), labelsJSONB(t.Labels), t.Replicas},
 			inUnits(t.Resources[model.CPU], model.Core.Amount()), inUnits(t.Resources[model.Memory], model.GiB.Amount()))
 	})
 	for _, share := range savings.Days(p.accounted, p.at, savings.LongestCounted) {
@@ -35,6 +35,7 @@ func inUnits(t savings.Amounts, unit model.Amount) []any {
 	return []any{scale(t.Baseline), scale(t.Declared), scale(t.Current), scale(t.Recommended), used, scale(t.Excluded)}
 }
 
+// addSavings keeps only the labels that all of a day's one-offs share, or one team would get the others' Jobs.
 const addSavings = `
 	INSERT INTO tare_private.savings AS s (cluster, day, namespace, kind, workload, mode, labels, replica_hours,
 		cpu_declared_core_hours, cpu_current_core_hours, cpu_recommended_core_hours, cpu_used_core_hours, cpu_held_core_hours,
@@ -52,7 +53,9 @@ const addSavings = `
 		memory_baseline, memory_declared, memory_current, memory_recommended, memory_used, memory_held)
 	ON CONFLICT (cluster, day, namespace, kind, workload) DO UPDATE SET
 		mode = excluded.mode,
-		labels = excluded.labels,
+		labels = CASE WHEN s.workload = '` + model.OneOffs + `'
+			THEN (SELECT coalesce(jsonb_object_agg(key, value), '{}') FROM jsonb_each(s.labels) WHERE excluded.labels -> key = value)
+			ELSE excluded.labels END,
 		cpu_baseline_core_hours = coalesce(s.cpu_baseline_core_hours, s.cpu_declared_core_hours) + excluded.cpu_baseline_core_hours,
 		memory_baseline_gib_hours = coalesce(s.memory_baseline_gib_hours, s.memory_declared_gib_hours) + excluded.memory_baseline_gib_hours,
 		replica_hours = s.replica_hours + excluded.replica_hours,

@@ -3,6 +3,7 @@
 package savings
 
 import (
+	"maps"
 	"time"
 
 	"github.com/tare-k8s/tare/internal/model"
@@ -41,8 +42,8 @@ func Days(last *time.Time, at time.Time, longest time.Duration) []DayShare {
 type Total struct {
 	// Mode is ModeApply if that of any pod is.
 	Mode model.Mode
-	// Like is one of the workloads that it sums.
-	Like      model.Workload
+	// Labels are those that all the workloads that it sums have in common.
+	Labels    map[string]string
 	Replicas  int
 	Resources model.PerResource[Amounts]
 }
@@ -64,8 +65,13 @@ func ByWorkload(d *model.Decisions, as func(model.Workload) model.Workload) map[
 		name string
 	}
 	totals, baselines := map[model.Workload]*Total{}, map[container]model.Resources{}
+	labels := map[model.Workload]map[string]string{}
 	for i := range d.Workloads {
-		if r := &d.Workloads[i]; r.Baseline != r.Declared.Requests {
+		r := &d.Workloads[i]
+		if len(r.Labels) > 0 {
+			labels[r.Workload] = r.Labels
+		}
+		if r.Baseline != r.Declared.Requests {
 			baselines[container{r.Workload, r.Container}] = r.Baseline
 		}
 	}
@@ -76,8 +82,12 @@ func ByWorkload(d *model.Decisions, as func(model.Workload) model.Workload) map[
 		}
 		total := totals[as(pod.Workload)]
 		if total == nil {
-			total = &Total{Mode: pod.Mode, Like: pod.Workload}
+			total = &Total{Mode: pod.Mode, Labels: labels[pod.Workload]}
 			totals[as(pod.Workload)] = total
+		}
+		if own := labels[pod.Workload]; !maps.Equal(total.Labels, own) {
+			total.Labels = maps.Clone(total.Labels)
+			maps.DeleteFunc(total.Labels, func(key, value string) bool { return own[key] != value })
 		}
 		if pod.Mode == model.ModeApply {
 			total.Mode = model.ModeApply

@@ -61,15 +61,15 @@ func TestByWorkload(t *testing.T) {
 	}{
 		"replicas and containers add up, by workload": {
 			[]model.PodPlan{pod(web, recommend, app, app), pod(db, apply, app), pod(web, recommend, app)},
-			totals{web: {recommend, web, 2, apps(3)}, db: {apply, db, 1, apps(1)}},
+			totals{web: {recommend, nil, 2, apps(3)}, db: {apply, nil, 1, apps(1)}},
 		},
 		"one pod in apply mode gives the workload's mode": {
 			[]model.PodPlan{pod(web, recommend, app), pod(web, apply, app), pod(web, recommend, app)},
-			totals{web: {apply, web, 3, apps(3)}},
+			totals{web: {apply, nil, 3, apps(3)}},
 		},
 		"a usage of zero is a measurement": {
 			[]model.PodPlan{pod(web, apply, idle)},
-			totals{web: {apply, web, 1, model.PerResource[Amounts]{{Measured: true}, {Measured: true}}}},
+			totals{web: {apply, nil, 1, model.PerResource[Amounts]{{Measured: true}, {Measured: true}}}},
 		},
 		"a pod that may be gone doesn't count": {
 			[]model.PodPlan{{Workload: web, Unseen: true, Containers: []model.ContainerPlan{app}}},
