@@ -105,7 +105,11 @@ func Conditions(b *row.Bill) (sentences []string) {
 		return nil
 	}
 	inMoney := func(v float64) string { return Whole(v) + " " + b.Currency }
-	if unneeded := b.MonthlyNow - *b.MonthlyUnresized; math.Round(unneeded) > 0 {
+	switch unneeded := b.MonthlyNow - *b.MonthlyUnresized; {
+	case math.Round(unneeded) <= 0:
+	case math.Round(*b.MonthlyAfter) > math.Round(*b.MonthlyUnresized):
+		sentences = append(sentences, fmt.Sprintf("The present requests fit on fewer nodes, which would save %s, but some pods need more than they request.", inMoney(unneeded)))
+	default:
 		sentences = append(sentences, fmt.Sprintf("The pods already fit on fewer nodes, so %s of the saving takes no resizing.", inMoney(unneeded)))
 	}
 	if math.Round(*b.MonthlyStatic) != math.Round(*b.MonthlyAfter) {

@@ -72,7 +72,11 @@ func TestThePageTellsTheBill(t *testing.T) {
 		},
 		"more nodes": {
 			func(_ *Page, b *model.Bill) { b.Pools[0].NodesAfter, b.Pools[0].MonthlyAfter = 12, 1200 },
-			[]string{"Extra cost 200 EUR", "Is added", "Total 1,000.00 −200.00"}, []string{"Goes"},
+			[]string{"Extra cost 200 EUR", "Is added", "Total 1,000.00 −200.00"}, []string{"Goes", "of the saving"},
+		},
+		"raises take back some of the nodes that are not needed now": {
+			func(_ *Page, b *model.Bill) { b.Unneeded = 500 },
+			[]string{"Saving 400 EUR", "would save 500 EUR, but some pods need more than they request"}, []string{"of the saving"},
 		},
 		"one namespace": {
 			func(p *Page, b *model.Bill) { only(p, b.Pools[0].Bound) },
