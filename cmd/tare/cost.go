@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -47,6 +49,10 @@ func newCost() *cobra.Command {
 		}
 		if len(d.Bill.Pools) == 0 {
 			return fmt.Errorf("there is no bill, since %s", d.Bill.Unknown)
+		}
+		// The database has only the latest nodes and pods, so it would give a bill for any time at all.
+		if !at.IsZero() && !slices.ContainsFunc(d.Workloads, func(r model.Recommendation) bool { return r.HistoryHours > 0 }) && e.readsDatabase(given) {
+			return fmt.Errorf("no workload has usage before %s: choose a later --at", d.At.Format(time.RFC3339))
 		}
 		return output.writer()(e.out, row.FromBill(e.config.Cluster, d.At, &d.Bill))
 	}, config.GroupPrometheus, config.GroupDatabase, config.GroupKubernetes, config.GroupCollector, config.GroupPrices, config.GroupSizing)

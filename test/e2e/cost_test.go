@@ -166,6 +166,9 @@ func TestCost(t *testing.T) {
 		if b, _ := cost(stored, "--cpu-price=0.1", "--memory-price=0.01", "--currency=EUR"); b.Currency != "EUR" || b.MonthlyNow != 8*(0.8+0.32)*730+1460 {
 			t.Errorf("at other prices: %+v", b)
 		}
+		if p := testenv.StartTare(t, "cost", stored, at(100*time.Hour)); p.Wait() != 1 || !strings.Contains(p.Stderr(), "choose a later --at") {
+			t.Errorf("before the history: got %q, want status 1 and advice", p.Stderr())
+		}
 	})
 
 	for want, args := range map[string][]string{
