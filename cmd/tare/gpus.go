@@ -43,7 +43,7 @@ func newGPUs() *cobra.Command {
 		}
 		report.Narrow(&d, e.config.Collector.Namespaces)
 		r := report.New(e.config.Cluster, &d)
-		r.All = *all
+		r.All, r.Namespaces = *all, e.config.Collector.Namespaces
 		return output.writer()(e.out, r)
 	}, config.GroupPrometheus, config.GroupDatabase, config.GroupKubernetes, config.GroupCollector, config.GroupPrices)
 }

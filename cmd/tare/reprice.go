@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -34,6 +36,18 @@ func adoptSizing(s *config.Sizing, run *model.Decisions) {
 	if zone, err := time.LoadLocation(w.Zone); err == nil {
 		s.Zone = zone
 	}
+}
+
+// labelKeys gives the chosen labels that a run's rows have, since it doesn't record the setting.
+func labelKeys(run *model.Decisions) []string {
+	keys := map[string]string{}
+	for i := range run.Workloads {
+		maps.Copy(keys, run.Workloads[i].Labels)
+	}
+	for i := range run.GPUs.Workloads {
+		maps.Copy(keys, run.GPUs.Workloads[i].Labels)
+	}
+	return slices.Sorted(maps.Keys(keys))
 }
 
 // reprice replaces a run's bill and its rows' shares with those at other prices. Its sizes stay.
@@ -86,6 +100,9 @@ func (e *env) storedBill(ctx context.Context, at moment, ownPrices, ownSizing bo
 	}
 	if !ownSizing {
 		adoptSizing(&e.config.Sizing, &d)
+	}
+	if len(e.config.Labels) == 0 {
+		e.config.Labels = labelKeys(&d)
 	}
 	if d, err = recommender.Decide(ctx, s, &e.config, prices, cmp.Or(at.Time, d.At, at.orNow())); errors.Is(err, model.ErrNoUsage) {
 		err = fmt.Errorf("%w for cluster %q: check --cluster, or run `tare collect --once`", err, e.config.Cluster)

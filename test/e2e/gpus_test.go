@@ -100,6 +100,7 @@ func TestGPUsFromTheirSeriesAndOwnersAlone(t *testing.T) {
 		t.Error(diff)
 	}
 	contains(testenv.Tare(t, "gpus", stored, "--at="+gpusEnd.Add(-100*time.Hour).Format(time.RFC3339), "-o", "csv"), ",2,68,136,136,", ",release,,low,")
+	contains(testenv.Tare(t, "gpus", stored, "-n", "shop"), "No pod in shop held a measured GPU")
 	contains(testenv.Tare(t, "report", stored), `id="gpus"`, "ml/notebook", "which cost 672")
 
 	t.Run("with usage and a priced node", func(t *testing.T) {
@@ -108,6 +109,7 @@ func TestGPUsFromTheirSeriesAndOwnersAlone(t *testing.T) {
 			labelled("container_cpu_usage_seconds_total", container, lastWeek(1)), labelled("container_memory_working_set_bytes", container, lastWeek(1<<30)),
 			labelled("container_cpu_usage_seconds_total", other, lastWeek(1)), labelled("container_memory_working_set_bytes", other, lastWeek(1<<30)),
 			labelled("kube_pod_info", "namespace=shop,pod=web,node=n1", lastWeek(1)), labelled("kube_pod_container_info", other, lastWeek(1)),
+			labelled("kube_namespace_labels", "namespace=ml,label_team=research", lastWeek(1)),
 			labelled("kube_node_info", "node=n1", lastWeek(1)), labelled("kube_node_labels", "node=n1,label_node_kubernetes_io_instance_type=big", lastWeek(1)),
 		}
 		for resource, amount := range map[string]float64{"cpu": 10, "memory": 100 << 30, "nvidia_com_gpu": 4} {
@@ -122,8 +124,11 @@ func TestGPUsFromTheirSeriesAndOwnersAlone(t *testing.T) {
 		flags := []string{"--prometheus-url=" + prom.URL, at, "--backfill=7d", "--price-file=" + prices, "--cpu-price=0.1", "--memory-price=0.01", "--gpu-price=1"}
 		contains(testenv.Tare(t, append([]string{"scan"}, flags...)...), "idle for 336 of 504 GPU-hours, which cost 672 USD. See `tare gpus`.")
 		database := testenv.Database(t)
-		testenv.Tare(t, "collect", "--once", flags[0], at, "--backfill=1d", "--database-url="+database)
-		testenv.Tare(t, "recommend", "--once", at, "--database-url="+database, "--energy-price=0.5", "--carbon-intensity=100")
+		testenv.Tare(t, "collect", "--once", flags[0], at, "--backfill=1d", "--database-url="+database, "--labels=team")
+		testenv.Tare(t, "recommend", "--once", at, "--database-url="+database, "--energy-price=0.5", "--carbon-intensity=100", "--labels=team")
+		for _, more := range []string{"--all", "--gpu-price=3"} {
+			contains(testenv.Tare(t, "gpus", "--database-url="+database, more, "-o", "json"), `"team": "research"`)
+		}
 		contains(testenv.Query[string](t, database, `SELECT string_agg(concat_ws(' ', part, workload, (kwh / measured)::real, (cost / kwh)::real, (carbon_kg / kwh)::real, placeholders), ', ' ORDER BY part, workload)
 			FROM tare.energy, (SELECT sum(gpu_watts) / 60000 AS measured FROM tare.node_power WHERE minute > '2025-03-12Z') p WHERE day = '2025-03-12'`),
 			"idle 0.25 0.5 0.1 f, workload notebook 0.5 0.5 0.1 f, workload serving 0.25 0.5 0.1 f")

@@ -30,6 +30,9 @@ func WriteGPUs(w io.Writer, r Report) error {
 	switch {
 	case len(rows) > 0:
 		out.WriteString(paragraphs(money.IdleGPUs(rows)) + "\n" + r.gpuTables(rows))
+	case len(r.Namespaces) > 0:
+		notes = append(notes, fmt.Sprintf("No pod in %s held a measured GPU in the last 7 days. Leave out --namespace to see the whole cluster.",
+			strings.Join(r.Namespaces, " or ")))
 	case r.gpus.FreeHours > 0:
 		notes = append(notes, "No pod held a GPU in the last 7 days. If some did, run dcgm-exporter with DCGM_EXPORTER_KUBERNETES=true, so that it names them.")
 	default:

@@ -21,6 +21,8 @@ type Report struct {
 	gpus            *model.GPUUse
 	// All is true for a table that leaves nothing out. The other formats never do.
 	All bool
+	// Namespaces are those that the rows were narrowed to; empty for all.
+	Namespaces []string
 }
 
 // New orders a run's recommendations by waste.
