@@ -2,6 +2,8 @@ package config
 
 import (
 	"fmt"
+	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,6 +23,9 @@ func (b Budget) String() string {
 	return strings.TrimPrefix(group+":"+strconv.FormatFloat(b.Watts, 'f', -1, 64)+"W", ":")
 }
 
+// thousandsOfWatts is 20 kW as much of Europe writes it. Read as 20 W, it would hold every node at its lowest cap.
+var thousandsOfWatts = regexp.MustCompile(`^\s*\d{1,3}\.\d{3}\s*W$`)
+
 // parseBudget insists on the unit: a bare 30 could be meant as kilowatts.
 func parseBudget(s string) (b Budget, err error) {
 	group, amount, grouped := strings.Cut(s, ":")
@@ -36,10 +41,13 @@ func parseBudget(s string) (b Budget, err error) {
 			return b, fmt.Errorf("%q is not the value of a label", b.Value)
 		}
 	}
+	if thousandsOfWatts.MatchString(amount) {
+		return b, fmt.Errorf("the point in %q could set off thousands: write whole watts without one, or kW", s)
+	}
 	for unit, watts := range map[string]float64{"W": 1, "kW": 1e3, "MW": 1e6} {
 		number, hasUnit := strings.CutSuffix(amount, unit)
 		if v, err := parseFloat(strings.TrimSpace(number)); hasUnit && err == nil && v*watts >= 1 && v*watts <= 1e10 {
-			b.Watts = v * watts
+			b.Watts = math.Round(v * watts)
 			return b, nil
 		}
 	}
