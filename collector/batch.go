@@ -26,10 +26,15 @@ func (p *pass) completeBatch(ctx context.Context, after time.Time, u usage) (*mo
 		p.reportInputs(ctx)
 	}
 	b := &model.Batch{After: after, Span: u.window, Series: u.series}
-	trimLateMinutes(b, p.now.Add(-lateness))
+	elsewhere, err := p.measuredElsewhere(ctx, b)
+	if err != nil {
+		return nil, err
+	}
+	// The samples of a pod that runs may still come, through another scraper than those of the others.
+	idle := !slices.ContainsFunc(p.inventory.Pods, func(pod model.Pod) bool { return pod.Phase == model.Running })
+	trimLateMinutes(b, p.now.Add(-lateness), func(minute int) bool { return scraped(b, minute) || idle && elsewhere[minute] })
 	// Containers that all read 0 bytes are no empty Prometheus: a batch without series lets their workloads say that they lack usage.
 	begun := !after.IsZero() || len(b.Series) > 0 || last && p.readZeros.Load()
-	var err error
 	if b.GPUHours, err = p.gpuHours(ctx, b.Span); err != nil {
 		return nil, err
 	}
@@ -41,7 +46,7 @@ func (p *pass) completeBatch(ctx context.Context, after time.Time, u usage) (*mo
 	if b.Span.Minutes() == 0 || !begun {
 		return nil, nil
 	}
-	b.Gaps = gaps(b)
+	b.Gaps, b.Quiet = emptyRuns(b, elsewhere)
 
 	var history []source.Kill
 	g, reading := errgroup.WithContext(ctx)
@@ -105,12 +110,28 @@ func dropUnmeasuredStarts(b *model.Batch) {
 	b.Startups = slices.DeleteFunc(b.Startups, func(s model.Startup) bool { return !measured[s.SeriesKey] })
 }
 
-// trimLateMinutes cuts off the trailing minutes after recent that have no memory sample.
-// CPU doesn't count, since a rate goes on for a while after the last scrape.
-func trimLateMinutes(b *model.Batch, recent time.Time) {
+// scraped reports whether a minute has a memory sample. CPU doesn't count, since a rate goes on for a while after the last scrape.
+func scraped(b *model.Batch, minute int) bool {
+	return slices.ContainsFunc(b.Series, func(s model.Series) bool { return s.Samples[minute].Memory != model.Missing })
+}
+
+// measuredElsewhere marks the minutes in which other namespaces than the chosen ones had usage, if these lack any.
+// A namespace of jobs is often without a pod, and Prometheus is then neither late nor down.
+func (p *pass) measuredElsewhere(ctx context.Context, b *model.Batch) ([]bool, error) {
+	if begun := !b.After.IsZero() || len(b.Series) > 0; begun && len(p.options.Collector.Namespaces) > 0 {
+		for i := range b.Span.Minutes() {
+			if !scraped(b, i) {
+				return p.source.MeasuredAnywhere(ctx, b.Span)
+			}
+		}
+	}
+	return make([]bool, b.Span.Minutes()), nil
+}
+
+// trimLateMinutes cuts off the trailing minutes after recent that have not arrived.
+func trimLateMinutes(b *model.Batch, recent time.Time, arrived func(minute int) bool) {
 	n := b.Span.Minutes()
-	measured := func(s model.Series) bool { return s.Samples[n-1].Memory != model.Missing }
-	for n > 0 && b.Span.Minute(n-1).After(recent) && !slices.ContainsFunc(b.Series, measured) {
+	for n > 0 && b.Span.Minute(n-1).After(recent) && !arrived(n-1) {
 		n--
 	}
 	b.Span.To = b.Span.Minute(n - 1)
@@ -122,26 +143,29 @@ func trimLateMinutes(b *model.Batch, recent time.Time) {
 	})
 }
 
-// gaps lists the runs of minutes without any container. The time before a cluster's first sample is none.
-func gaps(b *model.Batch) []model.Span {
-	var runs []model.Span
-	add := func(from, to time.Time) {
+// emptyRuns lists the runs of minutes without a container: the gaps, and those in which only the chosen namespaces had none.
+// The time before a cluster's first sample is neither.
+func emptyRuns(b *model.Batch, elsewhere []bool) (gaps, quiet []model.Span) {
+	add := func(runs []model.Span, from, to time.Time) []model.Span {
 		if last := len(runs) - 1; last >= 0 && runs[last].To.Equal(from) {
 			runs[last].To = to
-		} else {
-			runs = append(runs, model.Span{From: from, To: to})
+			return runs
 		}
+		return append(runs, model.Span{From: from, To: to})
 	}
 	started := !b.After.IsZero()
 	if started && b.After.Before(b.Span.From) {
-		add(b.After, b.Span.From)
+		gaps = add(gaps, b.After, b.Span.From)
 	}
 	for i := range b.Span.Minutes() {
-		if slices.ContainsFunc(b.Series, func(s model.Series) bool { return s.Measured(i) }) {
+		switch {
+		case slices.ContainsFunc(b.Series, func(s model.Series) bool { return s.Measured(i) }):
 			started = true
-		} else if started {
-			add(b.Span.Minute(i-1), b.Span.Minute(i))
+		case started && elsewhere[i]:
+			quiet = add(quiet, b.Span.Minute(i-1), b.Span.Minute(i))
+		case started:
+			gaps = add(gaps, b.Span.Minute(i-1), b.Span.Minute(i))
 		}
 	}
-	return runs
+	return gaps, quiet
 }

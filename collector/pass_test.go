@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/test/testenv"
 )
 
 const day = 24 * time.Hour
@@ -75,6 +76,31 @@ func TestRunReadsEachMinuteOnceAndOutlivesAFault(t *testing.T) {
 	}
 	equal(t, "reads of each minute", reads, want)
 	equal(t, "watermark", r.mark, end.Add(3*time.Minute))
+}
+
+func TestAnEmptyNamespaceIsNoOutage(t *testing.T) {
+	const every = 3 * time.Minute
+	outage := model.Span{From: ago(time.Hour), To: ago(30 * time.Minute)}
+	ran := scrapes{ago(3 * time.Hour), ago(2 * time.Hour), every}
+	p := prometheus(t, ran.pod("pod=job namespace=jobs", ""),
+		scrapes{ago(4 * time.Hour), outage.From, every}.pod("pod=web", ""), scrapes{outage.To, end, every}.pod("pod=web", ""),
+		scrapes{ago(24 * time.Minute), ago(9 * time.Minute), every}.usage("pod=slow namespace=late", 1, mib),
+		[]testenv.Series{last(time.Hour).gauge("kube_pod_info", "pod=slow namespace=late", 1)})
+	read := func(namespaces ...string) *rig {
+		r := newRig(p.URL)
+		r.Collector.Namespaces, r.Collector.Backfill = namespaces, 4*time.Hour
+		return r.once(t)
+	}
+	r := read("jobs")
+	equal(t, "watermark", r.mark, end)
+	equal(t, "pods", r.inventory.Pods, nil)
+	equal(t, "a sample, with the windows of the cluster's scrapes", r.sample("job", ago(151*time.Minute)), read().sample("job", ago(151*time.Minute)))
+	if gaps := r.gaps(); len(gaps) != 1 || !outage.Contains(gaps[0].From) || gaps[0].To.Sub(outage.To) > every {
+		t.Errorf("the gaps are %v, want only %v", gaps, outage)
+	}
+	if mark := read("late").mark; !mark.Before(ago(5 * time.Minute)) {
+		t.Errorf("the watermark is %v, but the samples of a running pod must be waited for", mark)
+	}
 }
 
 func TestWatermark(t *testing.T) {

@@ -28,6 +28,8 @@ type Batch struct {
 	GPUHours []GPUHour
 	// Gaps are the runs of minutes in (After, Span.To] for which the source had no container at all.
 	Gaps []Span
+	// Quiet are the runs of minutes in Span in which the chosen namespaces had no container, while others had some.
+	Quiet []Span
 }
 
 // ErrWatermarkMoved says that another collector stored a Batch's minutes first.
@@ -62,6 +64,8 @@ type Snapshot struct {
 	HPAHours []HPAHour
 	// GPUHours are those since the start asked for that touch the GPUWindow up to Recent.To, oldest first.
 	GPUHours []GPUHour
+	// Quiet has those of the batches, since the start asked for and up to Recent.To. The database doesn't keep them.
+	Quiet []Span
 	// State is that of the latest successful run; zero if there is none.
 	State State
 	// Load is the newest node_load1 of each node within Recent.

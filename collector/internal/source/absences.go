@@ -27,6 +27,23 @@ func (s *Source) Unlabelled(ctx context.Context, at time.Time) (int, error) {
 	return s.unlabelled, nil
 }
 
+// MeasuredAnywhere marks the minutes of a span in which the cluster's usage was scraped, whatever namespaces are chosen.
+// To spare the server it goes by a few containers, so it may miss some minutes.
+func (s *Source) MeasuredAnywhere(ctx context.Context, span model.Span) ([]bool, error) {
+	measured := make([]bool, span.Minutes())
+	keys, ownLabels, err := s.longRunning(ctx, span.To, nil)
+	if err != nil || len(keys) == 0 {
+		return measured, err
+	}
+	matrix, err := s.readAnyCluster(ctx, memoryUsage, s.eachMinute(span).of(keys, ownLabels))
+	for _, series := range matrix {
+		for i := range minutes(series, span) {
+			measured[i] = true
+		}
+	}
+	return measured, err
+}
+
 // Unexported tells what kube-state-metrics shows for no pod of the cluster, if it is scraped. sizes has a text for
 // requests and one for limits. That no pod has any is unlikely, but possible, so this alone holds nothing back.
 func (s *Source) Unexported(ctx context.Context, at time.Time) (sizes []string, annotations bool, err error) {

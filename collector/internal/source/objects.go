@@ -39,6 +39,12 @@ func (s *Source) Objects(ctx context.Context, span model.Span, keep []string) (o
 		o, err = s.podsInUse(ctx, used)
 		return o, true, err
 	}
+	if len(s.namespaces) > 0 {
+		// While it shows the pods of other namespaces, kube-state-metrics is not away: these have none.
+		if found, err := s.exists(ctx, podInfo, span.To); err != nil || found {
+			return o, false, err
+		}
+	}
 	if err := s.oneKubeSystem(ctx, at); err != nil {
 		return nil, false, err
 	}

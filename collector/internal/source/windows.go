@@ -89,14 +89,14 @@ func (s *Source) fitWindows(ctx context.Context, at time.Time) error {
 
 // interval reads the raw samples of a few pods. A container that two jobs scrape has the quicker one's interval.
 func (s *Source) interval(ctx context.Context, at time.Time) (longest time.Duration, err error) {
-	const mostSampled = 12
-	sample, err := s.readAnyCluster(ctx, longestRunning, s.at(at))
-	keys := containerKeys(sample)
+	keys, ownLabels, err := s.longRunning(ctx, at, s.namespaces)
+	if err == nil && len(keys) == 0 && len(s.namespaces) > 0 {
+		keys, ownLabels, err = s.longRunning(ctx, at, nil)
+	}
 	if err != nil || len(keys) == 0 {
 		return 0, err
 	}
-	keys = keys[:min(len(keys), mostSampled)]
-	matrix, err := s.readAnyCluster(ctx, recentScrapes, s.at(at).of(keys, !renamed(sample)))
+	matrix, err := s.readAnyCluster(ctx, recentScrapes, s.at(at).of(keys, ownLabels))
 	if err != nil {
 		return 0, err
 	}
@@ -111,6 +111,16 @@ func (s *Source) interval(ctx context.Context, at time.Time) (longest time.Durat
 		longest = max(longest, intervals[key])
 	}
 	return longest, nil
+}
+
+// longRunning picks a few containers that had run for long at a time. No namespaces stands for all.
+func (s *Source) longRunning(ctx context.Context, at time.Time, namespaces []string) (keys []model.SeriesKey, ownLabels bool, err error) {
+	const mostSampled = 12
+	in := s.at(at)
+	in.namespaces = namespaces
+	sample, err := s.readAnyCluster(ctx, longestRunning, in)
+	keys = containerKeys(sample)
+	return keys[:min(len(keys), mostSampled)], !renamed(sample), err
 }
 
 // medianGap is the lower median, so that one outage among few scrapes doesn't pass for the interval.

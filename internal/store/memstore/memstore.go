@@ -25,6 +25,7 @@ type Store struct {
 	samples   map[time.Time]model.Hours
 	summaries []hourSummaries
 	nodes     []model.NodeSample
+	quiet     []model.Span
 	kills     []model.OOMKill
 	killed    map[killKey]bool
 	startups  map[startupKey]model.Startup
@@ -116,6 +117,7 @@ func (s *Store) Write(_ context.Context, b model.Batch) error {
 			return !start.Add(time.Hour).After(horizon)
 		})
 	}
+	s.quiet = append(s.quiet, b.Quiet...)
 	s.addStartups(b.Startups)
 	s.addLimitUse(b.LimitUse)
 	s.addHPAHours(b.HPAHours)

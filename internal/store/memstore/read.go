@@ -39,6 +39,17 @@ func (s *Store) Read(_ context.Context, from, at time.Time, use func(model.Snaps
 	}
 	snap.Hours, snap.Startups = s.hours(from, recent.To, places), s.startupsBetween(from, recent.To)
 	snap.HPAHours, snap.GPUHours = s.hpaHoursBetween(from, recent.To), s.gpuHoursBetween(from, recent.To)
+	for _, span := range s.quiet {
+		if span.From.Before(from) {
+			span.From = from
+		}
+		if span.To.After(recent.To) {
+			span.To = recent.To
+		}
+		if span.Minutes() > 0 {
+			snap.Quiet = append(snap.Quiet, span)
+		}
+	}
 	for _, kill := range s.kills {
 		if !kill.At.Before(from) && !kill.At.After(at) {
 			snap.OOMKills = append(snap.OOMKills, kill)

@@ -12,6 +12,11 @@ import (
 func (h *History) addEvents(snapshot *model.Snapshot) {
 	h.addPods(snapshot.Inventory.Pods)
 	h.addKills(snapshot.OOMKills)
+	for _, span := range snapshot.Quiet {
+		for start := span.From.Truncate(time.Hour); start.Before(span.To); start = start.Add(time.Hour) {
+			h.collected.add(h.calendar.ago(start), blocksOf(span.Mask(start)))
+		}
+	}
 	for _, start := range snapshot.Startups {
 		if rep := h.replicas[start.SeriesKey]; rep != nil {
 			if rep.group.startupCPU = max(rep.group.startupCPU, start.CPU); rep.group.scaled {
