@@ -4,10 +4,14 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/prometheus/prometheus/model/labels"
+	"github.com/prometheus/prometheus/promql/parser"
 
 	"github.com/tare-k8s/tare/test/testenv"
 )
@@ -57,6 +61,44 @@ func TestSplittingGivesTheSameData(t *testing.T) {
 				`{"status":"error","errorType":"execution","error":"the query exceeded the maximum number of series (err-mimir-max-series-per-query)"}`)
 		}))
 	})
+}
+
+// seriesLimit refuses a query or a list of labels if any of its selectors matches too many series, as Thanos' store gateway does.
+func seriesLimit(t *testing.T, series []testenv.Series, limit int) front {
+	t.Helper()
+	return func(w http.ResponseWriter, r *http.Request, form url.Values) bool {
+		for _, text := range slices.Concat(form["query"], r.URL.Query()["match[]"]) {
+			expr, err := parser.NewParser(parser.Options{}).ParseExpr(text)
+			must(t, err)
+			for _, selector := range parser.ExtractSelectors(expr) {
+				matched := slices.DeleteFunc(slices.Clone(series), func(s testenv.Series) bool {
+					return slices.ContainsFunc(selector, func(m *labels.Matcher) bool { return !m.Matches(s.Labels[m.Name]) })
+				})
+				if len(matched) > limit {
+					return answer(w, http.StatusUnprocessableEntity, `{"status":"error","errorType":"execution","error":"exceeded series limit"}`)
+				}
+			}
+		}
+		return false
+	}
+}
+
+func TestANamespaceOverASeriesLimitIsSplitByName(t *testing.T) {
+	var series []testenv.Series
+	h := last(30 * time.Minute)
+	for i := range 12 {
+		// kube-state-metrics' own pod has taken the label pod.
+		job, pod := fmt.Sprint("build-", i), fmt.Sprintf("build-%d-pod", i)
+		series = append(append(series, h.usage("pod="+pod, 1, mib)...),
+			h.owned("pod", "pod=ksm exported_pod="+pod, "Job/"+job), h.owned("job", "job_name="+job, fmt.Sprint("CronJob/ci", i)),
+			h.gauge("up", fmt.Sprintf("instance=10.0.0.%d:9100", i), 1), h.gauge("kube_node_info", fmt.Sprint("node=n", i), 1))
+	}
+	p := prometheus(t, series)
+	want, got := newRig(p.URL).once(t), newRig(proxy(t, p.URL, seriesLimit(t, series, 5))).once(t)
+	equal(t, "a workload", want.workloads()["build-7-pod/app"], "CronJob/ci7")
+	equal(t, "batches", got.batches, want.batches)
+	equal(t, "inventory", got.inventory, want.inventory)
+	failsWith(t, newRig(proxy(t, p.URL, seriesLimit(t, series, 0))).try(t), "can't be split further")
 }
 
 func TestAProxyThatRefusesPOSTIsAskedWithGET(t *testing.T) {

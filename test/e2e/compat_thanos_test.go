@@ -5,6 +5,7 @@ package e2e_test
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"io"
 	"maps"
 	"net/http"
@@ -119,4 +120,37 @@ func TestThanosGivesTheSameRecommendations(t *testing.T) {
 			t.Logf("refusals: %v", refused())
 		})
 	}
+}
+
+// The limit on series is below what one namespace has. A store gateway applies it to lists of labels too.
+func TestThanosReadsANamespaceThatExceedsItsLimit(t *testing.T) {
+	end := time.Date(2025, 3, 12, 14, 20, 0, 0, time.UTC)
+	begin := end.Add(-26 * time.Hour)
+	var series fixture
+	series.bigNode(end)
+	const workloads = 24
+	for i := range workloads {
+		name, use := fmt.Sprint("web", i), func(unit float64) func(time.Time) float64 {
+			return func(time.Time) float64 { return unit * float64(1+i) }
+		}
+		series.pod(fixturePod{name + "-1-pod", "ReplicaSet", name + "-1", "Running", begin, end, time.Minute, use(0.02), use(20 * mib), nil}, end)
+		series.state("kube_replicaset_owner", begin, end, 1,
+			"namespace", "shop", "replicaset", name+"-1", "owner_kind", "Deployment", "owner_name", name, "owner_is_controller", "true")
+	}
+	scan := func(t *testing.T, url string) rows {
+		return parseRows(t, testenv.Tare(t, "scan", "--prometheus-url", url, "--at", end.Format(time.RFC3339), "--backfill", "2d", "-o", "json"))
+	}
+	replica := testenv.ThanosReplica(t, "a")
+	replica.Load(t, series)
+	want := scan(t, replica.URL)
+	if len(want) != workloads || want["web0"]["status"] != "ok" {
+		t.Fatalf("the fixture was not read as meant: %v", want)
+	}
+	limit := []string{"--store.limits.request-series=10"}
+	t.Run("from a sidecar", func(t *testing.T) {
+		agree(t, "thanos", scan(t, testenv.ThanosQuerier(t, []*testenv.Prom{replica}, limit, nil)), want)
+	})
+	t.Run("from a store gateway", func(t *testing.T) {
+		agree(t, "thanos", scan(t, testenv.ThanosArchive(t, series, limit)), want)
+	})
 }

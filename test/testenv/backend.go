@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -93,7 +94,7 @@ func prometheusArguments(flags map[string]string) []string {
 	maps.Copy(all, flags)
 	args := []string{"--web.enable-remote-write-receiver"}
 	for name, value := range all {
-		args = append(args, name+"="+value)
+		args = append(args, strings.TrimSuffix(name+"="+value, "="))
 	}
 	return args
 }

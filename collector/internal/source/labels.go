@@ -67,6 +67,20 @@ func nameLabel(kind string) string {
 	return strings.ToLower(kind)
 }
 
+// objectLabel is the label that names what a series of a metric describes.
+func objectLabel(metric string) string {
+	exporter, rest, _ := strings.Cut(metric, "_")
+	switch kind, _, _ := strings.Cut(rest, "_"); {
+	case exporter == "container":
+		return "pod"
+	case exporter == "kube" && kind == "job":
+		return nameLabel(model.KindJob)
+	case exporter == "kube":
+		return kind
+	}
+	return "instance"
+}
+
 var (
 	notInLabelName = regexp.MustCompile(`[^a-zA-Z0-9_]`)
 	wordBoundary   = regexp.MustCompile(`([a-z0-9])([A-Z])`)

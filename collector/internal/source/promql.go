@@ -103,7 +103,8 @@ var (
 	counterResets = ofContainer(realContainer+`,id=""`, "resets($m[$young]) > 0", cpuUsage.metrics...)
 	recentStarts  = ofContainer(realContainer, "(time() - $m) < $old / 2 + 60 > 0", "container_start_time_seconds")
 	// wasScraping is empty where every series is new because Prometheus' own history begins.
-	wasScraping = query{metrics: cpuUsage.metrics, match: realContainer, form: "count(" + seenBefore + ") or count(up$cluster offset $young)", by: []string{}}
+	wasScraping = query{metrics: cpuUsage.metrics, match: realContainer, form: "count(" + seenBefore + ")", by: []string{}}.
+			or(query{metrics: list("up"), form: "count($m offset $young)", global: true})
 
 	cpuScrapes   = query{metrics: cpuUsage.metrics, match: realContainer, form: "$m[$span]", apart: true}
 	startScrapes = query{metrics: recentStarts.metrics, match: realContainer, form: cpuScrapes.form, apart: true}

@@ -13,7 +13,7 @@ type query struct {
 	// cores narrows match for $m alone, since no other metric has the label cpu.
 	cores string
 	// form wraps each selector, $m; $unnamed is those of its series that name no cgroup. For other metrics, $same is
-	// the matchers of $m, and $cluster those of the whole cluster. Lengths of time, such as $rate, are listed in windows.go.
+	// the matchers of $m. Lengths of time, such as $rate, are listed in windows.go.
 	form string
 	// by is nil for a query that isn't aggregated.
 	by []string

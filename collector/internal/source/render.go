@@ -52,7 +52,6 @@ func (s *Source) terms(q query, in scope) (terms []term) {
 			"$unnamed", narrowed(selector, `id=""`),
 			"$same", "{"+matchers,
 			"$clusterLabels", strings.Join(s.clusterLabels, ","),
-			"$cluster", "{"+s.selector+"}",
 		), windows...)...).Replace(cmp.Or(q.form, "$m"))
 		terms = append(terms, term{expr, narrowed(selector, q.cores), q.local})
 	}
@@ -93,11 +92,22 @@ func (s *Source) selectors(q query, in scope) []string {
 	var selectors []string
 	for _, metric := range q.metrics {
 		for _, filter := range filters {
-			matchers := slices.DeleteFunc(list(q.match, filter, s.selector), func(m string) bool { return m == "" })
-			selectors = append(selectors, metric+"{"+strings.Join(matchers, ",")+"}")
+			for _, names := range in.nameFilters(objectLabel(metric)) {
+				matchers := slices.DeleteFunc(list(q.match, filter, names, s.selector), func(m string) bool { return m == "" })
+				selectors = append(selectors, metric+"{"+strings.Join(matchers, ",")+"}")
+			}
 		}
 	}
 	return selectors
+}
+
+// nameFilters applies the halves to a label, whether or not a scrape has renamed it.
+func (in scope) nameFilters(name string) []string {
+	if len(in.halves) == 0 {
+		return list("")
+	}
+	on := func(name string) string { return name + strings.Join(in.halves, ","+name) }
+	return list(exported+name+`="",`+on(name), exported+name+`!="",`+on(exported+name))
 }
 
 func anyOf(values []string) string {

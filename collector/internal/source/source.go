@@ -72,6 +72,8 @@ type scope struct {
 	pods       []model.SeriesKey
 	// ownLabels is true if a wider reply has shown that no scrape renames the namespace or pod label. One selector then does.
 	ownLabels bool
+	// halves narrow it to some of the objects. Each is an operator and a pattern that their names must meet.
+	halves []string
 }
 
 // mostNamedPods keeps a query short.

@@ -2,6 +2,7 @@ package source
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"slices"
 	"time"
@@ -33,6 +34,9 @@ func (s *splitter) read(ctx context.Context, in scope) (prom.Matrix, error) {
 		narrower, err := s.byNamespace(ctx, in)
 		if err != nil {
 			return nil, err
+		}
+		if narrower == nil && kind == promapi.TooManySeries {
+			narrower = byName(in)
 		}
 		if narrower != nil {
 			halves = narrower
@@ -103,7 +107,24 @@ func (s *splitter) byNamespace(ctx context.Context, in scope) ([]scope, error) {
 	return []scope{first, second}, nil
 }
 
-// findNamespaces asks the index, since a query for them would hit the same limit.
+// mostHalves allows about a thousand parts.
+const mostHalves = 10
+
+// byName needs no list of the objects, which a server may refuse too. It picks some letters and digits anew for each
+// level, and parts the names by whether they have an even number of those. So names that begin or end alike still part.
+func byName(in scope) []scope {
+	level := len(in.halves)
+	if level == mostHalves {
+		return nil
+	}
+	picked := slices.DeleteFunc([]byte("0123456789abcdefghijklmnopqrstuvwxyz"), func(c byte) bool { return sha256.Sum256([]byte{c})[level]%2 == 0 })
+	even := fmt.Sprintf(`"[^%[1]s]*([%[1]s][^%[1]s]*[%[1]s][^%[1]s]*)*"`, picked)
+	first, second := in, in
+	first.halves, second.halves = slices.Concat(in.halves, list("=~"+even)), slices.Concat(in.halves, list("!~"+even))
+	return []scope{first, second}
+}
+
+// findNamespaces asks the index, since a query for them would hit the same limit. Thanos' store gateway applies that to the index too, and then none is known.
 func (s *splitter) findNamespaces(ctx context.Context) error {
 	if s.present != nil {
 		return nil
@@ -112,7 +133,10 @@ func (s *splitter) findNamespaces(ctx context.Context) error {
 	from := s.whole.From.Add(-max(s.rateWindow, lookback))
 	for _, name := range list("namespace", exported+"namespace") {
 		values, err := s.client.LabelValues(ctx, name, s.selectors(s.query, s.whole), from, s.whole.To)
-		if err != nil {
+		if promapi.KindOf(err) == promapi.TooManySeries {
+			s.present = []string{}
+			return nil
+		} else if err != nil {
 			return fmt.Errorf("listing namespaces, to split a query of %s: %w", s.query.metrics[0], err)
 		}
 		names = append(names, values...)
