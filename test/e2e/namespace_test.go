@@ -44,7 +44,9 @@ func TestANamespaceWithoutPodsGetsTheSizesOfAWholeScan(t *testing.T) {
 		all := parseRows(t, testenv.Tare(t, append([]string{"scan", "--prometheus-url", prom.URL, "--backfill", "5d", "-o", "json"}, args...)...))
 		for _, row := range all {
 			// Money is a mean since the first sample that was read, and a saving takes the whole cluster.
-			maps.DeleteFunc(row, func(column string, _ any) bool { return column == "computed_at" || strings.HasPrefix(column, "monthly_") })
+			maps.DeleteFunc(row, func(column string, _ any) bool {
+				return column == "computed_at" || strings.HasPrefix(column, "monthly_")
+			})
 		}
 		return all
 	}
