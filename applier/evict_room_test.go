@@ -15,6 +15,7 @@ import (
 
 	"github.com/tare-k8s/tare/internal/kube"
 	"github.com/tare-k8s/tare/internal/model"
+	"github.com/tare-k8s/tare/test/sim"
 	"github.com/tare-k8s/tare/test/testenv"
 )
 
@@ -146,4 +147,50 @@ func TestAFullLedgerMakesWayForTheNextEviction(t *testing.T) {
 	h.publishRun(h.shortage(1, "web"))
 	h.start()
 	h.awaitEvicted("web")
+}
+
+func TestAPerformancePodCountsOnNoRoomAtLessThanFullPower(t *testing.T) {
+	for _, profile := range []model.Profile{model.ProfileEco, model.ProfileDraining} {
+		t.Run(string(profile), func(t *testing.T) {
+			h := newCrowded(t, "100m")
+			testenv.InstallCRDs(t, h.kube)
+			h.config.Power.Enabled = true
+			h.furtherNodes(sim.Node{
+				Name: h.name + "-capped", Allocatable: sim.Resources("8", "16Gi"), Labels: map[string]string{"pool": h.name, model.KeyPowerProfile: string(profile)},
+			})
+			h.add("fast", annotated(model.KeyWorkloadClass, "performance"))
+			h.add("standard")
+			h.publishRun(h.shortage(1, h.pods...))
+			h.start()
+			testenv.Eventually(t, "an eviction", func() bool { return h.evicted() != "" })
+			equal(t, "evicted", h.evicted(), "standard")
+		})
+	}
+}
+
+func TestAReplacementNeedsRoomInItsQuota(t *testing.T) {
+	h := newCrowded(t, "8")
+	// The pod declares 1 core, which its replacement will get, and runs at half of that.
+	h.add("web", annotated(model.KeyOriginalResources, `{"app":{"requests":{"cpu":"1","memory":"1Gi"}}}`))
+	use := h.cpuQuota("4")
+	use("3600m")
+	h.publishRun(h.shortage(1, "web"))
+	h.start()
+	h.awaitEvicted("")
+	h.awaitAction("web", "evict skipped quota")
+	use("3500m")
+	h.awaitEvicted("web")
+}
+
+// cpuQuota adds a ResourceQuota, and returns the function that stands in for its controller.
+func (h *harness) cpuQuota(hard string) (use func(used string)) {
+	cores := func(amount string) corev1.ResourceList {
+		return corev1.ResourceList{corev1.ResourceRequestsCPU: *resourceOf(amount)}
+	}
+	quota := &corev1.ResourceQuota{ObjectMeta: h.meta("team"), Spec: corev1.ResourceQuotaSpec{Hard: cores(hard)}}
+	h.create(quota)
+	return func(used string) {
+		quota.ResourceVersion, quota.Status = "", corev1.ResourceQuotaStatus{Hard: cores(hard), Used: cores(used)}
+		must(h.t, h.kube.Client.Status().Update(h.t.Context(), quota))
+	}
 }

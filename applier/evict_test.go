@@ -218,3 +218,13 @@ func TestNothingIsEvictedWhileTheDatabaseIsDown(t *testing.T) {
 	h.awaitAction("", "evict skipped database_down")
 	h.awaitEvicted("web")
 }
+
+func TestAPodThatRunsToCompletionIsNotEvicted(t *testing.T) {
+	h := newCrowded(t, "8")
+	h.add("never", h.withSpec("restartPolicy: Never"))
+	h.add("retried", h.withSpec("restartPolicy: OnFailure"))
+	h.add("service")
+	h.publishRun(h.shortage(1, h.pods...))
+	h.start()
+	h.awaitEvicted("service")
+}

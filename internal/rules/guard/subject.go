@@ -123,6 +123,11 @@ func noEviction() model.Note {
 	return Skip(model.CodeProtected, "the pod's ranking is %s", model.RankNoEviction)
 }
 
+// RunsToCompletion protects a pod whose eviction would count as a failure, and may be its Job's last.
+func RunsToCompletion() model.Note {
+	return Skip(model.CodeProtected, "the pod runs to completion, so its work would be lost")
+}
+
 // Protection says why the pod is never moved; zero if it may be.
 func (s Subject) Protection() model.Note {
 	switch {
@@ -131,6 +136,8 @@ func (s Subject) Protection() model.Note {
 	// The number of replicas only tells low from medium.
 	case s.Ranking(1) == model.RankNoEviction:
 		return noEviction()
+	case s.Pod.Controller() == model.KindJob:
+		return RunsToCompletion()
 	}
 	return s.OptOut()
 }

@@ -83,17 +83,21 @@ func (v *Vacancies) Take(room *fit.Cluster, pod fit.Pod, from int) bool {
 }
 
 func (v *Vacancies) search(pod fit.Pod, from int, fits func(allowed func(*corev1.Node) bool) bool) (rank int, found bool) {
-	fullPower := v.profileLabel != "" && AsksPerformance(pod.Pod)
 	for _, rank := range v.open(pod.Pod, v.policy.Above(from)) {
 		allowed := func(node *corev1.Node) bool {
-			profile := model.Profile(node.Labels[v.profileLabel])
-			return v.rank(node) == rank && (!fullPower || profile != model.ProfileEco && profile != model.ProfileDraining)
+			return v.rank(node) == rank && HasPowerFor(node, pod.Pod, v.profileLabel)
 		}
 		if fits(allowed) {
 			return rank, true
 		}
 	}
 	return 0, false
+}
+
+// HasPowerFor reports whether the extender would pass a node for its power profile. profileLabel is empty with power management off.
+func HasPowerFor(node *corev1.Node, pod *corev1.Pod, profileLabel string) bool {
+	profile := model.Profile(node.Labels[profileLabel])
+	return profile != model.ProfileEco && profile != model.ProfileDraining || !AsksPerformance(pod)
 }
 
 func (v *Vacancies) rank(node *corev1.Node) int {

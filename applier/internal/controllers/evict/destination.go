@@ -5,10 +5,12 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/tare-k8s/tare/applier/internal/policies"
 	"github.com/tare-k8s/tare/internal/kube"
 	"github.com/tare-k8s/tare/internal/model"
 	"github.com/tare-k8s/tare/internal/rules/fit"
 	"github.com/tare-k8s/tare/internal/rules/guard"
+	"github.com/tare-k8s/tare/internal/rules/placement"
 )
 
 // destinations counts what a node's plan needs as taken, even if its pods don't request that yet:
@@ -31,7 +33,10 @@ func (p *pass) findRoom(ctx context.Context, c *candidate, destinations *fit.Clu
 	if why != (model.Note{}) {
 		return why
 	}
-	if _, fits := destinations.Place(next); fits {
+	powered := func(node *corev1.Node) bool {
+		return placement.HasPowerFor(node, next.Pod, policies.ProfileLabel(p.Config))
+	}
+	if _, fits := destinations.PlaceWhere(next, powered); fits {
 		return model.Note{}
 	}
 	const full = "no other node that the pod may use has room for its replacement, and %s"
@@ -51,6 +56,12 @@ func (p *pass) replacement(ctx context.Context, c *candidate) (fit.Pod, model.No
 	next := fit.Pod{Pod: successor(c.object, c.admission)}
 	if what := fit.Unchecked(next.Pod, p.Config.Placement.SchedulerName); what != "" {
 		return next, guard.Skip(model.CodeNowhereToGo, cantCheck, what)
+	}
+	switch full, err := p.Cluster.FullQuotas(ctx, next.Pod, c.object); {
+	case err != nil:
+		return next, guard.Skip(model.CodeNowhereToGo, cantCheck, "its ResourceQuotas")
+	case len(full) > 0:
+		return next, guard.Skip(model.CodeQuota, "ResourceQuota %s has no room for the replacement", full[0].Name)
 	}
 	if err := p.storage.complete(ctx, p.APIReader, &next); err != nil {
 		return next, guard.Skip(model.CodeNowhereToGo, "Tare counts on no room for the pod, since it can't read its volumes: %v", err)

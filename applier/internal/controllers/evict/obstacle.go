@@ -9,7 +9,7 @@ import (
 )
 
 // protection says why a live pod may not be evicted at all; zero if it may. own is Tare's namespace.
-func protection(s guard.Subject, own string) model.Note {
+func protection(s guard.Subject, pod *corev1.Pod, own string) model.Note {
 	switch {
 	case s.Mode() != model.ModeApply:
 		return guard.Skip(model.CodeModeOff, "the pod is paused, or no longer in apply mode")
@@ -17,6 +17,8 @@ func protection(s guard.Subject, own string) model.Note {
 		return guard.Skip(model.CodeNotRunning, "the pod is not running")
 	case s.Pod.Namespace == own:
 		return guard.Skip(model.CodeProtected, "the webhook exempts Tare's own namespace, so a replacement would not be sized")
+	case pod.Spec.RestartPolicy != corev1.RestartPolicyAlways:
+		return guard.RunsToCompletion()
 	}
 	return s.Protection()
 }
