@@ -237,3 +237,29 @@ func TestAPodWhoseOwnerMayNotBeReadIsLeftAlone(t *testing.T) {
 	h.awaitSize("sure", requests(800, gi))
 	equal(t, "size", h.size("hidden"), requests(1000, gi))
 }
+
+func TestRevertRestartsWhatItsNamespaceOrWorkloadAllows(t *testing.T) {
+	h := newCrowded(t, "8")
+	h.config.Sizing.Evict = false
+	h.add("web", func(pod *corev1.Pod) {
+		pod.Spec.Containers[0].ResizePolicy = []corev1.ContainerResizePolicy{{ResourceName: corev1.ResourceMemory, RestartPolicy: corev1.RestartContainer}}
+	})
+	allow := func(object client.Object, value string) {
+		patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, model.KeyAllowRestart, value)
+		must(t, h.kube.Client.Patch(t.Context(), object, client.RawPatch(types.MergePatchType, patch)))
+	}
+	namespace, owner := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: h.name}}, &appsv1.ReplicaSet{ObjectMeta: h.meta("web")}
+	allow(namespace, "true")
+	h.publish(h.plan("web", requests(500, 800*mi)))
+	stop := h.start()
+	h.awaitSize("web", requests(500, 800*mi))
+	stop()
+
+	equal(t, "allowed by the namespace", strings.Contains(h.revert(true), "Put back (1)"), true)
+	allow(owner, "false")
+	equal(t, "forbidden by the owner", strings.Contains(h.revert(true), "Needs a restart"), true)
+	allow(namespace, "false")
+	allow(owner, "true")
+	h.revert(false)
+	equal(t, "size", h.size("web"), requests(500, gi))
+}

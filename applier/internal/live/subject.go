@@ -68,6 +68,15 @@ func (c *Cluster) Subject(ctx context.Context, pod *corev1.Pod) (guard.Subject, 
 	return s, c.addRestrictions(ctx, s.Namespace, s.Pod.Owners)
 }
 
+// ReadOwners asks the API server for a pod's chain of controllers.
+func ReadOwners(ctx context.Context, from client.Reader, pod *corev1.Pod) ([]model.Owner, error) {
+	return kube.Owners(ctx, pod, func(ctx context.Context, namespace string, ref metav1.OwnerReference) (metav1.Object, error) {
+		owner := &metav1.PartialObjectMetadata{}
+		owner.SetGroupVersionKind(schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind))
+		return owner, from.Get(ctx, client.ObjectKey{Namespace: namespace, Name: ref.Name}, owner)
+	}, model.Keys())
+}
+
 func (c *Cluster) owner(ctx context.Context, namespace string, ref metav1.OwnerReference) (metav1.Object, error) {
 	gvk := schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind)
 	owner := &metav1.PartialObjectMetadata{}

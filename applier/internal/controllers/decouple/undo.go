@@ -7,8 +7,6 @@ import (
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -64,11 +62,7 @@ func (o object) revert(ctx context.Context, c client.Client, dryRun bool) ([]mod
 		if !pod.Active() || !o.awaits(&pod) {
 			continue
 		}
-		owners, err := kube.Owners(ctx, object, func(ctx context.Context, namespace string, ref metav1.OwnerReference) (metav1.Object, error) {
-			owner := &metav1.PartialObjectMetadata{}
-			owner.SetGroupVersionKind(schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind))
-			return owner, c.Get(ctx, client.ObjectKey{Namespace: namespace, Name: ref.Name}, owner)
-		}, nil)
+		owners, err := live.ReadOwners(ctx, c, object)
 		// A chain that is cut short may lead to the HPA's target.
 		if pod.Owners = kube.Refs(owners); err != nil || pod.OwnedBy(o.hpa.Target) || len(owners) == 1 && owners[0].Forbidden {
 			return []model.Action{o.about(typeRevert, model.OutcomeRefused, stillSmall(&pod))}, nil

@@ -34,6 +34,7 @@ type Sizes struct {
 
 	nodes      map[string]*corev1.Node
 	namespaces map[string]*model.Namespace
+	owners     map[live.Owner][]model.Owner
 }
 
 const (
@@ -64,6 +65,7 @@ func (u Sizes) Restore(ctx context.Context, pods []*corev1.Pod) ([]model.Action,
 	direction := map[*corev1.Pod]guard.Direction{}
 	for _, pod := range pods {
 		if touched(pod) {
+			err = errors.Join(err, u.readSettings(ctx, pod))
 			attempts, direction[pod] = append(attempts, &attempt{pod: pod}), nearestToDeclared(pod, u.subject(pod)).Direction()
 		}
 	}
@@ -151,7 +153,7 @@ func (u *Sizes) read(ctx context.Context) error {
 			return err
 		}
 	}
-	u.nodes, u.namespaces = map[string]*corev1.Node{}, map[string]*model.Namespace{}
+	u.nodes, u.namespaces, u.owners = map[string]*corev1.Node{}, map[string]*model.Namespace{}, map[live.Owner][]model.Owner{}
 	for i := range nodes.Items {
 		u.nodes[nodes.Items[i].Name] = &nodes.Items[i]
 	}
@@ -163,10 +165,34 @@ func (u *Sizes) read(ctx context.Context) error {
 	return nil
 }
 
-func (u Sizes) subject(pod *corev1.Pod) guard.Subject {
-	subject := guard.Subject{
-		Pod: new(kube.Pod(pod, nil, model.Keys())), Namespace: cmp.Or(u.namespaces[pod.Namespace], &model.Namespace{}), Config: u.Config, Now: u.Now,
+// readSettings reads the namespace and the owners of a pod that a resize would restart, since they may allow that. No other setting bears on a revert.
+func (u Sizes) readSettings(ctx context.Context, pod *corev1.Pod) error {
+	restarts := func(c model.Container) bool { return c.RestartsOnResize != model.PerResource[bool]{} }
+	if _, read := u.owners[live.OwnerOf(pod)]; read || !slices.ContainsFunc(kube.Pod(pod, nil, nil).Containers, restarts) {
+		return nil
 	}
+	var namespace corev1.Namespace
+	if err := u.Client.Get(ctx, client.ObjectKey{Name: pod.Namespace}, &namespace); err != nil && !kube.Unavailable(err) {
+		return err
+	}
+	owners, err := live.ReadOwners(ctx, u.Client, pod)
+	if err != nil || slices.ContainsFunc(owners, func(o model.Owner) bool { return o.Forbidden }) {
+		return err
+	}
+	ns := cmp.Or(u.namespaces[pod.Namespace], &model.Namespace{})
+	ns.Meta = kube.Meta(&namespace, model.Keys())
+	u.namespaces[pod.Namespace], u.owners[live.OwnerOf(pod)] = ns, owners
+	return nil
+}
+
+func (u Sizes) subject(pod *corev1.Pod) guard.Subject {
+	owners, read := u.owners[live.OwnerOf(pod)]
+	namespace := *cmp.Or(u.namespaces[pod.Namespace], &model.Namespace{})
+	if !read {
+		// An owner may forbid what its namespace allows.
+		namespace.Meta = model.Meta{}
+	}
+	subject := guard.NewSubject(new(kube.Pod(pod, kube.Refs(owners), model.Keys())), owners, &namespace, false, u.Config, u.Now)
 	u.Abilities.Restrict(&subject, cmp.Or(u.nodes[pod.Spec.NodeName], &corev1.Node{}))
 	return subject
 }
