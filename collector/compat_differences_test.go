@@ -43,7 +43,7 @@ var differences = map[string]func(k, m *reading){
 	"Environment and arguments": func(k, _ *reading) {
 		eachContainer(k, func(c *model.Container) {
 			if c.Image == "tuned" {
-				c.MemoryCeiling, c.ReadsLimit = 0, model.PerResource[bool]{}
+				c.MemoryCeiling, c.ReadsLimit, c.ReadsRequest = 0, model.PerResource[bool]{}, model.PerResource[bool]{}
 			}
 		})
 	},

@@ -124,7 +124,7 @@ func containers(pod *corev1.Pod) (running, init []model.Container) {
 	incidents := Incidents(pod)
 	convert := func(c *corev1.Container) model.Container {
 		out := model.Container{Name: c.Name, Image: c.Image, Current: Size(c.Resources)}
-		out.ReadsLimit, out.MemoryCeiling = selfSizing(&pod.Spec, c)
+		out.ReadsLimit, out.ReadsRequest, out.MemoryCeiling = selfSizing(&pod.Spec, c)
 		out.Declared, out.Others, out.Incidents = out.Current, others(c.Resources), incidents[c.Name]
 		if original, ok := originals[c.Name]; ok {
 			out.Declared = Size(original)

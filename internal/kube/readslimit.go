@@ -9,19 +9,18 @@ import (
 	"github.com/tare-k8s/tare/internal/model"
 )
 
-// selfSizing reports, for each resource, whether the process may have sized itself from the limit
-// when it started, and so won't notice a resize; and the memory that it was told it may use, or 0.
-func selfSizing(pod *corev1.PodSpec, c *corev1.Container) (reads model.PerResource[bool], ceiling model.Bytes) {
+// selfSizing reports, for each resource, whether the process may have sized itself from the limit or from the
+// request when it started, and so won't notice a resize; and the memory that it was told it may use, or 0.
+func selfSizing(pod *corev1.PodSpec, c *corev1.Container) (limits, requests model.PerResource[bool], ceiling model.Bytes) {
 	found := inspect(c)
-	reads = found.readsLimit
+	limits = found.readsLimit
 	for _, field := range resourceFields(pod, c.Name) {
-		if name, ok := strings.CutPrefix(field, "limits."); ok {
-			if r, ok := ResourceNamed(name); ok {
-				reads[r] = true
-			}
+		list, name, _ := strings.Cut(field, ".")
+		if r, ok := ResourceNamed(name); ok {
+			limits[r], requests[r] = limits[r] || list == "limits", requests[r] || list == "requests"
 		}
 	}
-	return reads, found.ceiling
+	return limits, requests, found.ceiling
 }
 
 // resourceFields lists the fields of a container that any part of the pod refers to.

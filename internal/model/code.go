@@ -43,6 +43,7 @@ const (
 	CodeResizedByHand Code = "resized_by_hand"
 	CodeBound         Code = "bound"
 	CodeLimitKept     Code = "limit_kept"
+	CodeRequestKept   Code = "request_kept"
 	CodeLimitRestored Code = "limit_restored"
 	CodeInitContainer Code = "init_container"
 	CodeLimitInUse    Code = "limit_in_use"
@@ -86,6 +87,8 @@ const (
 	CodeNoLimit      Code = "no_limit"
 	CodeNeedsRestart Code = "needs_restart"
 	CodeNeedsRoom    Code = "needs_room"
+	CodeNotCreated   Code = "not_created"
+	CodeUnscheduled  Code = "unscheduled"
 	// CodeUnconfirmed is that of a revert which is in the pod's spec, but which the kubelet has not answered.
 	CodeUnconfirmed Code = "unconfirmed"
 )

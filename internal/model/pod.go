@@ -81,6 +81,8 @@ type Container struct {
 	RestartsOnResize PerResource[bool]
 	// ReadsLimit is true where the process sizes itself from that limit: a resourceFieldRef, or signs of a runtime that does.
 	ReadsLimit PerResource[bool]
+	// ReadsRequest is true where a resourceFieldRef gives the process that request.
+	ReadsRequest PerResource[bool]
 	// MemoryCeiling is the memory that the process was told it may use, as by GOMEMLIMIT; 0 if none was found.
 	MemoryCeiling Bytes
 	// Others names the requests and limits that are set besides CPU and memory, such as "limits.ephemeral-storage".

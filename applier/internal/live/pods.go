@@ -45,6 +45,15 @@ func indexPods(ctx context.Context, informers cache.Cache) (toolscache.Indexer, 
 	})
 }
 
+// OnNewPod calls added, on every replica, once with each pod. It must not block.
+func (c *Cluster) OnNewPod(ctx context.Context, added func(*corev1.Pod)) error {
+	informer, err := c.cache.GetInformer(ctx, &corev1.Pod{}, cache.BlockUntilSynced(false))
+	if err == nil {
+		_, err = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{AddFunc: func(pod any) { added(pod.(*corev1.Pod)) }})
+	}
+	return err
+}
+
 // Pods goes over all pods.
 func (c *Cluster) Pods() iter.Seq[*corev1.Pod] {
 	return func(yield func(*corev1.Pod) bool) {

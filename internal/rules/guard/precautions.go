@@ -9,8 +9,22 @@ import (
 
 // precautions adjust what is proposed, for the workload's sake. Later ones have the last word.
 var precautions = []func(*Proposal){
-	noRaiseUnderHPA, warmingUp, resizedByHand, rolledBack, keepHealed, killedByNode,
+	noRaiseUnderHPA, keepReadRequests, warmingUp, resizedByHand, rolledBack, keepHealed, killedByNode,
 	userBounds, keepLimits, keepHPAIdle, backForHPA, keepDeclaredLimits, aboveCeiling, withinNode, withinQuota,
+}
+
+// keepReadRequests holds a request from which the process may size its heap, cache or threads. Its usage would follow
+// the request, and the next request its usage. In a Guaranteed pod the request still rises with the limit.
+func keepReadRequests(p *Proposal) {
+	p.each(func(c *Change, r model.Resource) {
+		if !c.ReadsRequest[r] {
+			return
+		}
+		declared, why := c.Declared.Requests.Get(r), Skip(model.CodeRequestKept, "the process reads its %s request, which stays as declared", r)
+		if p.Floor(c, r, declared, why); !p.Guaranteed {
+			p.Cap(c, r, declared, why)
+		}
+	})
 }
 
 // warmingUp waits out a start, in which a pod often needs the most.

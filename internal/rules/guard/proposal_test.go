@@ -47,6 +47,8 @@ func TestGuardRails(t *testing.T) {
 		{"an HPA targets CPU", hpa, shrink, sized(1000, 300, 4000, 4096), model.CodeHPA},
 		{"an HPA came after a shrink", shrunk(hpa), shrink, sized(1000, 300, 4000, 4096), model.CodeHPA},
 		{"resizing memory would restart it", func(s *guard.Subject) { s.Pod.Containers[0].RestartsOnResize[model.Memory] = true }, shrink, sized(200, 1024, 4000, 4096), model.CodeWouldRestart},
+		{"it reads its memory request", func(s *guard.Subject) { s.Pod.Containers[0].ReadsRequest[model.Memory] = true }, shrink, sized(200, 1024, 4000, 4096), model.CodeRequestKept},
+		{"which doesn't rise either", func(s *guard.Subject) { s.Pod.Containers[0].ReadsRequest[model.Memory] = true }, raise, sized(3000, 1024, 4000, 4096), model.CodeRequestKept},
 		{"it has just become Ready", func(s *guard.Subject) { s.Pod.ReadySince = now }, sized(200, 2048, 4000, 4096), sized(1000, 2048, 4000, 4096), model.CodeWarmingUp},
 		{"someone resized it 23 hours ago", func(s *guard.Subject) { s.Pod.ResizedByHand = now.Add(-23 * time.Hour) }, shrink, declared, model.CodeResizedByHand},
 		{"someone resized it 24 hours ago", func(s *guard.Subject) { s.Pod.ResizedByHand = now.Add(-24 * time.Hour) }, shrink, shrink, ""},

@@ -42,6 +42,7 @@ type container struct {
 	Declared         size                    `json:"declared,omitzero"`
 	RestartsOnResize model.PerResource[bool] `json:"restartsOnResize,omitzero"`
 	ReadsLimit       model.PerResource[bool] `json:"readsLimit,omitzero"`
+	ReadsRequest     model.PerResource[bool] `json:"readsRequest,omitzero"`
 	MemoryCeiling    model.Bytes             `json:"memoryCeiling,omitempty"`
 	Others           []string                `json:"others,omitempty"`
 	Restarted        bool                    `json:"restarted,omitempty"`

@@ -690,6 +690,7 @@ func formatcontainerToModelContainer(source container) model.Container {
 	modelContainer.Declared = formatsizeToModelSize(source.Declared)
 	modelContainer.RestartsOnResize = modelPerResourceToModelPerResource(source.RestartsOnResize)
 	modelContainer.ReadsLimit = modelPerResourceToModelPerResource(source.ReadsLimit)
+	modelContainer.ReadsRequest = modelPerResourceToModelPerResource(source.ReadsRequest)
 	modelContainer.MemoryCeiling = source.MemoryCeiling
 	modelContainer.Others = source.Others
 	modelContainer.Restarted = source.Restarted
@@ -1188,6 +1189,7 @@ func modelContainerToFormatcontainer(source model.Container) container {
 	formatcontainer.Declared = modelSizeToFormatsize(source.Declared)
 	formatcontainer.RestartsOnResize = modelPerResourceToModelPerResource(source.RestartsOnResize)
 	formatcontainer.ReadsLimit = modelPerResourceToModelPerResource(source.ReadsLimit)
+	formatcontainer.ReadsRequest = modelPerResourceToModelPerResource(source.ReadsRequest)
 	formatcontainer.MemoryCeiling = source.MemoryCeiling
 	formatcontainer.Others = source.Others
 	formatcontainer.Restarted = source.Restarted

@@ -35,7 +35,7 @@ type Controller struct {
 }
 
 // Register serves and registers the webhook, if it is switched on.
-func (c *Controller) Register(_ context.Context, m *loop.Manager) error {
+func (c *Controller) Register(ctx context.Context, m *loop.Manager) error {
 	if !c.Config.Applier.Webhook.On() {
 		if c.Config.Placement.SchedulerName != "" {
 			c.Log.Warn("--scheduler-name does nothing without the webhook: add --webhook-service or --webhook-url")
@@ -43,6 +43,9 @@ func (c *Controller) Register(_ context.Context, m *loop.Manager) error {
 		return nil
 	}
 	handler := NewHandler(c)
+	if err := c.Cluster.OnNewPod(ctx, handler.attempts.created); err != nil {
+		return err
+	}
 	server, err := endpoint.New(endpoint.Options{
 		Webhook: c.Config.Applier.Webhook, Namespace: c.Namespace, Exempt: handler.exempt, Handler: handler,
 		Reader: m.GetAPIReader(), Writer: m.GetClient(), Clock: c.Clock, Log: c.Log,

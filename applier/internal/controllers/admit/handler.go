@@ -42,9 +42,10 @@ type Handler struct {
 	// Reporter must be started for actions to reach the journal.
 	Reporter *Reporter
 
-	exempt  []string
-	total   *prometheus.CounterVec
-	seconds prometheus.Histogram
+	exempt   []string
+	attempts attempts
+	total    *prometheus.CounterVec
+	seconds  prometheus.Histogram
 }
 
 // NewHandler makes a Handler that admits pods unchanged until the caches are filled.
@@ -111,7 +112,7 @@ func (h *Handler) review(ctx context.Context, r *Request) (patch []byte, result 
 	if subject.Mode() != model.ModeApply {
 		return answer(steered, nil, outcomeNotApplying)
 	}
-	return answer(steered, h.size(r, subject), outcomeUnchanged)
+	return answer(steered, h.size(ctx, r, subject), outcomeUnchanged)
 }
 
 // answer joins the two patches. Without either, the outcome says why the pod was not sized.
@@ -140,9 +141,13 @@ func (h *Handler) steer(ctx context.Context, r *Request) (patch, model.Notes) {
 	return steer(r, governing, cfg)
 }
 
-func (h *Handler) size(r *Request, subject guard.Subject) patch {
+func (h *Handler) size(ctx context.Context, r *Request, subject guard.Subject) patch {
 	pod, plan := &r.Pod, h.Plans.Latest()
 	proposal, edit := size(pod, subject, plan, h.Plans.Fresh(plan))
+	if len(edit) > 0 && h.seemsRefused(ctx, r, subject.Now) {
+		leave(proposal, notCreated)
+		edit = nil
+	}
 	if !r.DryRun {
 		h.Reporter.add(report{proposal: proposal, name: nameOf(pod), controller: metav1.GetControllerOfNoCopy(pod)})
 	}

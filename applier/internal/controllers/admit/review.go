@@ -30,11 +30,16 @@ type Request struct {
 	SubResource string                  `json:"subResource"`
 	Namespace   string                  `json:"namespace"`
 	Operation   admissionv1.Operation   `json:"operation"`
+	UserInfo    userInfo                `json:"userInfo"`
 	DryRun      bool                    `json:"dryRun"`
 	Pod         corev1.Pod              `json:"object"`
 
 	// length is the body's, in bytes.
 	length int
+}
+
+type userInfo struct {
+	Username string `json:"username"`
 }
 
 var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}

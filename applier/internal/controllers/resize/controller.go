@@ -53,7 +53,7 @@ func (c *Controller) Register(_ context.Context, m *loop.Manager) error {
 			nodes.Add(loop.Key{Name: node}, 0)
 		}
 	})
-	return errors.Join(m.AddLoop(nodes), c.followHPAs(m, nodes))
+	return errors.Join(m.AddLoop(nodes), c.followHPAs(m, nodes), c.followUnscheduled(m))
 }
 
 // pod is a live pod in apply mode.
