@@ -17,7 +17,7 @@ import (
 )
 
 // replicaSet starts the webhook for a ReplicaSet, and returns the function that tries to create a pod as its controller would.
-func (h hooked) replicaSet() (create func() (*corev1.Pod, error)) {
+func (h hooked) replicaSet(as func(*rest.Config)) (create func() (*corev1.Pod, error)) {
 	template := h.newPod(asDeclared)
 	set := &appsv1.ReplicaSet{ObjectMeta: h.meta("web"), Spec: appsv1.ReplicaSetSpec{
 		Selector: &metav1.LabelSelector{MatchLabels: template.Labels},
@@ -30,7 +30,7 @@ func (h hooked) replicaSet() (create func() (*corev1.Pod, error)) {
 	h.serve(row)
 
 	access := rest.CopyConfig(h.kube.Config)
-	access.Impersonate = rest.ImpersonationConfig{UserName: "system:kube-controller-manager", Groups: []string{"system:masters"}}
+	as(access)
 	controller, err := client.New(access, client.Options{})
 	must(h.t, err)
 	return func() (*corev1.Pod, error) {
@@ -43,7 +43,7 @@ func (h hooked) replicaSet() (create func() (*corev1.Pod, error)) {
 
 func TestPodsThatAPolicyRefusesOnceSizedAreAdmittedAsDeclared(t *testing.T) {
 	h := newHooked(t)
-	create := h.replicaSet()
+	create := h.replicaSet(func(c *rest.Config) { c.UserAgent = "kube-controller-manager" })
 	policy := parsed(t, fmt.Sprintf(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {name: %s}, spec: {
 		matchConstraints: {resourceRules: [{apiGroups: [''], apiVersions: [v1], operations: [CREATE], resources: [pods]}]},
 		validations: [{expression: "object.spec.containers.all(c, has(c.resources.limits) && 'cpu' in c.resources.limits)"}]}}`, h.name))
@@ -77,7 +77,9 @@ func TestPodsThatAPolicyRefusesOnceSizedAreAdmittedAsDeclared(t *testing.T) {
 
 func TestPodsThatAreCreatedOrWaitForQuotaStaySized(t *testing.T) {
 	h := newHooked(t)
-	create := h.replicaSet()
+	create := h.replicaSet(func(c *rest.Config) {
+		c.Impersonate = rest.ImpersonationConfig{UserName: "system:serviceaccount:ops:operator", Groups: []string{"system:masters"}}
+	})
 	sized := func() {
 		pod, err := create()
 		must(t, err)

@@ -43,8 +43,7 @@ type streak struct {
 
 // seemsRefused takes note of a pod that is about to be sized, unless it reports that the earlier ones came to nothing.
 func (h *Handler) seemsRefused(ctx context.Context, r *Request, now time.Time) bool {
-	// A controller tries again. A person sees the error.
-	if r.DryRun || metav1.GetControllerOfNoCopy(&r.Pod) == nil || !strings.HasPrefix(r.UserInfo.Username, "system:") {
+	if r.DryRun || !r.byController() {
 		return false
 	}
 	// A full quota refuses the declared size too, and may have room for a smaller one sooner.
@@ -53,6 +52,13 @@ func (h *Handler) seemsRefused(ctx context.Context, r *Request, now time.Time) b
 		return false
 	}
 	return h.attempts.exhausted(live.OwnerOf(&r.Pod), now)
+}
+
+// byController reports whether the pod's creator tries again by itself. A person sees the error instead.
+func (r *Request) byController() bool {
+	// The controller manager may run under any name.
+	stock := slices.ContainsFunc(r.Pod.ManagedFields, func(m metav1.ManagedFieldsEntry) bool { return m.Manager == "kube-controller-manager" })
+	return metav1.GetControllerOfNoCopy(&r.Pod) != nil && (stock || strings.HasPrefix(r.UserInfo.Username, "system:"))
 }
 
 // exhausted counts one more, unless there have been enough.

@@ -143,6 +143,7 @@ func TestProtection(t *testing.T) {
 		"paused":            {func(s *guard.Subject) { s.ClusterPaused = true }, model.CodeModeOff},
 		"ownerless":         {func(s *guard.Subject) { s.Pod.Owners = nil }, model.CodeProtected},
 		"of a DaemonSet":    {func(s *guard.Subject) { s.Pod.Owners[0].Kind = model.KindDaemonSet }, model.CodeProtected},
+		"of a Job":          {func(s *guard.Subject) { s.Pod.Owners[0].Kind = model.KindJob }, model.CodeProtected},
 		"pending":           {func(s *guard.Subject) { s.Pod.Phase = model.Pending }, model.CodeNotRunning},
 		"never sized":       {func(s *guard.Subject) { s.Pod.Namespace = "tare" }, model.CodeProtected},
 	} {

@@ -1,6 +1,7 @@
 package evict
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -77,7 +78,7 @@ func (p *pass) examine(ctx context.Context, pod *corev1.Pod) (*candidate, error)
 	if err != nil {
 		return nil, err
 	}
-	c := &candidate{object: pod, admission: p.admission(subject), obstacle: protection(subject, pod, p.Namespace)}
+	c := &candidate{object: pod, admission: p.admission(subject), obstacle: cmp.Or(protection(subject, p.Namespace), completion(pod))}
 	if c.replicas, err = p.replicas(ctx, subject.Pod.Workload()); c.obstacle == (model.Note{}) {
 		c.obstacle, c.soon = p.recent.blocksPod(pod, subject.Pod.Workload(), outgrown(pod, c.admission), p.now)
 	}

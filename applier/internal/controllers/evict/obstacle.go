@@ -9,7 +9,7 @@ import (
 )
 
 // protection says why a live pod may not be evicted at all; zero if it may. own is Tare's namespace.
-func protection(s guard.Subject, pod *corev1.Pod, own string) model.Note {
+func protection(s guard.Subject, own string) model.Note {
 	switch {
 	case s.Mode() != model.ModeApply:
 		return guard.Skip(model.CodeModeOff, "the pod is paused, or no longer in apply mode")
@@ -17,10 +17,16 @@ func protection(s guard.Subject, pod *corev1.Pod, own string) model.Note {
 		return guard.Skip(model.CodeNotRunning, "the pod is not running")
 	case s.Pod.Namespace == own:
 		return guard.Skip(model.CodeProtected, "the webhook exempts Tare's own namespace, so a replacement would not be sized")
-	case pod.Spec.RestartPolicy != corev1.RestartPolicyAlways:
-		return guard.RunsToCompletion()
 	}
 	return s.Protection()
+}
+
+// completion protects the pods of Workflows and the like, as Protection does those of Jobs.
+func completion(pod *corev1.Pod) model.Note {
+	if pod.Spec.RestartPolicy != corev1.RestartPolicyAlways {
+		return guard.RunsToCompletion()
+	}
+	return model.Note{}
 }
 
 // disruption says which other pod of the workload is already out of service; zero if none is.
