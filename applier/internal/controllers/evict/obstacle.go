@@ -21,6 +21,14 @@ func protection(s guard.Subject, own string) model.Note {
 	return s.Protection()
 }
 
+// completion protects the pods of Workflows and the like, as Protection does those of Jobs.
+func completion(pod *corev1.Pod) model.Note {
+	if pod.Spec.RestartPolicy != corev1.RestartPolicyAlways {
+		return guard.RunsToCompletion()
+	}
+	return model.Note{}
+}
+
 // disruption says which other pod of the workload is already out of service; zero if none is.
 func disruption(pod *corev1.Pod, replicas []*corev1.Pod) model.Note {
 	for _, other := range replicas {
