@@ -27,11 +27,11 @@ func (w *world) ranked(app string, priority int32, cores string) *corev1.Pod {
 	return pod
 }
 
-// oneOf lets one pod run, of all that are not of the app "training".
-func (w *world) oneOf(name string) {
+// onePlace lets one pod run, in the unit "a", of all that are not of the app "training".
+func (w *world) onePlace() {
 	w.policy("one", scheduling.ResourcePolicySpec{
 		PodSelector: metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: "app", Operator: metav1.LabelSelectorOpNotIn, Values: []string{"training"}}}},
-		Strategy:    scheduling.StrategyRequired, Units: []scheduling.Unit{unit(name, 1, 1)},
+		Strategy:    scheduling.StrategyRequired, Units: []scheduling.Unit{unit("a", 1, 1)},
 	})
 }
 
@@ -69,7 +69,7 @@ func (w *world) finish(app string) {
 func TestANominatedPodHoldsItsPlace(t *testing.T) {
 	w := newWorld(t)
 	w.register(w.nodes("a", 6))
-	w.oneOf("a")
+	w.onePlace()
 	applier := w.lead()
 	w.replicate(w.ranked("training", 1, "8"), 6)
 	w.lands("training", split{"a": 6})
@@ -91,7 +91,7 @@ func TestANominatedPodHoldsItsPlace(t *testing.T) {
 func TestAHigherPriorityTakesAPlaceWithinTheBudget(t *testing.T) {
 	w := newWorld(t)
 	w.boot(w.nodes("a", 1))
-	w.oneOf("a")
+	w.onePlace()
 	applier := w.lead("--poll-interval", "200ms")
 	w.deploy(w.ranked("low", 1, "1"), 1)
 	w.running("low", 1, nil)
@@ -122,7 +122,7 @@ func TestAPodThatLacksBothPlaceAndRoomEvictsNoMoreThanItNeeds(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
 			w.boot(w.nodes("a", 1))
-			w.oneOf("a")
+			w.onePlace()
 			w.lead()
 			// For room alone, the scheduler would choose the training pod.
 			w.create(w.ranked("training", 1, "4"))
@@ -150,7 +150,7 @@ func TestNoPodIsEvictedUnlessItsBudgetLetsEnoughGo(t *testing.T) {
 		return budget.Status.DisruptionsAllowed == 1
 	})
 	// The pods are older than the limit, so both must go.
-	w.oneOf("a")
+	w.onePlace()
 	w.awaitPolicies()
 	w.create(w.ranked("urgent", 2, "1"))
 	w.awaitEvictions(applier, "refused", string(model.CodeBudget))
@@ -164,7 +164,7 @@ func TestNoPodIsEvictedUnlessItsBudgetLetsEnoughGo(t *testing.T) {
 func TestAPodWhoseReplacementWouldIgnoreTheLimitKeepsItsPlace(t *testing.T) {
 	w := newWorld(t)
 	w.boot(w.nodes("a", 1))
-	w.oneOf("a")
+	w.onePlace()
 	low := w.ranked("low", 1, "1")
 	low.Spec.SchedulerName = corev1.DefaultSchedulerName
 	w.deploy(low, 1)
