@@ -143,7 +143,11 @@ func (t watchedTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 	return reply, err
 }
 
+// written waits for the resizes under way, since a pod shows its new size before the last write of one.
 func (w *world) written(path string) int {
+	testenv.Eventually(w.t, "no resize to be under way", func() bool {
+		return testenv.Sum(w.t, ctrlmetrics.Registry, "controller_runtime_active_workers", "resize") == 0
+	})
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return len(slices.DeleteFunc(slices.Clone(w.writes), func(write string) bool { return !strings.Contains(write, path) }))
