@@ -149,6 +149,7 @@ func TestWhatASpecialNodeRefusesDoesNotStopHealing(t *testing.T) {
 			h.awaitSize("web", c.before)
 			h.oomKill("web")
 			h.awaitRunning("web", c.healed)
+			h.awaitAction("web", "heal applied oom")
 			equal(t, "resizes", len(h.written("pods/web/resize 200")), 3)
 		})
 	}
