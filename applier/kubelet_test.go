@@ -61,6 +61,17 @@ func TestDecreasesComeBeforeIncreases(t *testing.T) {
 	equal(t, "the first resize", h.written("/resize 200")[0], "pods/d-shrinks/resize 200")
 }
 
+// The plan fits, so no eviction will ever make the room.
+func TestShrinksWithinTheDeadBandMakeRoomForADeferredRaise(t *testing.T) {
+	h := newHarness(t)
+	h.pod("grows", requests(1000, gi))
+	h.pod("shrinks", requests(3000, 4*gi))
+	h.publish(h.plan("grows", requests(1200, gi)), h.plan("shrinks", requests(2800, 4*gi-100*mi)))
+	h.start()
+	h.awaitRunning("grows", requests(1200, gi))
+	equal(t, "the neighbour, whose memory is in nobody's way", h.size("shrinks"), requests(2800, 4*gi))
+}
+
 func TestASettledClusterIsNotWrittenTo(t *testing.T) {
 	h := newHarness(t)
 	h.create(&corev1.LimitRange{ObjectMeta: h.meta("pod"), Spec: corev1.LimitRangeSpec{Limits: []corev1.LimitRangeItem{{

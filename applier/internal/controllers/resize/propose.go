@@ -91,13 +91,21 @@ func onTheWay(live *model.Container, plan *model.ContainerPlan) bool {
 	return plan.Image == "" || plan.Image == live.Image
 }
 
-// dampen takes the changes that are only noise out of a node's proposals.
+// dampen takes the changes that are only noise out of a node's proposals. No shrink is noise while a raise waits for its
+// room: the plan counts on that shrink, and so moves no pod.
 func dampen(pods []*pod) {
 	var current, target []model.Size
 	for _, p := range pods {
 		current, target = append(current, p.proposal.Before()...), append(target, p.proposal.Sizes()...)
 	}
 	next := guard.DeadBand(current, target)
+	for _, r := range model.AllResources {
+		if slices.ContainsFunc(pods, func(p *pod) bool { return p.waitsFor(r) }) {
+			for i := range next {
+				next[i].Requests.Set(r, min(next[i].Requests.Get(r), target[i].Requests.Get(r)))
+			}
+		}
+	}
 	for _, p := range pods {
 		for i := range p.proposal.Containers {
 			c := &p.proposal.Containers[i]
@@ -117,6 +125,13 @@ func dampen(pods []*pod) {
 		next = next[len(p.proposal.Containers):]
 		p.proposal.Guard()
 	}
+}
+
+// waitsFor reports whether the kubelet defers a raise of that resource.
+func (p *pod) waitsFor(r model.Resource) bool {
+	return podsize.Deferred(p.object) != nil && slices.ContainsFunc(p.proposal.Containers, func(c guard.Change) bool {
+		return c.From.Requests.Get(r) > podsize.Actual(p.object, c.Container).Requests.Get(r)
+	})
 }
 
 // givesLimitBack reports whether a limit that Tare lowered is to be the declared one again. However little that is, it is no noise.
