@@ -3,7 +3,6 @@ package source
 import (
 	"context"
 	"maps"
-	"net"
 	"slices"
 	"strings"
 
@@ -201,8 +200,7 @@ func (n nodeNames) find(series *prom.SampleStream) (string, bool) {
 		}
 	}
 	for _, name := range hostLabels {
-		host, _, _ := net.SplitHostPort(label(series, name))
-		for _, alias := range list(label(series, name), host) {
+		for _, alias := range list(label(series, name), hostOf(label(series, name))) {
 			if n[alias] != "" {
 				return n[alias], true
 			}
